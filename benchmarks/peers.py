@@ -1,0 +1,37 @@
+"""Runs a peer in its own environment (see docs/benchmarks.md). The last line printed is the result."""
+
+import json
+import sys
+import tempfile
+import time
+
+import pandas as pd
+
+
+def tabular_argn(train: str, out: str, categorical: str) -> float:
+    from mostlyai.engine import TabularARGN
+
+    frame, started = pd.read_parquet(train), time.monotonic()
+    with tempfile.TemporaryDirectory() as workspace:
+        encodings = dict.fromkeys(json.loads(categorical), "TABULAR_CATEGORICAL")
+        model = TabularARGN(tgt_encoding_types=encodings, workspace_dir=workspace, random_state=0, verbose=0)
+        model.fit(frame)
+        synthetic = model.sample(n_samples=len(frame))
+    seconds = time.monotonic() - started
+    synthetic.to_parquet(out)
+    return seconds
+
+
+def syntheval_nnaa(real: str, synthetic: str, categorical: str) -> float:
+    from syntheval.metrics.privacy.metric_nn_adversarial_accuracy import NearestNeighbourAdversarialAccuracy
+
+    frames, labels = [pd.read_parquet(path) for path in (real, synthetic)], json.loads(categorical)
+    numbers = [name for name in frames[0] if name not in labels]
+    metric = NearestNeighbourAdversarialAccuracy(
+        *frames, cat_cols=labels, num_cols=numbers, nn_dist="gower", verbose=False
+    )
+    return metric.evaluate()["avg"]
+
+
+if __name__ == "__main__":
+    print({"argn": tabular_argn, "nnaa": syntheval_nnaa}[sys.argv[1]](*sys.argv[2:]))

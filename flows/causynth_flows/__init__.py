@@ -1,0 +1,22 @@
+"""causynth's Prefect flows."""
+
+from typing import TYPE_CHECKING
+
+import causynth_tasks  # noqa: F401  (turns telemetry off before Prefect loads)
+from causynth.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from causynth_flows.job import Job
+    from causynth_flows.synthesis import synthesize
+    from causynth_tasks.publishing import Release
+
+__all__ = ["Job", "Release", "synthesize"]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Job": "causynth_flows.job",
+        "Release": "causynth_tasks.publishing",
+        "synthesize": "causynth_flows.synthesis",
+    },
+)

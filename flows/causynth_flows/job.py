@@ -1,0 +1,51 @@
+"""A job: the YAML file, the flow's parameter and the form in the Prefect UI."""
+
+from os import fspath
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field
+
+from causynth.errors import InputError, settings_errors
+from causynth.settings import Settings
+from causynth.storage import Url, read_text
+from causynth_tasks.settings import RunSettings
+
+_LOCATIONS = ("input", "out", "graph", "expectations")
+
+
+class Compute(Settings):
+    dask_address: str | None = Field(None, description="The scheduler of an existing Dask cluster.")
+    workers: int | None = Field(
+        None, ge=1, description="Workers of the local cluster. By default, one for each core."
+    )
+
+
+class Job(RunSettings):
+    out: str = Field(description="The folder or s3:// prefix under which release/ and private/ are written.")
+    compute: Compute = Field(Compute(), description="Where repetitions and large samples run.")
+
+
+def read_job(url: Url | None, **overrides: Any) -> Job:
+    """The job in a YAML file, if one is given, under the overrides that are not None."""
+    settings = read_settings(url) if url else {}
+    with settings_errors(fspath(url) if url else "Settings"):
+        return Job(**settings | {name: value for name, value in overrides.items() if value is not None})
+
+
+def read_settings(url: Url) -> dict[str, Any]:
+    """Relative paths in the file start at its own folder."""
+    try:
+        settings = yaml.safe_load(read_text(url)) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{url} line {line} is not valid YAML. Check its indentation and quotes.") from None
+    if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
+        raise InputError(f'{url} must hold settings, one "name: value" on each line.')
+    folder, slash, _ = fspath(url).rpartition("/")
+    for name in _LOCATIONS:
+        path = settings.get(name)
+        if isinstance(path, str) and "://" not in path and not Path(path).expanduser().is_absolute():
+            settings[name] = folder + slash + path
+    return settings

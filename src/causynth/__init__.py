@@ -1,0 +1,40 @@
+"""Synthetic tables that give the same causal answers as the real ones."""
+
+from typing import TYPE_CHECKING
+
+from causynth.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from causynth.checks.audit import audit
+    from causynth.discovery import discover
+    from causynth.errors import CausynthError, InputError
+    from causynth.graph.files import read_graph, write_graph
+    from causynth.graph.graph import CausalGraph
+    from causynth.synthesis.synthesizer import Synthesizer
+    from causynth.table.reading import read_table
+
+_MODULES = {
+    "CausalGraph": ".graph.graph",
+    "CausynthError": ".errors",
+    "InputError": ".errors",
+    "Synthesizer": ".synthesis.synthesizer",
+    "audit": ".checks.audit",
+    "discover": ".discovery",
+    "read_graph": ".graph.files",
+    "read_table": ".table.reading",
+    "write_graph": ".graph.files",
+}
+
+__all__ = [
+    "CausalGraph",
+    "CausynthError",
+    "InputError",
+    "Synthesizer",
+    "audit",
+    "discover",
+    "read_graph",
+    "read_table",
+    "write_graph",
+]
+
+__getattr__ = lazy_exports(__name__, _MODULES)

@@ -1,0 +1,123 @@
+"""The audit: attacks on synthetic rows, scored on members against people who were held out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causynth.checks.attacks import Attacker
+from causynth.checks.direct import reused_identifiers
+from causynth.checks.disclosure import INFERENCE, Attacked, judge_disclosure
+from causynth.checks.findings import Finding, GateSettings, Score, Verdict, overall
+from causynth.checks.space import Space, some_rows
+from causynth.checks.usefulness import held_out_scores
+from causynth.errors import InputError, find_column, quoted, settings_errors
+from causynth.records import Array, Name, Record
+from causynth.table.profiling import person_index
+from causynth.table.schema import Schema
+from causynth.table.settings import TableSettings
+from causynth.threads import one_blas_thread
+
+MAX_ROWS = 5_000
+"""Of members, and of held-out people."""
+
+
+class Audit(Record):
+    findings: list[Finding]
+    scores: list[Score] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(self.findings)
+
+
+def audit(
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame | Sequence[pd.DataFrame],
+    holdout: pd.DataFrame,
+    **settings: Any,
+) -> Audit:
+    """Measure what `synthetic` discloses about the rows of `train`, from which it was made.
+
+    `holdout` has real rows of other people that the generator never saw. Several synthetic tables are
+    audited together. The keywords are those of the job file's `gate` section, and `kinds`, `missing`
+    and `person`.
+    """
+    with settings_errors("audit"):
+        table = TableSettings(
+            **{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings}
+        )
+        gate = GateSettings(**settings)
+    synthetic = synthetic if isinstance(synthetic, pd.DataFrame) else pd.concat(synthetic, ignore_index=True)
+    holdout = same_columns(holdout, list(train.columns), "The holdout")
+    schema = Schema.infer(
+        pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1})
+    )
+    return audit_split(train, synthetic, holdout, schema, gate)
+
+
+def audit_split(
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame,
+    schema: Schema,
+    gate: GateSettings,
+    target: Name | None = None,
+) -> Audit:
+    space, rng = Space.of(schema), np.random.default_rng(0)
+    synthetic = same_columns(synthetic, space.names, "The synthetic table")
+    real = pd.concat([train, holdout], ignore_index=True)
+    people, is_member = person_index(real, schema.person), np.arange(len(real)) < len(train)
+    if np.intersect1d(people[is_member], people[~is_member]).size:
+        raise InputError(
+            f'The same "{schema.person}" is in the training rows and the holdout. Split by person.'
+        )
+    kept = np.concatenate(
+        [some_people(people, np.flatnonzero(side), MAX_ROWS, rng) for side in (is_member, ~is_member)]
+    )
+    rows, fake, is_member = space.matrix(real.iloc[kept]), space.matrix(synthetic), is_member[kept]
+    with one_blas_thread():
+        attacker = Attacker(rows, np.unique(people[kept], return_inverse=True)[1], space.categorical)
+        attacked = attack(attacker, is_member, fake, space, gate, rng)
+        scores = held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng)
+    return Audit(
+        findings=[
+            reused_identifiers(train, lambda: [synthetic], schema),
+            *judge_disclosure([attacked], gate),
+        ],
+        scores=scores,
+    )
+
+
+def attack(
+    attacker: Attacker,
+    is_member: Array,
+    synthetic: Array,
+    space: Space,
+    gate: GateSettings,
+    rng: np.random.Generator,
+) -> Attacked:
+    members = np.bincount(attacker.people, is_member) > 0
+    scores = attacker.scores(synthetic, sensitive_columns(space, gate), rng)
+    return Attacked(members=members, outliers=attacker.outliers, scores=scores)
+
+
+def sensitive_columns(space: Space, gate: GateSettings) -> dict[str, int]:
+    names = [find_column(name, space.names, "gate.sensitive") for name in gate.sensitive]
+    return {f"{INFERENCE}{name}": space.names.index(name) for name in names}
+
+
+def some_people(people: Array, rows: Array, most_rows: int, rng: np.random.Generator) -> Array:
+    """About `most_rows` of the rows, taking whole people unless that would leave only a few."""
+    present = np.unique(people[rows])
+    chosen = some_rows(present, max(len(present) * most_rows // len(rows), most_rows // 10), rng)
+    return some_rows(rows[np.isin(people[rows], chosen)], 2 * most_rows, rng)
+
+
+def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFrame:
+    if absent := [name for name in names if name not in frame]:
+        raise InputError(f"{what} lacks the column(s) {quoted(absent)}.")
+    if not len(frame):
+        raise InputError(f"{what} has no rows.")
+    return frame

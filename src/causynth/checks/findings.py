@@ -1,0 +1,83 @@
+"""The gate's settings, and the results that its checks give."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from causynth.records import Name, Record
+from causynth.settings import Settings
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+
+
+class GateSettings(Settings):
+    sensitive: list[Name] = Field(
+        [], description="Columns whose values an attacker must not be able to infer."
+    )
+    subgroups: list[Name] = Field(
+        [], description="Categories within whose levels the effect is compared too."
+    )
+    max_membership_auc: float = Field(0.60, gt=0.5, le=1, description="Limit of the AUC's upper 95% bound.")
+    max_advantage: float = Field(
+        0.10, ge=0, le=1, description="Limit of an attack's success on members less that on held-out people."
+    )
+    max_copy_excess: float = Field(
+        0.02, ge=0, le=1, description="Limit of the share of people copied above chance."
+    )
+    false_alarm: float = Field(
+        0.02,
+        gt=0,
+        lt=1,
+        description="The chance that any privacy check fails a table that is within its limits.",
+    )
+    max_column_distance: float = Field(
+        0.10,
+        ge=0,
+        le=1,
+        description="Limit of the mean distance between real and synthetic columns, above chance.",
+    )
+    min_dependence_kept: float = Field(
+        0.5, le=1, description="The least share of dependence between columns to keep."
+    )
+    refits: int | None = Field(
+        None, ge=1, le=1_000, description="Refits in the audit. By default, by table size."
+    )
+    accept_inconclusive: bool = Field(False, description="Publish even if there are too few rows to tell.")
+
+
+class Interval(Record):
+    """An estimate and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Finding(Record):
+    check: str
+    verdict: Verdict
+    detail: str
+    """The figures in plain words. It quotes no cell."""
+    scope: Literal["table", "procedure"] = "table"
+    """Whether it describes the table itself, or refits of the same settings on half the people."""
+    advice: str = ""
+    figure: Interval | None = None
+
+
+class Score(Record):
+    """A measure of fidelity, beside what real rows score."""
+
+    name: str
+    synthetic: float
+    real: float
+    ideal: str
+
+
+def overall(findings: Iterable[Finding]) -> Verdict:
+    verdicts = {finding.verdict for finding in findings}
+    return "fail" if "fail" in verdicts else "inconclusive" if "inconclusive" in verdicts else "pass"
+
+
+def passes(condition: bool) -> Verdict:
+    return "pass" if condition else "fail"

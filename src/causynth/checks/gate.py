@@ -1,0 +1,130 @@
+"""The gate: every check of one synthetic table, and whether it may be released."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from causynth.checks.audit import Audit
+from causynth.checks.direct import Parts, copied_rows, near_copies, reused_identifiers
+from causynth.checks.effects import Effect, Question, judge_effects
+from causynth.checks.findings import Finding, GateSettings, Score, Verdict, overall
+from causynth.checks.space import Space, some_rows
+from causynth.checks.usefulness import (
+    ColumnTest,
+    column_tests,
+    independences,
+    judge_columns,
+    judge_dependence,
+)
+from causynth.graph.graph import CausalGraph
+from causynth.graph.knowledge import Knowledge
+from causynth.records import Array, Record
+from causynth.table.profiling import person_index
+from causynth.table.schema import Schema
+from causynth.threads import one_blas_thread
+
+MAX_CELLS = 4_000_000
+MAX_COMPARED_ROWS = 20_000
+
+
+class Assessment(Record):
+    findings: list[Finding]
+    scores: list[Score]
+    effects: list[Effect]
+    columns: list[ColumnTest]
+    accept_inconclusive: bool
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(self.findings)
+
+    @property
+    def may_release(self) -> bool:
+        return self.verdict == "pass" or (self.verdict == "inconclusive" and self.accept_inconclusive)
+
+    @property
+    def reasons(self) -> list[Finding]:
+        """What did not pass, failures first."""
+        return sorted(
+            (each for each in self.findings if each.verdict != "pass"), key=lambda each: each.verdict
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A real and a synthetic table. Copies and ids are sought in all rows, and the rest is judged on a sample."""
+
+    real: pd.DataFrame
+    parts: Parts
+    schema: Schema
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.of(self.schema)
+
+    @cached_property
+    def real_rows(self) -> Array:
+        return self.space.matrix(self.real.iloc[self._sampled])
+
+    @cached_property
+    def people(self) -> Array:
+        return person_index(self.real, self.schema.person)[self._sampled]
+
+    @cached_property
+    def synthetic_rows(self) -> Array:
+        """The first rows: each part is a random sample of its own."""
+        taken: list[Array] = []
+        for part in self.parts():
+            taken.append(self.space.matrix(part))
+            if sum(map(len, taken)) >= self._most_rows:
+                break
+        return some_rows(np.vstack(taken), self._most_rows, np.random.default_rng(0))
+
+    def assess(
+        self,
+        audit: Audit,
+        gate: GateSettings,
+        knowledge: Knowledge,
+        given: CausalGraph | None = None,
+        fitted: CausalGraph | None = None,
+        other_findings: Sequence[Finding] = (),
+    ) -> Assessment:
+        rng, space = np.random.default_rng(0), self.space
+        real, synthetic = (
+            some_rows(rows, MAX_COMPARED_ROWS, rng) for rows in (self.real_rows, self.synthetic_rows)
+        )
+        with one_blas_thread():
+            question = Question.of(self.schema, knowledge, given)
+            effects = (
+                question.compare(self.real_rows, self.synthetic_rows, gate.subgroups) if question else []
+            )
+            columns = column_tests(real, synthetic, space, rng)
+            findings = [
+                *other_findings,
+                reused_identifiers(self.real, self.parts, self.schema),
+                copied_rows(self.real, self.parts, self.schema, gate),
+                near_copies(self.real_rows, self.people, self.synthetic_rows, space.categorical, gate),
+                judge_columns(columns, gate),
+                judge_dependence(real, synthetic, space, gate, rng),
+                *([judge_effects(effects)] if question else []),
+            ]
+            independent = independences(real, synthetic, space, fitted, rng) if fitted else None
+        done = {finding.check for finding in findings}
+        return Assessment(
+            findings=[*findings, *(finding for finding in audit.findings if finding.check not in done)],
+            scores=[*audit.scores, *filter(None, [independent])],
+            effects=effects,
+            columns=columns,
+            accept_inconclusive=gate.accept_inconclusive,
+        )
+
+    @property
+    def _most_rows(self) -> int:
+        return MAX_CELLS // max(len(self.space.columns), 20)
+
+    @cached_property
+    def _sampled(self) -> Array:
+        return some_rows(np.arange(len(self.real)), self._most_rows, np.random.default_rng(0))

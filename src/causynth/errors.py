@@ -1,0 +1,61 @@
+"""The errors that causynth raises. Their messages name columns and lines, and never quote a cell."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+T = TypeVar("T")
+
+
+class CausynthError(Exception):
+    """The base of all errors whose message is safe to log."""
+
+
+class InputError(CausynthError, ValueError):
+    """The table, graph or settings cannot be used as they are."""
+
+
+class HeldError(CausynthError):
+    """The gate did not release the synthetic table."""
+
+
+def quoted(names: Iterable[object]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def suggestion(name: object, options: Iterable[object]) -> str:
+    close = get_close_matches(str(name), [str(option) for option in options], n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def find_column(name: object, columns: Iterable[T], where: str) -> T:
+    """The column that a user's setting names, allowing for letter case if that leaves one choice."""
+    columns = list(columns)
+    for spelling in (str, lambda text: str(text).strip().casefold()):
+        matches = [column for column in columns if spelling(column) == spelling(name)]
+        if len(matches) == 1:
+            return matches[0]
+    raise InputError(f'{where}: no column "{name}" in the table.{suggestion(name, columns)}')
+
+
+def choose(name: str, options: Mapping[str, T], what: str) -> T:
+    if name not in options:
+        raise InputError(f'Unknown {what} "{name}". Choose from: {", ".join(options)}.')
+    return options[name]
+
+
+@contextmanager
+def settings_errors(where: str) -> Iterator[None]:
+    """Turn pydantic's report into one message that does not repeat the offending value."""
+    try:
+        yield
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors(include_input=False):
+            setting = ".".join(map(str, fault["loc"]))
+            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+            faults.append(f"{setting}: {message}." if setting else f"{message}.")
+        raise InputError(f"{where}: {' '.join(faults)}") from None

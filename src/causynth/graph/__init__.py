@@ -1,0 +1,1 @@
+"""Causal graphs and what users declare about them."""

@@ -1,0 +1,84 @@
+"""Graphs as edge lists in CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from os import fspath
+
+from causynth.errors import InputError, find_column
+from causynth.graph.graph import CausalGraph, Edge
+from causynth.records import Name
+from causynth.storage import Url, read_text, spreadsheet_text, write_bytes
+
+_HEADER = re.compile(r'\s*"?(?:source|from|cause)"?\s*([,;\t|])\s*"?(?:target|to|effect)\b', re.IGNORECASE)
+_TYPES = {"": True, "directed": True, "->": True, "undirected": False, "--": False}
+_ORIGINS = {"": True, "declared": True, "discovered": False}
+
+
+def read_graph(url: Url, columns: Sequence[Name] | None = None) -> CausalGraph:
+    """Read a graph file. With `columns`, every name must be one of them."""
+    graph = _from_csv(read_text(url), fspath(url), columns)
+    return graph
+
+
+def write_graph(graph: CausalGraph, url: Url) -> None:
+    write_bytes(url, to_csv(graph).encode())
+
+
+def to_csv(graph: CausalGraph) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["source", "target", "type", "origin", "stability"])
+    for edge in graph.edges:
+        writer.writerow(
+            [
+                *map(spreadsheet_text, edge.pair),
+                "directed" if edge.directed else "undirected",
+                "declared" if edge.declared else "discovered",
+                "" if edge.stability is None else f"{edge.stability:.2f}",
+            ]
+        )
+    return text.getvalue()
+
+
+def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGraph:
+    lines = io.StringIO(text, newline="").readlines()
+    start, found = next(((i, m) for i, line in enumerate(lines) if (m := _HEADER.match(line))), (0, None))
+    if not found:
+        raise InputError(f'{where} has no header. Its first line must be "source,target".')
+    reader = csv.reader(lines[start:], delimiter=found[1], skipinitialspace=True)
+    header = ["source", "target", *(cell.strip().casefold() for cell in next(reader)[2:])]
+    edges, nodes = [], []
+    for row in reader:
+        cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
+        line = f"{where} line {start + reader.line_num}"
+        if not any(cells.values()):
+            continue
+        if not cells["source"] or any(cell.strip() for cell in row[len(header) :]):
+            raise InputError(f"{line} does not fit the header: it lacks a source, or has too many cells.")
+        names: list[Name] = [_unquoted(cells[end]) for end in ("source", "target") if cells.get(end)]
+        nodes += (names := names if columns is None else [find_column(name, columns, line) for name in names])
+        if len(names) == 2:
+            edges.append(_edge(names, cells, line))
+    return CausalGraph.of(edges, nodes, where)
+
+
+def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:
+    try:
+        return Edge(
+            source=names[0],
+            target=names[1],
+            directed=_TYPES[cells.get("type", "").casefold()],
+            declared=_ORIGINS[cells.get("origin", "").casefold()],
+            stability=float(cells["stability"].replace(",", ".")) if cells.get("stability") else None,
+        )
+    except (KeyError, ValueError):
+        raise InputError(
+            f'{line}: "type" must be directed or undirected, "origin" declared or discovered, '
+            'and "stability" a number.'
+        ) from None
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:] if spreadsheet_text(cell[1:]) == cell else cell

@@ -1,0 +1,108 @@
+"""The report: one HTML file that needs nothing else, and shows real data only as aggregates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from causynth.checks.fidelity import associations
+from causynth.checks.gate import MAX_COMPARED_ROWS, Assessment, Comparison
+from causynth.errors import quoted
+from causynth.graph.graph import CausalGraph
+from causynth.records import Array, Name
+from causynth.report import figures
+from causynth.report.aggregates import Counter
+from causynth.report.graph_figure import graph_figure, shown_nodes
+from causynth.table.columns import Column
+from causynth.table.schema import Schema
+
+MAX_DISTRIBUTIONS = 24
+MAX_PAIRS = 4
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the report says beside the checks. None of it may quote the data."""
+
+    facts: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    graph: CausalGraph | None = None
+    studied: Sequence[Name] = ()
+    min_people: int = 5
+    is_release: bool = True
+    """False for a table that another tool made, of which nothing is published or replaced."""
+
+
+def render_report(comparison: Comparison, assessment: Assessment, context: Context) -> str:
+    counter, space = Counter(comparison, context.min_people), comparison.space
+    tables = (comparison.real_rows, comparison.synthetic_rows)
+    real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
+    target = space.names.index(context.studied[-1]) if context.studied else len(space.names) - 1
+    graph = context.graph or CausalGraph()
+    pages = Environment(
+        loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    return pages.get_template("report.html").render(
+        assessment=assessment,
+        context=context,
+        columns=[(column, _treatment_of(column, comparison.schema)) for column in comparison.schema.columns],
+        tests={test.column: test for test in assessment.columns},
+        graph=graph,
+        drawn_nodes=len(shown_nodes(graph, context.studied)),
+        max_distributions=MAX_DISTRIBUTIONS,
+        figures={
+            "graph": graph_figure(graph, context.studied),
+            "effects": figures.effects_figure(assessment.effects),
+            "distributions": figures.distributions_figure(
+                counter, _shown_columns(assessment, context.studied)
+            ),
+            "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
+            "correlations": figures.correlations_figure(real, synthetic, space.names),
+            "components": figures.components_figure(counter),
+            "importance": figures.importance_figure(counter, target),
+        },
+    )
+
+
+def _shown_columns(assessment: Assessment, studied: Sequence[Name]) -> list[int]:
+    tests = assessment.columns
+    worst_first = sorted(
+        range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance)
+    )
+    return sorted(worst_first[:MAX_DISTRIBUTIONS])
+
+
+def _strong_pairs(strengths: Array) -> list[tuple[int, int]]:
+    """The most dependent pairs that share no column, leaving out mere recodings."""
+    left = np.triu(np.where(np.abs(strengths) < 0.995, np.abs(strengths), 0), 1)
+    pairs: list[tuple[int, int]] = []
+    while len(pairs) < MAX_PAIRS and left.any():
+        a, b = map(int, np.unravel_index(left.argmax(), left.shape))
+        pairs.append((a, b))
+        left[[a, b], :] = left[:, [a, b]] = 0
+    return pairs
+
+
+def _treatment_of(column: Column, schema: Schema) -> str:
+    """What was replaced in the column, or how it was made."""
+    said = {"id": ["replaced by fresh ids"], "text": ["replaced by placeholders"]}.get(column.kind, [])
+    said += [
+        f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name
+    ]
+    if column.pooled:
+        fate = (
+            'pooled as "other"'
+            if column.labels
+            else "joined to the nearest level"
+            if column.merge_rare
+            else "left empty"
+        )
+        said.append(f"rare levels {fate}")
+    if column.extremes:
+        said.append("lone extreme values pulled in")
+    if column.marks:
+        said.append("missing marks left empty")
+    if column.is_constant and not column.is_replaced:
+        said.append("constant" if len(column.points) else "empty")
+    return "; ".join(said)

@@ -1,0 +1,1 @@
+"""Simulators, public datasets and the statistics that compare methods on them."""

@@ -1,0 +1,1 @@
+"""From a graph to a plan, from a plan to mechanisms, and from mechanisms to rows."""

@@ -1,0 +1,23 @@
+"""An engine is a module with `Options`, the mechanisms `Number` and `Category`, and `fit`."""
+
+from importlib import import_module
+from types import ModuleType
+
+from causynth.errors import choose
+from causynth.table.schema import Schema
+
+ENGINES = {"smooth": "smooth", "boosted": "boosted"}
+
+SMALL_ROWS = 3_000
+NUMERIC_CELLS = 300_000
+
+
+def load_engine(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{choose(name, ENGINES, 'engine')}")
+
+
+def pick_engine(schema: Schema, rows: int) -> str:
+    """Smooth models make the most of few rows, and suit numbers; trees suit large tables of categories."""
+    numbers = sum(schema.named[name].span is not None for name in schema.nodes)
+    is_numeric = numbers >= 0.8 * len(schema.nodes) and rows * len(schema.nodes) <= NUMERIC_CELLS
+    return "smooth" if rows <= SMALL_ROWS or is_numeric else "boosted"

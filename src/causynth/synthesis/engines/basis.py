@@ -1,0 +1,93 @@
+"""The terms of a smooth regression: linear, curved, product and joint functions of the parents."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from causynth.records import Array, Record
+from causynth.synthesis.engines.base import frequent_levels, indicators
+
+MAX_LEVELS = 40
+CURVE_KNOTS = np.linspace(-3, 3, 17)[:, None]
+
+
+class Scale(Record):
+    """Puts one parent on a standard scale."""
+
+    mean: float
+    spread: float
+    levels: Array
+    """The frequent levels of a category; empty for a number."""
+    shares: Array
+    knots: Array
+    scores: Array
+
+    @classmethod
+    def fit(cls, values: Array, is_category: bool) -> Self:
+        mean, spread = values.mean(), values.std() or 1.0
+        levels = frequent_levels(values, MAX_LEVELS) if is_category else np.empty(0)
+        shares = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+        knots = (np.quantile(values, shares) - mean) / spread
+        return cls(
+            mean=mean,
+            spread=spread,
+            levels=levels,
+            shares=indicators(values, levels).mean(axis=0),
+            knots=np.r_[knots[0] - 50, knots + 1e-9 * shares, knots[-1] + 50],
+            scores=np.r_[ndtri(shares[0]) - 15, (ndtri(shares) + knots) / 2, ndtri(shares[-1]) + 15],
+        )
+
+    def linear(self, values: Array) -> Array:
+        return ((values - self.mean) / self.spread)[:, None]
+
+    def even(self, values: Array) -> Array:
+        """Centred indicators of a category; a number halfway to its normal score, which tames skew."""
+        if len(self.levels):
+            return (indicators(values, self.levels) - self.shares) * np.sqrt(2)
+        return np.interp(self.linear(values), self.knots, self.scores)
+
+
+class Term(Record):
+    shape: Literal["linear", "levels", "curve", "product", "joint"]
+    parents: tuple[int, ...]
+    size: int = 0
+    """The number of features of a curve or a joint term."""
+
+    def features(self, x: Array, scales: Sequence[Scale]) -> Array:
+        if self.shape == "linear":
+            return scales[self.parents[0]].linear(x[:, self.parents[0]])
+        parts = [scales[j].even(x[:, j]) for j in self.parents]
+        if self.shape == "levels":
+            return parts[0]
+        if self.shape == "curve":
+            return _matern(parts[0], CURVE_KNOTS) @ _curve_directions()[:, : self.size]
+        if self.shape == "product":
+            left, right = (part.clip(-4, 4) for part in parts)
+            return (left[:, :, None] * right[:, None, :]).reshape(len(x), -1)
+        points = np.hstack(parts)
+        angles = points @ _frequencies(points.shape[1], self.size // 2) / (1.2 * np.sqrt(len(parts)))
+        return np.hstack([np.cos(angles), np.sin(angles)]) * np.sqrt(2 / self.size)
+
+
+def _matern(a: Array, b: Array) -> Array:
+    distance = cdist(a, b) * np.sqrt(3) / 3.0
+    return (1 + distance) * np.exp(-distance)
+
+
+@cache
+def _curve_directions() -> Array:
+    """Nyström features of a Matérn-3/2 kernel, the smoothest first, without the constant one."""
+    values, vectors = np.linalg.eigh(_matern(CURVE_KNOTS, CURVE_KNOTS))
+    vectors = vectors * np.sign(vectors[0])
+    return (vectors / np.sqrt(values))[:, ::-1][:, 1:] * 2
+
+
+@cache
+def _frequencies(dimensions: int, count: int) -> Array:
+    """Fourier features of a Gaussian kernel, at evenly spread frequencies."""
+    return ndtri(qmc.Halton(dimensions, rng=0).random(count).clip(0.005, 0.995)).T

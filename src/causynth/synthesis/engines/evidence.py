@@ -1,0 +1,92 @@
+"""Generalised linear models whose groups of weights are shrunk as far as the evidence says.
+
+Each group has a Gaussian prior whose variance follows MacKay's (1992) fixed point, so this is a
+Gaussian process with one kernel for each group.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import expit
+
+from causynth.records import Array
+
+Family: TypeAlias = Literal["mean", "logit", "scale"]
+
+MIN_NOISE = 1e-12
+FLAT = 1e3
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A group's variance is pulled towards `size` × the noise variance, as by `strength` weights."""
+
+    size: float
+    strength: float
+    doubt: float = 0.0
+    """Extra degrees of freedom charged to the group, so that noise alone does not switch it on."""
+
+
+UNSHRUNK = Prior(np.inf, 1.0)
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Array
+    variances: Array
+    leverage: Array
+    """How far each row's fitted value follows its own response."""
+
+
+def fit_groups(
+    design: Array,
+    groups: Array,
+    priors: list[Prior],
+    y: Array,
+    family: Family,
+    precision: Array,
+    start: Array,
+) -> Fit:
+    """`groups` numbers each column's group, `precision` weights the rows, and `start` is a first predictor.
+
+    Responses are standardised for "mean", 0 or 1 for "logit", and positive with a log link for "scale".
+    """
+    size, strength, doubt = np.array([(p.size, p.strength, p.doubt) for p in priors]).T
+    flat = np.isinf(size)
+    variances = np.where(flat, FLAT, 1 / len(priors))
+    predictor, noise = start, 1.0 if family == "logit" else 0.5
+    gram = None
+    for _ in range(40):
+        response, row_weights = _linearised(family, y, predictor, precision)
+        if gram is None or family == "logit":
+            weighted = design * np.sqrt(row_weights)[:, None]
+            gram = weighted.T @ weighted
+        root = np.sqrt(variances[groups] / noise)
+        system = gram * np.outer(root, root)
+        system[np.diag_indices_from(system)] += 1 + 1e-13 * system.diagonal()
+        inverse = lapack.dtrtri(np.linalg.cholesky(system), lower=True)[0]
+        weights = root * (inverse.T @ (inverse @ (root * (design.T @ (row_weights * response)))))
+        used = np.bincount(groups, 1 - np.einsum("ij,ij->j", inverse, inverse))
+        previous, predictor = predictor, design @ weights
+        if family != "logit":
+            noise = max(row_weights @ (response - predictor) ** 2 / max(len(y) - used.sum(), 1), MIN_NOISE)
+        pull = strength * np.where(flat, 0, size) * (4 if family == "logit" else noise)
+        charged = used + doubt * np.minimum(used, 1) + strength
+        variances = np.where(flat, FLAT, np.minimum((np.bincount(groups, weights**2) + pull) / charged, FLAT))
+        if np.mean(row_weights * (predictor - previous) ** 2) < 1e-5 * noise:
+            break
+    leverage = row_weights * np.square((design * root) @ inverse.T).sum(axis=1)
+    return Fit(weights, variances, leverage)
+
+
+def _linearised(family: Family, y: Array, predictor: Array, precision: Array) -> tuple[Array, Array]:
+    """The working response and weights of iteratively reweighted least squares."""
+    if family == "mean":
+        return y, precision
+    if family == "scale":
+        return predictor + np.minimum(y * np.exp(-predictor), 6) - 1, precision
+    chance = expit(predictor)
+    variance = np.maximum(chance * (1 - chance), 1e-3)
+    return predictor + (y - chance) / variance, precision * variance

@@ -1,0 +1,149 @@
+"""A smooth regression on the parents, with the terms that the evidence supports."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.special import expit, logit
+
+from causynth.records import Array
+from causynth.synthesis.engines.base import Role
+from causynth.synthesis.engines.basis import Scale, Term
+from causynth.synthesis.engines.evidence import UNSHRUNK, Family, Prior, fit_groups
+from causynth.synthesis.engines.splits import Predictor
+
+MAX_CURVES = 12
+MAX_INTERACTING = 5
+MAX_PRODUCT_FEATURES = 24
+T = dict(
+    dsize=0.3,
+    dstr=0.5,
+    psize=0.01,
+    pstr=0.05,
+    pdoubt=0.3,
+    csize=0.01,
+    cstr=0.05,
+    cdoubt=0.5,
+    isize=0.003,
+    istr=0.05,
+    idoubt=1.0,
+    sdoubt=1.5,
+    bw=1.5,
+    ks=1.0,
+    wpow=1.0,
+    nu=0,
+)
+
+
+class Regression(Predictor):
+    scales: list[Scale]
+    terms: list[Term]
+    weights: list[Array]
+    intercept: float
+
+    def predict(self, x: Array) -> Array:
+        result = np.full(len(x), self.intercept)
+        for term, weights in zip(self.terms, self.weights, strict=True):
+            result += term.features(x, self.scales) @ weights
+        return result
+
+
+class Regressor:
+    """Fits regressions of several responses on the same parents."""
+
+    def __init__(self, x: Array, levels: Sequence[int], roles: Sequence[Role]) -> None:
+        self.x = x
+        self.roles = roles
+        self.scales = [Scale.fit(values, count > 2) for values, count in zip(x.T, levels, strict=True)]
+        self.distinct = [len(np.unique(values)) for values in x.T]
+        self.varying = [j for j, count in enumerate(self.distinct) if count > 1]
+        self._features: dict[Term, Array] = {}
+
+    def select(self, y: Array, family: Family) -> list[Term]:
+        """Each parent's own terms, then interactions between the parents that matter most."""
+        terms = [Term(shape="linear", parents=(j,)) for j in self.varying]
+        terms += [Term(shape="levels", parents=(j,)) for j in self.varying if len(self.scales[j].levels)]
+        size = int(np.clip(len(y) // 8, 5, 12))
+        numbers = [j for j in self.varying if self.distinct[j] > 2 and not len(self.scales[j].levels)]
+        curves = [Term(shape="curve", parents=(j,), size=size) for j in numbers]
+        if len(curves) > MAX_CURVES:
+            rest = y - self._expected(self.fit(y, family, terms)[0], family)
+            curves = sorted(curves, key=lambda term: -self._promise(term, rest))[:MAX_CURVES]
+        terms += curves
+        if family == "scale" or len(self.varying) < 2:
+            return terms
+        leading, rest = self.varying, y
+        if len(leading) > 3:
+            additive = self.fit(y, family, terms)[0]
+            terms, rest = additive.terms, y - self._expected(additive, family)
+            effect = np.zeros(len(self.scales))
+            for term, weights in zip(terms, additive.weights, strict=True):
+                effect[term.parents] += np.var(self._of(term) @ weights)
+            leading = sorted(leading, key=lambda j: (self.roles[j] < Role.TREATMENT, -effect[j]))
+        products = [Term(shape="product", parents=pair) for pair in combinations(leading[:MAX_CURVES], 2)]
+        products = [term for term in products if self._width(term) <= MAX_PRODUCT_FEATURES]
+        # Products are screened on the residuals, so the more there are, the more each must show.
+        needed = 0.0 if len(leading) <= 3 else 2 * np.log(len(products) + 1)
+        products = sorted(products, key=lambda term: -self._promise(term, rest))[: 2 * MAX_INTERACTING]
+        terms += [term for term in products if self._promise(term, rest) >= needed or not needed]
+        joint = tuple(leading[:MAX_INTERACTING])
+        return [*terms, Term(shape="joint", parents=joint, size=2 * int(np.clip(len(y) // 8, 10, 32)))]
+
+    def fit(
+        self, y: Array, family: Family, terms: list[Term], precision: Array | None = None
+    ) -> tuple[Regression, Array]:
+        """The regression, without its negligible terms, and each row's leverage."""
+        blocks = [np.ones((len(y), 1)), *map(self._of, terms)]
+        groups = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        mean = (y.sum() + 0.5) / (len(y) + 1)
+        start = np.full(len(y), {"mean": 0.0, "logit": logit(mean), "scale": np.log(abs(mean))}[family])
+        priors = [UNSHRUNK, *(self._prior(term, family) for term in terms)]
+        precision = np.ones(len(y)) if precision is None else precision
+        design = np.hstack(blocks)
+        fit = fit_groups(design, groups, priors, y, family, precision, start)
+        weights = [fit.weights[groups == g] for g in range(len(blocks))]
+        noise = np.var(y - design @ fit.weights) if family == "mean" else 1.0
+        effects = [block @ each for block, each in zip(blocks, weights, strict=True)]
+        kept = [g for g in range(1, len(blocks)) if effects[g].var() > 0.01 * noise / len(y)]
+        regression = Regression(
+            scales=self.scales,
+            terms=[terms[g - 1] for g in kept],
+            weights=[weights[g] for g in kept],
+            intercept=sum(effect.mean() for g, effect in enumerate(effects) if g not in kept),
+        )
+        return regression, fit.leverage
+
+    def _prior(self, term: Term, family: Family) -> Prior:
+        role = min(self.roles[j] for j in term.parents)
+        if family == "scale":
+            return Prior(0.001, 0.05, T["sdoubt"])
+        if term.shape in ("product", "joint"):
+            return Prior(T["isize"], T["istr"], T["idoubt"])
+        is_main = term.shape == ("levels" if len(self.scales[term.parents[0]].levels) else "linear")
+        if is_main and role == Role.TREATMENT:
+            return UNSHRUNK if family == "mean" else Prior(2.0, 100.0)
+        if is_main and role == Role.DECLARED:
+            return Prior(T["dsize"], T["dstr"])
+        if is_main:
+            return Prior(T["psize"], T["pstr"], T["pdoubt"])
+        return Prior(T["csize"], T["cstr"], T["cdoubt"])
+
+    def _of(self, term: Term) -> Array:
+        if term not in self._features:
+            self._features[term] = term.features(self.x, self.scales)
+        return self._features[term]
+
+    def _width(self, term: Term) -> int:
+        return int(np.prod([max(len(self.scales[j].levels), 1) for j in term.parents]))
+
+    def _expected(self, regression: Regression, family: Family) -> Array:
+        predictor = regression.predict(self.x)
+        return {"mean": np.positive, "logit": expit, "scale": np.exp}[family](predictor)
+
+    def _promise(self, term: Term, rest: Array) -> float:
+        """A score test of the term on the residuals: its chi-square above the degrees of freedom."""
+        features = self._of(term)[:, :5] if term.shape == "curve" else self._of(term)
+        scores = (features - features.mean(axis=0)) * rest[:, None]
+        total = scores.sum(axis=0)
+        spread = scores.T @ scores + 1e-9 * (rest @ rest + 1e-300) * np.eye(len(total))
+        return float(total @ np.linalg.solve(spread, total) - 1.5 * (len(total) - 1))

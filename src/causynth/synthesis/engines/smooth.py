@@ -1,0 +1,138 @@
+"""The engine for small and numeric tables: Bayesian smooth regressions with a learned noise shape."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from causynth.records import Array
+from causynth.settings import Settings
+from causynth.synthesis.engines.base import NumberMechanism, Task
+from causynth.synthesis.engines.marginal import Marginal
+from causynth.synthesis.engines.regression import Regression, Regressor, T
+from causynth.synthesis.engines.splits import TreeCategory
+
+MAX_ROWS = 20_000
+SCORES = np.linspace(-6, 6, 121)
+
+
+class Options(Settings):
+    pass
+
+
+class Number(NumberMechanism):
+    """number = warp(mean(parents) + scale(parents) × residual(noise))."""
+
+    centre: float
+    spread: float
+    mean: Regression
+    log_scale: Regression
+    scale_range: tuple[float, float]
+    residuals: Array
+    """The residual at each normal score in `SCORES`."""
+    warp: tuple[Array, Array] | None = None
+
+    @classmethod
+    def fit(cls, task: Task) -> Self:
+        x, y = task.x, task.y
+        centre, spread = y.mean(), y.std() or 1.0
+        standard, regressor = (y - centre) / spread, Regressor(x, task.levels, task.roles)
+        terms = regressor.select(standard, "mean")
+        mean, leverage = regressor.fit(standard, "mean", terms)
+        size = np.abs(_held_out(standard - mean.predict(x), leverage)) + 1e-9
+        size /= size.mean()
+        log_scale = regressor.fit(size, "scale", regressor.select(size, "scale"))[0]
+        scale = np.exp(log_scale.predict(x))
+        if scale.std() > 0.05:
+            precision = scale ** (-2 * T["wpow"])
+            mean, leverage = regressor.fit(standard, "mean", terms, precision / precision.mean())
+        rest = standard - mean.predict(x)
+        # Held-out residuals are wider than fitted ones by just the variance that shrinkage takes from the mean.
+        residuals = _held_out(rest, leverage) / scale
+        variance = np.mean(np.square(rest - rest.mean()) / np.square(1 - leverage.clip(0, 0.5))) / np.mean(
+            scale**2
+        )
+        mechanism = cls(
+            centre=centre + spread * rest.mean(),
+            spread=spread,
+            mean=mean,
+            log_scale=log_scale,
+            scale_range=(scale.min(), scale.max()),
+            residuals=_noise_shape(residuals) * np.sqrt(variance),
+        )
+        return mechanism.model_copy(update={"warp": mechanism._calibration(task)})
+
+    def draw(self, x: Array, noise: Array) -> Array:
+        scale = np.exp(self.log_scale.predict(x).clip(*np.log(self.scale_range)))
+        y = self.centre + self.spread * (
+            self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals)
+        )
+        if self.warp is None:
+            return y
+        drawn, real = self.warp
+        return np.interp(y, drawn, real) + y - y.clip(drawn[0], drawn[-1])
+
+    def _calibration(self, task: Task) -> tuple[Array, Array] | None:
+        """A monotone map from the model's marginal to the real one, if they clearly differ.
+
+        It restores what a location-scale model cannot hold: hard bounds, clusters and heaping.
+        """
+        y, n = np.sort(task.y), len(task.y)
+        x = np.tile(task.x, (-(-8_000 // n), 1))
+        noise = (np.random.default_rng(task.seed).permutation(len(x)) + 0.5) / len(x)
+        drawn = np.sort(self.draw(x, noise))
+        marginal = Marginal.fit(y, task.shared)
+        reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
+        misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
+        if misfit * np.sqrt(n) < T["ks"] and np.isin(y, task.shared).mean() < 0.25:
+            return None
+        return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
+
+
+Category = TreeCategory[Regression]
+
+
+def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
+    capped = [
+        task.on(np.random.default_rng(task.seed).permutation(len(task.rows))[:MAX_ROWS]) for task in tasks
+    ]
+    return [_fit_category(task) if task.target.levels else Number.fit(task) for task in capped]
+
+
+def _fit_category(task: Task) -> Category:
+    x = task.x
+
+    def fit_split(rows: Array, upper: Array) -> Regression | None:
+        if not task.parents:
+            return None
+        regressor, y = Regressor(x[rows], task.levels, task.roles), upper.astype(float)
+        return regressor.fit(y, "logit", regressor.select(y, "logit"))[0]
+
+    return Category.fit(task, fit_split)
+
+
+def _held_out(residuals: Array, leverage: Array) -> Array:
+    return residuals / (1 - leverage.clip(0, 0.8))
+
+
+def _noise_shape(residuals: Array) -> Array:
+    """A quantile function with mean 0 and variance 1, smoothed along the normal scores.
+
+    Local lines extend the tails, and make it nearly Gaussian when rows are few.
+    """
+    n = len(residuals)
+    ranked, scores = np.sort(residuals), ndtri((np.arange(n) + 0.5) / n)
+    at = SCORES.clip(scores[0], scores[-1])[:, None]
+    # The window widens in the tails, so that it always covers several rows.
+    width = np.maximum(T["bw"] * n**-0.35, np.sort(np.abs(scores - at), axis=1)[:, [min(4, n - 1)]] / 1.5)
+    weights = np.exp(-0.5 * np.square((scores - at) / width))
+    weights /= weights.sum(axis=1, keepdims=True)
+    centre = weights @ scores
+    offsets = scores - centre[:, None]
+    slope = (weights * offsets) @ ranked / (weights * offsets**2).sum(axis=1)
+    shape = np.maximum.accumulate(weights @ ranked + slope * (SCORES - centre))
+    shape = shape + 1e-6 * (np.ptp(shape) or 1.0) * SCORES
+    mass = np.diff(ndtr(np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]))
+    shape -= mass @ shape
+    return shape / np.sqrt(mass @ shape**2)

@@ -1,0 +1,124 @@
+"""A fitted model: a schema, a weighted set of plans, and mechanisms for their steps."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from causynth.discovery.problem import Problem
+from causynth.errors import settings_errors
+from causynth.graph.graph import CausalGraph
+from causynth.records import Array, Name, Record
+from causynth.synthesis.engines import load_engine, pick_engine
+from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Role, Task, Variable, stack
+from causynth.synthesis.plans import Step
+from causynth.synthesis.recipe import Recipe
+from causynth.synthesis.structure import Structure
+from causynth.table.relations import Bands, Values
+from causynth.table.schema import Schema
+
+MAX_TRAINING_ROWS = 200_000
+
+N = TypeVar("N", bound=NumberMechanism)
+C = TypeVar("C", bound=CategoryMechanism)
+
+
+class Node(Record, Generic[N, C]):
+    step: Step
+    state: C | None = None
+    number: N | None = None
+
+
+class Model(Record, Generic[N, C]):
+    recipe: Recipe
+    given: CausalGraph | None
+    table: Schema
+    structure: Structure
+    engine: str
+    rows: int
+    """The rows of the real table."""
+    nodes: list[Node[N, C]]
+
+    @cached_property
+    def node_of(self) -> dict[Step, Node[N, C]]:
+        return {node.step: node for node in self.nodes}
+
+
+def model_type(engine: str) -> type[Model[Any, Any]]:
+    module = load_engine(engine)
+    return Model[module.Number, module.Category]  # type: ignore[name-defined]
+
+
+def variables(schema: Schema, name: Name, values: Values) -> list[Variable]:
+    """What a node tells its children. Bands cut from it are included, since effects may jump at the cuts."""
+    found = [Variable(name, *feature) for feature in schema.named[name].features(values[name])]
+    for bands in schema.relations:
+        if isinstance(bands, Bands) and bands.total and bands.sources == [name]:
+            features = schema.named[bands.column].features(bands.compute(values))
+            found += [Variable(bands.column, *feature) for feature in features]
+    return found
+
+
+def parent_matrix(schema: Schema, parents: Sequence[Name], values: Values, rows: int) -> Array:
+    return stack([each.values for name in parents for each in variables(schema, name, values)], rows)
+
+
+def train(
+    problem: Problem,
+    structure: Structure,
+    recipe: Recipe,
+    given: CausalGraph | None,
+    rng: np.random.Generator,
+) -> Model[Any, Any]:
+    name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
+    engine = load_engine(name)
+    with settings_errors(f'Options of the engine "{name}"'):
+        options = engine.Options(**recipe.engine_options)
+    steps = list(dict.fromkeys(step for plan in structure.plans for step in plan.steps))
+    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), structure, steps, rng)
+    mechanisms = dict(zip(tasks, engine.fit(list(tasks.values()), options), strict=True))
+    nodes = [
+        {"step": step, "state": mechanisms.get((step, "state")), "number": mechanisms.get((step, "number"))}
+        for step in steps
+    ]
+    return model_type(name)(
+        recipe=recipe,
+        given=given,
+        table=problem.schema,
+        structure=structure,
+        engine=name,
+        rows=problem.n_rows,
+        nodes=nodes,
+    )
+
+
+def _tasks(
+    problem: Problem, structure: Structure, steps: list[Step], rng: np.random.Generator
+) -> dict[tuple[Step, str], Task]:
+    schema, constraints = problem.schema, problem.constraints
+    told = {name: variables(schema, name, problem.values) for name in problem.nodes}
+    joined = {frozenset(pair) for pair in (*(edge.pair for edge in structure.graph.edges), *schema.ties)}
+
+    def role(parent: Name, child: Name) -> Role:
+        if parent in constraints.treatment and child in constraints.outcome:
+            return Role.TREATMENT
+        return Role.DECLARED if frozenset((parent, child)) in joined else Role.POSSIBLE
+
+    tasks, everyone = {}, np.arange(problem.n_rows)
+    for step in steps:
+        column, values = schema.named[step.column], problem.values[step.column]
+        parents = [
+            Variable(each.column, each.values, each.levels, role(name, step.column))
+            for name in step.parents
+            for each in told[name]
+        ]
+        states = column.states(values)
+        if column.n_states > 1:
+            target = Variable(column.name, states, column.n_states)
+            tasks[step, "state"] = Task(target, parents, everyone, np.empty(0), int(rng.integers(2**31)))
+        if column.span:
+            rows = np.flatnonzero(column.in_span(states))
+            target = Variable(column.name, values, 0)
+            tasks[step, "number"] = Task(target, parents, rows, column.span.shared, int(rng.integers(2**31)))
+    return {key: task for key, task in tasks.items() if len(task.rows) > 1}

@@ -1,0 +1,142 @@
+"""The Synthesizer: fit on a real table, then sample synthetic ones."""
+
+from collections.abc import Iterable
+from os import fspath
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from causynth.discovery import with_derived
+from causynth.discovery.problem import Problem
+from causynth.errors import CausynthError, InputError, settings_errors
+from causynth.graph.graph import CausalGraph
+from causynth.graph.knowledge import Constraints
+from causynth.records import Name
+from causynth.storage import Url, read_json, write_json
+from causynth.synthesis.model import Model, model_type, train
+from causynth.synthesis.recipe import Recipe
+from causynth.synthesis.sampling import part_rows, sample_values
+from causynth.synthesis.structure import Structure, learn_structure
+from causynth.table.schema import Schema, check_shape
+from causynth.table.settings import MAX_SAMPLE_ROWS
+from causynth.threads import one_blas_thread
+
+_STRUCTURE, _TRAINING, _SAMPLING = range(3)
+
+
+class Synthesizer:
+    """Learns a table column by column along a causal graph.
+
+    Further keywords are the job file's settings of the same names, such as `kinds`, `missing`,
+    `rules`, `tiers`, `order` and `engine_options`.
+    """
+
+    def __init__(
+        self,
+        graph: CausalGraph | None = None,
+        strategy: str = "auto",
+        engine: str = "auto",
+        categorical: Iterable[Name] = (),
+        treatment: Name | None = None,
+        outcome: Name | None = None,
+        covariates: Iterable[Name] | None = None,
+        randomized: bool = False,
+        seed: int = 0,
+        **settings: Any,
+    ) -> None:
+        named = [categorical] if isinstance(categorical, str) else categorical
+        settings["kinds"] = dict.fromkeys(named, "category") | settings.get("kinds", {})
+        if not isinstance(graph, CausalGraph | None):
+            raise InputError(
+                "graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph."
+            )
+        with settings_errors("Synthesizer"):
+            self.recipe = Recipe(
+                strategy=strategy,
+                engine=engine,
+                treatment=treatment,
+                outcome=outcome,
+                covariates=covariates,
+                randomized=randomized,
+                seed=seed,
+                **settings,
+            )
+        self.graph = graph
+        self._model: Model[Any, Any] | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, graph: CausalGraph | None = None) -> Self:
+        return cls(graph, **{name: getattr(recipe, name) for name in Recipe.model_fields})
+
+    def describe(self, df: pd.DataFrame) -> Schema:
+        """The first stage of `fit`: the kinds of the columns, and the relations between them."""
+        recipe, graph = self._declarations(df)
+        return Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else ())
+
+    def learn_structure(self, df: pd.DataFrame, schema: Schema) -> Structure:
+        """The second stage of `fit`: the graph and its plans."""
+        return learn_structure(self.problem(df, schema), self.recipe, self._rng(_STRUCTURE))
+
+    def fit(self, df: pd.DataFrame, schema: Schema | None = None, structure: Structure | None = None) -> Self:
+        """Learn the table. `schema` and `structure` take the results of stages that were already run."""
+        recipe, graph = self._declarations(df)
+        with one_blas_thread():
+            schema = schema or self.describe(df)
+            problem = self.problem(df, schema)
+            structure = structure or learn_structure(problem, recipe, self._rng(_STRUCTURE))
+            self._model = train(problem, structure, recipe, graph, self._rng(_TRAINING))
+        return self
+
+    def problem(self, df: pd.DataFrame, schema: Schema) -> Problem:
+        return Problem(schema, schema.encode(df), Constraints.of(*self._declarations(df), schema.sources))
+
+    @property
+    def model(self) -> Model[Any, Any]:
+        if self._model is None:
+            raise CausynthError("This Synthesizer has not been fitted. Call fit first.")
+        return self._model
+
+    @property
+    def graph_(self) -> CausalGraph:
+        """The fitted graph: the declared edges, and those that were found."""
+        return with_derived(self.model.structure.graph, self.model.table)
+
+    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
+        """Synthetic rows with the real table's columns and types. The default seed is the model's."""
+        parts = [self.sample_part(rows, part, seed) for part in range(self.count_parts(rows))]
+        return pd.concat(parts, ignore_index=True)
+
+    def count_parts(self, rows: int) -> int:
+        if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:
+            raise InputError(f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}.")
+        return max(-(-rows // part_rows(self.model)), 1)
+
+    def sample_part(self, rows: int, part: int, seed: int | None = None) -> pd.DataFrame:
+        """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
+        size = part_rows(self.model)
+        rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _SAMPLING, part])
+        with one_blas_thread():
+            values = sample_values(self.model, min(size, rows - part * size), rng, {})
+        return self.model.table.decode(values, first_row=part * size)
+
+    def save(self, url: Url) -> None:
+        """Write the model to the folder `url`. It is as sensitive as the real table."""
+        write_json(f"{fspath(url)}/model.json", self.model.model_dump(mode="json"), indent=None)
+
+    @classmethod
+    def load(cls, url: Url) -> Self:
+        stored = read_json(f"{fspath(url)}/model.json")
+        with settings_errors(f"{url} is damaged"):
+            model = model_type(stored.get("engine", "")).model_validate(stored)
+        loaded = cls.of(model.recipe, model.given)
+        loaded._model = model
+        return loaded
+
+    def _declarations(self, df: pd.DataFrame) -> tuple[Recipe, CausalGraph | None]:
+        check_shape(df)
+        columns = list(df.columns)
+        return self.recipe.on_columns(columns), self.graph and self.graph.on_columns(columns)
+
+    def _rng(self, stage: int) -> np.random.Generator:
+        return np.random.default_rng([self.recipe.seed, stage])

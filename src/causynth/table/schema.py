@@ -1,0 +1,184 @@
+"""A table's schema: its fitted columns, and the relations and rules between them."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from causynth.errors import InputError, find_column, quoted
+from causynth.records import Array, Name, Record
+from causynth.table.columns import Column, without_marks
+from causynth.table.dtypes import Dtype
+from causynth.table.kinds import check_kind, find_person, infer_kind
+from causynth.table.profiling import Holders, fit_column, person_index
+from causynth.table.recodings import find_bands, find_gap_patterns, find_lookups
+from causynth.table.relations import Arithmetic, Relation, Rule, Values, Within
+from causynth.table.rules import declared_formulas, declared_rules
+from causynth.table.settings import MAX_COLUMNS, MAX_FIT_CELLS, MIN_ROWS, TableSettings
+from causynth.table.sums import find_sums, rounding_slack
+
+
+class Schema(Record):
+    columns: list[Column]
+    relations: list[Relation] = []
+    """In the order in which they are computed."""
+    rules: list[Rule] = []
+    person: Name | None = None
+
+    @classmethod
+    def infer(
+        cls,
+        frame: pd.DataFrame,
+        settings: TableSettings | None = None,
+        studied: Collection[Name] = (),
+        causal_order: Sequence[Name] = (),
+    ) -> Self:
+        """`studied` are the treatment and the outcome. In an exact relation, the column that comes last
+        in `causal_order` is taken as the derived one."""
+        settings = settings or TableSettings()
+        check_shape(frame)
+        columns, person, numbers = _fit_columns(frame, settings, studied)
+        rules = declared_rules(settings.rules, columns, numbers)
+        formulas = declared_formulas(settings.rules, columns, numbers)
+        values = {name: column.encode(frame[name]) for name, column in columns.items()}
+        rank = {name: i + 1 for i, name in enumerate(causal_order)} | dict.fromkeys(studied, -1)
+        kept_first = sorted(columns.values(), key=lambda column: rank.get(column.name, 0))
+        taken = {formula.column for formula in formulas}
+        lookups = find_lookups(kept_first, values, taken)
+        taken |= {lookup.column for lookup in lookups}
+        slack = {name: rounding_slack(columns[name], numbers[name]) for name in numbers}
+        # A sum of drawn terms would lose a spike of its own, so a column without one is derived first.
+        spikeless = {name: rank.get(name, 0) + 0.5 * (not len(columns[name].points)) for name in numbers}
+        sums = find_sums(numbers, slack, spikeless, taken)
+        taken |= {each.column for each in sums}
+        # A treatment that follows from a threshold can still be set by hand, so it keeps its mechanism.
+        bands = [
+            b.model_copy(update={"total": b.column not in studied})
+            for b in find_bands(kept_first, values, taken)
+        ]
+        relations: list[Relation] = [*sums, *bands, *lookups, *formulas]
+        derived = {relation.column for relation in relations if relation.total}
+        rules += find_gap_patterns(
+            [column for column in columns.values() if column.name not in derived], values
+        )
+        rules += [_own_range(columns[each.column]) for each in relations if isinstance(each, Arithmetic)]
+        return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)
+
+    @cached_property
+    def named(self) -> dict[Name, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def sources(self) -> dict[Name, list[Name]]:
+        """For each column, the nodes that it is, or is computed from. A constant column has none."""
+        direct = {relation.column: relation.sources for relation in self.relations if relation.total}
+
+        def roots(name: Name) -> list[Name]:
+            if name in direct:
+                return list(dict.fromkeys(root for source in direct[name] for root in roots(source)))
+            return [] if self.named[name].is_constant else [name]
+
+        return {name: roots(name) for name in self.named}
+
+    @cached_property
+    def nodes(self) -> list[Name]:
+        """The columns that need a mechanism."""
+        return [name for name, sources in self.sources.items() if sources == [name]]
+
+    @property
+    def ties(self) -> list[tuple[Name, Name]]:
+        """Pairs of nodes that a rule or a partial relation binds together."""
+        groups = [list(rule.columns) for rule in self.rules]
+        groups += [[r.column, *r.sources] for r in self.relations if not r.total]
+        nodes = [
+            list(dict.fromkeys(node for name in group for node in self.sources[name])) for group in groups
+        ]
+        return [(a, b) for group in nodes for i, a in enumerate(group) for b in group[i + 1 :]]
+
+    def encode(self, frame: pd.DataFrame) -> dict[Name, Array]:
+        return {column.name: column.encode(frame[column.name]) for column in self.columns}
+
+    def complete(self, nodes: Values, rows: int, fixed: Collection[Name] = ()) -> dict[Name, Array]:
+        """Add the constant and derived columns to the nodes' values. `fixed` columns stay as they are."""
+        values = dict(nodes)
+        for column in self.columns:
+            if column.is_constant:
+                values[column.name] = column.from_states(np.zeros(rows, dtype=int))
+        for relation in self.relations:
+            if relation.column in fixed and not relation.total:
+                continue
+            result = relation.compute(values)
+            if isinstance(relation, Arithmetic):
+                result = self.named[relation.column].rounded(result)
+            if not relation.total:
+                drawn = values[relation.column]
+                result = np.where(np.isnan(result) | np.isnan(drawn), drawn, result)
+            values[relation.column] = result
+        return values
+
+    def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
+        return pd.DataFrame(
+            {column.name: column.decode(values[column.name], first_row) for column in self.columns}
+        )
+
+
+def check_shape(frame: pd.DataFrame) -> None:
+    check_columns(list(frame.columns))
+    if len(frame) < MIN_ROWS:
+        raise InputError(f"The table has {len(frame)} data row(s), and at least {MIN_ROWS} are needed.")
+    if frame.size > MAX_FIT_CELLS:
+        raise InputError(
+            f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. Sample its rows."
+        )
+
+
+def check_columns(names: Sequence[object]) -> None:
+    if not 0 < len(names) <= MAX_COLUMNS:
+        raise InputError(f"The table has {len(names):,} columns, and must have from 1 to {MAX_COLUMNS:,}.")
+    if odd := [name for name in names if not isinstance(name, str | int)]:
+        raise InputError(f"Column names must be text or whole numbers. Rename {quoted(odd[:3])}.")
+    spelled = pd.Index([str(name) for name in names])
+    if spelled.has_duplicates:
+        raise InputError(
+            f"The column name {quoted(spelled[spelled.duplicated()].unique())} is repeated. Rename one."
+        )
+
+
+def _fit_columns(
+    frame: pd.DataFrame, settings: TableSettings, studied: Collection[Name]
+) -> tuple[dict[Name, Column], Name | None, dict[Name, Array]]:
+    """The columns, the person's id, and the real numbers of the numeric columns."""
+    declared = {find_column(name, frame, "kinds"): kind for name, kind in settings.kinds.items()}
+    marks = {find_column(name, frame, "missing"): values for name, values in settings.missing.items()}
+    person = None if settings.person is None else find_column(settings.person, frame, "person")
+    if person is not None:
+        declared[person] = "id"
+    cells = {name: without_marks(frame[name], marks.get(name, [])) for name in frame}
+    dtypes = {name: Dtype.of(series) for name, series in cells.items()}
+    numbers = {name: dtypes[name].to_numbers(cells[name]) for name in frame if dtypes[name].family != "text"}
+    for name, values in numbers.items():
+        if np.isinf(values).any():
+            raise InputError(
+                f'Column "{name}" holds an infinite value in data row {np.isinf(values).argmax() + 1}. '
+                "Replace it, or leave the cell empty."
+            )
+    for name, kind in declared.items():
+        check_kind(name, kind, dtypes[name], cells[name])
+    kinds = {name: declared.get(name) or infer_kind(cells[name], dtypes[name]) for name in frame}
+    person = find_person(frame, kinds) if person is None else person
+    holders = Holders(person_index(frame, person), settings.min_people)
+    columns = {}
+    for name, series in cells.items():
+        if name in studied and kinds[name] in ("id", "text"):
+            raise InputError(f'"{name}" is read as {kinds[name]}, so it cannot be studied. Declare its kind.')
+        column = fit_column(series, kinds[name], dtypes[name], holders, keep_levels=name in studied)
+        columns[name] = column.model_copy(update={"marks": marks.get(name, [])})
+    return columns, person, {name: values for name, values in numbers.items() if columns[name].is_numeric}
+
+
+def _own_range(column: Column) -> Within:
+    """Keeps a computed column where the real one lies."""
+    ends = [*column.points, *((column.span.low, column.span.high) if column.span else ())]
+    return Within(columns=(column.name,), low=min(ends, default=-np.inf), high=max(ends, default=np.inf))

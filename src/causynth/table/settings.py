@@ -1,0 +1,67 @@
+"""What users say about their table: how to read it, what its columns are and which rules hold."""
+
+import datetime
+from typing import Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from causynth.records import Name
+from causynth.settings import Settings
+
+Kind: TypeAlias = Literal["integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"]
+Limit: TypeAlias = float | datetime.date | datetime.datetime
+
+MAX_COLUMNS = 1_000
+MIN_ROWS = 10
+MAX_FIT_CELLS = 200_000_000
+MAX_SAMPLE_ROWS = 1_000_000_000
+
+
+class ReadSettings(Settings):
+    sheet: str | None = Field(None, description="The sheet to read, if the workbook has several.")
+    query: str | None = Field(None, description="The SQL query, if the input is a SQLAlchemy URL.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if it is ambiguous.")
+    date_format: str | None = Field(None, description="How ambiguous dates are spelled, such as %d/%m/%Y.")
+    max_rows: int = Field(
+        1_000_000, ge=MIN_ROWS, description="A longer input is sampled down to this many rows as it is read."
+    )
+
+
+class Bounds(Settings):
+    min: Limit | None = None
+    max: Limit | None = None
+
+
+class Inequality(Settings):
+    left: Name
+    op: Literal["<", "<=", ">", ">="] = "<="
+    right: Name
+
+
+class Formula(Settings):
+    """`times` × (a weighted sum, or a product of powers) + `plus`. Dates count in days."""
+
+    sum: dict[Name, float] = Field({}, description="Columns and their weights.")
+    product: dict[Name, float] = Field({}, description="Columns and their powers.")
+    times: float = 1.0
+    plus: float = 0.0
+
+    @model_validator(mode="after")
+    def _one_operation(self) -> Self:
+        if bool(self.sum) == bool(self.product):
+            raise ValueError('give either "sum" or "product"')
+        return self
+
+
+class Rules(Settings):
+    bounds: dict[Name, Bounds] = Field({}, description="The least and greatest value of a column.")
+    inequalities: list[Inequality] = Field([], description="Comparisons between two columns.")
+    derived: dict[Name, Formula] = Field({}, description="Columns that are computed from others.")
+
+
+class TableSettings(Settings):
+    kinds: dict[Name, Kind] = Field({}, description="Overrides of the inferred column kinds.")
+    missing: dict[Name, list[float | str]] = Field({}, description="Values that mean missing, by column.")
+    person: Name | None = Field(None, description="The id of a person, if people have several rows.")
+    rules: Rules = Field(Rules(), description="Rules that hold in every row.")
+    min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")

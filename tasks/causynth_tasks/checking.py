@@ -1,0 +1,89 @@
+"""The checks: refits on half the people, and the judgement of the synthetic table."""
+
+from itertools import islice
+
+import pandas as pd
+
+from causynth.checks.findings import Finding, passes
+from causynth.checks.gate import Assessment, Comparison
+from causynth.checks.rehearsal import Refit, Rehearsal, judge_refits, refitter
+from causynth.report.page import render_report
+from causynth.storage import write_bytes
+from causynth.table.schema import Schema
+from causynth_tasks.ingestion import Inputs
+from causynth_tasks.notes import report_context
+from causynth_tasks.stage import stage
+from causynth_tasks.store import Run
+from causynth_tasks.synthesis import Part, load_model
+
+BATCHES = 8
+"""A Prefect task costs more than a small refit, so refits go to Dask in this many batches at most."""
+SUITE_PARTS = 10
+
+
+@stage
+def plan_refits(run: Run) -> list[list[int]]:
+    refits = range(_rehearsal(run).refits)
+    return [list(refits[first::BATCHES]) for first in refits[:BATCHES]]
+
+
+@stage
+def refit(run: Run, indices: list[int]) -> None:
+    if pending := [index for index in indices if not run.has(_refit_name(index))]:
+        rehearsal, generate = _rehearsal(run), refitter(load_model(run))
+        for index in pending:
+            run.write(_refit_name(index), rehearsal.refit(index, generate))
+
+
+@stage
+def check(run: Run, parts: list[Part], batches: list[list[int]]) -> None:
+    inputs, synthesizer, names = Inputs.of(run), load_model(run), [part.name for part in parts]
+    comparison = Comparison(
+        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table
+    )
+    if not run.has("checks.json"):
+        refits = [run.read(_refit_name(index), Refit) for index in sorted(sum(batches, []))]
+        gate = inputs.settings.gate
+        valid = _validity(run, parts, comparison.schema, inputs)
+        run.write(
+            "checks.json",
+            comparison.assess(
+                judge_refits(refits, gate), gate, inputs.settings, inputs.graph, synthesizer.graph_, [valid]
+            ),
+        )
+    report = render_report(
+        comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer)
+    )
+    write_bytes(run.private("report.html"), report.encode())
+
+
+def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Finding:
+    from causynth.checks.validation import read_suite, unmet, unmet_schema
+
+    failed = unmet_schema(run.read_frames([part.name for part in parts]), schema, is_synthetic=True)
+    if inputs.settings.expectations:
+        by_dataset = [
+            [part.name for part in parts if part.dataset == i] for i in range(inputs.settings.datasets)
+        ]
+        tables = (
+            pd.concat(islice(run.read_frames(names), SUITE_PARTS), ignore_index=True) for names in by_dataset
+        )
+        failed += unmet(tables, read_suite(run.private("expectations.json")))
+    return Finding(
+        check="Valid table",
+        verdict=passes(not failed),
+        detail=f"It fails {'; '.join(failed)}." if failed else "It meets every expectation.",
+        advice='Declare what the suite expects under "rules", so that every row keeps it.',
+    )
+
+
+def _rehearsal(run: Run) -> Rehearsal:
+    inputs, real = Inputs.of(run), run.read_frame("real.parquet")
+    settings = inputs.settings
+    released = inputs.rows * settings.datasets
+    schema = run.read("schema.json", Schema)
+    return Rehearsal(real, schema, settings.gate, released / len(real), settings.outcome, settings.seed)
+
+
+def _refit_name(index: int) -> str:
+    return f"refits/{index:04}.json"

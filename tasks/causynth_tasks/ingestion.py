@@ -1,0 +1,103 @@
+"""The first stages: read the user's files into the store, and validate the table."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.metadata import version
+
+from causynth.checks.audit import sensitive_columns
+from causynth.checks.effects import Question, subgroup_columns
+from causynth.checks.space import Space
+from causynth.errors import InputError
+from causynth.graph.files import read_graph
+from causynth.graph.graph import CausalGraph
+from causynth.records import Record
+from causynth.storage import read_text, write_bytes
+from causynth.synthesis.synthesizer import Synthesizer
+from causynth.table.reading import ingest as read_input
+from causynth_tasks.secrets import database_password
+from causynth_tasks.settings import RunSettings
+from causynth_tasks.stage import stage
+from causynth_tasks.store import Run
+
+PACKAGES = (
+    "causynth",
+    "numpy",
+    "scipy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "lightgbm",
+    "causal-learn",
+    "prefect",
+)
+
+
+class Inputs(Record):
+    """What a run was given, as it stood when the run began."""
+
+    settings: RunSettings
+    graph: CausalGraph | None
+    input_sha256: str
+    input_rows: int
+    kept_rows: int
+
+    @classmethod
+    def of(cls, run: Run) -> "Inputs":
+        return run.read("inputs.json", cls)
+
+    @property
+    def rows(self) -> int:
+        return self.settings.rows or self.input_rows
+
+    def synthesizer(self) -> Synthesizer:
+        return Synthesizer.of(self.settings, self.graph)
+
+
+@stage
+def ingest(run: Run, settings: RunSettings) -> Run:
+    """Returns the run, linked to earlier ones whose work it can take over."""
+    table = read_input(settings.input, settings.read, settings, database_password(settings))
+    columns = list(table.frame.columns)
+    suite = read_text(settings.expectations) if settings.expectations else None
+    inputs = Inputs(
+        settings=RunSettings(
+            **{name: getattr(settings, name) for name in RunSettings.model_fields}
+        ).on_columns(columns),
+        graph=read_graph(settings.graph, columns) if settings.graph else None,
+        input_sha256=table.digest,
+        input_rows=table.total_rows,
+        kept_rows=len(table.frame),
+    )
+    run.open()
+    run.write_frame("real.parquet", table.frame)
+    run.write("inputs.json", inputs)
+    if suite:
+        write_bytes(run.private("expectations.json"), suite.encode())
+    return run.linked(
+        hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest()
+    )
+
+
+@stage
+def validate(run: Run) -> None:
+    if run.has("schema.json"):
+        return
+    from causynth.checks.validation import read_suite, unmet, unmet_schema
+
+    inputs, real = Inputs.of(run), run.read_frame("real.parquet")
+    schema = inputs.synthesizer().describe(real)
+    Question.of(schema, inputs.settings, inputs.graph)
+    sensitive_columns(Space.of(schema), inputs.settings.gate)
+    subgroup_columns(Space.of(schema), inputs.settings.gate.subgroups)
+    failed = unmet_schema([real], schema, is_synthetic=False)
+    if inputs.settings.expectations:
+        failed += unmet([real], read_suite(inputs.settings.expectations))
+    if failed:
+        raise InputError(f"The input fails {'; '.join(failed)}. Correct the table or the suite.")
+    run.write("schema.json", schema)
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in PACKAGES}

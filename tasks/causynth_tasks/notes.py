@@ -1,0 +1,75 @@
+"""What a run's report tells its reader beside the checks."""
+
+import json
+
+from causynth.errors import quoted
+from causynth.graph.files import read_graph
+from causynth.graph.graph import CausalGraph
+from causynth.report.page import Context
+from causynth.storage import read_bytes, read_json
+from causynth.synthesis.model import MAX_TRAINING_ROWS
+from causynth.synthesis.synthesizer import Synthesizer
+from causynth.table.schema import Schema
+from causynth_tasks.ingestion import Inputs
+from causynth_tasks.store import Run, exists
+
+LISTED = 8
+
+
+def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Context:
+    model, settings = synthesizer.model, inputs.settings
+    facts = {
+        "Run": run.id,
+        "Real rows": f"{inputs.input_rows:,}",
+        "Synthetic rows": f"{inputs.rows:,}"
+        + (f" × {settings.datasets} tables" if settings.datasets > 1 else ""),
+        "Columns": str(len(model.table.columns)),
+        "Strategy": model.structure.strategy,
+        "Engine": model.engine,
+    }
+    notes = []
+    if inputs.kept_rows < inputs.input_rows:
+        notes.append(
+            f"The input was sampled as it was read. The checks saw {inputs.kept_rows:,} of its rows."
+        )
+    if inputs.kept_rows > MAX_TRAINING_ROWS:
+        notes.append(f"The columns' dependence was learned from a sample of {MAX_TRAINING_ROWS:,} rows.")
+    if model.table.person is not None:
+        notes.append(
+            f'People have several rows, by "{model.table.person}", and the audit splits by person. Each synthetic row '
+            "is a person of its own: how one person's rows relate to each other is not modelled."
+        )
+    notes += changes_since_last_release(run, model.table, synthesizer.graph_)
+    return Context(facts, notes, synthesizer.graph_, settings.studied, settings.min_people)
+
+
+def changes_since_last_release(run: Run, schema: Schema, graph: CausalGraph) -> list[str]:
+    if not exists(run.latest):
+        return []
+    try:
+        last = run.model_copy(update={"id": json.loads(read_bytes(run.latest))["run"]})
+        columns = {each["name"]: each["kind"] for each in read_json(last.release("manifest.json"))["columns"]}
+        edges = _edges(read_graph(last.release("graph.csv")))
+    except (ValueError, KeyError):
+        return ["The last release could not be read, so changes since then are not known."]
+    kinds = {column.name: column.kind for column in schema.columns}
+    changes = {
+        "new columns": [name for name in kinds if name not in columns],
+        "columns gone": [name for name in columns if name not in kinds],
+        "columns of another kind": [name for name, kind in kinds.items() if columns.get(name, kind) != kind],
+        "new edges": sorted(_edges(graph) - edges),
+        "edges gone": sorted(edges - _edges(graph)),
+    }
+    said = [
+        f"{what}: {quoted(names[:LISTED])}"
+        + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
+        for what, names in changes.items()
+        if names
+    ]
+    return [f"Since the release {last.id}: {'; '.join(said) or 'the columns and the graph are the same'}."]
+
+
+def _edges(graph: CausalGraph) -> set[str]:
+    return {f"{a} → {b}" for a, b in graph.directed} | {
+        " — ".join(sorted(map(str, pair))) for pair in graph.undirected
+    }

@@ -1,0 +1,121 @@
+"""The last stage: the only code that writes under `release/`."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fsspec.implementations.local import LocalFileSystem
+
+from causynth.checks.findings import Verdict
+from causynth.checks.gate import Assessment
+from causynth.errors import HeldError
+from causynth.graph.files import to_csv
+from causynth.records import Record
+from causynth.storage import locate, read_bytes, write_bytes, write_json
+from causynth.synthesis.model import MAX_TRAINING_ROWS
+from causynth.table.writing import csv_bytes
+from causynth_tasks.artifacts import show_summary
+from causynth_tasks.ingestion import Inputs, versions
+from causynth_tasks.stage import stage
+from causynth_tasks.store import Run
+from causynth_tasks.synthesis import Part, load_model
+
+PUBLIC_SETTINGS = {
+    "treatment",
+    "outcome",
+    "covariates",
+    "randomized",
+    "tiers",
+    "balanced",
+    "min_people",
+    "gate",
+}
+
+
+class Release(Record):
+    """Where a published run's files are."""
+
+    run: str
+    verdict: Verdict
+    rows: int
+    table: str
+    tables: list[str]
+    """`table`, and the further ones if several datasets were asked for."""
+    report: str
+    manifest: str
+    graph: str
+    private: str
+
+
+@stage
+def publish(run: Run, parts: list[Part]) -> Release:
+    inputs, assessment, graph = Inputs.of(run), run.read("checks.json", Assessment), load_model(run).graph_
+    manifest = _manifest(run, inputs, assessment)
+    write_json(run.private("manifest.json"), manifest | inputs.model_dump(mode="json"))
+    show_summary(run, assessment, graph, inputs.settings.studied)
+    if not assessment.may_release:
+        reasons = "\n".join(
+            f"- {each.check} ({each.verdict}): {each.detail} {each.advice}" for each in assessment.reasons
+        )
+        raise HeldError(
+            f"The table was held, and nothing was published.\n{reasons}\nReport: {run.private('report.html')}"
+        )
+    # On a disk the folder appears at once, by a rename. Elsewhere its manifest appears last.
+    is_local = isinstance(locate(run.out)[0], LocalFileSystem)
+    folder, files = run.private("outgoing") if is_local else run.release(), {}
+    for name, content in _files(run, parts, inputs, to_csv(graph)):
+        write_bytes(f"{folder}/{name}", content)
+        files[name] = hashlib.sha256(content).hexdigest()
+    write_json(f"{folder}/manifest.json", manifest | {"sha256": files})
+    if is_local and not Path(run.release()).exists():
+        Path(run.release()).parent.mkdir(exist_ok=True)
+        Path(folder).rename(run.release())
+    write_bytes(run.latest, json.dumps({"run": run.id}).encode())
+    tables = list(
+        dict.fromkeys(run.release(name.partition("/")[0]) for name in files if name.startswith("synthetic"))
+    )
+    return Release(
+        run=run.id,
+        verdict=assessment.verdict,
+        rows=inputs.rows,
+        table=tables[0],
+        tables=tables,
+        report=run.release("report.html"),
+        manifest=run.release("manifest.json"),
+        graph=run.release("graph.csv"),
+        private=run.private(),
+    )
+
+
+def _files(run: Run, parts: list[Part], inputs: Inputs, graph: str) -> Iterator[tuple[str, bytes]]:
+    for part in parts:
+        if inputs.settings.format == "csv":
+            yield part.name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(part.name))
+        else:
+            yield part.name, read_bytes(run.private(part.name))
+    yield "report.html", read_bytes(run.private("report.html"))
+    yield "graph.csv", graph.encode()
+
+
+def _manifest(run: Run, inputs: Inputs, assessment: Assessment) -> dict[str, Any]:
+    """The public manifest. It names what it includes, so a new setting stays private until it is listed."""
+    model = load_model(run).model
+    return {
+        "run": run.id,
+        "verdict": assessment.verdict,
+        "accepted_inconclusive": assessment.may_release and assessment.verdict != "pass",
+        "rows": inputs.rows,
+        "datasets": inputs.settings.datasets,
+        "real_rows": min(inputs.kept_rows, MAX_TRAINING_ROWS),
+        "columns": [{"name": column.name, "kind": column.kind} for column in model.table.columns],
+        "strategy": model.structure.strategy,
+        "discovery": model.structure.discovery,
+        "engine": model.engine,
+        "settings": inputs.settings.model_dump(mode="json", include=PUBLIC_SETTINGS),
+        "checks": [each.model_dump(mode="json", exclude={"advice"}) for each in assessment.findings],
+        "scores": [each.model_dump(mode="json") for each in assessment.scores],
+        "effects": [each.model_dump(mode="json") for each in assessment.effects],
+        "versions": versions(),
+    }

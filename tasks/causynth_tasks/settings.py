@@ -1,0 +1,48 @@
+"""The settings of a run that the library does not have: where data comes from, and what is written."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from causynth.checks.findings import GateSettings
+from causynth.settings import Settings
+from causynth.synthesis.recipe import Recipe
+from causynth.table.settings import MAX_SAMPLE_ROWS, ReadSettings
+
+_SECRET_IN_URL = re.compile(r"://[^/@]*:.*@|[?&;](?:password|passwd|pwd|odbc_connect)=", re.IGNORECASE)
+
+
+class Source(Settings):
+    input: str = Field(description="A CSV, Parquet or Excel file, a Parquet folder, or a SQLAlchemy URL.")
+    read: ReadSettings = Field(ReadSettings(), description="How to read the input.")
+    password_env: str | None = Field(None, description="The environment variable with the database password.")
+    password_block: str | None = Field(
+        None, description="The Prefect Secret block with the database password."
+    )
+
+    @model_validator(mode="after")
+    def _no_password(self) -> Self:
+        if _SECRET_IN_URL.search(self.input):
+            raise ValueError(
+                'the input URL holds a password, which Prefect would store. Use "password_env" or "password_block"'
+            )
+        return self
+
+
+class Request(Settings):
+    rows: int | None = Field(
+        None, ge=1, le=MAX_SAMPLE_ROWS, description="Rows to make. By default, as many as the input has."
+    )
+    datasets: int = Field(
+        1, ge=1, le=100, description="How many synthetic tables to make from the one model."
+    )
+    format: Literal["parquet", "csv"] = Field("parquet", description="The format of the released table.")
+
+
+class RunSettings(Recipe, Request, Source):
+    graph: str | None = Field(None, description="A graph file. Without one, a graph is found in the data.")
+    expectations: str | None = Field(
+        None, description="A Great Expectations suite (JSON) that both tables must meet."
+    )
+    gate: GateSettings = Field(GateSettings(), description="What a table must pass to be released.")

@@ -1,0 +1,115 @@
+"""The files of one run, under `OUT/private/ID` and `OUT/release/ID`."""
+
+import io
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self, TypeVar
+
+import pandas as pd
+from fsspec.implementations.local import LocalFileSystem
+
+from causynth.errors import InputError
+from causynth.records import Record
+from causynth.storage import locate, read_bytes, read_json, write_bytes, write_json
+from causynth.table.writing import parquet_bytes
+
+R = TypeVar("R", bound=Record)
+
+ID_TIME = "%Y%m%dT%H%M%SZ"
+
+
+class Run(Record):
+    out: str
+    id: str
+    earlier: tuple[str, ...] = ()
+    """Runs with the same input and settings, the newest first."""
+
+    @classmethod
+    def start(cls, out: str) -> Self:
+        filesystem, path = locate(out)
+        if isinstance(filesystem, LocalFileSystem):
+            out = path
+        return cls(out=out.rstrip("/"), id=f"{datetime.now(UTC):{ID_TIME}}-{secrets.token_hex(3)}")
+
+    def private(self, name: str = "") -> str:
+        return f"{self.out}/private/{self.id}/{name}".rstrip("/")
+
+    def release(self, name: str = "") -> str:
+        return f"{self.out}/release/{self.id}/{name}".rstrip("/")
+
+    @property
+    def latest(self) -> str:
+        return f"{self.out}/release/latest.json"
+
+    def open(self) -> None:
+        """Make the private folder, which on a disk only its owner and group can read."""
+        filesystem, path = locate(f"{self.out}/private")
+        try:
+            if isinstance(filesystem, LocalFileSystem):
+                Path(path).mkdir(mode=0o750, parents=True, exist_ok=True)
+            write_json(self.private("run.json"), {"run": self.id})
+        except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
+            raise InputError(
+                f"{self.out} cannot be written to. Check the folder or bucket, and the credentials."
+            ) from None
+
+    def discard(self) -> None:
+        remove(self.private())
+
+    def linked(self, key: str) -> Self:
+        """Enter this run under the key of its input and settings, and find the runs before it."""
+        earlier = sorted(children(f"{self.out}/private/index/{key}"), reverse=True)
+        write_bytes(f"{self.out}/private/index/{key}/{self.id}", b"")
+        return self.model_copy(update={"earlier": tuple(run for run in earlier if run != self.id)})
+
+    def has(self, name: str) -> bool:
+        """Whether the file is there, after taking it over from an earlier run that finished it."""
+        if exists(self.private(name)):
+            return True
+        for run in self.earlier:
+            try:
+                write_bytes(self.private(name), read_bytes(f"{self.out}/private/{run}/{name}"))
+            except FileNotFoundError:
+                continue
+            return True
+        return False
+
+    def write(self, name: str, record: Record) -> None:
+        write_json(self.private(name), record.model_dump(mode="json"), indent=None)
+
+    def read(self, name: str, kind: type[R]) -> R:
+        return kind.model_validate(read_json(self.private(name)))
+
+    def write_frame(self, name: str, frame: pd.DataFrame) -> None:
+        write_bytes(self.private(name), parquet_bytes(frame))
+
+    def read_frame(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(io.BytesIO(read_bytes(self.private(name))))
+
+    def read_frames(self, names: list[str]) -> Iterator[pd.DataFrame]:
+        return map(self.read_frame, names)
+
+
+def exists(url: str) -> bool:
+    filesystem, path = locate(url)
+    return filesystem.exists(path)
+
+
+def children(url: str) -> list[str]:
+    filesystem, path = locate(url)
+    try:
+        names = [child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)]
+    except FileNotFoundError:
+        return []
+    return [name for name in names if not name.startswith(".")]
+
+
+def remove(url: str) -> None:
+    """Delete a file or a folder. Its name is taken literally, not as a pattern."""
+    filesystem, path = locate(url)
+    for file in filesystem.find(path):
+        filesystem.rm_file(file)
+    if isinstance(filesystem, LocalFileSystem) and filesystem.isdir(path):
+        filesystem.rm(path, recursive=True)

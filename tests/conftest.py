@@ -1,0 +1,42 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public datasets beside the checkout."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public datasets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH or in .tools, or skips the test."""
+
+    def find(name):
+        if path := shutil.which(name) or shutil.which(name, path=ROOT / ".tools" / "bin"):
+            return path
+        stop = pytest.fail if os.environ.get("CAUSYNTH_REQUIRE_PROGRAMS") else pytest.skip
+        return stop(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)

@@ -1,0 +1,168 @@
+import gzip
+import sqlite3
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from causynth import InputError, read_table
+from causynth.table.reading import ingest
+from causynth.table.settings import ReadSettings, TableSettings
+
+CLEAN = "zip,n,price,day,ok,city\n02139,1,1234.5,2024-03-25,true,Köln\n10001,,0.25,2024-04-01,false,Paris\n"
+EXPECTED = pd.DataFrame(
+    {
+        "zip": ["02139", "10001"],
+        "n": pd.array([1, None], "Int64"),
+        "price": [1234.5, 0.25],
+        "day": pd.to_datetime(["2024-03-25", "2024-04-01"]),
+        "ok": [True, False],
+        "city": ["Köln", "Paris"],
+    }
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="table.csv", **settings):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(tmp_path / name, **settings)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " | "),
+        "Patient export\nMade in March, by the registry\n\n" + CLEAN,
+        "Patient export,,,,,\n,,,,,\n" + CLEAN + ",,,,,\n\n",
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("true", "TRUE").replace("false", "False").replace(",,", ",NA,"),
+        "sep=;\nzip;n;price;day;ok;city\n02139;1;1.234,5;25.03.2024;true;Köln\n10001;;0,25;01.04.2024;false;Paris\n",
+        CLEAN.replace("1234.5", '"$1,234.50"').replace("0.25", "$0.25"),
+        CLEAN.replace("2024-03-25", "3/25/2024").replace("2024-04-01", "4/1/2024"),
+        CLEAN.replace("2024-03-25", "25 Mar 2024").replace("2024-04-01", '"April 1, 2024"'),
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+def test_compressed(read):
+    pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), "table.csv.gz"), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n1,2\n3,4,SECRET\n5,6\n", "line 3 has 3 cell"),
+        ("a,b,c\n1,2,3\nSECRET,4\n5,6,7\n", "line 3 has 2 cell"),
+        ("a,a\n1,2\n", '"a" is repeated'),
+        ("1.5,7\n2.5,3\n", "Add a header row"),
+        ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),
+        ("a,b\nx,2\ny,4\nTotal,6\n", "line 4 is a row of totals"),
+        ("d,n\n01/02/2024,1\n03/04/2024,2\n", "may be day first or month first"),
+        ("d,n\n13/02/2024,1\n02/13/2024,2\n", "mix day first and month first"),
+        ("d,n\n13/02/54,1\n", "two-digit year"),
+        ("d,n\n2024-02-01,1\n2024-02-31,2\n", "line 3: no such date"),
+        ("a;b\n1.234;x\n2.345;y\n", "decimals or thousands"),
+        ("a,b\n" + "".join(f"{i}.5,x\n" for i in range(20)) + "SECRET,x\n", 'line 22, column "a"'),
+        ("a,b\nKöln,2\n".encode("latin-1"), "not UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_refusals_name_the_cause_and_no_cell(read, text, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        read(text)
+    assert "SECRET" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv.gz", "t.csv.zip"])
+def test_damaged_files(read, name):
+    with pytest.raises(InputError, match="is not a"):
+        read(CLEAN, name)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv"])
+def test_absent_files(tmp_path, name):
+    with pytest.raises(InputError, match="no such file"):
+        read_table(tmp_path / name)
+
+
+def test_settings_settle_what_is_ambiguous(read):
+    frame = read("d;n\n01/02/24;1.234\n", date_format="%d/%m/%y", decimal=",")
+    assert frame.iloc[0].tolist() == [pd.Timestamp("2024-02-01"), 1234]
+
+
+def test_zone_is_kept(read):
+    assert str(read("t,n\n2024-01-01T10:00:00+02:00,1\n")["t"].dt.tz) == "UTC+02:00"
+
+
+def test_labels_that_only_look_missing_or_alike(read):
+    frame = read("land,pain,gene,sex\nNA,None,Aa,Male\nDE,Mild,AA,MALE\nFR,None,aa,Male\nUS,NA,Aa,Female\n")
+    assert frame.fillna("-").to_dict("list") == {
+        "land": ["NA", "DE", "FR", "US"],
+        "pain": ["None", "Mild", "None", "-"],
+        "gene": ["Aa", "AA", "aa", "Aa"],
+        "sex": ["Male", "Male", "Male", "Female"],
+    }
+
+
+def test_workbook_with_a_title_and_two_sheets(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        EXPECTED.to_excel(book, sheet_name="data", startrow=3, startcol=1, index=False)
+        book.sheets["data"]["B1"] = "Patient export"
+        EXPECTED.to_excel(book, sheet_name="old", index=False)
+    with pytest.raises(InputError, match='"data", "old"'):
+        read_table(tmp_path / "book.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "book.xlsx", sheet="data"), EXPECTED)
+
+
+def test_parquet_file_and_partitioned_folder(tmp_path):
+    EXPECTED.to_parquet(tmp_path / "t.parquet")
+    EXPECTED.to_parquet(tmp_path / "parts", partition_cols=["city"])
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.parquet"), EXPECTED)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "parts"), EXPECTED)
+
+
+def test_sql_query(tmp_path):
+    columns = ["zip", "n", "price", "city"]
+    with sqlite3.connect(tmp_path / "db") as connection:
+        EXPECTED[columns].to_sql("t", connection, index=False)
+    url = f"sqlite:///{tmp_path}/db"
+    pd.testing.assert_frame_equal(
+        read_table(url, query="select * from t where city like '%'"), EXPECTED[columns]
+    )
+    with pytest.raises(InputError, match="failed with OperationalError"):
+        read_table(url, query="select * from absent")
+
+
+def test_long_input_is_sampled_evenly(tmp_path):
+    pd.DataFrame({"n": np.arange(200_000)}).to_parquet(tmp_path / "t.parquet")
+    table = ingest(str(tmp_path / "t.parquet"), ReadSettings(max_rows=2_000), TableSettings())
+    assert (len(table.frame), table.total_rows) == (2_000, 200_000)
+    assert table.frame["n"].is_monotonic_increasing
+    assert table.frame["n"].mean() == pytest.approx(100_000, rel=0.05)
+
+
+@given(
+    rows=st.lists(
+        st.tuples(st.integers(-(10**15), 10**15), st.floats(-1e6, 1e6), st.text('xyz ,;"\n', min_size=1)),
+        min_size=2,
+        max_size=20,
+    ),
+    separator=st.sampled_from(",;\t"),
+)
+def test_written_tables_read_back(tmp_path_factory, rows, separator):
+    frame = pd.DataFrame([(n, x, f"a{text}b") for n, x, text in rows], columns=["n", "x", "text"])
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    frame.to_csv(path, sep=separator, index=False)
+    pd.testing.assert_frame_equal(read_table(path, decimal="."), frame)

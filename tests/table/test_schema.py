@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from causynth import InputError, Synthesizer
+from causynth.table.schema import Schema
+from causynth.table.writing import csv_bytes
+
+N = 300
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def sample(frame, **settings):
+    return Synthesizer(strategy="sequential", **settings).fit(frame).sample(1_500)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("n", lambda rng: np.arange(N), "id"),
+        ("code7", lambda rng: rng.choice(1_000, N, replace=False), "id"),
+        ("PatientID", lambda rng: rng.integers(1, 40, N), "id"),
+        ("first_name", lambda rng: rng.choice(["Ada", "Bo", "Cy"], N), "text"),
+        ("site_id", lambda rng: rng.integers(1, 20, N), "category"),
+        ("drug_name", lambda rng: rng.choice(["x", "y", "z"], N), "category"),
+        ("zip", lambda rng: rng.integers(10_000, 10_040, N), "category"),
+        ("income", lambda rng: rng.integers(1_000, 900_000, N), "integer"),
+        ("year", lambda rng: np.arange(1700, 1700 + N), "integer"),
+        ("rating", lambda rng: rng.integers(1, 6, N), "category"),
+        ("flag", lambda rng: rng.integers(0, 2, N), "boolean"),
+        ("x", lambda rng: rng.normal(size=N), "decimal"),
+    ],
+)
+def test_inferred_kinds(rng, name, values, kind):
+    assert Schema.infer(pd.DataFrame({name: values(rng)})).columns[0].kind == kind
+
+
+def test_rarity_counts_people_not_rows(rng):
+    frame = pd.DataFrame({"patient_id": np.repeat(np.arange(30), 10), "x": rng.normal(size=N)})
+    frame["job"] = np.where(frame["patient_id"] < 2, "astronaut", rng.choice(["cook", "nurse"], N))
+    assert Schema.infer(frame).person == "patient_id"
+    assert set(sample(frame)["job"]) == {"cook", "nurse", "other"}
+
+
+def test_a_treatments_rare_level_is_kept(rng):
+    frame = pd.DataFrame({"arm": ["c"] * 4 + ["a", "b"] * 48, "y": rng.normal(size=100)})
+    assert set(sample(frame, treatment="arm", outcome="y")["arm"]) == {"a", "b", "c"}
+
+
+def test_fresh_ids_avoid_those_of_an_earlier_synthetic_table(rng):
+    frame = pd.DataFrame({"id": [f"SYN-{i:06}" for i in range(1, N + 1)], "x": rng.normal(size=N)})
+    assert not set(sample(frame)["id"]) & set(frame["id"])
+
+
+def test_days_between_dates_are_found_despite_rounding(rng):
+    start = pd.Timestamp("2000-01-01") + pd.to_timedelta(rng.integers(0, 4_000, N), "D")
+    end = (start + pd.to_timedelta(rng.integers(1, 3_000, N), "D")).to_series(index=range(N))
+    end = end.clip(upper=pd.Timestamp("2012-06-01 22:00"))
+    fake = sample(pd.DataFrame({"start": start, "end": end, "days": (end - start).dt.days}))
+    assert (fake["days"] == (fake["end"] - fake["start"]).dt.days).all()
+    assert fake["days"].min() >= 0
+
+
+def test_bands_dummies_and_recodings_of_pooled_levels(rng):
+    age, colour = rng.integers(18, 90, N), rng.integers(0, 3, N)
+    town = np.r_[np.arange(20, 26), rng.integers(0, 20, N - 6)]
+    frame = pd.DataFrame(
+        {"age": age, "senior": age >= 65, "town": [f"t{t}" for t in town], "north": town % 2}
+    )
+    frame[["r", "g", "b"]] = np.eye(3, dtype=int)[colour]
+    fake = sample(frame)
+    named = fake[fake["town"] != "other"]
+    assert (fake["senior"] == (fake["age"] >= 65)).all()
+    assert (fake[["r", "g", "b"]].sum(axis=1) == 1).all()
+    assert (named["north"] == named["town"].str[1:].astype(int) % 2).all()
+
+
+def test_sum_holds_where_columns_have_gaps_of_their_own(rng):
+    frame = pd.DataFrame({"a": rng.integers(0, 500, N), "b": rng.integers(0, 90, N)}).astype(float)
+    frame["total"] = frame["a"] + frame["b"]
+    fake = sample(frame.mask(rng.random(frame.shape) < 0.1))
+    whole = fake.dropna()
+    assert (whole["total"] == whole["a"] + whole["b"]).all()
+    assert fake["total"].isna().mean() == pytest.approx(0.1, abs=0.05)
+
+
+def test_declared_product_and_bounds(rng):
+    frame = pd.DataFrame({"kg": rng.normal(75, 9, N).round(1), "m": rng.normal(1.7, 0.08, N).round(2)})
+    frame["bmi"] = (frame["kg"] / frame["m"] ** 2).round(1)
+    least = frame["kg"].min()
+    fake = sample(
+        frame, rules={"derived": {"bmi": {"product": {"kg": 1, "m": -2}}}, "bounds": {"kg": {"min": least}}}
+    )
+    np.testing.assert_allclose(fake["bmi"], fake["kg"] / fake["m"] ** 2, atol=0.0501)
+    assert fake["kg"].min() >= least
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"rules": {"bounds": {"x": {"max": 0}}}}, 'break the rule on "x"'),
+        ({"rules": {"bounds": {"label": {"max": 0}}}}, "neither numbers nor dates"),
+        ({"rules": {"derived": {"y": {"sum": {"x": 2}}}}}, 'the formula of "y"'),
+        ({"rules": {"derived": {"y": "__import__('os')"}}}, "rules.derived.y"),
+        ({"kinds": {"label": "integer"}}, "declared as integer"),
+        ({"kinds": {"lable": "id"}}, 'Did you mean "label"'),
+        ({"kindz": {}}, 'unknown setting "kindz". Did you mean "kinds"'),
+    ],
+)
+def test_wrong_declarations(rng, settings, message):
+    frame = pd.DataFrame({"x": rng.normal(size=50), "y": rng.normal(size=50), "label": ["a", "b"] * 25})
+    with pytest.raises(InputError, match=message):
+        sample(frame, **settings)
+
+
+@given(seed=st.integers(0, 10**6), rows=st.integers(20, 200))
+def test_independent_columns_have_no_relations(seed, rows):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(np.hstack([rng.normal(size=(rows, 6)).round(2), rng.integers(0, 3, (rows, 4))]))
+    assert Schema.infer(frame).relations == []
+
+
+@given(seed=st.integers(0, 10**6), decimals=st.integers(0, 4), scale=st.sampled_from([5, 300, 1e6]))
+def test_encoding_loses_nothing_that_may_be_released(seed, decimals, scale):
+    rng = np.random.default_rng(seed)
+    numbers = pd.Series(rng.uniform(-scale, 3 * scale, 80).round(decimals)).mask(rng.random(80) < 0.2)
+    frame = pd.DataFrame({"x": numbers, "label": rng.permutation(["a", "b", None, "c"] * 20)}).astype(
+        {"label": "str"}
+    )
+    schema = Schema.infer(frame)
+    pd.testing.assert_frame_equal(schema.decode(schema.encode(frame)), frame)
+
+
+def test_csv_cells_do_not_become_formulas():
+    frame = pd.DataFrame({"=head": ["=1+1", "-5", "@x", "plain"], "n": [-1, 2, 3, 4]})
+    assert csv_bytes(frame).decode().split() == ["'=head,n", "'=1+1,-1", "-5,2", "'@x,3", "plain,4"]
