@@ -23,6 +23,9 @@ Input = Annotated[
 Config = Annotated[str | None, typer.Option(help="A job file. Options given here override it.")]
 Rows = Annotated[int | None, typer.Option(help="Rows to make. By default, as many as the input has.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
+Treatment = Annotated[str | None, typer.Option(help="The column whose effect is studied.")]
+Outcome = Annotated[str | None, typer.Option(help="The column that it may affect.")]
+Randomized = Annotated[bool, typer.Option("--randomized", help="The treatment was assigned at random.")]
 
 
 @app.command()
@@ -34,14 +37,12 @@ def run(
     rows: Rows = None,
     seed: Seed = None,
     engine: Annotated[str | None, typer.Option(help="auto, smooth, boosted, tabpfn or dagaf.")] = None,
-    treatment: Annotated[str | None, typer.Option(help="The column whose effect is studied.")] = None,
-    outcome: Annotated[str | None, typer.Option(help="The column that it may affect.")] = None,
+    treatment: Treatment = None,
+    outcome: Outcome = None,
     covariate: Annotated[
         list[str] | None, typer.Option(help="A column measured before the treatment. Repeatable.")
     ] = None,
-    randomized: Annotated[
-        bool, typer.Option("--randomized", help="The treatment was assigned at random.")
-    ] = False,
+    randomized: Randomized = False,
     format: Annotated[str | None, typer.Option(help="parquet or csv.")] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
@@ -107,6 +108,169 @@ def init(
 
         write_template(input, job, config)
         say(f"Wrote {job}. Correct it, then run: causynth run --config {job}")
+
+
+@app.command()
+def discover(
+    input: Input = None,
+    out: Annotated[
+        str | None, typer.Option(help="A .csv or .dot file to write. By default the edges are printed.")
+    ] = None,
+    config: Config = None,
+    method: Annotated[str | None, typer.Option(help="auto, pc, dag-wgan, dag-wgan-plus or dagaf.")] = None,
+    seed: Seed = None,
+) -> None:
+    """Find a table's causal graph, within what the job file declares."""
+    with session("Searching"):
+        from causynth.graph.files import to_csv, write_graph
+        from causynth_flows.commands import discover_file
+        from causynth_flows.job import read_job
+
+        graph = discover_file(read_job(config, input=input, out=".", discovery=method, seed=seed))
+        if out:
+            write_graph(graph, out)
+    say(f"Wrote {len(graph.edges)} edges to {out}." if out else to_csv(graph).rstrip())
+
+
+@app.command()
+def sample(
+    run: Annotated[
+        str, typer.Argument(metavar="RUN", help="A run's folder, or its --out folder for the latest release.")
+    ],
+    out: Annotated[
+        str | None, typer.Option(help="A .parquet or .csv file. By default, in the run's private folder.")
+    ] = None,
+    rows: Rows = None,
+    seed: Seed = None,
+    do: Annotated[
+        list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")
+    ] = None,
+    given: Annotated[
+        list[str] | None, typer.Option(help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeatable.")
+    ] = None,
+    counterfactual: Annotated[
+        str | None, typer.Option(help="A table whose own rows are to be changed by --do.")
+    ] = None,
+) -> None:
+    """Draw more rows from a run's model, or ask it a causal question."""
+    with session("Drawing"):
+        from causynth_flows.commands import sample_run
+
+        say(f"Wrote {sample_run(run, out, rows, seed, do or [], given or [], counterfactual)}")
+        say("These rows have not been through the gate. Keep them private.")
+
+
+@app.command()
+def check(
+    real: Annotated[
+        str, typer.Argument(metavar="REAL", help="The table that the synthetic one was made from.")
+    ],
+    synthetic: Annotated[
+        list[str], typer.Argument(metavar="SYNTHETIC...", help="Tables from any tool, checked together.")
+    ],
+    holdout: Annotated[
+        str | None, typer.Option(help="Real rows of other people, which the generator never saw.")
+    ] = None,
+    config: Config = None,
+    treatment: Treatment = None,
+    outcome: Outcome = None,
+    randomized: Randomized = False,
+    report: Annotated[str | None, typer.Option(help="An HTML file to write.")] = None,
+) -> None:
+    """Score a synthetic table's privacy and fidelity, whoever made it."""
+    with session("Checking"):
+        from causynth_flows.commands import check_files
+        from causynth_flows.job import read_job
+
+        job = read_job(
+            config, input=real, out=".", treatment=treatment, outcome=outcome, randomized=randomized or None
+        )
+        assessment = check_files(job, synthetic, holdout, report)
+    for finding in assessment.findings:
+        say(
+            f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}"
+        )
+    for score in assessment.scores:
+        say(f"{'':<13}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})")
+    say(f"Verdict: {assessment.verdict}.", "bold")
+    raise typer.Exit(0 if assessment.may_release else 3)
+
+
+@app.command()
+def study(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="quality, effects, order, spurious, discovery, ablation or sensitivity."
+        ),
+    ],
+    out: Annotated[
+        str | None, typer.Option(help="The folder or s3:// prefix to write under. By default, out/studies.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(help="A YAML file of study settings. Options given here override it.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(help="A folder with the datasets.")] = None,
+    dataset: Annotated[list[str] | None, typer.Option(help="Repeatable. By default, all.")] = None,
+    size: Annotated[list[int] | None, typer.Option(help="Training rows. Repeatable.")] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="A strategy or a discovery method. Repeatable.")
+    ] = None,
+    engine: Annotated[list[str] | None, typer.Option(help="Repeatable.")] = None,
+    nodes: Annotated[list[int] | None, typer.Option(help="The size of simulated graphs. Repeatable.")] = None,
+    repetitions: int | None = None,
+) -> None:
+    """Run the experiments of the paper or the thesis on Dask. An interrupted study resumes."""
+    with session():
+        from causynth_flows.job import read_settings
+        from causynth_flows.launch import prefect_server
+        from causynth_flows.study import StudyJob
+        from causynth_flows.study import study as study_flow
+
+        lists = {"datasets": dataset, "sizes": size, "methods": method, "engines": engine, "nodes": nodes}
+        job = read_settings(
+            StudyJob,
+            config,
+            name=name,
+            out=out,
+            data=data,
+            repetitions=repetitions,
+            **{k: v or None for k, v in lists.items()},
+        )
+        with prefect_server():
+            result = study_flow(job)
+        say(f"\n{result.headline}\n\n  Results  {result.results}\n  Report   {result.report}")
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200) -> None:
+    """Start the Prefect server and UI on this machine, with the flows deployed. Ctrl-C stops it."""
+    with session("Serving"):
+        from causynth_flows.serving import serve_flows
+
+        serve_flows(
+            port, lambda address: say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
+        )
+
+
+@app.command()
+def prune(
+    out: Annotated[
+        str, typer.Argument(metavar="OUT", help="The folder or s3:// prefix that runs wrote under.")
+    ],
+    keep_days: Annotated[float, typer.Option(min=1, help="Younger runs stay; one may still be going.")] = 30,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
+) -> None:
+    """Delete old private artifacts. Releases, and the latest release's model, stay."""
+    with session("Pruning"):
+        from causynth_tasks.pruning import prune as prune_store
+
+        folders = prune_store(out, keep_days, dry_run)
+        say(
+            "\n".join(
+                [*folders, f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s)."]
+            )
+        )
 
 
 def _synthesize(job: "Job") -> None:

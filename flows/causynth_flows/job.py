@@ -2,7 +2,7 @@
 
 from os import fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import Field
@@ -12,13 +12,18 @@ from causynth.settings import Settings
 from causynth.storage import Url, read_text
 from causynth_tasks.settings import RunSettings
 
-_LOCATIONS = ("input", "out", "graph", "expectations")
+_LOCATIONS = ("input", "out", "graph", "expectations", "table", "data")
+
+S = TypeVar("S", bound=Settings)
 
 
 class Compute(Settings):
     dask_address: str | None = Field(None, description="The scheduler of an existing Dask cluster.")
     workers: int | None = Field(
         None, ge=1, description="Workers of the local cluster. By default, one for each core."
+    )
+    gpu: bool | None = Field(
+        None, description="Whether torch work needs a GPU. By default it uses one if there is one."
     )
 
 
@@ -28,13 +33,19 @@ class Job(RunSettings):
 
 
 def read_job(url: Url | None, **overrides: Any) -> Job:
-    """The job in a YAML file, if one is given, under the overrides that are not None."""
-    settings = read_settings(url) if url else {}
+    return read_settings(Job, url, **overrides)
+
+
+def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:
+    """The settings in a YAML file, if one is given, under the overrides that are not None."""
+    settings = (_read_yaml(url) if url else {}) | {
+        name: value for name, value in overrides.items() if value is not None
+    }
     with settings_errors(fspath(url) if url else "Settings"):
-        return Job(**settings | {name: value for name, value in overrides.items() if value is not None})
+        return kind(**settings)
 
 
-def read_settings(url: Url) -> dict[str, Any]:
+def _read_yaml(url: Url) -> dict[str, Any]:
     """Relative paths in the file start at its own folder."""
     try:
         settings = yaml.safe_load(read_text(url)) or {}

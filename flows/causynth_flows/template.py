@@ -5,14 +5,12 @@ import os
 from pathlib import Path
 
 from causynth.errors import InputError, quoted
-from causynth.storage import write_bytes
+from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.columns import Column
-from causynth.table.reading import ingest
 from causynth.table.schema import Schema
+from causynth_flows.commands import real_table
 from causynth_flows.job import read_job
-from causynth_tasks.secrets import database_password
-from causynth_tasks.store import exists
 
 _TEMPLATE = """\
 # A causynth job. Paths start at this file's folder.
@@ -60,7 +58,7 @@ def write_template(input: str, path: str, config: str | None) -> None:
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
     job = read_job(config, input=input, out="out")
-    frame = ingest(job.input, job.read, job, database_password(job)).frame
+    frame = real_table(job)
     schema = Synthesizer.of(job).describe(frame)
     is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
     carried = job.model_dump(

@@ -6,6 +6,7 @@ from causynth.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from causynth.checks.audit import audit
+    from causynth.checks.combining import combine
     from causynth.discovery import discover
     from causynth.errors import CausynthError, InputError
     from causynth.graph.files import read_graph, write_graph
@@ -19,6 +20,7 @@ _MODULES = {
     "InputError": ".errors",
     "Synthesizer": ".synthesis.synthesizer",
     "audit": ".checks.audit",
+    "combine": ".checks.combining",
     "discover": ".discovery",
     "read_graph": ".graph.files",
     "read_table": ".table.reading",
@@ -31,6 +33,7 @@ __all__ = [
     "InputError",
     "Synthesizer",
     "audit",
+    "combine",
     "discover",
     "read_graph",
     "read_table",

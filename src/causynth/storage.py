@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,3 +85,27 @@ def spreadsheet_text(cell: Any) -> Any:
     """A CSV cell that a spreadsheet shows as text instead of running it as a formula."""
     is_formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell)
     return f"'{cell}" if is_formula else cell
+
+
+def exists(url: Url) -> bool:
+    filesystem, path = locate(url)
+    return filesystem.exists(path)
+
+
+def children(url: Url) -> list[str]:
+    """The names in a folder, apart from hidden ones such as unfinished writes."""
+    filesystem, path = locate(url)
+    try:
+        names = [child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)]
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if not name.startswith("."))
+
+
+def remove(url: Url) -> None:
+    """Delete a file or a folder. Its name is taken literally, not as a pattern."""
+    filesystem, path = locate(url)
+    for file in filesystem.find(path):
+        filesystem.rm_file(file)
+    if isinstance(filesystem, LocalFileSystem) and filesystem.isdir(path):
+        shutil.rmtree(path)

@@ -12,7 +12,7 @@ from causynth.report.graph_figure import graph_figure
 from causynth_tasks.store import Run
 
 
-def show_summary(run: Run, assessment: Assessment, graph: CausalGraph, studied: Sequence[Name]) -> None:
+def show_summary(run: Run, assessment: Assessment) -> None:
     report = run.release("report.html") if assessment.may_release else run.private("report.html")
     checks = [(each.check, each.verdict, each.detail) for each in assessment.findings]
     scores = [(each.name, f"{each.synthetic:.3f}", f"{each.real:.3f}") for each in assessment.scores]
@@ -25,7 +25,6 @@ def show_summary(run: Run, assessment: Assessment, graph: CausalGraph, studied: 
     create_markdown_artifact(
         "\n\n".join(sections), key="causynth-summary", description="The verdict and the scores"
     )
-    show_graph(graph, studied)
 
 
 def show_graph(graph: CausalGraph, studied: Sequence[Name]) -> None:

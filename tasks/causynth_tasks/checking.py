@@ -14,7 +14,7 @@ from causynth_tasks.ingestion import Inputs
 from causynth_tasks.notes import report_context
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
-from causynth_tasks.synthesis import Part, load_model
+from causynth_tasks.synthesis import PLAIN, Part, load_model
 
 BATCHES = 8
 """A Prefect task costs more than a small refit, so refits go to Dask in this many batches at most."""
@@ -38,8 +38,9 @@ def refit(run: Run, indices: list[int]) -> None:
 @stage
 def check(run: Run, parts: list[Part], batches: list[list[int]]) -> None:
     inputs, synthesizer, names = Inputs.of(run), load_model(run), [part.name for part in parts]
+    plain = run.read_frame(PLAIN) if inputs.settings.do or inputs.settings.given else None
     comparison = Comparison(
-        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table
+        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table, plain
     )
     if not run.has("checks.json"):
         refits = [run.read(_refit_name(index), Refit) for index in sorted(sum(batches, []))]
@@ -60,7 +61,9 @@ def check(run: Run, parts: list[Part], batches: list[list[int]]) -> None:
 def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Finding:
     from causynth.checks.validation import read_suite, unmet, unmet_schema
 
-    failed = unmet_schema(run.read_frames([part.name for part in parts]), schema, is_synthetic=True)
+    failed = unmet_schema(
+        run.read_frames([part.name for part in parts]), schema, within_ranges=not inputs.settings.do
+    )
     if inputs.settings.expectations:
         by_dataset = [
             [part.name for part in parts if part.dataset == i] for i in range(inputs.settings.datasets)

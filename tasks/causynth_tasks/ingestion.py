@@ -90,7 +90,7 @@ def validate(run: Run) -> None:
     Question.of(schema, inputs.settings, inputs.graph)
     sensitive_columns(Space.of(schema), inputs.settings.gate)
     subgroup_columns(Space.of(schema), inputs.settings.gate.subgroups)
-    failed = unmet_schema([real], schema, is_synthetic=False)
+    failed = unmet_schema([real], schema, within_ranges=False)
     if inputs.settings.expectations:
         failed += unmet([real], read_suite(inputs.settings.expectations))
     if failed:

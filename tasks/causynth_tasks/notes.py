@@ -1,17 +1,18 @@
 """What a run's report tells its reader beside the checks."""
 
 import json
+from collections.abc import Sequence
 
 from causynth.errors import quoted
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.report.page import Context
-from causynth.storage import read_bytes, read_json
+from causynth.storage import exists, read_bytes, read_json
 from causynth.synthesis.model import MAX_TRAINING_ROWS
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.schema import Schema
 from causynth_tasks.ingestion import Inputs
-from causynth_tasks.store import Run, exists
+from causynth_tasks.store import Run
 
 LISTED = 8
 
@@ -39,6 +40,35 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
             f'People have several rows, by "{model.table.person}", and the audit splits by person. Each synthetic row '
             "is a person of its own: how one person's rows relate to each other is not modelled."
         )
+    if settings.do or settings.given:
+        asked = [
+            f"{how} {quoted(names)}"
+            for how, names in (("an intervention on", settings.do), ("a condition on", settings.given))
+            if names
+        ]
+        notes.append(
+            f"The released rows are drawn under {' and '.join(asked)}, so they differ from the real ones on purpose. "
+            "Likeness and the effect below describe plain rows of the same model."
+        )
+    if (
+        (settings.do or settings.counterfactual)
+        and settings.covariates is not None
+        and not settings.randomized
+    ):
+        notes.append(f'The intervention takes the covariates as all the causes of "{settings.treatment}".')
+    mentioned = set(inputs.graph.nodes if inputs.graph else ()) & set(model.table.nodes)
+    given = {frozenset(edge.pair) for edge in inputs.graph.edges} if inputs.graph else set()
+    if added := [
+        e
+        for e in model.structure.graph.edges
+        if not e.declared and set(e.pair) <= mentioned and frozenset(e.pair) not in given
+    ]:
+        notes.append(
+            f"The data clearly shows dependence that the given graph omits. Added: {_listed(sorted(_edges(CausalGraph.of(added))))}."
+        )
+    if mentioned and (attached := [name for name in model.table.nodes if name not in mentioned]):
+        how = "were attached by discovery" if settings.strategy == "auto" else "have no edges"
+        notes.append(f"Columns that the given graph does not mention {how}: {_listed(attached)}.")
     notes += changes_since_last_release(run, model.table, synthesizer.graph_)
     return Context(facts, notes, synthesizer.graph_, settings.studied, settings.min_people)
 
@@ -60,13 +90,12 @@ def changes_since_last_release(run: Run, schema: Schema, graph: CausalGraph) -> 
         "new edges": sorted(_edges(graph) - edges),
         "edges gone": sorted(edges - _edges(graph)),
     }
-    said = [
-        f"{what}: {quoted(names[:LISTED])}"
-        + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
-        for what, names in changes.items()
-        if names
-    ]
+    said = [f"{what}: {_listed(names)}" for what, names in changes.items() if names]
     return [f"Since the release {last.id}: {'; '.join(said) or 'the columns and the graph are the same'}."]
+
+
+def _listed(names: Sequence[object]) -> str:
+    return quoted(names[:LISTED]) + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
 
 
 def _edges(graph: CausalGraph) -> set[str]:

@@ -54,7 +54,7 @@ def publish(run: Run, parts: list[Part]) -> Release:
     inputs, assessment, graph = Inputs.of(run), run.read("checks.json", Assessment), load_model(run).graph_
     manifest = _manifest(run, inputs, assessment)
     write_json(run.private("manifest.json"), manifest | inputs.model_dump(mode="json"))
-    show_summary(run, assessment, graph, inputs.settings.studied)
+    show_summary(run, assessment)
     if not assessment.may_release:
         reasons = "\n".join(
             f"- {each.check} ({each.verdict}): {each.detail} {each.advice}" for each in assessment.reasons
@@ -107,6 +107,8 @@ def _manifest(run: Run, inputs: Inputs, assessment: Assessment) -> dict[str, Any
         "verdict": assessment.verdict,
         "accepted_inconclusive": assessment.may_release and assessment.verdict != "pass",
         "rows": inputs.rows,
+        "set_by_intervention": list(inputs.settings.do),
+        "conditioned_on": list(inputs.settings.given),
         "datasets": inputs.settings.datasets,
         "real_rows": min(inputs.kept_rows, MAX_TRAINING_ROWS),
         "columns": [{"name": column.name, "kind": column.kind} for column in model.table.columns],

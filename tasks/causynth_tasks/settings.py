@@ -1,16 +1,21 @@
 """The settings of a run that the library does not have: where data comes from, and what is written."""
 
+import datetime
 import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from causynth.checks.findings import GateSettings
+from causynth.discovery.stability import SECONDS
+from causynth.records import Name
 from causynth.settings import Settings
 from causynth.synthesis.recipe import Recipe
 from causynth.table.settings import MAX_SAMPLE_ROWS, ReadSettings
 
 _SECRET_IN_URL = re.compile(r"://[^/@]*:.*@|[?&;](?:password|passwd|pwd|odbc_connect)=", re.IGNORECASE)
+
+Cell = bool | int | float | str | datetime.date | datetime.datetime | None
 
 
 class Source(Settings):
@@ -38,11 +43,21 @@ class Request(Settings):
         1, ge=1, le=100, description="How many synthetic tables to make from the one model."
     )
     format: Literal["parquet", "csv"] = Field("parquet", description="The format of the released table.")
+    do: dict[Name, Cell] = Field({}, description="Release rows under this intervention, such as {treat: 1}.")
+    given: dict[Name, Cell | list[Cell] | dict[str, Cell]] = Field(
+        {}, description="Release only rows with these values, lists of values, or {min, max} ranges."
+    )
+    counterfactual: dict[Name, Cell] = Field(
+        {}, description="Write each real row as it would be under this intervention, to the private folder."
+    )
 
 
 class RunSettings(Recipe, Request, Source):
     graph: str | None = Field(None, description="A graph file. Without one, a graph is found in the data.")
     expectations: str | None = Field(
         None, description="A Great Expectations suite (JSON) that both tables must meet."
+    )
+    stability_seconds: float = Field(
+        SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it."
     )
     gate: GateSettings = Field(GateSettings(), description="What a table must pass to be released.")

@@ -12,7 +12,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from causynth.errors import InputError
 from causynth.records import Record
-from causynth.storage import locate, read_bytes, read_json, write_bytes, write_json
+from causynth.storage import children, exists, locate, read_bytes, read_json, remove, write_bytes, write_json
 from causynth.table.writing import parquet_bytes
 
 R = TypeVar("R", bound=Record)
@@ -90,26 +90,3 @@ class Run(Record):
 
     def read_frames(self, names: list[str]) -> Iterator[pd.DataFrame]:
         return map(self.read_frame, names)
-
-
-def exists(url: str) -> bool:
-    filesystem, path = locate(url)
-    return filesystem.exists(path)
-
-
-def children(url: str) -> list[str]:
-    filesystem, path = locate(url)
-    try:
-        names = [child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)]
-    except FileNotFoundError:
-        return []
-    return [name for name in names if not name.startswith(".")]
-
-
-def remove(url: str) -> None:
-    """Delete a file or a folder. Its name is taken literally, not as a pattern."""
-    filesystem, path = locate(url)
-    for file in filesystem.find(path):
-        filesystem.rm_file(file)
-    if isinstance(filesystem, LocalFileSystem) and filesystem.isdir(path):
-        filesystem.rm(path, recursive=True)

@@ -1,4 +1,4 @@
-"""The middle stages: learn the structure, train, and draw rows."""
+"""Training, and drawing rows."""
 
 from functools import lru_cache
 
@@ -10,6 +10,9 @@ from causynth_tasks.ingestion import Inputs
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 
+PLAIN = "plain-sample.parquet"
+"""Rows under no intervention or condition. If the released ones are under one, these are compared with the real rows."""
+
 
 class Part(Record):
     """One file of one synthetic table."""
@@ -20,28 +23,18 @@ class Part(Record):
 
 
 @stage
-def learn_structure(run: Run) -> None:
-    if not run.has("structure.json"):
-        real, schema = run.read_frame("real.parquet"), run.read("schema.json", Schema)
-        run.write("structure.json", Inputs.of(run).synthesizer().learn_structure(real, schema))
-
-
-@stage
-def train(run: Run) -> None:
+def train(run: Run) -> list[Part]:
+    """Returns the parts to draw."""
+    inputs = Inputs.of(run)
     if not run.has("model/model.json"):
         stages = run.read("schema.json", Schema), run.read("structure.json", Structure)
-        Inputs.of(run).synthesizer().fit(run.read_frame("real.parquet"), *stages).save(run.private("model"))
-
-
-@stage
-def plan_parts(run: Run) -> list[Part]:
-    inputs = Inputs.of(run)
+        inputs.synthesizer().fit(run.read_frame("real.parquet"), *stages).save(run.private("model"))
     count = load_model(run).count_parts(inputs.rows)
     return [
         Part(
             dataset=dataset,
             index=index,
-            name=table_name(dataset) + (f"/part-{index:05}.parquet" if count > 1 else ""),
+            name=_table_name(dataset) + (f"/part-{index:05}.parquet" if count > 1 else ""),
         )
         for dataset in range(inputs.settings.datasets)
         for index in range(count)
@@ -50,19 +43,27 @@ def plan_parts(run: Run) -> list[Part]:
 
 @stage
 def synthesize_part(run: Run, part: Part) -> None:
+    inputs = Inputs.of(run)
+    job, is_first = inputs.settings, part.dataset == part.index == 0
     if not run.has(part.name):
-        inputs = Inputs.of(run)
-        run.write_frame(
-            part.name,
-            load_model(run).sample_part(inputs.rows, part.index, inputs.settings.seed + part.dataset),
+        rows = load_model(run).sample_part(
+            inputs.rows, part.index, job.seed + part.dataset, do=job.do, given=job.given
         )
-
-
-def table_name(dataset: int) -> str:
-    return f"synthetic-{dataset + 1}.parquet" if dataset else "synthetic.parquet"
+        run.write_frame(part.name, rows)
+    if is_first and (job.do or job.given) and not run.has(PLAIN):
+        run.write_frame(PLAIN, load_model(run).sample_part(max(inputs.rows, inputs.kept_rows), 0))
+    if is_first and job.counterfactual and not run.has("counterfactual.parquet"):
+        run.write_frame(
+            "counterfactual.parquet",
+            load_model(run).counterfactual(run.read_frame("real.parquet"), job.counterfactual),
+        )
 
 
 @lru_cache(maxsize=1)
 def load_model(run: Run) -> Synthesizer:
     """A worker loads the model once, however many parts it draws."""
     return Synthesizer.load(run.private("model"))
+
+
+def _table_name(dataset: int) -> str:
+    return f"synthetic-{dataset + 1}.parquet" if dataset else "synthetic.parquet"

@@ -10,9 +10,9 @@ from causynth.checks.attacks import Attacker
 from causynth.checks.direct import reused_identifiers
 from causynth.checks.disclosure import INFERENCE, Attacked, judge_disclosure
 from causynth.checks.findings import Finding, GateSettings, Score, Verdict, overall
-from causynth.checks.space import Space, some_rows
+from causynth.checks.space import Space, same_columns, some_rows
 from causynth.checks.usefulness import held_out_scores
-from causynth.errors import InputError, find_column, quoted, settings_errors
+from causynth.errors import InputError, find_column, settings_errors
 from causynth.records import Array, Name, Record
 from causynth.table.profiling import person_index
 from causynth.table.schema import Schema
@@ -66,7 +66,7 @@ def audit_split(
     target: Name | None = None,
 ) -> Audit:
     space, rng = Space.of(schema), np.random.default_rng(0)
-    synthetic = same_columns(synthetic, space.names, "The synthetic table")
+    synthetic = space.checked(synthetic, "The synthetic table")
     real = pd.concat([train, holdout], ignore_index=True)
     people, is_member = person_index(real, schema.person), np.arange(len(real)) < len(train)
     if np.intersect1d(people[is_member], people[~is_member]).size:
@@ -113,11 +113,3 @@ def some_people(people: Array, rows: Array, most_rows: int, rng: np.random.Gener
     present = np.unique(people[rows])
     chosen = some_rows(present, max(len(present) * most_rows // len(rows), most_rows // 10), rng)
     return some_rows(rows[np.isin(people[rows], chosen)], 2 * most_rows, rng)
-
-
-def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFrame:
-    if absent := [name for name in names if name not in frame]:
-        raise InputError(f"{what} lacks the column(s) {quoted(absent)}.")
-    if not len(frame):
-        raise InputError(f"{what} has no rows.")
-    return frame

@@ -60,6 +60,8 @@ class Comparison:
     real: pd.DataFrame
     parts: Parts
     schema: Schema
+    plain: pd.DataFrame | None = None
+    """If the table is under an intervention or a condition, rows of its model that are not. Likeness is judged on these."""
 
     @cached_property
     def space(self) -> Space:
@@ -75,6 +77,10 @@ class Comparison:
 
     @cached_property
     def synthetic_rows(self) -> Array:
+        return self._first_rows if self.plain is None else self.space.matrix(self.plain)
+
+    @cached_property
+    def _first_rows(self) -> Array:
         """The first rows: each part is a random sample of its own."""
         taken: list[Array] = []
         for part in self.parts():
@@ -106,7 +112,7 @@ class Comparison:
                 *other_findings,
                 reused_identifiers(self.real, self.parts, self.schema),
                 copied_rows(self.real, self.parts, self.schema, gate),
-                near_copies(self.real_rows, self.people, self.synthetic_rows, space.categorical, gate),
+                near_copies(self.real_rows, self.people, self._first_rows, space.categorical, gate),
                 judge_columns(columns, gate),
                 judge_dependence(real, synthetic, space, gate, rng),
                 *([judge_effects(effects)] if question else []),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
+from causynth.errors import InputError, quoted
 from causynth.records import Array, Name
 from causynth.table.columns import Column, without_marks
 from causynth.table.schema import Schema
@@ -32,6 +33,20 @@ class Space:
     @property
     def categorical(self) -> Array:
         return np.array([column.span is None for column in self.columns], dtype=bool)
+
+    def checked(self, frame: pd.DataFrame, what: str) -> pd.DataFrame:
+        """Another tool's table, once it is known to have these columns, and numbers where they belong."""
+        same_columns(frame, self.names, what)
+        for column in (column for column in self.columns if column.is_numeric):
+            try:
+                values = column.dtype.to_numbers(without_marks(frame[column.name], column.marks))
+            except (ValueError, TypeError):
+                values = np.array(np.inf)
+            if np.isinf(values).any():
+                raise InputError(
+                    f'{what}: column "{column.name}" must hold finite numbers or dates, as the real one does.'
+                )
+        return frame
 
     def matrix(self, frame: pd.DataFrame) -> Array:
         """Numbers as they are, NaN if missing; categories as states, with missing as one of them."""
@@ -101,3 +116,11 @@ class Gower:
 
 def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
     return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]
+
+
+def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFrame:
+    if absent := [name for name in names if name not in frame]:
+        raise InputError(f"{what} lacks the column(s) {quoted(absent)}.")
+    if not len(frame):
+        raise InputError(f"{what} has no rows.")
+    return frame

@@ -71,9 +71,9 @@ def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -
     return sorted(set(failed))
 
 
-def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, is_synthetic: bool) -> list[str]:
-    """Both tables must have the schema's columns and keep its rules. A synthetic one must also keep to the
-    types, labels and ranges that may be released."""
+def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: bool) -> list[str]:
+    """Both tables must have the schema's columns and keep its rules. `within_ranges` adds the labels and
+    ranges that may be released, which real rows and those under an intervention need not keep to."""
     suite: list[expect.Expectation] = [
         expect.ExpectTableColumnsToMatchOrderedList(column_list=[str(name) for name in schema.named])
     ]
@@ -81,7 +81,7 @@ def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, is_synthetic: b
     for column in schema.columns:
         if not column.gaps:
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=str(column.name)))
-        if is_synthetic and not (column.is_numeric and column.name in derived):
+        if within_ranges and not (column.is_numeric and column.name in derived):
             suite += _releasable(column)
     for rule in schema.rules:
         names = [str(name) for name in rule.columns]
@@ -94,7 +94,7 @@ def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, is_synthetic: b
                     ignore_row_if="either_value_is_missing",
                 )
             )
-        elif isinstance(rule, Within) and is_synthetic:
+        elif isinstance(rule, Within) and within_ranges:
             suite += _between(names[0], rule.low, rule.high)
     return unmet((_comparable(frame, schema) for frame in frames), suite)
 

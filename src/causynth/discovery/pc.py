@@ -2,30 +2,37 @@
 
 import warnings
 from math import comb
+from typing import Literal
 
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
+from causallearn.utils.cit import register_ci_test
 from pydantic import Field
 from scipy.special import ndtri
 
+from causynth.discovery.hybrid import HybridTest
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array
 from causynth.settings import Settings
 
-MAX_ROWS = 20_000
+MAX_ROWS = {"fisherz": 20_000, "hybrid": 1_000}
 MAX_TESTS = 1_000_000
 NEARLY_DETERMINED = 1e-3
 """A column is set aside if others leave less than this share of its variance unexplained."""
 
+register_ci_test("hybrid", HybridTest)
+
 
 class Options(Settings):
+    test: Literal["fisherz", "hybrid"] = Field("fisherz", description="The test of independence.")
+    permutations: int = Field(500, ge=19, description="For the hybrid test's mixed cases.")
     alpha: float = Field(0.05, gt=0, lt=1, description="The level of the independence tests.")
     max_depth: int | None = Field(None, ge=0, description="The largest conditioning set.")
 
 
 def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    data, _ = problem.capped(MAX_ROWS, rng).matrix()
+    data, levels = problem.capped(MAX_ROWS[options.test], rng).matrix()
     kept, followers = _independent_columns(data)
     names = [problem.nodes[i] for i in kept]
     edges = [
@@ -39,8 +46,16 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
             if options.max_depth is None
             else options.max_depth
         )
+        hybrid = {
+            "categorical": np.array(levels)[kept] > 0,
+            "permutations": options.permutations,
+            "seed": rng.integers(2**31),
+        }
+        extra = hybrid if options.test == "hybrid" else {}
         with warnings.catch_warnings(action="ignore"):
-            marks = pc(data[:, kept], options.alpha, "fisherz", show_progress=False, max_k=depth).G.graph
+            marks = pc(
+                data[:, kept], options.alpha, options.test, show_progress=False, max_k=depth, **extra
+            ).G.graph
         # causal-learn writes a → b as a tail (-1) at [a, b] and a head (1) at [b, a].
         for a, b in zip(*np.nonzero(np.triu(marks)), strict=True):
             tail, head = (b, a) if marks[a, b] > marks[b, a] else (a, b)

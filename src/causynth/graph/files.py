@@ -1,4 +1,4 @@
-"""Graphs as edge lists in CSV."""
+"""Graph files, and the edge list in CSV."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from os import fspath
 
 from causynth.errors import InputError, find_column
+from causynth.graph.dot import from_dot, to_dot
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
 from causynth.storage import Url, read_text, spreadsheet_text, write_bytes
@@ -17,13 +18,19 @@ _ORIGINS = {"": True, "declared": True, "discovered": False}
 
 
 def read_graph(url: Url, columns: Sequence[Name] | None = None) -> CausalGraph:
-    """Read a graph file. With `columns`, every name must be one of them."""
-    graph = _from_csv(read_text(url), fspath(url), columns)
-    return graph
+    """Read an edge list, or DOT if the name ends in .dot or .gv. With `columns`, each name must be one of them."""
+    text, where = read_text(url), fspath(url)
+    if not _is_dot(url):
+        return _from_csv(text, where, columns)
+    return from_dot(text, where) if columns is None else from_dot(text, where).on_columns(columns, where)
 
 
 def write_graph(graph: CausalGraph, url: Url) -> None:
-    write_bytes(url, to_csv(graph).encode())
+    write_bytes(url, (to_dot if _is_dot(url) else to_csv)(graph).encode())
+
+
+def _is_dot(url: Url) -> bool:
+    return fspath(url).lower().endswith((".dot", ".gv"))
 
 
 def to_csv(graph: CausalGraph) -> str:

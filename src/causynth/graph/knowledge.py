@@ -1,7 +1,7 @@
 """What the user declares about causes, and the constraints that this puts on discovery and plans."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import Self
 
@@ -118,6 +118,11 @@ class Constraints:
             outcome=outcome,
             randomized=knowledge.randomized,
         )
+
+    def taking(self, graph: CausalGraph) -> Self:
+        """As if the user had given this graph, which must respect the constraints."""
+        precedence = nx.transitive_closure_dag(nx.compose(self.precedence, graph.arrows()))
+        return replace(self, given=graph, mentioned=frozenset(self.nodes), precedence=precedence)
 
     def allows(self, cause: Name, effect: Name) -> bool:
         return (cause, effect) not in self.forbidden and not self.precedence.has_edge(effect, cause)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causynth.checks.fidelity import associations
@@ -13,12 +14,15 @@ from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.report import figures
 from causynth.report.aggregates import Counter
+from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
 
 MAX_DISTRIBUTIONS = 24
 MAX_PAIRS = 4
+
+_PAGES = Environment(loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined)
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,7 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
     real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
     target = space.names.index(context.studied[-1]) if context.studied else len(space.names) - 1
     graph = context.graph or CausalGraph()
-    pages = Environment(
-        loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    return pages.get_template("report.html").render(
+    return _PAGES.get_template("report.html").render(
         assessment=assessment,
         context=context,
         columns=[(column, _treatment_of(column, comparison.schema)) for column in comparison.schema.columns],
@@ -63,6 +64,14 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
             "importance": figures.importance_figure(counter, target),
         },
     )
+
+
+def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
+    groups = (
+        tables["comparisons"].groupby(["measure", "engine"], sort=False) if "comparisons" in tables else ()
+    )
+    plots = {f"{measure}, engine {engine}": forest_figure(rows) for (measure, engine), rows in groups}
+    return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
 def _shown_columns(assessment: Assessment, studied: Sequence[Name]) -> list[int]:

@@ -7,10 +7,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from causynth.discovery.problem import Problem
-from causynth.errors import settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name, Record
-from causynth.synthesis.engines import load_engine, pick_engine
+from causynth.synthesis.engines import engine_options, load_engine, pick_engine
 from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Role, Task, Variable, stack
 from causynth.synthesis.plans import Step
 from causynth.synthesis.recipe import Recipe
@@ -72,11 +71,9 @@ def train(
     rng: np.random.Generator,
 ) -> Model[Any, Any]:
     name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
-    engine = load_engine(name)
-    with settings_errors(f'Options of the engine "{name}"'):
-        options = engine.Options(**recipe.engine_options)
+    engine, options = load_engine(name), engine_options(name, recipe.engine_options)
     steps = list(dict.fromkeys(step for plan in structure.plans for step in plan.steps))
-    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), structure, steps, rng)
+    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), steps, rng)
     mechanisms = dict(zip(tasks, engine.fit(list(tasks.values()), options), strict=True))
     nodes = [
         {"step": step, "state": mechanisms.get((step, "state")), "number": mechanisms.get((step, "number"))}
@@ -93,23 +90,20 @@ def train(
     )
 
 
-def _tasks(
-    problem: Problem, structure: Structure, steps: list[Step], rng: np.random.Generator
-) -> dict[tuple[Step, str], Task]:
+def _tasks(problem: Problem, steps: list[Step], rng: np.random.Generator) -> dict[tuple[Step, str], Task]:
     schema, constraints = problem.schema, problem.constraints
     told = {name: variables(schema, name, problem.values) for name in problem.nodes}
-    joined = {frozenset(pair) for pair in (*(edge.pair for edge in structure.graph.edges), *schema.ties)}
 
-    def role(parent: Name, child: Name) -> Role:
-        if parent in constraints.treatment and child in constraints.outcome:
+    def role(parent: Name, step: Step) -> Role:
+        if parent in constraints.treatment and step.column in constraints.outcome:
             return Role.TREATMENT
-        return Role.DECLARED if frozenset((parent, child)) in joined else Role.POSSIBLE
+        return Role.POSSIBLE if parent in step.doubtful else Role.LIKELY
 
     tasks, everyone = {}, np.arange(problem.n_rows)
     for step in steps:
         column, values = schema.named[step.column], problem.values[step.column]
         parents = [
-            Variable(each.column, each.values, each.levels, role(name, step.column))
+            Variable(each.column, each.values, each.levels, role(name, step))
             for name in step.parents
             for each in told[name]
         ]

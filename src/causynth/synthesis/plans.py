@@ -13,6 +13,8 @@ from causynth.records import Name, Record
 class Step(Record):
     column: Name
     parents: tuple[Name, ...] = ()
+    doubtful: tuple[Name, ...] = ()
+    """The parents that no edge vouches for. An engine may shrink them away."""
 
 
 class Plan(Record):
@@ -24,26 +26,31 @@ class Plan(Record):
         return [step.column for step in self.steps]
 
     def tied(self, pairs: Iterable[Pair], roots: Collection[Name] = ()) -> Self:
-        """Condition the later column of each pair on the earlier one, and `roots` on nothing."""
-        joined = {frozenset(pair) for pair in pairs}
-        order = self.order
-        steps = [
-            Step(
-                column=step.column,
-                parents=()
-                if step.column in roots
-                else tuple(
-                    p for p in order[:i] if p in step.parents or frozenset((p, step.column)) in joined
-                ),
-            )
-            for i, step in enumerate(self.steps)
-        ]
+        """Make the earlier column of each pair a sure parent of the later one, and give `roots` no parents."""
+        joined, order, steps = {frozenset(pair) for pair in pairs}, self.order, []
+        for i, step in enumerate(self.steps):
+            sure = [name for name in order[:i] if frozenset((name, step.column)) in joined]
+            parents = () if step.column in roots else tuple(dict.fromkeys([*step.parents, *sure]))
+            doubtful = tuple(name for name in step.doubtful if name in parents and name not in sure)
+            steps.append(Step(column=step.column, parents=parents, doubtful=doubtful))
         return self.model_copy(update={"steps": tuple(steps)})
+
+    def downstream(self, names: Iterable[Name]) -> set[Name]:
+        reached = set(names)
+        for step in self.steps:
+            if reached.intersection(step.parents):
+                reached.add(step.column)
+        return reached
 
 
 def sequential_plan(order: Sequence[Name]) -> Plan:
     """Equation 1 of the paper: each column depends on all before it."""
-    return Plan(steps=tuple(Step(column=name, parents=tuple(order[:i])) for i, name in enumerate(order)))
+    return Plan(
+        steps=tuple(
+            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i]))
+            for i, name in enumerate(order)
+        )
+    )
 
 
 def dag_plan(graph: CausalGraph, order: Sequence[Name]) -> Plan:

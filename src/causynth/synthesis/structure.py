@@ -1,5 +1,7 @@
 """From the user's declarations and the data to a graph and its plans."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from causynth.discovery import find_graph
@@ -9,6 +11,7 @@ from causynth.graph.graph import CausalGraph
 from causynth.records import Name, Record
 from causynth.synthesis.plans import Plan, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
+from causynth.synthesis.robust import robust_plan
 
 
 class Structure(Record):
@@ -21,26 +24,31 @@ class Structure(Record):
 
 
 def learn_structure(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Structure:
-    constraints, strategy, method = problem.constraints, recipe.strategy, None
-    graph = constraints.given
-    if strategy != "sequential" and not constraints.mentioned:
-        if strategy == "dag" and recipe.discovery is None:
-            raise InputError('The strategy "dag" needs a graph, or a "discovery" method that finds one.')
-        method = recipe.discovery or "pc"
+    constraints, strategy = problem.constraints, recipe.strategy
+    graph, method = constraints.given, _method(problem, recipe)
+    if method and (method, strategy) != ("auto", "auto"):
         graph = find_graph(problem, method, recipe.discovery_options, rng)
+        problem = replace(problem, constraints=constraints.taking(graph))
     if strategy == "auto":
-        is_whole_dag = not graph.undirected and constraints.mentioned == set(problem.nodes)
-        strategy = "dag" if is_whole_dag else "cpdag"
-    if strategy == "sequential":
-        plan = sequential_plan(_chosen_order(problem, recipe))
+        graph, plan = robust_plan(problem, rng)
     elif strategy == "dag":
         plan = dag_plan(graph, constraints.sorted(graph.topological_order(), graph))
-    else:
+    elif strategy == "cpdag":
         plan = cpdag_plan(graph, constraints.sorted(cpdag_order(graph), graph))
+    else:
+        plan = sequential_plan(_chosen_order(problem, recipe))
     roots = constraints.treatment if constraints.randomized and strategy != "sequential" else []
-    return Structure(
-        graph=graph, plans=[plan.tied(problem.schema.ties, roots)], strategy=strategy, discovery=method
-    )
+    ties = problem.schema.ties + list(graph.undirected if strategy == "cpdag" else ())
+    return Structure(graph=graph, plans=[plan.tied(ties, roots)], strategy=strategy, discovery=method)
+
+
+def _method(problem: Problem, recipe: Recipe) -> str | None:
+    """The discovery method to run, if the strategy needs a graph and the user gave none."""
+    if recipe.strategy == "sequential" or problem.constraints.mentioned:
+        return None
+    if recipe.strategy == "dag" and recipe.discovery is None:
+        raise InputError('The strategy "dag" needs a graph, or a "discovery" method that finds one.')
+    return recipe.discovery or ("auto" if recipe.strategy == "auto" else "pc")
 
 
 def _chosen_order(problem: Problem, recipe: Recipe) -> list[Name]:

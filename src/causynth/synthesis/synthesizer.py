@@ -1,6 +1,6 @@
 """The Synthesizer: fit on a real table, then sample synthetic ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import fspath
 from typing import Any, Self
 
@@ -14,15 +14,20 @@ from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
+from causynth.synthesis.counterfactual import counterfactual
+from causynth.synthesis.engines import engine_options
 from causynth.synthesis.model import Model, model_type, train
+from causynth.synthesis.questions import conditions, intervention
 from causynth.synthesis.recipe import Recipe
-from causynth.synthesis.sampling import part_rows, sample_values
+from causynth.synthesis.sampling import part_rows, sample_given, sample_values
 from causynth.synthesis.structure import Structure, learn_structure
 from causynth.table.schema import Schema, check_shape
 from causynth.table.settings import MAX_SAMPLE_ROWS
 from causynth.threads import one_blas_thread
 
-_STRUCTURE, _TRAINING, _SAMPLING = range(3)
+_STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL = range(4)
+
+Question = Mapping[Name, Any] | None
 
 
 class Synthesizer:
@@ -72,11 +77,14 @@ class Synthesizer:
     def describe(self, df: pd.DataFrame) -> Schema:
         """The first stage of `fit`: the kinds of the columns, and the relations between them."""
         recipe, graph = self._declarations(df)
+        if recipe.engine != "auto":
+            engine_options(recipe.engine, recipe.engine_options)
         return Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else ())
 
     def learn_structure(self, df: pd.DataFrame, schema: Schema) -> Structure:
         """The second stage of `fit`: the graph and its plans."""
-        return learn_structure(self.problem(df, schema), self.recipe, self._rng(_STRUCTURE))
+        with one_blas_thread():
+            return learn_structure(self.problem(df, schema), self.recipe, self._rng(_STRUCTURE))
 
     def fit(self, df: pd.DataFrame, schema: Schema | None = None, structure: Structure | None = None) -> Self:
         """Learn the table. `schema` and `structure` take the results of stages that were already run."""
@@ -102,23 +110,45 @@ class Synthesizer:
         """The fitted graph: the declared edges, and those that were found."""
         return with_derived(self.model.structure.graph, self.model.table)
 
-    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
-        """Synthetic rows with the real table's columns and types. The default seed is the model's."""
-        parts = [self.sample_part(rows, part, seed) for part in range(self.count_parts(rows))]
+    def sample(
+        self, rows: int, seed: int | None = None, *, do: Question = None, given: Question = None
+    ) -> pd.DataFrame:
+        """Synthetic rows with the real table's columns and types. The default seed is the model's.
+
+        `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of values,
+        or a number within `{"min": …, "max": …}`.
+        """
+        parts = [
+            self.sample_part(rows, part, seed, do=do, given=given) for part in range(self.count_parts(rows))
+        ]
         return pd.concat(parts, ignore_index=True)
+
+    def counterfactual(
+        self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None
+    ) -> pd.DataFrame:
+        """What these rows would have been under the intervention. The result is as sensitive as they are."""
+        rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _COUNTERFACTUAL])
+        with one_blas_thread():
+            return counterfactual(self.model, rows, intervention(self.model, do), rng)
 
     def count_parts(self, rows: int) -> int:
         if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:
             raise InputError(f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}.")
         return max(-(-rows // part_rows(self.model)), 1)
 
-    def sample_part(self, rows: int, part: int, seed: int | None = None) -> pd.DataFrame:
+    def sample_part(
+        self, rows: int, part: int, seed: int | None = None, *, do: Question = None, given: Question = None
+    ) -> pd.DataFrame:
         """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
-        size = part_rows(self.model)
+        model, first = self.model, part * part_rows(self.model)
+        size, fixed = min(part_rows(model), rows - first), intervention(model, do or {})
         rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _SAMPLING, part])
         with one_blas_thread():
-            values = sample_values(self.model, min(size, rows - part * size), rng, {})
-        return self.model.table.decode(values, first_row=part * size)
+            if given:
+                return model.table.decode(
+                    sample_given(model, size, rng, fixed, conditions(model.table, given)), first
+                )
+            return model.table.decode(sample_values(model, size, rng, fixed), first)
 
     def save(self, url: Url) -> None:
         """Write the model to the folder `url`. It is as sensitive as the real table."""

@@ -15,6 +15,9 @@ class Span(Record):
 
     low: float
     high: float
+    floor: float = -np.inf
+    ceiling: float = np.inf
+    """Draws lie from `low` to `high`. An intervention may push them further, but not past these."""
     least: float
     greatest: float
     """Real values are pulled in to `least` and `greatest`, which leave out lone extremes."""
@@ -25,16 +28,17 @@ class Span(Record):
     shared: Array
     """Values that enough people hold for an engine to draw them as they are."""
 
-    def settle(self, draws: Array) -> Array:
-        """Bring draws within bounds and onto the column's grid."""
+    def settle(self, draws: Array, unseen: bool = False) -> Array:
+        """Bring draws within bounds and onto the column's grid. `unseen` ones follow an intervention."""
+        low, high = (self.floor, self.ceiling) if unseen else (self.low, self.high)
         # Reflecting keeps draws from piling up on a bound, unless real rows pile up there too.
-        if self.low not in self.shared:
-            draws = np.where(draws < self.low, 2 * self.low - draws, draws)
-        if self.high not in self.shared:
-            draws = np.where(draws > self.high, 2 * self.high - draws, draws)
+        if low == self.low and low not in self.shared:
+            draws = np.where(draws < low, 2 * low - draws, draws)
+        if high == self.high and high not in self.shared:
+            draws = np.where(draws > high, 2 * high - draws, draws)
         if not self.step:
-            return np.clip(draws, self.low, self.high)
-        first, last = (np.array([self.low, self.high]) - self.origin) / self.step
+            return np.clip(draws, low, high)
+        first, last = (np.array([low, high]) - self.origin) / self.step
         inside = self.origin + self.step * np.array([np.ceil(first - 1e-6), np.floor(last + 1e-6)])
         return self.rounded(np.clip(draws, *inside))
 
@@ -85,7 +89,8 @@ class Column(Record):
     def is_constant(self) -> bool:
         return self.span is None and self.n_states <= 1
 
-    def encode(self, series: pd.Series) -> Array:
+    def encode(self, series: pd.Series, clip: bool = True) -> Array:
+        """`clip` pulls lone extreme values in."""
         series = without_marks(series, self.marks)
         absent = series.isna().to_numpy()
         if self.is_replaced:
@@ -97,7 +102,9 @@ class Column(Record):
         values = self.dtype.to_numbers(series)
         if self.span:
             return np.where(
-                np.isin(values, self.points), values, values.clip(self.span.least, self.span.greatest)
+                np.isin(values, self.points) | (not clip),
+                values,
+                values.clip(self.span.least, self.span.greatest),
             )
         if self.merge_rare:
             nearest = np.searchsorted((self.points[1:] + self.points[:-1]) / 2, values)

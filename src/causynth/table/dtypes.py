@@ -1,5 +1,6 @@
 """A column's pandas type, and the conversion of numbers, booleans and times to floats and back."""
 
+import datetime
 import decimal
 from typing import Any, Literal, Self, TypeAlias
 
@@ -75,6 +76,13 @@ class Dtype(Record):
         if self.is_time or self.family == "duration":
             series = pd.to_timedelta(series) / pd.Timedelta(1, "ms") / DAY_MS
         return series.to_numpy(dtype=float, na_value=np.nan)
+
+    def days(self, moment: Any) -> float:
+        """A date or time that a user wrote, in the column's own zone unless it names one."""
+        stamp = pd.Timestamp(
+            moment if isinstance(moment, datetime.date) else datetime.datetime.fromisoformat(moment)
+        )
+        return (stamp if stamp.tz else stamp.tz_localize(self.zone or "UTC")).timestamp() * 1_000 / DAY_MS
 
     def from_numbers(self, values: Array) -> pd.Series:
         series = pd.Series(values)

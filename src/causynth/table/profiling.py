@@ -107,18 +107,13 @@ def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, 
     margin = 0.0 if blank.dtype.is_time else (greatest - least) * min(6 / n, 0.3)
     low = least if least in shared else least - margin
     high = greatest if greatest in shared else greatest + margin
-    if least >= 0:
-        low = max(low, 0.0)
-        high = min([high, *(cap for cap in (1.0, 100.0) if greatest <= cap)])
-    elif greatest <= 0:
-        high = min(high, 0.0)
-    if pd.api.types.is_integer_dtype(blank.dtype.name):
-        limits = np.iinfo(blank.dtype.name.lower().removesuffix("[pyarrow]"))
-        low, high = max(low, limits.min), min(high, limits.max)
+    floor, ceiling = _natural_limits(least, greatest, blank.dtype)
     step, decimals = _grid(levels, blank.dtype)
     span = Span(
-        low=low,
-        high=high,
+        low=max(low, floor),
+        high=min([high, ceiling, *[100.0] * (least >= 0 and greatest <= 100)]),
+        floor=floor,
+        ceiling=ceiling,
         least=least,
         greatest=greatest,
         centre=float(np.nanmedian(values)),
@@ -130,6 +125,17 @@ def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, 
     extremes = int(people[(levels < least) | (levels > greatest)].sum())
     dtype = blank.dtype.model_copy(update={"categories": None})
     return blank.model_copy(update={"points": spikes, "span": span, "extremes": extremes, "dtype": dtype})
+
+
+def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float, float]:
+    """A number keeps its sign, a share stays within 1, and an integer within its type."""
+    floor, ceiling = -np.inf, np.inf
+    if pd.api.types.is_integer_dtype(dtype.name):
+        limits = np.iinfo(dtype.name.lower().removesuffix("[pyarrow]"))
+        floor, ceiling = float(limits.min), float(limits.max)
+    if dtype.is_time or least < 0 < greatest:
+        return floor, ceiling
+    return (0.0, 1.0 if greatest <= 1 else ceiling) if least >= 0 else (floor, 0.0)
 
 
 def _inner_range(levels: Array, people: Array, minimum: int) -> tuple[float, float]:

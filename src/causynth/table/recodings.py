@@ -61,6 +61,11 @@ def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name
             log_chance = gammaln(len(sizes) + 1) + gammaln(sizes + 1).sum() - gammaln(present + 1)
             separate = (ranked[changes] < ranked[changes + 1]).all() and len(set(codes[order[present:]])) <= 1
             if separate and len(changes) <= codes.max() and log_chance < 2 * LOG_CHANCE:
+                # Clusters far apart are made by the category, not cut from the number.
+                widths = ranked[[*changes, present - 1]] - ranked[[0, *(changes + 1)]]
+                narrower = np.minimum(widths[1:], widths[:-1])
+                if ((ranked[changes + 1] - ranked[changes] > narrower) & (narrower > 0)).any():
+                    continue
                 results = values[name][order[[*changes, present - 1, -1]]]
                 cuts = (ranked[changes] + ranked[changes + 1]) / 2
                 found.append(Bands(column=name, sources=[source], cuts=cuts, results=results))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
 from causynth.errors import InputError, find_column, quoted
 from causynth.records import Array, Name
@@ -71,11 +70,7 @@ def _number(limit: Limit, column: Column) -> float:
     if isinstance(limit, float) == column.dtype.is_time:
         needed = "dates" if column.dtype.is_time else "numbers"
         raise InputError(f'rules.bounds: the bounds of "{column.name}" must be {needed}.')
-    if isinstance(limit, float):
-        return limit
-    moment = pd.Timestamp(limit)
-    moment = moment if moment.tz else moment.tz_localize(column.dtype.zone)
-    return float(column.dtype.to_numbers(pd.Series([moment]))[0])
+    return limit if isinstance(limit, float) else column.dtype.days(limit)
 
 
 def _refuse_broken(broken: Array, what: str) -> None:

@@ -55,8 +55,9 @@ class Schema(Record):
         taken |= {each.column for each in sums}
         # A treatment that follows from a threshold can still be set by hand, so it keeps its mechanism.
         bands = [
-            b.model_copy(update={"total": b.column not in studied})
-            for b in find_bands(kept_first, values, taken)
+            each.model_copy(update={"total": each.column not in studied})
+            for each in find_bands(kept_first, values, taken)
+            if not 0 < rank.get(each.column, 0) < rank.get(each.sources[0], 0)
         ]
         relations: list[Relation] = [*sums, *bands, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
@@ -97,8 +98,8 @@ class Schema(Record):
         ]
         return [(a, b) for group in nodes for i, a in enumerate(group) for b in group[i + 1 :]]
 
-    def encode(self, frame: pd.DataFrame) -> dict[Name, Array]:
-        return {column.name: column.encode(frame[column.name]) for column in self.columns}
+    def encode(self, frame: pd.DataFrame, clip: bool = True) -> dict[Name, Array]:
+        return {column.name: column.encode(frame[column.name], clip) for column in self.columns}
 
     def complete(self, nodes: Values, rows: int, fixed: Collection[Name] = ()) -> dict[Name, Array]:
         """Add the constant and derived columns to the nodes' values. `fixed` columns stay as they are."""

@@ -1,12 +1,18 @@
-"""An engine is a module with `Options`, the mechanisms `Number` and `Category`, and `fit`."""
+"""An engine is a module with `Options`, the mechanisms `Number` and `Category`, and `fit`.
 
+It may also have `prepare`, to fail early if something that it needs is absent.
+"""
+
+from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
-from causynth.errors import choose
+from causynth.errors import choose, settings_errors
 from causynth.table.schema import Schema
 
-ENGINES = {"smooth": "smooth", "boosted": "boosted"}
+ENGINES = {"smooth": "smooth", "boosted": "boosted", "tabpfn": "tabpfn", "dagaf": "dagaf"}
+TORCH_ENGINES = ("tabpfn", "dagaf")
 
 SMALL_ROWS = 3_000
 NUMERIC_CELLS = 300_000
@@ -14,6 +20,15 @@ NUMERIC_CELLS = 300_000
 
 def load_engine(name: str) -> ModuleType:
     return import_module(f"{__name__}.{choose(name, ENGINES, 'engine')}")
+
+
+def engine_options(name: str, given: Mapping[str, Any]) -> Any:
+    engine = load_engine(name)
+    with settings_errors(f'Options of the engine "{name}"'):
+        options = engine.Options(**given)
+    if hasattr(engine, "prepare"):
+        engine.prepare(options)
+    return options
 
 
 def pick_engine(schema: Schema, rows: int) -> str:

@@ -15,7 +15,8 @@ class Role(IntEnum):
     """How sure we are that a parent matters."""
 
     POSSIBLE = 0
-    DECLARED = 1
+    LIKELY = 1
+    """Declared, or clear in the data."""
     TREATMENT = 2
     """The treatment, as a parent of the outcome. Its effect must not be shrunk."""
 
@@ -85,8 +86,12 @@ class CategoryMechanism(Record):
         """Rows × levels."""
 
     def draw(self, x: Array, noise: Array) -> Array:
-        reached = self.probabilities(x).cumsum(axis=1)
-        return (reached[:, :-1] <= noise[:, None] * reached[:, -1:]).sum(axis=1)
+        return choose_by(self.probabilities(x), noise)
+
+
+def choose_by(chances: Array, noise: Array) -> Array:
+    reached = chances.cumsum(axis=1)
+    return (reached[:, :-1] <= noise[:, None] * reached[:, -1:]).sum(axis=1)
 
 
 def stack(columns: Sequence[Array], rows: int) -> Array:

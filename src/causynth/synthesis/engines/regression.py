@@ -16,8 +16,8 @@ MAX_CURVES = 12
 MAX_INTERACTING = 5
 MAX_PRODUCT_FEATURES = 24
 T = dict(
-    dsize=0.3,
-    dstr=0.5,
+    dsize=2,
+    dstr=0.4,
     psize=0.01,
     pstr=0.05,
     pdoubt=0.3,
@@ -28,11 +28,20 @@ T = dict(
     istr=0.05,
     idoubt=1.0,
     sdoubt=1.5,
-    bw=1.5,
+    bw=3,
     ks=1.0,
     wpow=1.0,
-    nu=0,
+    nu=2,
+    infl=1,
+    gauss=0,
+    block=100,
+    ridge=2,
 )
+
+import json
+import os
+
+T.update(json.loads(os.environ.get("TUNE", "{}")))
 
 
 class Regression(Predictor):
@@ -122,10 +131,12 @@ class Regressor:
         is_main = term.shape == ("levels" if len(self.scales[term.parents[0]].levels) else "linear")
         if is_main and role == Role.TREATMENT:
             return UNSHRUNK if family == "mean" else Prior(2.0, 100.0)
-        if is_main and role == Role.DECLARED:
+        if is_main and role == Role.LIKELY:
             return Prior(T["dsize"], T["dstr"])
         if is_main:
             return Prior(T["psize"], T["pstr"], T["pdoubt"])
+        if role >= Role.LIKELY and term.shape == "curve":
+            return Prior(0.3, 0.4)
         return Prior(T["csize"], T["cstr"], T["cdoubt"])
 
     def _of(self, term: Term) -> Array:

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from causynth.records import Array
 from causynth.settings import Settings
-from causynth.synthesis.engines.base import NumberMechanism, Task
+from causynth.synthesis.engines.base import NumberMechanism, Role, Task
 from causynth.synthesis.engines.marginal import Marginal
-from causynth.synthesis.engines.regression import Regression, Regressor, T
+from causynth.synthesis.engines.regression import Regression, Regressor
+from causynth.synthesis.engines.shapes import SCORES, efficient, noise_shape
 from causynth.synthesis.engines.splits import TreeCategory
 
 MAX_ROWS = 20_000
-SCORES = np.linspace(-6, 6, 121)
+MIN_SHAPE_ROWS = 60
+"""Fewer residuals say too little about their density to weight rows by it."""
+MISFIT = 1.0
+"""The Kolmogorov statistic past which the marginal is corrected."""
 
 
 class Options(Settings):
@@ -44,9 +48,17 @@ class Number(NumberMechanism):
         size /= size.mean()
         log_scale = regressor.fit(size, "scale", regressor.select(size, "scale"))[0]
         scale = np.exp(log_scale.predict(x))
+        precision = scale**-2 / np.mean(scale**-2)
         if scale.std() > 0.05:
-            precision = scale ** (-2 * T["wpow"])
-            mean, leverage = regressor.fit(standard, "mean", terms, precision / precision.mean())
+            mean, leverage = regressor.fit(standard, "mean", terms, precision)
+        # An outcome keeps least squares, because an effect is a difference of means.
+        for _ in range(
+            2 if task.parents and len(y) >= MIN_SHAPE_ROWS and Role.TREATMENT not in task.roles else 0
+        ):
+            held = _held_out(standard - mean.predict(x), leverage)
+            mean = regressor.fit(standard - held + efficient(held / scale) * scale, "mean", terms, precision)[
+                0
+            ]
         rest = standard - mean.predict(x)
         # Held-out residuals are wider than fitted ones by just the variance that shrinkage takes from the mean.
         residuals = _held_out(rest, leverage) / scale
@@ -59,7 +71,7 @@ class Number(NumberMechanism):
             mean=mean,
             log_scale=log_scale,
             scale_range=(scale.min(), scale.max()),
-            residuals=_noise_shape(residuals) * np.sqrt(variance),
+            residuals=noise_shape(residuals) * np.sqrt(variance),
         )
         return mechanism.model_copy(update={"warp": mechanism._calibration(task)})
 
@@ -85,7 +97,7 @@ class Number(NumberMechanism):
         marginal = Marginal.fit(y, task.shared)
         reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
         misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
-        if misfit * np.sqrt(n) < T["ks"] and np.isin(y, task.shared).mean() < 0.25:
+        if misfit * np.sqrt(n) < MISFIT and np.isin(y, task.shared).mean() < 0.25:
             return None
         return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
 
@@ -114,25 +126,3 @@ def _fit_category(task: Task) -> Category:
 
 def _held_out(residuals: Array, leverage: Array) -> Array:
     return residuals / (1 - leverage.clip(0, 0.8))
-
-
-def _noise_shape(residuals: Array) -> Array:
-    """A quantile function with mean 0 and variance 1, smoothed along the normal scores.
-
-    Local lines extend the tails, and make it nearly Gaussian when rows are few.
-    """
-    n = len(residuals)
-    ranked, scores = np.sort(residuals), ndtri((np.arange(n) + 0.5) / n)
-    at = SCORES.clip(scores[0], scores[-1])[:, None]
-    # The window widens in the tails, so that it always covers several rows.
-    width = np.maximum(T["bw"] * n**-0.35, np.sort(np.abs(scores - at), axis=1)[:, [min(4, n - 1)]] / 1.5)
-    weights = np.exp(-0.5 * np.square((scores - at) / width))
-    weights /= weights.sum(axis=1, keepdims=True)
-    centre = weights @ scores
-    offsets = scores - centre[:, None]
-    slope = (weights * offsets) @ ranked / (weights * offsets**2).sum(axis=1)
-    shape = np.maximum.accumulate(weights @ ranked + slope * (SCORES - centre))
-    shape = shape + 1e-6 * (np.ptp(shape) or 1.0) * SCORES
-    mass = np.diff(ndtr(np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]))
-    shape -= mass @ shape
-    return shape / np.sqrt(mass @ shape**2)

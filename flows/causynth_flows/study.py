@@ -1,0 +1,38 @@
+"""The study flow: the experiments of the paper and the thesis, spread over Dask."""
+
+from prefect import flow
+from pydantic import Field
+
+from causynth.discovery import TORCH_METHODS
+from causynth.studies.design import Cell, Study
+from causynth.synthesis.engines import TORCH_ENGINES
+from causynth_flows.cluster import dask_cluster
+from causynth_flows.job import Compute
+from causynth_flows.progress import Progress
+from causynth_tasks.store import Run
+from causynth_tasks.studying import StudyFolder, StudyResult, plan_study, run_cells, summarize_study
+
+
+class StudyJob(Study):
+    out: str = Field("out/studies", description="The folder or s3:// prefix under which NAME/ is written.")
+    compute: Compute = Field(Compute(), description="Where the repetitions run.")
+
+
+@flow(name="study", persist_result=False)
+def study(job: StudyJob) -> StudyResult:
+    """Compare strategies, engines or discovery methods over many repetitions. A rerun resumes."""
+    progress, design = Progress(stages=3), Study(**{name: getattr(job, name) for name in Study.model_fields})
+    with progress.stage("Load datasets"):
+        folder, batches = plan_study(StudyFolder(url=f"{Run.start(job.out).out}/{job.name}"), design)
+    with progress.stage("Repeat"):
+        if batches:
+            with dask_cluster(job.compute, processes=True) as cluster:
+                for torch in (False, True):
+                    chosen = [cells for cells in batches if _uses_torch(cells[0]) == torch]
+                    cluster.map(run_cells, {"folder": folder, "study": design}, "cells", chosen, torch)
+    with progress.stage("Summarize"):
+        return summarize_study(folder, design)
+
+
+def _uses_torch(cell: Cell) -> bool:
+    return cell.engine in TORCH_ENGINES or cell.method.startswith(TORCH_METHODS)

@@ -1,0 +1,1 @@
+"""What the thesis's three models share: one critic, one set of losses and one training loop."""

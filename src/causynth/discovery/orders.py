@@ -1,0 +1,175 @@
+"""The method "auto": a search over orders of the nodes, each node taking its best parents among those before it.
+
+It moves one node at a time to its best place, as BOSS does (Andrews et al. 2023), and shakes the order
+when no move helps.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from causynth.discovery.problem import Problem
+from causynth.discovery.score import D, Score, members
+from causynth.graph.distances import cpdag
+from causynth.graph.graph import CausalGraph, Edge
+from causynth.records import Name
+from causynth.settings import Settings
+from causynth.table.settings import MAX_COLUMNS
+
+MAX_ROWS = 5_000
+MAX_CELLS = 500_000
+BUDGET = 20_000
+"""Evaluations of the score after which the search settles. A count, not a time, keeps results reproducible."""
+MAX_SWEEPS = 8
+
+
+class Options(Settings):
+    pass
+
+
+def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
+    search = OrderSearch(problem, rng)
+    search.improve()
+    return search.graph()
+
+
+class OrderSearch:
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None
+    ) -> None:
+        self.constraints, self.rng = problem.constraints, rng
+        self.score = Score(problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng))
+        names, given = self.score.names, self.constraints.given
+        self.index = {name: i for i, name in enumerate(names)}
+        joined, precedence = given.to_networkx(), self.constraints.precedence
+        self.required = [self.mask(joined.predecessors(name)) for name in names]
+        self.earlier = [self.mask(precedence.predecessors(name)) for name in names]
+        self.later = [self.mask(precedence.successors(name)) for name in names]
+        self.forbidden = [0] * len(names)
+        for cause, effect in self.constraints.forbidden:
+            self.forbidden[self.index[effect]] |= 1 << self.index[cause]
+        self.order = [self.index[name] for name in self.constraints.sorted(start or names, given)]
+
+    @property
+    def names_in_order(self) -> list[Name]:
+        return [self.score.names[node] for node in self.order]
+
+    def improve(self, shakes: int | None = None) -> None:
+        self._climb(range(len(self.order)))
+        best, least = list(self.order), self._total()
+        limit = min(self.score.evaluations * (1 + D["kick"]), BUDGET)
+        for _ in range(2 * len(self.order) if shakes is None else shakes):
+            if self.score.evaluations > limit:
+                break
+            self._climb(self._shake())
+            if (total := self._total()) < least:
+                best, least = list(self.order), total
+            self.order = list(best)
+
+    def polish(self) -> None:
+        """One round of short moves, for an order that is already good."""
+        for node in self.rng.permutation(len(self.order)).tolist():
+            self._move(node, reach=2)
+
+    def parents(self) -> dict[int, int]:
+        """Each node's parents, without those that gain next to nothing for each row.
+
+        In a long table such edges only patch up the shape of the score's model. An edge between two
+        columns of the user's graph must be clearer still.
+        """
+        found, before, mentioned = {}, 0, self.mask(self.constraints.mentioned)
+        for node in self.order:
+            required, margin = self.required[node] & before, self.score.least_gain
+            parents = self.score.shrunk(node, self._parents(node, before), required, margin)
+            if mentioned >> node & 1:
+                parents = self.score.shrunk(
+                    node, parents, required | ~mentioned, margin + 2 * self.score.charge
+                )
+            found[node], before = parents, before | 1 << node
+        return found
+
+    def graph(self) -> CausalGraph:
+        """The edges that the data and the declarations orient are directed, and the others undirected."""
+        names, parents = self.score.names, self.parents()
+        pairs = [(parent, node) for node in self.order for parent in members(parents[node])]
+        known = frozenset(
+            (names[a], names[b]) for a, b in pairs if self._is_oriented(a, b, parents[a] & parents[b])
+        )
+        dag = CausalGraph.of(
+            [Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names
+        )
+        return self.constraints.imposed_on(cpdag(dag, known).edges)
+
+    def _is_oriented(self, cause: int, effect: int, common: int) -> bool:
+        if not self.constraints.allows(self.score.names[effect], self.score.names[cause]):
+            return True
+        cost = self.score.cost
+        forward = cost(cause, common) + cost(effect, common | 1 << cause)
+        backward = cost(effect, common) + cost(cause, common | 1 << effect)
+        return backward - forward > D["flip"] * self.score.charge / 4
+
+    def _climb(self, nodes: Iterable[int]) -> None:
+        """Move these nodes, and then the neighbours of those that moved, until none gains."""
+        waiting = set(nodes)
+        for sweep in range(MAX_SWEEPS):
+            if not waiting or (sweep > 1 and self.score.evaluations > BUDGET):
+                return
+            moved = [node for node in self.rng.permutation(sorted(waiting)).tolist() if self._move(node)]
+            waiting = self._neighbours(moved) if moved else set()
+
+    def _move(self, node: int, reach: int = MAX_COLUMNS) -> bool:
+        place = self.order.index(node)
+        others = self.order[:place] + self.order[place + 1 :]
+        first, last = self._room(node, others)
+        first, last = max(first, place - reach), min(last, place + reach)
+        before, passed, costs = sum(1 << other for other in others[:first]), 0.0, []
+        for other in others[first:last]:
+            costs.append(self._cost(node, before) + passed)
+            passed += self._cost(other, before) - self._cost(other, before | 1 << node)
+            before |= 1 << other
+        costs.append(self._cost(node, before) + passed)
+        best = int(np.argmin(costs))
+        if gains := costs[best] < costs[place - first] - 1e-6:
+            self.order = [*others[: first + best], node, *others[first + best :]]
+        return gains
+
+    def _shake(self) -> set[int]:
+        """Put a random node and its neighbours in random places among themselves."""
+        nodes = self._neighbours([int(self.rng.integers(len(self.order)))])
+        places = [place for place, node in enumerate(self.order) if node in nodes]
+        for node in self.rng.permutation(sorted(nodes)).tolist():
+            self.order.remove(node)
+            self.order.insert(int(np.clip(self.rng.choice(places), *self._room(node, self.order))), node)
+        return nodes
+
+    def _room(self, node: int, others: list[int]) -> tuple[int, int]:
+        """The first and the last place that the declarations allow."""
+        first = max((i + 1 for i, other in enumerate(others) if self.earlier[node] >> other & 1), default=0)
+        return first, min(
+            (i for i, other in enumerate(others) if self.later[node] >> other & 1), default=len(others)
+        )
+
+    def _neighbours(self, nodes: list[int]) -> set[int]:
+        chosen, before = sum(1 << node for node in nodes), 0
+        found = chosen
+        for node in self.order:
+            parents = self._parents(node, before)
+            found |= parents if chosen >> node & 1 else bool(parents & chosen) << node
+            before |= 1 << node
+        return set(members(found))
+
+    def _total(self) -> float:
+        total, before = 0.0, 0
+        for node in self.order:
+            total, before = total + self._cost(node, before), before | 1 << node
+        return total
+
+    def _parents(self, node: int, before: int) -> int:
+        allowed = before & ~self.forbidden[node]
+        return self.score.best_parents(node, allowed, self.required[node] & allowed)
+
+    def _cost(self, node: int, before: int) -> float:
+        return self.score.cost(node, self._parents(node, before))
+
+    def mask(self, names: Iterable[Name]) -> int:
+        return sum(1 << self.index[name] for name in names)

@@ -1,0 +1,171 @@
+"""Interventions and conditions: which are served, and what they mean for encoded values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from causynth.errors import InputError, find_column, quoted
+from causynth.graph.graph import CausalGraph
+from causynth.graph.knowledge import Constraints
+from causynth.records import Array, Name
+from causynth.synthesis.model import Model
+from causynth.table.columns import Column
+from causynth.table.relations import Lookup, Values
+from causynth.table.schema import Schema
+
+Fixed = Mapping[Name, Array]
+"""For each node that is set, the values it may take: one, or the levels that give a recoding its value."""
+
+DECLARE = 'Declare its place: a graph with it, a tier of its own, or as the "treatment" that is "randomized" or has "covariates".'
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: Name
+    among: Array | None = None
+    low: float = -np.inf
+    high: float = np.inf
+
+    def holds(self, values: Values) -> Array:
+        cells = values[self.column]
+        if self.among is None:
+            return (cells >= self.low) & (cells <= self.high)
+        return np.isclose(cells[:, None], self.among, rtol=1e-12, atol=1e-9, equal_nan=True).any(axis=1)
+
+
+def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
+    schema, fixed = model.table, dict[Name, Array]()
+    for name, value in do.items():
+        column = _column(schema, name, "do")
+        node, values = _on_node(schema, column, _encoded(column, value, "do"))
+        check_placed(model, column.name, node)
+        fixed[node] = np.intersect1d(fixed[node], values) if node in fixed else values
+        if not len(fixed[node]):
+            raise InputError(f'do: no level of "{node}" gives the values asked for.')
+    return fixed
+
+
+def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
+    """A value, a list of values, or a range `{"min": …, "max": …}`."""
+    found = []
+    for name, wanted in given.items():
+        column = _column(schema, name, "given")
+        if isinstance(wanted, Mapping):
+            if not column.is_numeric or not wanted or not set(wanted) <= {"min", "max"}:
+                raise InputError(
+                    f'given: a range has "min" or "max", and "{column.name}" must hold numbers or dates.'
+                )
+            low, high = (
+                _number(column, wanted[key], "given") if key in wanted else end
+                for key, end in (("min", -np.inf), ("max", np.inf))
+            )
+            found.append(Condition(column.name, low=low, high=high))
+        else:
+            values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
+            found.append(
+                Condition(column.name, np.array([_encoded(column, value, "given") for value in values]))
+            )
+    return found
+
+
+def check_placed(model: Model[Any, Any], name: Name, node: Name) -> None:
+    """Setting a column is right only if its causes come before it in the plan, and its effects after."""
+    recipe, sources = model.recipe, model.table.sources
+    declared = _declared_part(model.given)
+    constraints = Constraints.of(recipe, declared, sources)
+    tiers = [{each for column in tier for each in sources[column]} for tier in recipe.tiers]
+    if node in constraints.treatment and (recipe.randomized or recipe.covariates is not None):
+        unplaced: list[Name] = []
+    elif node in constraints.mentioned:
+        reached = {node} | nx.descendants(constraints.precedence, node)
+        unplaced = [
+            b
+            for pair in constraints.given.undirected
+            for a, b in (pair, pair[::-1])
+            if a in reached and b not in reached
+        ]
+        unplaced = [other for other in unplaced if not constraints.precedence.has_edge(other, node)]
+    elif {node} in tiers:
+        related = nx.Graph(model.structure.graph.to_networkx())[node]
+        unplaced = [
+            other for other in related if not constraints.precedence.to_undirected().has_edge(other, node)
+        ]
+    else:
+        raise InputError(f'do: the data alone cannot say what causes "{name}" and what it affects. {DECLARE}')
+    if unplaced:
+        raise InputError(
+            f'do: it is not declared whether "{name}" affects {quoted(unplaced)}. Direct the edge, or add a tier.'
+        )
+    order = model.structure.plans[0].order
+    in_causal_order = all(order.index(a) < order.index(b) for a, b in constraints.precedence.edges)
+    if recipe.strategy == "sequential" and (recipe.order is None or not in_causal_order):
+        raise InputError(
+            'do: a sequential plan follows the columns, not their causes. Use the strategy "auto", or a causal "order".'
+        )
+
+
+def _declared_part(graph: CausalGraph | None) -> CausalGraph | None:
+    """Without the edges that discovery found, and without the columns that only such edges place."""
+    if graph is None:
+        return None
+    found = {name for edge in graph.edges if not edge.declared for name in edge.pair}
+    return CausalGraph.of([edge for edge in graph.edges if edge.declared], [] if found else graph.nodes)
+
+
+def _column(schema: Schema, name: Name, where: str) -> Column:
+    column = schema.named[find_column(name, schema.named, where)]
+    if column.is_replaced or column.is_constant:
+        raise InputError(
+            f'{where}: "{column.name}" is an id, free text or constant, so nothing was learned about it.'
+        )
+    return column
+
+
+def _on_node(schema: Schema, column: Column, value: float) -> tuple[Name, Array]:
+    relation = next((each for each in schema.relations if each.column == column.name and each.total), None)
+    if relation is None:
+        return column.name, np.array([value])
+    if not isinstance(relation, Lookup) or relation.sources[0] not in schema.nodes:
+        raise InputError(
+            f'do: "{column.name}" is computed from {quoted(relation.sources)}. Set those instead.'
+        )
+    return relation.sources[0], relation.keys[np.isclose(relation.results, value, rtol=0, equal_nan=True)]
+
+
+def _encoded(column: Column, value: Any, where: str) -> float:
+    if value is None and column.gaps:
+        return np.nan
+    if column.labels is not None:
+        spelled = (
+            {True: ("true", "yes"), False: ("false", "no")}[value]
+            if isinstance(value, bool)
+            else (str(value).casefold(),)
+        )
+        matches = [i for i, label in enumerate(column.labels) if label == value]
+        matches = matches or [i for i, label in enumerate(column.labels) if label.casefold() in spelled]
+        if len(matches) == 1:
+            return float(matches[0])
+    elif column.span:
+        number = _number(column, value, where)
+        if column.kind != "integer" or number.is_integer():
+            return number
+    elif np.isclose(column.points, _number(column, value, where), rtol=1e-7, atol=0).any():
+        return float(column.points[np.abs(column.points - _number(column, value, where)).argmin()])
+    raise InputError(f'{where}: "{column.name}" has no such value, or too few people have it.')
+
+
+def _number(column: Column, value: Any, where: str) -> float:
+    """Values may come as text from a command line."""
+    try:
+        if column.dtype.is_time:
+            number = column.dtype.days(value)
+        else:
+            number = float({"true": 1, "false": 0}.get(str(value).casefold(), value))
+    except (TypeError, ValueError):
+        number = np.nan
+    if not np.isfinite(number):
+        raise InputError(f'{where}: "{column.name}" needs a {"date" if column.dtype.is_time else "number"}.')
+    return number
