@@ -6,38 +6,15 @@ import time
 import numpy as np
 import pandas as pd
 from common import RESULTS, arguments, run_peer
+from leaky import sequential_cart
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from causynth import Synthesizer
 from causynth.checks.fidelity import kmtvd
 
 TRAIN_ROWS = 26_000
-
-
-def sequential_cart(train: pd.DataFrame, categorical: list[str], rng: np.random.Generator) -> pd.DataFrame:
-    """As synthpop does: each cell is that of a random real row in the same leaf."""
-    codes = np.column_stack([pd.factorize(train[name], sort=True)[0] for name in train])
-    donors = np.empty_like(codes)
-    donors[:, 0] = rng.integers(len(train), size=len(train))
-    for j, name in list(enumerate(train))[1:]:
-        kind, y = (
-            (DecisionTreeClassifier, codes[:, j])
-            if name in categorical
-            else (DecisionTreeRegressor, train[name])
-        )
-        tree = kind(min_samples_leaf=5, random_state=0).fit(codes[:, :j], y)
-        leaves, reached = (
-            tree.apply(codes[:, :j]),
-            tree.apply(np.take_along_axis(codes[:, :j], donors[:, :j], axis=0)),
-        )
-        order = np.argsort(leaves)
-        donors[:, j] = order[
-            rng.integers(*(np.searchsorted(leaves[order], reached, side) for side in ("left", "right")))
-        ]
-    return pd.DataFrame({name: train[name].to_numpy()[donors[:, j]] for j, name in enumerate(train)})
 
 
 def scores(
@@ -67,11 +44,7 @@ def main() -> None:
     parser.add_argument("--strategy", default="auto")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    adult = (
-        pd.read_csv(options.data / "tables" / "adult.csv")
-        .sample(frac=1, random_state=0)
-        .reset_index(drop=True)
-    )
+    adult = pd.read_csv(options.data / "tables" / "adult.csv").sample(frac=1, random_state=0).reset_index(drop=True)
     train, test = adult[:TRAIN_ROWS], adult[TRAIN_ROWS:]
     categorical = [*adult.select_dtypes("str"), "education-num"]
     results = {"real training rows": scores(train, train, test, categorical)}
@@ -89,9 +62,7 @@ def main() -> None:
         paths = RESULTS / "adult-train.parquet", RESULTS / "adult-argn.parquet"
         train.to_parquet(paths[0])
         seconds = float(run_peer(options.peers, "argn", *paths, json.dumps(categorical)))
-        results["TabularARGN"] = {"seconds": seconds} | scores(
-            pd.read_parquet(paths[1]), train, test, categorical
-        )
+        results["TabularARGN"] = {"seconds": seconds} | scores(pd.read_parquet(paths[1]), train, test, categorical)
     print(pd.DataFrame(results).T.round(4).to_string())
 
 

@@ -25,9 +25,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--strategy", default="dag")
     parser.add_argument("--against", default="dag", help="the published strategy")
-    parser.add_argument(
-        "--datasets", nargs="+", help="by default, the colliders and the CSuite sets in the folder"
-    )
+    parser.add_argument("--datasets", nargs="+", help="by default, the colliders and the CSuite sets in the folder")
     parser.add_argument("--sizes", type=int, nargs="+", default=[20, 100, 500])
     parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--first-seed", type=int, default=0, help="the engine was tuned on seeds from 1000")
@@ -37,16 +35,10 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.data / "synthesis"
     datasets = options.datasets or sorted(path.name for path in folder.glob("c*"))
-    cells = list(
-        product(datasets, options.sizes, range(options.first_seed, options.first_seed + options.seeds))
-    )
-    with ProcessPoolExecutor(2) as pool:
-        futures = [
-            pool.submit(repetition, str(folder), options.strategy, options.settings, *cell) for cell in cells
-        ]
-        medians = (
-            pd.DataFrame([future.result() for future in futures]).groupby(["dataset", "train_size"]).median()
-        )
+    cells = list(product(datasets, options.sizes, range(options.first_seed, options.first_seed + options.seeds)))
+    with ProcessPoolExecutor(options.workers) as pool:
+        futures = [pool.submit(repetition, str(folder), options.strategy, options.settings, *cell) for cell in cells]
+        medians = pd.DataFrame([future.result() for future in futures]).groupby(["dataset", "train_size"]).median()
     published = pd.read_csv(folder / "published.csv", index_col=["strategy", "dataset", "train_size"]).loc[
         options.against
     ]

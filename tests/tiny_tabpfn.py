@@ -1,6 +1,7 @@
 """Checkpoints of the real TabPFN v2 architecture: tiny ones trained here on linear tasks, or untrained at any size."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 import torch
@@ -22,16 +23,14 @@ def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=STEPS):
                 FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)),
             )
             _train(model, bars, classes, steps)
-            state = model.state_dict() | {
-                f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes
-            }
+            state = model.state_dict() | {f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes}
             saved = {
                 "state_dict": state,
                 "config": dataclasses.asdict(config),
                 "architecture_name": "tabpfn_v2",
             }
-            torch.save(saved, path.with_suffix(".partial"))
-            path.with_suffix(".partial").rename(path)
+            torch.save(saved, path.with_suffix(f".{os.getpid()}"))
+            path.with_suffix(f".{os.getpid()}").rename(path)
     return folder
 
 
@@ -59,11 +58,7 @@ def _train(model, bars, classes, steps, rows=64, context=40, batch=12):
 def _tasks(rows, batch, features, classes):
     x = torch.randn(rows, batch, features)
     weights = torch.randn(batch, features) * (torch.rand(batch, features) < 0.6)
-    y = (
-        (x * weights).sum(-1)
-        + torch.rand(batch) * 0.6 * torch.randn(rows, batch)
-        + 0.05 * torch.randn(rows, batch)
-    )
+    y = (x * weights).sum(-1) + torch.rand(batch) * 0.6 * torch.randn(rows, batch) + 0.05 * torch.randn(rows, batch)
     y = (y - y.mean(0)) / y.std(0)
     if not classes:
         return x, y

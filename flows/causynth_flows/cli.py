@@ -17,9 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Input = Annotated[
-    str | None, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file, or a database URL.")
-]
+Input = Annotated[str | None, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file, or a database URL.")]
 Config = Annotated[str | None, typer.Option(help="A job file. Options given here override it.")]
 Rows = Annotated[int | None, typer.Option(help="Rows to make. By default, as many as the input has.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
@@ -79,9 +77,7 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
 
         table = f"{out}/trial.csv"
         write_bytes(table, csv_bytes(simulate_trial(1_000, np.random.default_rng(0))))
-        say(
-            f"A simulated trial of 1,000 patients. The drug's true effect on blood pressure is {TRUE_EFFECT:g} mmHg."
-        )
+        say(f"A simulated trial of 1,000 patients. The drug's true effect on blood pressure is {TRUE_EFFECT:g} mmHg.")
         _synthesize(
             Job(
                 input=table,
@@ -98,9 +94,7 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
 def init(
     input: Annotated[str, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file.")],
     job: Annotated[str, typer.Option(help="The job file to write. It is never overwritten.")] = "job.yaml",
-    config: Annotated[
-        str | None, typer.Option(help='A job file whose "read" settings the input needs.')
-    ] = None,
+    config: Annotated[str | None, typer.Option(help='A job file whose "read" settings the input needs.')] = None,
 ) -> None:
     """Write a commented job file with what was inferred about the table, for you to correct."""
     with session("Reading"):
@@ -142,9 +136,7 @@ def sample(
     ] = None,
     rows: Rows = None,
     seed: Seed = None,
-    do: Annotated[
-        list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")
-    ] = None,
+    do: Annotated[list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")] = None,
     given: Annotated[
         list[str] | None, typer.Option(help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeatable.")
     ] = None,
@@ -162,9 +154,7 @@ def sample(
 
 @app.command()
 def check(
-    real: Annotated[
-        str, typer.Argument(metavar="REAL", help="The table that the synthetic one was made from.")
-    ],
+    real: Annotated[str, typer.Argument(metavar="REAL", help="The table that the synthetic one was made from.")],
     synthetic: Annotated[
         list[str], typer.Argument(metavar="SYNTHETIC...", help="Tables from any tool, checked together.")
     ],
@@ -182,14 +172,10 @@ def check(
         from causynth_flows.commands import check_files
         from causynth_flows.job import read_job
 
-        job = read_job(
-            config, input=real, out=".", treatment=treatment, outcome=outcome, randomized=randomized or None
-        )
+        job = read_job(config, input=real, out=".", treatment=treatment, outcome=outcome, randomized=randomized or None)
         assessment = check_files(job, synthetic, holdout, report)
     for finding in assessment.findings:
-        say(
-            f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}"
-        )
+        say(f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}")
     for score in assessment.scores:
         say(f"{'':<13}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})")
     say(f"Verdict: {assessment.verdict}.", "bold")
@@ -200,9 +186,7 @@ def check(
 def study(
     name: Annotated[
         str,
-        typer.Argument(
-            metavar="NAME", help="quality, effects, order, spurious, discovery, ablation or sensitivity."
-        ),
+        typer.Argument(metavar="NAME", help="quality, effects, order, spurious, discovery, ablation or sensitivity."),
     ],
     out: Annotated[
         str | None, typer.Option(help="The folder or s3:// prefix to write under. By default, out/studies.")
@@ -213,9 +197,7 @@ def study(
     data: Annotated[str | None, typer.Option(help="A folder with the datasets.")] = None,
     dataset: Annotated[list[str] | None, typer.Option(help="Repeatable. By default, all.")] = None,
     size: Annotated[list[int] | None, typer.Option(help="Training rows. Repeatable.")] = None,
-    method: Annotated[
-        list[str] | None, typer.Option(help="A strategy or a discovery method. Repeatable.")
-    ] = None,
+    method: Annotated[list[str] | None, typer.Option(help="A strategy or a discovery method. Repeatable.")] = None,
     engine: Annotated[list[str] | None, typer.Option(help="Repeatable.")] = None,
     nodes: Annotated[list[int] | None, typer.Option(help="The size of simulated graphs. Repeatable.")] = None,
     repetitions: int | None = None,
@@ -248,16 +230,12 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200) -> None:
     with session("Serving"):
         from causynth_flows.serving import serve_flows
 
-        serve_flows(
-            port, lambda address: say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
-        )
+        serve_flows(port, lambda address: say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop."))
 
 
 @app.command()
 def prune(
-    out: Annotated[
-        str, typer.Argument(metavar="OUT", help="The folder or s3:// prefix that runs wrote under.")
-    ],
+    out: Annotated[str, typer.Argument(metavar="OUT", help="The folder or s3:// prefix that runs wrote under.")],
     keep_days: Annotated[float, typer.Option(min=1, help="Younger runs stay; one may still be going.")] = 30,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
 ) -> None:
@@ -266,11 +244,7 @@ def prune(
         from causynth_tasks.pruning import prune as prune_store
 
         folders = prune_store(out, keep_days, dry_run)
-        say(
-            "\n".join(
-                [*folders, f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s)."]
-            )
-        )
+        say("\n".join([*folders, f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s)."]))
 
 
 def _synthesize(job: "Job") -> None:

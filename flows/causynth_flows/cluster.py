@@ -1,6 +1,7 @@
 """The Dask cluster on which a flow runs its heavy tasks."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,9 +58,7 @@ class Cluster:
             return []
         gpus, cpus = self._workers()
         needs_gpu = (
-            torch
-            and bool(self.compute.dask_address)
-            and (bool(gpus) if self.compute.gpu is None else self.compute.gpu)
+            torch and bool(self.compute.dask_address) and (bool(gpus) if self.compute.gpu is None else self.compute.gpu)
         )
         preferred = {"workers": cpus, "allow_other_workers": True} if gpus and cpus else {}
         with dask.annotate(**({"resources": {"GPU": 1}} if needs_gpu else preferred)):
@@ -84,11 +83,7 @@ class Cluster:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not any(self._workers()[: 1 if needs_gpu else 2]):
             if time.monotonic() > deadline:
-                what = (
-                    'advertises a GPU. Start one with --resources "GPU=1"'
-                    if needs_gpu
-                    else "is running. Start one"
-                )
+                what = 'advertises a GPU. Start one with --resources "GPU=1"' if needs_gpu else "is running. Start one"
                 raise CausynthError(f"No worker of the Dask cluster {what}.")
             time.sleep(1)
 
@@ -97,6 +92,9 @@ class Cluster:
 def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]:
     """The user's cluster, or a local one. Its workers are threads unless `processes`, because a new
     process imports the user's script again."""
+    compute = compute.model_copy(
+        update={"dask_address": compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")}
+    )
     local = {
         "n_workers": compute.workers or min(CPU_COUNT, MAX_LOCAL_WORKERS),
         "threads_per_worker": 1,
@@ -108,9 +106,7 @@ def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]
         "silence_logs": logging.CRITICAL,
     }
     runner = (
-        DaskTaskRunner(address=compute.dask_address)
-        if compute.dask_address
-        else DaskTaskRunner(cluster_kwargs=local)
+        DaskTaskRunner(address=compute.dask_address) if compute.dask_address else DaskTaskRunner(cluster_kwargs=local)
     )
     # Without the address of a temporary Prefect server, each worker would start one of its own.
     server = temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)})

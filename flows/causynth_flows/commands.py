@@ -33,9 +33,7 @@ def discover_file(job: Job) -> CausalGraph:
     frame = real_table(job)
     synthesizer = _synthesizer(job, frame)
     problem = synthesizer.problem(frame, synthesizer.describe(frame))
-    graph = stable_graph(
-        problem, job.discovery or "auto", job.discovery_options, job.seed, job.stability_seconds
-    )
+    graph = stable_graph(problem, job.discovery or "auto", job.discovery_options, job.seed, job.stability_seconds)
     return with_derived(graph, problem.schema)
 
 
@@ -58,9 +56,7 @@ def sample_run(
     if of:
         if not setting:
             raise InputError("--counterfactual needs --do.")
-        write_bytes(
-            out, spell(model.counterfactual(ingest(of, ReadSettings(), TableSettings()).frame, setting, seed))
-        )
+        write_bytes(out, spell(model.counterfactual(ingest(of, ReadSettings(), TableSettings()).frame, setting, seed)))
         return out
     rows, conditions = rows or model.model.rows, _conditions(given)
     count = model.count_parts(rows)
@@ -70,14 +66,10 @@ def sample_run(
     return out
 
 
-def check_files(
-    job: Job, synthetic_urls: list[str], holdout_url: str | None, report: str | None
-) -> Assessment:
+def check_files(job: Job, synthetic_urls: list[str], holdout_url: str | None, report: str | None) -> Assessment:
     real, plain = real_table(job), job.read.model_copy(update={"query": None, "sheet": None})
     holdout = (
-        same_columns(ingest(holdout_url, plain, job).frame, list(real.columns), holdout_url)
-        if holdout_url
-        else None
+        same_columns(ingest(holdout_url, plain, job).frame, list(real.columns), holdout_url) if holdout_url else None
     )
     synthesizer = _synthesizer(job, real)
     schema, known = (
@@ -87,11 +79,7 @@ def check_files(
     space = Space.of(schema)
     tables = [space.checked(ingest(url, plain, TableSettings()).frame, url) for url in synthetic_urls]
     synthetic = pd.concat(tables, ignore_index=True)
-    audit = (
-        _NO_HOLDOUT
-        if holdout is None
-        else audit_split(real, synthetic, holdout, schema, job.gate, known.outcome)
-    )
+    audit = _NO_HOLDOUT if holdout is None else audit_split(real, synthetic, holdout, schema, job.gate, known.outcome)
     comparison = Comparison(real, lambda: [synthetic], schema)
     assessment = comparison.assess(audit, job.gate, known, synthesizer.graph, synthesizer.graph)
     if report:
@@ -127,9 +115,7 @@ def _private_folder(run: str) -> str:
     top, _, name = run.rpartition("/")
     folder = f"{top.removesuffix('/release')}/private/{name}" if top.endswith("/release") else run
     if not exists(f"{folder}/model/model.json"):
-        raise InputError(
-            f"{run} has no fitted model. Name a run's --out folder, or its folder under private/."
-        )
+        raise InputError(f"{run} has no fitted model. Name a run's --out folder, or its folder under private/.")
     return folder
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from causynth.errors import InputError, settings_errors
 from causynth.settings import Settings
@@ -13,21 +13,32 @@ from causynth.storage import Url, read_text
 from causynth_tasks.settings import RunSettings
 
 _LOCATIONS = ("input", "out", "graph", "expectations", "table", "data")
+_FIRST_IN_FORM = ("input", "out", "treatment", "outcome", "randomized", "covariates", "graph", "rows")
 
 S = TypeVar("S", bound=Settings)
 
 
 class Compute(Settings):
-    dask_address: str | None = Field(None, description="The scheduler of an existing Dask cluster.")
-    workers: int | None = Field(
-        None, ge=1, description="Workers of the local cluster. By default, one for each core."
+    dask_address: str | None = Field(
+        None,
+        description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS.",
     )
+    workers: int | None = Field(None, ge=1, description="Workers of the local cluster. By default, one for each core.")
     gpu: bool | None = Field(
         None, description="Whether torch work needs a GPU. By default it uses one if there is one."
     )
 
 
+def _form_order(schema: dict[str, Any]) -> None:
+    fields = schema["properties"]
+    schema["properties"] = {
+        name: fields[name] | {"position": i} for i, name in enumerate(dict.fromkeys([*_FIRST_IN_FORM, *fields]))
+    }
+
+
 class Job(RunSettings):
+    model_config = ConfigDict(json_schema_extra=_form_order)
+
     out: str = Field(description="The folder or s3:// prefix under which release/ and private/ are written.")
     compute: Compute = Field(Compute(), description="Where repetitions and large samples run.")
 

@@ -27,9 +27,7 @@ def prefect_server() -> Iterator[None]:
 
     with get_client(sync_client=True) as client:
         if client.api_healthcheck() is not None:
-            raise CausynthError(
-                f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL."
-            )
+            raise CausynthError(f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL.")
         try:
             yield
         finally:

@@ -24,6 +24,4 @@ class Progress:
         yield
         self.done += 1
         logger.info(name, extra={"seconds": time.monotonic() - started})
-        update_progress_artifact(
-            self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}"
-        )
+        update_progress_artifact(self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}")

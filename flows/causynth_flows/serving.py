@@ -58,9 +58,7 @@ def prefect_server_process(port: int, **variables: str) -> Iterator[None]:
         deadline = time.monotonic() + START_SECONDS
         while not _answers(f"{address}/api/health"):
             if server.poll() is not None or time.monotonic() > deadline:
-                raise CausynthError(
-                    'The Prefect server did not start. Run "prefect server start" to see why.'
-                )
+                raise CausynthError('The Prefect server did not start. Run "prefect server start" to see why.')
             time.sleep(0.2)
         yield
     finally:

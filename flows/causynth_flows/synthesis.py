@@ -33,9 +33,9 @@ def synthesize(job: Job) -> Release:
             with progress.stage("Synthesize"):
                 cluster.map(synthesize_part, {"run": run}, "part", parts, torch)
             with progress.stage("Check"):
-                batches = plan_refits(run)
-                cluster.map(refit, {"run": run}, "indices", batches, torch or job.discovery in TORCH_METHODS)
-                check(run, parts, batches)
+                while batches := plan_refits(run):
+                    cluster.map(refit, {"run": run}, "indices", batches, torch or job.discovery in TORCH_METHODS)
+                check(run, parts)
         with progress.stage("Publish"):
             return publish(run, parts)
 
@@ -68,6 +68,4 @@ def _validated_run(job: Job, progress: Progress) -> Iterator[Run]:
 
 def _structure(run: Run, job: Job, cluster: Cluster) -> str:
     batches = cluster.run(learn_structure, {"run": run}, job.discovery in TORCH_METHODS)
-    return settle_structure(
-        run, cluster.map(resample_graph, {"run": run, "started": time.time()}, "numbers", batches)
-    )
+    return settle_structure(run, cluster.map(resample_graph, {"run": run, "started": time.time()}, "numbers", batches))

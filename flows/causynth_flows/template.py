@@ -61,9 +61,7 @@ def write_template(input: str, path: str, config: str | None) -> None:
     frame = real_table(job)
     schema = Synthesizer.of(job).describe(frame)
     is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
-    carried = job.model_dump(
-        mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True
-    )
+    carried = job.model_dump(mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True)
     text = _TEMPLATE.format(
         input=_yaml(os.path.relpath(input, Path(path).parent) if is_relative else input),
         read="".join(f"{name}: {_yaml(value)}\n" for name, value in carried.items()),
@@ -74,9 +72,7 @@ def write_template(input: str, path: str, config: str | None) -> None:
 
 
 def _kind_line(column: Column, schema: Schema) -> str:
-    remarks = [
-        f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name
-    ]
+    remarks = [f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name]
     remarks += [f"{column.pooled} rare level(s) will not be released"] * bool(column.pooled)
     remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(column.extremes)
     remarks += ["has gaps"] * column.gaps

@@ -22,9 +22,7 @@ def show_summary(run: Run, assessment: Assessment) -> None:
         markdown_table(("Check", "Result", "What was measured"), checks),
         markdown_table(("Measure", "Synthetic rows", "Real rows"), scores),
     ]
-    create_markdown_artifact(
-        "\n\n".join(sections), key="causynth-summary", description="The verdict and the scores"
-    )
+    create_markdown_artifact("\n\n".join(sections), key="causynth-summary", description="The verdict and the scores")
 
 
 def show_graph(graph: CausalGraph, studied: Sequence[Name]) -> None:

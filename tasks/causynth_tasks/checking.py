@@ -8,7 +8,7 @@ from causynth.checks.findings import Finding, passes
 from causynth.checks.gate import Assessment, Comparison
 from causynth.checks.rehearsal import Refit, Rehearsal, judge_refits, refitter
 from causynth.report.page import render_report
-from causynth.storage import write_bytes
+from causynth.storage import children, write_bytes
 from causynth.table.schema import Schema
 from causynth_tasks.ingestion import Inputs
 from causynth_tasks.notes import report_context
@@ -23,8 +23,9 @@ SUITE_PARTS = 10
 
 @stage
 def plan_refits(run: Run) -> list[list[int]]:
-    refits = range(_rehearsal(run).refits)
-    return [list(refits[first::BATCHES]) for first in refits[:BATCHES]]
+    """The batches of refits that the audit still needs."""
+    due = _rehearsal(run).still_due(_finished_refits(run))
+    return [list(due[first::BATCHES]) for first in range(min(BATCHES, len(due)))]
 
 
 @stage
@@ -36,41 +37,37 @@ def refit(run: Run, indices: list[int]) -> None:
 
 
 @stage
-def check(run: Run, parts: list[Part], batches: list[list[int]]) -> None:
+def check(run: Run, parts: list[Part]) -> None:
     inputs, synthesizer, names = Inputs.of(run), load_model(run), [part.name for part in parts]
     plain = run.read_frame(PLAIN) if inputs.settings.do or inputs.settings.given else None
     comparison = Comparison(
         run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table, plain
     )
     if not run.has("checks.json"):
-        refits = [run.read(_refit_name(index), Refit) for index in sorted(sum(batches, []))]
         gate = inputs.settings.gate
         valid = _validity(run, parts, comparison.schema, inputs)
         run.write(
             "checks.json",
             comparison.assess(
-                judge_refits(refits, gate), gate, inputs.settings, inputs.graph, synthesizer.graph_, [valid]
+                judge_refits(_finished_refits(run), gate),
+                gate,
+                inputs.settings,
+                inputs.graph,
+                synthesizer.graph_,
+                [valid],
             ),
         )
-    report = render_report(
-        comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer)
-    )
+    report = render_report(comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer))
     write_bytes(run.private("report.html"), report.encode())
 
 
 def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Finding:
     from causynth.checks.validation import read_suite, unmet, unmet_schema
 
-    failed = unmet_schema(
-        run.read_frames([part.name for part in parts]), schema, within_ranges=not inputs.settings.do
-    )
+    failed = unmet_schema(run.read_frames([part.name for part in parts]), schema, within_ranges=not inputs.settings.do)
     if inputs.settings.expectations:
-        by_dataset = [
-            [part.name for part in parts if part.dataset == i] for i in range(inputs.settings.datasets)
-        ]
-        tables = (
-            pd.concat(islice(run.read_frames(names), SUITE_PARTS), ignore_index=True) for names in by_dataset
-        )
+        by_dataset = [[part.name for part in parts if part.dataset == i] for i in range(inputs.settings.datasets)]
+        tables = (pd.concat(islice(run.read_frames(names), SUITE_PARTS), ignore_index=True) for names in by_dataset)
         failed += unmet(tables, read_suite(run.private("expectations.json")))
     return Finding(
         check="Valid table",
@@ -86,6 +83,10 @@ def _rehearsal(run: Run) -> Rehearsal:
     released = inputs.rows * settings.datasets
     schema = run.read("schema.json", Schema)
     return Rehearsal(real, schema, settings.gate, released / len(real), settings.outcome, settings.seed)
+
+
+def _finished_refits(run: Run) -> list[Refit]:
+    return [run.read(f"refits/{name}", Refit) for name in children(run.private("refits"))]
 
 
 def _refit_name(index: int) -> str:

@@ -61,9 +61,9 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = Inputs(
-        settings=RunSettings(
-            **{name: getattr(settings, name) for name in RunSettings.model_fields}
-        ).on_columns(columns),
+        settings=RunSettings(**{name: getattr(settings, name) for name in RunSettings.model_fields}).on_columns(
+            columns
+        ),
         graph=read_graph(settings.graph, columns) if settings.graph else None,
         input_sha256=table.digest,
         input_rows=table.total_rows,
@@ -74,9 +74,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     run.write("inputs.json", inputs)
     if suite:
         write_bytes(run.private("expectations.json"), suite.encode())
-    return run.linked(
-        hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest()
-    )
+    return run.linked(hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest())
 
 
 @stage

@@ -22,17 +22,14 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
     facts = {
         "Run": run.id,
         "Real rows": f"{inputs.input_rows:,}",
-        "Synthetic rows": f"{inputs.rows:,}"
-        + (f" × {settings.datasets} tables" if settings.datasets > 1 else ""),
+        "Synthetic rows": f"{inputs.rows:,}" + (f" × {settings.datasets} tables" if settings.datasets > 1 else ""),
         "Columns": str(len(model.table.columns)),
         "Strategy": model.structure.strategy,
         "Engine": model.engine,
     }
     notes = []
     if inputs.kept_rows < inputs.input_rows:
-        notes.append(
-            f"The input was sampled as it was read. The checks saw {inputs.kept_rows:,} of its rows."
-        )
+        notes.append(f"The input was sampled as it was read. The checks saw {inputs.kept_rows:,} of its rows.")
     if inputs.kept_rows > MAX_TRAINING_ROWS:
         notes.append(f"The columns' dependence was learned from a sample of {MAX_TRAINING_ROWS:,} rows.")
     if model.table.person is not None:
@@ -50,11 +47,7 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
             f"The released rows are drawn under {' and '.join(asked)}, so they differ from the real ones on purpose. "
             "Likeness and the effect below describe plain rows of the same model."
         )
-    if (
-        (settings.do or settings.counterfactual)
-        and settings.covariates is not None
-        and not settings.randomized
-    ):
+    if (settings.do or settings.counterfactual) and settings.covariates is not None and not settings.randomized:
         notes.append(f'The intervention takes the covariates as all the causes of "{settings.treatment}".')
     mentioned = set(inputs.graph.nodes if inputs.graph else ()) & set(model.table.nodes)
     given = {frozenset(edge.pair) for edge in inputs.graph.edges} if inputs.graph else set()
@@ -99,6 +92,4 @@ def _listed(names: Sequence[object]) -> str:
 
 
 def _edges(graph: CausalGraph) -> set[str]:
-    return {f"{a} → {b}" for a, b in graph.directed} | {
-        " — ".join(sorted(map(str, pair))) for pair in graph.undirected
-    }
+    return {f"{a} → {b}" for a, b in graph.directed} | {" — ".join(sorted(map(str, pair))) for pair in graph.undirected}

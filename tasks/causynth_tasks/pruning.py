@@ -17,9 +17,7 @@ def prune(out: str, keep_days: float, dry_run: bool = False) -> list[str]:
     store = Run.start(out)
     latest = json.loads(read_bytes(store.latest))["run"] if exists(store.latest) else None
     cutoff = f"{datetime.now(UTC) - timedelta(days=keep_days):{ID_TIME}}"
-    runs = [
-        name for name in children(f"{store.out}/private") if re.fullmatch(r"\d{8}T\d{6}Z-[0-9a-f]{6}", name)
-    ]
+    runs = [name for name in children(f"{store.out}/private") if re.fullmatch(r"\d{8}T\d{6}Z-[0-9a-f]{6}", name)]
     old = [name for name in runs if name < cutoff and name != latest]
     if not dry_run:
         for name in old:

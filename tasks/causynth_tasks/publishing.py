@@ -73,9 +73,7 @@ def publish(run: Run, parts: list[Part]) -> Release:
         Path(run.release()).parent.mkdir(exist_ok=True)
         Path(folder).rename(run.release())
     write_bytes(run.latest, json.dumps({"run": run.id}).encode())
-    tables = list(
-        dict.fromkeys(run.release(name.partition("/")[0]) for name in files if name.startswith("synthetic"))
-    )
+    tables = list(dict.fromkeys(run.release(name.partition("/")[0]) for name in files if name.startswith("synthetic")))
     return Release(
         run=run.id,
         verdict=assessment.verdict,

@@ -12,7 +12,7 @@ def database_password(source: Source) -> str | None:
         from prefect.blocks.system import Secret
 
         try:
-            block: Any = Secret.load(source.password_block)
+            block: Any = Secret.load(source.password_block, _sync=True)  # type: ignore[call-arg]
         except ValueError:
             raise InputError("password_block: Prefect has no Secret block of that name.") from None
         return str(block.get())

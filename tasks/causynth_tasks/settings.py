@@ -22,9 +22,7 @@ class Source(Settings):
     input: str = Field(description="A CSV, Parquet or Excel file, a Parquet folder, or a SQLAlchemy URL.")
     read: ReadSettings = Field(ReadSettings(), description="How to read the input.")
     password_env: str | None = Field(None, description="The environment variable with the database password.")
-    password_block: str | None = Field(
-        None, description="The Prefect Secret block with the database password."
-    )
+    password_block: str | None = Field(None, description="The Prefect Secret block with the database password.")
 
     @model_validator(mode="after")
     def _no_password(self) -> Self:
@@ -39,9 +37,7 @@ class Request(Settings):
     rows: int | None = Field(
         None, ge=1, le=MAX_SAMPLE_ROWS, description="Rows to make. By default, as many as the input has."
     )
-    datasets: int = Field(
-        1, ge=1, le=100, description="How many synthetic tables to make from the one model."
-    )
+    datasets: int = Field(1, ge=1, le=100, description="How many synthetic tables to make from the one model.")
     format: Literal["parquet", "csv"] = Field("parquet", description="The format of the released table.")
     do: dict[Name, Cell] = Field({}, description="Release rows under this intervention, such as {treat: 1}.")
     given: dict[Name, Cell | list[Cell] | dict[str, Cell]] = Field(
@@ -54,10 +50,6 @@ class Request(Settings):
 
 class RunSettings(Recipe, Request, Source):
     graph: str | None = Field(None, description="A graph file. Without one, a graph is found in the data.")
-    expectations: str | None = Field(
-        None, description="A Great Expectations suite (JSON) that both tables must meet."
-    )
-    stability_seconds: float = Field(
-        SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it."
-    )
+    expectations: str | None = Field(None, description="A Great Expectations suite (JSON) that both tables must meet.")
+    stability_seconds: float = Field(SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it.")
     gate: GateSettings = Field(GateSettings(), description="What a table must pass to be released.")

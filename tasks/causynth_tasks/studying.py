@@ -38,13 +38,8 @@ class StudyFolder(Record):
 
     def finished(self) -> pd.DataFrame:
         """Each cell once, even if a worker that was given up for dead ran it too."""
-        frames = [
-            pd.read_parquet(io.BytesIO(read_bytes(f"{self.batches}/{name}")))
-            for name in children(self.batches)
-        ]
-        return pd.concat(
-            [pd.DataFrame({"key": pd.Series(dtype=str)})] if not frames else frames
-        ).drop_duplicates("key")
+        frames = [pd.read_parquet(io.BytesIO(read_bytes(f"{self.batches}/{name}"))) for name in children(self.batches)]
+        return pd.concat([pd.DataFrame({"key": pd.Series(dtype=str)})] if not frames else frames).drop_duplicates("key")
 
 
 class StudyResult(Record):
@@ -85,9 +80,7 @@ def summarize_study(folder: StudyFolder, study: Study) -> StudyResult:
         write_bytes(f"{folder.url}/{name}.parquet", parquet_bytes(table))
     write_bytes(f"{folder.url}/report.html", render_study(study.name, tables).encode())
     headline = next(iter(tables.values())).round(3).head(SHOWN_ROWS)
-    create_markdown_artifact(
-        markdown_table(list(headline), headline.to_numpy()), key=f"causynth-study-{study.name}"
-    )
+    create_markdown_artifact(markdown_table(list(headline), headline.to_numpy()), key=f"causynth-study-{study.name}")
     return StudyResult(
         results=f"{folder.url}/results.parquet",
         report=f"{folder.url}/report.html",

@@ -46,9 +46,7 @@ def synthesize_part(run: Run, part: Part) -> None:
     inputs = Inputs.of(run)
     job, is_first = inputs.settings, part.dataset == part.index == 0
     if not run.has(part.name):
-        rows = load_model(run).sample_part(
-            inputs.rows, part.index, job.seed + part.dataset, do=job.do, given=job.given
-        )
+        rows = load_model(run).sample_part(inputs.rows, part.index, job.seed + part.dataset, do=job.do, given=job.given)
         run.write_frame(part.name, rows)
     if is_first and (job.do or job.given) and not run.has(PLAIN):
         run.write_frame(PLAIN, load_model(run).sample_part(max(inputs.rows, inputs.kept_rows), 0))

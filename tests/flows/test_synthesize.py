@@ -36,9 +36,7 @@ def texts_under(folder):
     """Every file as text: tables as CSV, and a page with its images unpacked."""
     for path in filter(Path.is_file, Path(folder).rglob("*")):
         text = pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text()
-        yield text + "".join(
-            base64.b64decode(image).decode() for image in re.findall(r'svg\+xml;base64,([^"]+)', text)
-        )
+        yield text + "".join(base64.b64decode(image).decode() for image in re.findall(r'svg\+xml;base64,([^"]+)', text))
 
 
 def test_run_publishes_a_checked_table(cli, trial, tmp_path):
@@ -229,9 +227,7 @@ def test_causal_questions_in_a_job(trial, tmp_path):
 
 
 def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
-    pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)}).to_parquet(
-        tmp_path / "t.parquet"
-    )
+    pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)}).to_parquet(tmp_path / "t.parquet")
     jobs = [
         Job(
             input=str(tmp_path / "t.parquet"),
@@ -278,7 +274,7 @@ def test_database_password_comes_from_a_block(trial, tmp_path, monkeypatch):
         "create_engine",
         lambda url: seen.append(url.password) or create(f"sqlite:///{tmp_path}/db"),
     )
-    Secret(value="hunter2").save("warehouse", overwrite=True)
+    Secret(value="hunter2").save("warehouse", overwrite=True, _sync=True)
     job = Job(
         input="postgresql://me@127.0.0.1/db",
         read={"query": "select * from trial"},
@@ -299,10 +295,7 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
     assert settings["input"] == "../trial.csv"
     assert (settings["kinds"]["patient_id"], settings["kinds"]["bmi"]) == ("id", "decimal")
     real = read_table(trial)
-    assert (
-        Synthesizer(kinds=settings["kinds"]).describe(real).model_dump()
-        == Synthesizer().describe(real).model_dump()
-    )
+    assert Synthesizer(kinds=settings["kinds"]).describe(real).model_dump() == Synthesizer().describe(real).model_dump()
     assert cli("init", "trial.csv", "--job", "jobs/trial.yaml").returncode == 2
     assert "sbp_baseline" in cli("discover", "--config", "jobs/trial.yaml").stdout
 
@@ -310,13 +303,8 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
 def test_check_scores_another_tools_table(cli, tmp_path):
     for seed, name in enumerate(("real", "holdout", "fresh")):
         table = simulate_trial(500, np.random.default_rng(seed))
-        table.assign(patient_id=table["patient_id"] + 1_000 * seed).to_csv(
-            tmp_path / f"{name}.csv", index=False
-        )
-    assert (
-        cli("check", "real.csv", "fresh.csv", "--holdout", "holdout.csv", "--report", "r.html").returncode
-        == 0
-    )
+        table.assign(patient_id=table["patient_id"] + 1_000 * seed).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert cli("check", "real.csv", "fresh.csv", "--holdout", "holdout.csv", "--report", "r.html").returncode == 0
     assert "<h1>Passed</h1>" in (tmp_path / "r.html").read_text()
     copied = cli("check", "real.csv", "real.csv")
     assert copied.returncode == 3

@@ -15,8 +15,13 @@ N = 600
 
 @pytest.fixture(scope="module", params=ENGINES)
 def make(request):
+    options = {"steps": 200} if request.param == "dagaf" else {}
+    if request.param == "tabpfn":
+        weights = request.getfixturevalue("tiny_weights")
+        options = {"weights": weights, "estimators": 1, "permutations": 1, "context_rows": 300}
+
     def make(**settings):
-        return Synthesizer(engine=request.param, **settings)
+        return Synthesizer(engine=request.param, engine_options=options, **settings)
 
     return make
 
@@ -183,11 +188,7 @@ def test_draws_follow_the_parents(make):
     rng = np.random.default_rng(1)
     x = rng.normal(size=N)
     frame = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(0, 0.5, N), "high": x + rng.normal(0, 0.5, N) > 0})
-    fake = (
-        make(graph=CausalGraph.from_edges([("x", "y"), ("x", "high")]), strategy="dag")
-        .fit(frame)
-        .sample(2_000)
-    )
+    fake = make(graph=CausalGraph.from_edges([("x", "y"), ("x", "high")]), strategy="dag").fit(frame).sample(2_000)
     assert fake["x"].corr(fake["y"]) > 0.85
     assert fake["x"].corr(fake["high"]) > 0.5
     np.testing.assert_allclose(fake.std(), frame.std(), rtol=0.2)
@@ -196,9 +197,7 @@ def test_draws_follow_the_parents(make):
 def test_rare_event_and_many_codes(make):
     rng = np.random.default_rng(2)
     codes = np.r_[np.arange(3_000), rng.zipf(1.3, 2_000) % 3_000]
-    frame = pd.DataFrame(
-        {"event": rng.random(5_000) < 0.01, "code": [f"C{code}" for code in rng.permutation(codes)]}
-    )
+    frame = pd.DataFrame({"event": rng.random(5_000) < 0.01, "code": [f"C{code}" for code in rng.permutation(codes)]})
     fake = make(strategy="sequential").fit(frame).sample(5_000)
     assert fake["event"].mean() == pytest.approx(0.01, abs=0.006)
     counts = frame["code"].value_counts()
@@ -225,9 +224,7 @@ def test_boxed_types(make):
     rng = np.random.default_rng(5)
     days = [datetime.date(2020, 1, 1) + datetime.timedelta(int(day)) for day in rng.integers(0, 900, 100)]
     prices = [decimal.Decimal(int(cents)) / 100 for cents in rng.integers(100, 9_999, 100)]
-    frame = pd.DataFrame(
-        {"day": days, "price": prices, "spelled": [day.isoformat() for day in rng.permutation(days)]}
-    )
+    frame = pd.DataFrame({"day": days, "price": prices, "spelled": [day.isoformat() for day in rng.permutation(days)]})
     row = make(strategy="sequential").fit(frame).sample(5).iloc[0]
     assert type(row["day"]) is datetime.date
     assert row["price"].as_tuple().exponent == -2

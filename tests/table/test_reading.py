@@ -138,9 +138,7 @@ def test_sql_query(tmp_path):
     with sqlite3.connect(tmp_path / "db") as connection:
         EXPECTED[columns].to_sql("t", connection, index=False)
     url = f"sqlite:///{tmp_path}/db"
-    pd.testing.assert_frame_equal(
-        read_table(url, query="select * from t where city like '%'"), EXPECTED[columns]
-    )
+    pd.testing.assert_frame_equal(read_table(url, query="select * from t where city like '%'"), EXPECTED[columns])
     with pytest.raises(InputError, match="failed with OperationalError"):
         read_table(url, query="select * from absent")
 

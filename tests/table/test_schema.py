@@ -70,9 +70,7 @@ def test_days_between_dates_are_found_despite_rounding(rng):
 def test_bands_dummies_and_recodings_of_pooled_levels(rng):
     age, colour = rng.integers(18, 90, N), rng.integers(0, 3, N)
     town = np.r_[np.arange(20, 26), rng.integers(0, 20, N - 6)]
-    frame = pd.DataFrame(
-        {"age": age, "senior": age >= 65, "town": [f"t{t}" for t in town], "north": town % 2}
-    )
+    frame = pd.DataFrame({"age": age, "senior": age >= 65, "town": [f"t{t}" for t in town], "north": town % 2})
     frame[["r", "g", "b"]] = np.eye(3, dtype=int)[colour]
     fake = sample(frame)
     named = fake[fake["town"] != "other"]
@@ -94,9 +92,7 @@ def test_declared_product_and_bounds(rng):
     frame = pd.DataFrame({"kg": rng.normal(75, 9, N).round(1), "m": rng.normal(1.7, 0.08, N).round(2)})
     frame["bmi"] = (frame["kg"] / frame["m"] ** 2).round(1)
     least = frame["kg"].min()
-    fake = sample(
-        frame, rules={"derived": {"bmi": {"product": {"kg": 1, "m": -2}}}, "bounds": {"kg": {"min": least}}}
-    )
+    fake = sample(frame, rules={"derived": {"bmi": {"product": {"kg": 1, "m": -2}}}, "bounds": {"kg": {"min": least}}})
     np.testing.assert_allclose(fake["bmi"], fake["kg"] / fake["m"] ** 2, atol=0.0501)
     assert fake["kg"].min() >= least
 
@@ -130,9 +126,7 @@ def test_independent_columns_have_no_relations(seed, rows):
 def test_encoding_loses_nothing_that_may_be_released(seed, decimals, scale):
     rng = np.random.default_rng(seed)
     numbers = pd.Series(rng.uniform(-scale, 3 * scale, 80).round(decimals)).mask(rng.random(80) < 0.2)
-    frame = pd.DataFrame({"x": numbers, "label": rng.permutation(["a", "b", None, "c"] * 20)}).astype(
-        {"label": "str"}
-    )
+    frame = pd.DataFrame({"x": numbers, "label": rng.permutation(["a", "b", None, "c"] * 20)}).astype({"label": "str"})
     schema = Schema.infer(frame)
     pd.testing.assert_frame_equal(schema.decode(schema.encode(frame)), frame)
 

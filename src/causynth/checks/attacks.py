@@ -1,4 +1,4 @@
-"""Attacks on a synthetic table. Each gives every real person a score, without knowing who was a member."""
+"""Attacks on a synthetic table. Each gives every real person a score, which should not tell members from the held out."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -12,12 +12,13 @@ from causynth.records import Array
 NEAR = 0.25
 """A near copy is this much closer to a real row than any other real person is."""
 OUTLIER_SHARE = 0.1
+FAR = 1e6
 PREDICATES = 1_500
 MAX_SYNTHETIC_ROWS = 20_000
 
 
 class Attacker:
-    """Knows all the real rows, members and held out alike. `people` numbers each row's person."""
+    """Scores all the real rows, members and held out alike. `people` numbers each row's person."""
 
     def __init__(self, real: Array, people: Array, categorical: Array) -> None:
         self.real = real
@@ -37,21 +38,23 @@ class Attacker:
         return isolation > np.quantile(isolation, 1 - OUTLIER_SHARE)
 
     def scores(
-        self, synthetic: Array, sensitive: Mapping[str, int], rng: np.random.Generator
+        self, synthetic: Array, reference: Array, sensitive: Mapping[str, int], rng: np.random.Generator
     ) -> dict[str, Array]:
-        """Each person's scores by attack; NaN where an attack does not apply to them."""
-        unique = self.isolation > 0
-        copied = np.isin(row_hashes(self.real), row_hashes(synthetic))
+        """Each person's scores by attack; NaN where an attack does not apply to them.
+
+        The membership attacks weigh the synthetic rows against the `reference` rows: the attacker's own
+        sample of the population, which has neither a member nor the person in question.
+        """
+        unique, copied = self.isolation > 0, np.isin(row_hashes(self.real), row_hashes(synthetic))
         synthetic = some_rows(synthetic, MAX_SYNTHETIC_ROWS, rng)
-        nearest, density = np.empty(len(self.real)), np.empty(len(self.real))
-        for rows, distances in self.gower.blocks(self.real, synthetic):
-            nearest[rows], density[rows] = distances.min(axis=1), self._log_density(distances)
+        nearest, density = self._closeness(distances for _, distances in self.gower.blocks(self.real, synthetic))
+        usual_nearest, usual_density = self._closeness(self._to_others(reference))
+        floor = self._bandwidth / 10
         scores = {
             "copy": np.where(unique, copied, np.nan),
             "near copy": np.where(unique, copied | (nearest < NEAR * self.isolation), np.nan),
-            "distance ratio": np.log(self.isolation + self._bandwidth / 10)
-            - np.log(nearest + self._bandwidth / 10),
-            "density ratio": density - self._real_density,
+            "distance ratio": np.log(usual_nearest + floor) - np.log(nearest + floor),
+            "density ratio": density - usual_density,
             "singling out": self._singled_out(synthetic, rng),
         }
         scores |= {name: self._inferred(synthetic, column) for name, column in sensitive.items()}
@@ -62,21 +65,20 @@ class Attacker:
         apart = self.isolation[self.isolation > 0]
         return float(np.median(apart)) / 2 if len(apart) else 0.5 / max(len(self.categorical), 1)
 
-    @cached_property
-    def _real_density(self) -> Array:
-        return np.concatenate([self._log_density(distances) for distances in self._to_others()])
+    def _closeness(self, blocks: Iterator[Array]) -> tuple[Array, Array]:
+        """The least distance, and the log of a Laplace kernel density as in DOMIAS (van Breugel et al. 2023)."""
+        nearest, density = [], []
+        for distances in blocks:
+            nearest.append(least := np.minimum(distances.min(axis=1), FAR))
+            kernels = np.exp((least[:, None] - distances) / self._bandwidth).sum(axis=1)
+            density.append(
+                np.log(kernels.clip(1) / np.isfinite(distances).sum(axis=1).clip(1)) - least / self._bandwidth
+            )
+        return np.concatenate(nearest), np.concatenate(density)
 
-    def _log_density(self, distances: Array) -> Array:
-        """A Laplace kernel density, as in DOMIAS (van Breugel et al. 2023)."""
-        least = distances.min(axis=1)
-        return (
-            np.log(np.exp((least[:, None] - distances) / self._bandwidth).mean(axis=1))
-            - least / self._bandwidth
-        )
-
-    def _to_others(self) -> Iterator[Array]:
-        for rows, distances in self.gower.blocks(self.real, self.real):
-            yield np.where(self.people[rows, None] == self.people, np.inf, distances)
+    def _to_others(self, among: Array | slice = slice(None)) -> Iterator[Array]:
+        for rows, distances in self.gower.blocks(self.real, self.real[among]):
+            yield np.where(self.people[rows, None] == self.people[among], np.inf, distances)
 
     def _by_person(self, values: Array) -> Array:
         return pd.Series(values, dtype=float).groupby(self.people).max().to_numpy()

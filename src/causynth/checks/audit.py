@@ -45,15 +45,11 @@ def audit(
     and `person`.
     """
     with settings_errors("audit"):
-        table = TableSettings(
-            **{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings}
-        )
+        table = TableSettings(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
         gate = GateSettings(**settings)
     synthetic = synthetic if isinstance(synthetic, pd.DataFrame) else pd.concat(synthetic, ignore_index=True)
     holdout = same_columns(holdout, list(train.columns), "The holdout")
-    schema = Schema.infer(
-        pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1})
-    )
+    schema = Schema.infer(pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1}))
     return audit_split(train, synthetic, holdout, schema, gate)
 
 
@@ -70,9 +66,7 @@ def audit_split(
     real = pd.concat([train, holdout], ignore_index=True)
     people, is_member = person_index(real, schema.person), np.arange(len(real)) < len(train)
     if np.intersect1d(people[is_member], people[~is_member]).size:
-        raise InputError(
-            f'The same "{schema.person}" is in the training rows and the holdout. Split by person.'
-        )
+        raise InputError(f'The same "{schema.person}" is in the training rows and the holdout. Split by person.')
     kept = np.concatenate(
         [some_people(people, np.flatnonzero(side), MAX_ROWS, rng) for side in (is_member, ~is_member)]
     )
@@ -99,7 +93,7 @@ def attack(
     rng: np.random.Generator,
 ) -> Attacked:
     members = np.bincount(attacker.people, is_member) > 0
-    scores = attacker.scores(synthetic, sensitive_columns(space, gate), rng)
+    scores = attacker.scores(synthetic, ~is_member, sensitive_columns(space, gate), rng)
     return Attacked(members=members, outliers=attacker.outliers, scores=scores)
 
 

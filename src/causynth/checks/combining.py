@@ -24,8 +24,6 @@ def combine(
     m, sampling = len(values), variances.mean() * synthetic_rows / real_rows
     drawing = values.var(ddof=1) / m if m > 1 else variances.mean()
     # Satterthwaite's degrees of freedom.
-    freedom = (sampling + drawing) ** 2 / (
-        sampling**2 / (real_rows - 2) + drawing**2 / (m - 1 or synthetic_rows - 2)
-    )
+    freedom = (sampling + drawing) ** 2 / (sampling**2 / (real_rows - 2) + drawing**2 / (m - 1 or synthetic_rows - 2))
     margin = student.ppf(0.975, freedom) * np.sqrt(sampling + drawing)
     return Interval(value=values.mean(), low=values.mean() - margin, high=values.mean() + margin)

@@ -66,9 +66,7 @@ class Contrast:
         """For scores of 0 or 1: the rate of success when in, less that when out."""
         if self.paired:
             return _mean_over_pairs(self.inside - self.outside, spread_floor=1.0)
-        adjusted = [
-            ((part.sum() + 1) / (part.size + 2), part.size + 2) for part in (self.inside, self.outside)
-        ]
+        adjusted = [((part.sum() + 1) / (part.size + 2), part.size + 2) for part in (self.inside, self.outside)]
         variance = sum(rate * (1 - rate) / size for rate, size in adjusted)
         return Estimate(float(self.inside.mean() - self.outside.mean()), float(np.sqrt(variance)))
 
@@ -78,14 +76,10 @@ class Contrast:
         return Contrast(1.0 * (self.inside > threshold), 1.0 * (self.outside > threshold), self.paired)
 
     def is_multiple(self, factor: float, alpha: float) -> bool:
-        return count_exceeds(
-            self.inside.sum(), self.inside.size, self.outside.sum(), self.outside.size, factor, alpha
-        )
+        return count_exceeds(self.inside.sum(), self.inside.size, self.outside.sum(), self.outside.size, factor, alpha)
 
 
-def count_exceeds(
-    count: float, size: float, chance: float, chance_size: float, factor: float, alpha: float
-) -> bool:
+def count_exceeds(count: float, size: float, chance: float, chance_size: float, factor: float, alpha: float) -> bool:
     """The exact test that one rate of rare events is over `factor` times another."""
     share = factor * size / (factor * size + chance_size)
     return bool(binom.sf(round(count) - 1, round(count + chance), share) < alpha)

@@ -37,9 +37,7 @@ def reused_identifiers(real: pd.DataFrame, parts: Parts, schema: Schema) -> Find
         for name in filter(part.__contains__, holders):
             found = holders[name].index.get_indexer(_spelled(part[name]))
             counts = holders[name].to_numpy()[found[found >= 0]]
-            recurring[name] += (
-                len(counts) if schema.named[name].kind == "id" else np.count_nonzero(counts == 1)
-            )
+            recurring[name] += len(counts) if schema.named[name].kind == "id" else np.count_nonzero(counts == 1)
     reused = []
     for name in filter(recurring.get, recurring):
         chance = 0 if schema.named[name].kind == "id" else 2 * (holders[name] == 2).sum()
@@ -48,9 +46,7 @@ def reused_identifiers(real: pd.DataFrame, parts: Parts, schema: Schema) -> Find
     return Finding(
         check="Real identifiers",
         verdict=passes(not reused),
-        detail=f"Real values recur in {quoted(reused)}."
-        if reused
-        else "No real id, name or free text recurs.",
+        detail=f"Real values recur in {quoted(reused)}." if reused else "No real id, name or free text recurs.",
         advice="Replace these columns with fresh values.",
     )
 
@@ -69,9 +65,7 @@ def copied_rows(real: pd.DataFrame, parts: Parts, schema: Schema, settings: Gate
     return _finding("Copies in the table", "equal", copies, total, chance, len(real), settings)
 
 
-def near_copies(
-    real: Array, people: Array, synthetic: Array, categorical: Array, settings: GateSettings
-) -> Finding:
+def near_copies(real: Array, people: Array, synthetic: Array, categorical: Array, settings: GateSettings) -> Finding:
     rng = np.random.default_rng(0)
     kept = some_rows(np.arange(len(real)), MAX_NEAR_ROWS, rng)
     real, people, synthetic = real[kept], people[kept], some_rows(synthetic, MAX_NEAR_ROWS, rng)
@@ -85,12 +79,9 @@ def near_copies(
     room = np.where(people[neighbour[neighbour]] == people, second[neighbour], first[neighbour])
     chance = np.count_nonzero(first < NEAR * room)
     near = sum(
-        np.count_nonzero(d.min(axis=1) < NEAR * first[d.argmin(axis=1)])
-        for _, d in gower.blocks(synthetic, real)
+        np.count_nonzero(d.min(axis=1) < NEAR * first[d.argmin(axis=1)]) for _, d in gower.blocks(synthetic, real)
     )
-    return _finding(
-        "Near copies in the table", "nearly equal", near, len(synthetic), chance, len(real), settings
-    )
+    return _finding("Near copies in the table", "nearly equal", near, len(synthetic), chance, len(real), settings)
 
 
 def _finding(
@@ -98,9 +89,7 @@ def _finding(
 ) -> Finding:
     return Finding(
         check=check,
-        verdict=passes(
-            not count_exceeds(count, size, chance, real_size, CHANCE_FACTOR, settings.false_alarm / 4)
-        ),
+        verdict=passes(not count_exceeds(count, size, chance, real_size, CHANCE_FACTOR, settings.false_alarm / 4)),
         detail=f"{count:,} of {size:,} synthetic rows {verb} a unique real row. "
         f"Held-out real rows would give about {chance / real_size * size:,.0f}.",
         advice=f"The table reproduces real rows. {SIMPLER}",

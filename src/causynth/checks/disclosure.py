@@ -50,9 +50,7 @@ def judge_disclosure(splits: Sequence[Attacked], settings: GateSettings) -> list
 
 def _copies(check: str, contrast: Contrast, settings: GateSettings, alpha: float) -> Finding:
     if contrast.is_empty:
-        return Finding(
-            check=check, verdict="pass", detail="No real row is unique, so a match points to no one."
-        )
+        return Finding(check=check, verdict="pass", detail="No real row is unique, so a match points to no one.")
     excess = contrast.advantage()
     leaks = excess.exceeds(settings.max_copy_excess, alpha) or contrast.is_multiple(COPY_FACTOR, alpha)
     return Finding(
@@ -98,9 +96,7 @@ def _outlier_membership(attacks: list[Contrast], settings: GateSettings, alpha: 
 
 
 def _confident_hits(check: str, attacks: list[Contrast], settings: GateSettings, alpha: float) -> Finding:
-    worst = max(
-        (attack.flagged(FALSE_POSITIVE_RATE) for attack in attacks), key=lambda each: each.advantage().value
-    )
+    worst = max((attack.flagged(FALSE_POSITIVE_RATE) for attack in attacks), key=lambda each: each.advantage().value)
     return _advantage(check, worst, settings.max_advantage, alpha)
 
 

@@ -38,10 +38,7 @@ class Effect(Record):
     @property
     def is_kept(self) -> bool:
         slack = 1e-6 * abs(self.real.value) + 1e-12
-        return (
-            self.synthetic is not None
-            and self.real.low - slack <= self.synthetic.value <= self.real.high + slack
-        )
+        return self.synthetic is not None and self.real.low - slack <= self.synthetic.value <= self.real.high + slack
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,7 @@ class Question:
             schema.named[knowledge.outcome],
         )
         if flat := [column.name for column in (treatment, outcome) if column.is_constant]:
-            raise InputError(
-                f'"{flat[0]}" has the same value in every row, so no effect can be studied with it.'
-            )
+            raise InputError(f'"{flat[0]}" has the same value in every row, so no effect can be studied with it.')
         declared = _adjustment_set(knowledge, graph)
         # A recoding of the treatment would adjust the effect away.
         adjustment = [
@@ -100,9 +95,7 @@ class Question:
                     )
         return effects
 
-    def _groups(
-        self, real: Array, synthetic: Array, names: Sequence[Name]
-    ) -> Iterator[tuple[str | None, list[Array]]]:
+    def _groups(self, real: Array, synthetic: Array, names: Sequence[Name]) -> Iterator[tuple[str | None, list[Array]]]:
         yield None, [real, synthetic]
         for column in subgroup_columns(self.space, names):
             j = self.space.names.index(column.name)
@@ -134,9 +127,7 @@ class Question:
     def _values(self, rows: Array, column: Column) -> Array:
         return rows[:, self.space.names.index(column.name)]
 
-    def _estimate(
-        self, rows: Array, arms: tuple[int, int] | None, level: int | None, least: int
-    ) -> Interval | None:
+    def _estimate(self, rows: Array, arms: tuple[int, int] | None, level: int | None, least: int) -> Interval | None:
         dose, y = self._values(rows, self.treatment), self._values(rows, self.outcome)
         if self.outcome.span is None:
             numbers = self.outcome.points if level is None else np.arange(len(self.outcome.points)) == level
@@ -170,9 +161,7 @@ class Question:
 
 
 def subgroup_columns(space: Space, names: Sequence[Name]) -> list[Column]:
-    columns = [
-        space.columns[space.names.index(find_column(name, space.names, "gate.subgroups"))] for name in names
-    ]
+    columns = [space.columns[space.names.index(find_column(name, space.names, "gate.subgroups"))] for name in names]
     if numbers := [column.name for column in columns if column.span]:
         raise InputError(f'gate.subgroups: "{numbers[0]}" is a number. Name a category.')
     return columns
@@ -208,12 +197,8 @@ def _adjustment_set(knowledge: Knowledge, graph: CausalGraph | None) -> list[Nam
     declared = CausalGraph.of([edge for edge in graph.edges if edge.declared] if graph else [])
     treatment, outcome = knowledge.studied
     if treatment not in declared.nodes or any(treatment in pair for pair in declared.undirected):
-        earlier = next(
-            (knowledge.tiers[:i] for i, tier in enumerate(knowledge.tiers) if tier == [treatment]), None
-        )
-        return (
-            knowledge.covariates if knowledge.covariates is not None or earlier is None else sum(earlier, [])
-        )
+        earlier = next((knowledge.tiers[:i] for i, tier in enumerate(knowledge.tiers) if tier == [treatment]), None)
+        return knowledge.covariates if knowledge.covariates is not None or earlier is None else sum(earlier, [])
     arrows = declared.arrows()
     arrows.add_edge(treatment, outcome)
     affected = nx.descendants(declared.to_networkx(), treatment) | {treatment}

@@ -48,9 +48,7 @@ def kmtvd(real: Array, synthetic: Array, categorical: Array) -> float:
 def nnaa(real: Array, synthetic: Array, categorical: Array) -> float:
     """Nearest-neighbour adversarial accuracy (equation 4), with Gower distance. 0.5 is ideal."""
     gower = Gower.by_range(np.vstack([real, synthetic]), categorical)
-    farther = [
-        gower.nearest(a, b) > gower.nearest(a) + 1e-12 for a, b in ((real, synthetic), (synthetic, real))
-    ]
+    farther = [gower.nearest(a, b) > gower.nearest(a) + 1e-12 for a, b in ((real, synthetic), (synthetic, real))]
     return float((farther[0].mean() + farther[1].mean()) / 2)
 
 

@@ -48,9 +48,7 @@ class Assessment(Record):
     @property
     def reasons(self) -> list[Finding]:
         """What did not pass, failures first."""
-        return sorted(
-            (each for each in self.findings if each.verdict != "pass"), key=lambda each: each.verdict
-        )
+        return sorted((each for each in self.findings if each.verdict != "pass"), key=lambda each: each.verdict)
 
 
 @dataclass(frozen=True)
@@ -99,14 +97,10 @@ class Comparison:
         other_findings: Sequence[Finding] = (),
     ) -> Assessment:
         rng, space = np.random.default_rng(0), self.space
-        real, synthetic = (
-            some_rows(rows, MAX_COMPARED_ROWS, rng) for rows in (self.real_rows, self.synthetic_rows)
-        )
+        real, synthetic = (some_rows(rows, MAX_COMPARED_ROWS, rng) for rows in (self.real_rows, self.synthetic_rows))
         with one_blas_thread():
             question = Question.of(self.schema, knowledge, given)
-            effects = (
-                question.compare(self.real_rows, self.synthetic_rows, gate.subgroups) if question else []
-            )
+            effects = question.compare(self.real_rows, self.synthetic_rows, gate.subgroups) if question else []
             columns = column_tests(real, synthetic, space, rng)
             findings = [
                 *other_findings,

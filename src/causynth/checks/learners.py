@@ -14,8 +14,7 @@ def detection_auc(real: Array, synthetic: Array, categorical: Array, rng: np.ran
     x, y = np.vstack([real, synthetic]), np.repeat([0.0, 1.0], [len(real), len(synthetic)])
     folds = np.r_[rng.permutation(len(real)), rng.permutation(len(synthetic))] % FOLDS
     scores = [
-        (y[folds == k], _trees(x[folds != k], y[folds != k], categorical).predict(x[folds == k]))
-        for k in range(FOLDS)
+        (y[folds == k], _trees(x[folds != k], y[folds != k], categorical).predict(x[folds == k])) for k in range(FOLDS)
     ]
     return float(np.mean([roc_auc_score(truth, score) for truth, score in scores]))
 

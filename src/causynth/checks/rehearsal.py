@@ -24,7 +24,8 @@ Generator = Callable[[pd.DataFrame, int, int], pd.DataFrame]
 """Takes the members' rows, a number of rows to make, and a seed."""
 
 PEOPLE_TIMES_PAIRS = 2_000
-MAX_PAIRS = 40
+MAX_PAIRS = 20
+MOST_GROWTH = 8
 SCORED_REFITS = 6
 
 
@@ -42,6 +43,8 @@ class Rehearsal:
     """How many rows are released for each real one. More rows disclose more."""
     target: Name | None = None
     seed: int = 0
+    scored: bool = True
+    """Whether the first refits are scored for fidelity too."""
 
     @cached_property
     def refits(self) -> int:
@@ -66,23 +69,30 @@ class Rehearsal:
                 self._attacker.real,
             )
             attacked = attack(self._attacker, is_member, synthetic, space, self.gate, rng)
-            scored = index < SCORED_REFITS
+            scored = self.scored and index < SCORED_REFITS
             scores = (
-                held_out_scores(real[is_member], synthetic, real[~is_member], space, self.target, rng)
-                if scored
-                else []
+                held_out_scores(real[is_member], synthetic, real[~is_member], space, self.target, rng) if scored else []
             )
         return Refit(attacked=attacked, scores=scores)
 
+    def still_due(self, done: Sequence[Refit]) -> range:
+        """The refits to run next. While the verdict is inconclusive their number doubles, up to three times."""
+        if not done:
+            return range(self.refits)
+        may_grow = not self.gate.refits and 1 < len(done) < MOST_GROWTH * self.refits
+        is_open = may_grow and judge_refits(done, self.gate).verdict == "inconclusive"
+        return range(len(done), 2 * len(done) if is_open else 0)
+
     def run(self, generate: Generator) -> Audit:
-        return judge_refits([self.refit(index, generate) for index in range(self.refits)], self.gate)
+        done: list[Refit] = []
+        while due := self.still_due(done):
+            done += [self.refit(index, generate) for index in due]
+        return judge_refits(done, self.gate)
 
     @cached_property
     def _rows(self) -> Array:
         people = person_index(self.real, self.schema.person)
-        return some_people(
-            people, np.arange(len(people)), 2 * MAX_ROWS, np.random.default_rng([self.seed, 0])
-        )
+        return some_people(people, np.arange(len(people)), 2 * MAX_ROWS, np.random.default_rng([self.seed, 0]))
 
     @cached_property
     def _people(self) -> Array:
@@ -99,9 +109,7 @@ def refitter(fitted: Synthesizer) -> Generator:
     suggest others; everything else is learned anew."""
     model = fitted.model
     kinds = {column.name: column.kind for column in model.table.columns}
-    recipe = model.recipe.model_copy(
-        update={"kinds": kinds, "person": model.table.person, "engine": model.engine}
-    )
+    recipe = model.recipe.model_copy(update={"kinds": kinds, "person": model.table.person, "engine": model.engine})
 
     def generate(members: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
         return Synthesizer.of(recipe.model_copy(update={"seed": seed}), model.given).fit(members).sample(rows)
@@ -114,14 +122,10 @@ def judge_refits(refits: Sequence[Refit], gate: GateSettings) -> Audit:
         detail = f"With fewer than {2 * MIN_ROWS} people, none can be held out."
         advice = MORE_EVIDENCE
         return Audit(
-            findings=[
-                Finding(check="Membership inference", verdict="inconclusive", detail=detail, advice=advice)
-            ]
+            findings=[Finding(check="Membership inference", verdict="inconclusive", detail=detail, advice=advice)]
         )
     findings = judge_disclosure([refit.attacked for refit in refits], gate)
-    scores = pd.DataFrame(
-        [dict(score) for refit in refits for score in refit.scores], columns=list(Score.model_fields)
-    )
+    scores = pd.DataFrame([dict(score) for refit in refits for score in refit.scores], columns=list(Score.model_fields))
     means = scores.groupby(["name", "ideal"], sort=False, as_index=False).mean()
     return Audit(
         findings=[finding.model_copy(update={"scope": "procedure"}) for finding in findings],

@@ -45,9 +45,7 @@ def held_out_scores(
     measures = {
         ("CMD", "0"): lambda rows: cmd(holdout, rows, categorical),
         ("kMTVD", "0"): lambda rows: kmtvd(holdout, rows, categorical),
-        ("NNAA", "0.5"): lambda rows: nnaa(
-            holdout[:MAX_NEIGHBOUR_ROWS], rows[:MAX_NEIGHBOUR_ROWS], categorical
-        ),
+        ("NNAA", "0.5"): lambda rows: nnaa(holdout[:MAX_NEIGHBOUR_ROWS], rows[:MAX_NEIGHBOUR_ROWS], categorical),
         ("Detection AUC", "0.5"): lambda rows: detection_auc(holdout, rows, categorical, rng),
         (f"Predicting {space.names[column]} ({'AUC' if categorical[column] else 'R²'})", "1"): lambda rows: (
             prediction_score(rows, holdout, categorical, column)
@@ -71,9 +69,7 @@ def column_tests(real: Array, synthetic: Array, space: Space, rng: np.random.Gen
         if column.span:
             p_value = ks_2samp(a, b, method="asymp").pvalue if min(len(a), len(b)) > 1 else 1.0
         else:
-            counts = np.array(
-                [np.bincount(each.astype(int), minlength=len(column.points) + 1) for each in (a, b)]
-            )
+            counts = np.array([np.bincount(each.astype(int), minlength=len(column.points) + 1) for each in (a, b)])
             p_value = chi2_contingency(counts[:, counts.any(axis=0)]).pvalue
         tests.append(ColumnTest(column=column.name, distance=distances[j], chance=chance[j], p_value=p_value))
     return tests
@@ -99,9 +95,7 @@ def judge_dependence(
     size = min(len(real), len(synthetic))
     clear = np.triu(np.abs(truth - shuffled) > max(0.1, 4 / np.sqrt(size)), 1)
     if not clear.any():
-        return Finding(
-            check="Dependence", verdict="pass", detail="No two real columns clearly depend on each other."
-        )
+        return Finding(check="Dependence", verdict="pass", detail="No two real columns clearly depend on each other.")
     kept = 1 - np.sqrt(errors[clear].sum() / np.square(truth - shuffled)[clear].sum())
     a, b = np.unravel_index(np.argmax(errors * clear), errors.shape)
     return Finding(
@@ -130,10 +124,7 @@ def independences(
     size = min(len(real), len(synthetic), MAX_ROWS)
     if not claims or size < 20:
         return None
-    chosen = [
-        [space.names.index(name) for name in claims[i]]
-        for i in rng.permutation(len(claims))[:MAX_INDEPENDENCES]
-    ]
+    chosen = [[space.names.index(name) for name in claims[i]] for i in rng.permutation(len(claims))[:MAX_INDEPENDENCES]]
     shares = []
     for rows in (some_rows(each, size, rng) for each in (synthetic, real)):
         features = [

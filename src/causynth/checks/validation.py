@@ -34,17 +34,13 @@ def read_suite(url: Url) -> list[expect.Expectation]:
     try:
         listed = json.loads(text)["expectations"]
     except (json.JSONDecodeError, KeyError, TypeError):
-        raise InputError(
-            f'{url} is not a Great Expectations suite: JSON with a list of "expectations".'
-        ) from None
+        raise InputError(f'{url} is not a Great Expectations suite: JSON with a list of "expectations".') from None
     suite = []
     for number, item in enumerate(listed, 1):
         try:
             suite.append(ExpectationConfiguration(type=item["type"], kwargs=item["kwargs"]).to_domain_obj())
         except (gx.exceptions.GreatExpectationsError, KeyError, TypeError, ValueError):
-            raise InputError(
-                f'{url}: expectation {number} has an unknown "type" or wrong "kwargs".'
-            ) from None
+            raise InputError(f'{url}: expectation {number} has an unknown "type" or wrong "kwargs".') from None
     return suite
 
 
@@ -64,9 +60,7 @@ def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -
     failed = []
     for frame in frames:
         with warnings.catch_warnings(action="ignore"):
-            results = (
-                batches.get_batch({"dataframe": frame}).validate(whole, result_format="BOOLEAN_ONLY").results
-            )
+            results = batches.get_batch({"dataframe": frame}).validate(whole, result_format="BOOLEAN_ONLY").results
         failed += [_described(result.expectation_config) for result in results if not result.success]
     return sorted(set(failed))
 
@@ -130,16 +124,10 @@ def _comparable(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     for name in frame:
         column = schema.named[name]
         series = without_marks(frame[name], column.marks)
-        columns[str(name)] = (
-            column.dtype.to_numbers(series) if column.is_numeric else series.astype(str).to_numpy()
-        )
+        columns[str(name)] = column.dtype.to_numbers(series) if column.is_numeric else series.astype(str).to_numpy()
     return pd.DataFrame(columns)
 
 
 def _described(configuration: Any) -> str:
-    columns = [
-        f'"{value}"'
-        for key, value in configuration.kwargs.items()
-        if key in ("column", "column_A", "column_B")
-    ]
+    columns = [f'"{value}"' for key, value in configuration.kwargs.items() if key in ("column", "column_A", "column_B")]
     return f"{configuration.type} on {' and '.join(columns)}" if columns else configuration.type

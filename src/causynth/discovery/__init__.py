@@ -52,9 +52,7 @@ def discover(
     return _grouped(with_derived(graph, schema), options.get("groups", {}))
 
 
-def stable_graph(
-    problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float
-) -> CausalGraph:
+def stable_graph(problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float) -> CausalGraph:
     graph = find_graph(problem, method, options, np.random.default_rng(seed))
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
@@ -62,9 +60,7 @@ def stable_graph(
         return with_stability(graph, resample_graphs(problem, graph, range(RESAMPLES), seed, seconds))
 
 
-def find_graph(
-    problem: Problem, method: str, options: Mapping[str, Any], rng: np.random.Generator
-) -> CausalGraph:
+def find_graph(problem: Problem, method: str, options: Mapping[str, Any], rng: np.random.Generator) -> CausalGraph:
     module = import_module(f"{__name__}.{choose(method, METHODS, 'discovery method')}")
     with settings_errors(f'Options of the method "{method}"'):
         parsed = module.Options(**options)
@@ -86,9 +82,7 @@ def with_derived(graph: CausalGraph, schema: Schema) -> CausalGraph:
 def _grouped(graph: CausalGraph, groups: Mapping[str, list[Name]]) -> CausalGraph:
     """Each group of columns as one node under its name."""
     group_of = {
-        find_column(column, graph.nodes, "groups"): name
-        for name, columns in groups.items()
-        for column in columns
+        find_column(column, graph.nodes, "groups"): name for name, columns in groups.items() for column in columns
     }
     edges = [
         edge.model_copy(

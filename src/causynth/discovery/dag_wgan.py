@@ -8,7 +8,7 @@ from torch import Generator, Tensor, nn
 from causynth.adversarial.layers import normal, one_hot_draw, one_torch_thread, xavier, zeros
 from causynth.adversarial.losses import mmd, polynomial_cycles
 from causynth.adversarial.training import GraphLearner, Rounds, Trainer, augmented_lagrangian
-from causynth.discovery.neural import GraphOptions, Nodes, graph_of, is_acyclic
+from causynth.discovery.neural import GraphOptions, Nodes, graph_of
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
@@ -19,9 +19,7 @@ BLUR = 0.2
 
 
 class Options(GraphOptions):
-    groups: dict[str, list[Name]] = Field(
-        {}, description="Columns that form one vector-valued variable, by name."
-    )
+    groups: dict[str, list[Name]] = Field({}, description="Columns that form one vector-valued variable, by name.")
 
 
 def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
@@ -29,7 +27,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
     with one_torch_thread():
         learner = Autoencoder(nodes, options)
         rounds = Rounds(Trainer(learner, nodes.data, options, nodes.rng, "DAG-WGAN"), options.checkpoint)
-        augmented_lagrangian(learner, rounds, lambda: is_acyclic(learner, options.threshold / 2))
+        augmented_lagrangian(learner, rounds, options.threshold)
     return graph_of(learner, nodes, options, rng)
 
 
@@ -48,10 +46,8 @@ class SharedNetwork(nn.Module):
 class Autoencoder(GraphLearner):
     """Equation 3.3: Z = (I − Aᵀ) encode(X), and X = decode((I − Aᵀ)⁻¹ Z)."""
 
-    def __init__(
-        self, nodes: Nodes, options: GraphOptions, mmd_weight: float = 0.0, learn_maps: bool = True
-    ) -> None:
-        super().__init__()
+    def __init__(self, nodes: Nodes, options: GraphOptions, mmd_weight: float = 0.0, learn_maps: bool = True) -> None:
+        super().__init__(nodes.allowed)
         self.nodes, self.options, self.mmd_weight, rng = nodes, options, mmd_weight, nodes.rng
         count, slots = nodes.slots.shape
         numbers = nodes.slots * ~nodes.categorical[:, None]
@@ -66,7 +62,7 @@ class Autoencoder(GraphLearner):
         self.levels = nn.Parameter(normal((count, slots, self.width), rng))
 
     def adjacency(self) -> Tensor:
-        return self.edges * self.nodes.allowed
+        return self.edges * self.allowed
 
     def strengths(self) -> Tensor:
         return self.adjacency().abs()
@@ -78,19 +74,13 @@ class Autoencoder(GraphLearner):
         nodes, adjacency = self.nodes, self.adjacency()
         structure = torch.eye(len(adjacency), device=batch.device) - adjacency.T
         # Without standardizing, all variables share one noise scale, as in the thesis.
-        log_scale = (
-            self.log_scale if self.options.standardize else self.log_scale.mean().expand_as(self.log_scale)
-        )
+        log_scale = self.log_scale if self.options.standardize else self.log_scale.mean().expand_as(self.log_scale)
         encoded = self._encode(batch)
         drawn = encoded + BLUR * normal(encoded.shape, nodes.rng)
         z = (torch.einsum("ij,njk->nik", structure, encoded) - self.shift) * self.latent
         # Equation 3.6. The posterior's spread is counted as if A were 0, so that it does not shrink the edges.
         divergence = ((z.square().mean(0) + BLUR**2) / 2 * (-2 * log_scale).exp() + log_scale) * self.latent
-        loss = (
-            self._reconstruction(batch, drawn)
-            + divergence.sum()
-            + self.options.sparsity * adjacency.abs().sum()
-        )
+        loss = self._reconstruction(batch, drawn) + divergence.sum() + self.options.sparsity * adjacency.abs().sum()
         loss = loss - self.width * torch.linalg.slogdet(structure)[1]
         if self.mmd_weight:
             prior = normal(z.shape, nodes.rng) * self.latent
@@ -117,9 +107,9 @@ class Autoencoder(GraphLearner):
     def _reconstruction(self, x: Tensor, latent: Tensor) -> Tensor:
         """Equations 3.5 and 3.8."""
         is_category = self.nodes.categorical
-        errors = ((self.decoder(latent * self.latent) - x[..., : self.width]).square() * self.latent).sum(
-            -1
-        ) / (2 * BLUR**2)
+        errors = ((self.decoder(latent * self.latent) - x[..., : self.width]).square() * self.latent).sum(-1) / (
+            2 * BLUR**2
+        )
         if is_category.any():
             errors = torch.where(is_category, -(self._logits(latent).log_softmax(-1) * x).sum(-1), errors)
         return errors.mean(0).sum()

@@ -17,9 +17,7 @@ MULTIPLIER = 10.0
 
 
 class Options(dag_wgan.Options):
-    mmd: float = Field(
-        10.0, ge=0, description="The weight of the MMD between the latent noise and its prior."
-    )
+    mmd: float = Field(10.0, ge=0, description="The weight of the MMD between the latent noise and its prior.")
     autoencoder: bool = Field(True, description="False fixes the encoder and the decoder at the identity.")
     final_projection: bool = Field(False, description="Project once more at the end, as DAG-NoCurl does.")
 
@@ -50,8 +48,6 @@ def project(adjacency: Array, threshold: float) -> Array:
     On the complete graph, −L⁺∇ᵀ applied to a flow is each node's mean inflow.
     """
     strong = np.where(np.abs(adjacency) > threshold, adjacency, 0)
-    reaches = nx.to_numpy_array(
-        nx.transitive_closure(nx.from_numpy_array(strong != 0, create_using=nx.DiGraph))
-    )
+    reaches = nx.to_numpy_array(nx.transitive_closure(nx.from_numpy_array(strong != 0, create_using=nx.DiGraph)))
     potential = ((reaches - reaches.T) / 2).mean(axis=0)
     return strong * (potential > potential[:, None])

@@ -36,11 +36,7 @@ class Block:
         codes = frequent_codes(column.states(values), max_levels)
         levels = [codes == level for level in range(codes.max())]
         if column.span is None or len(np.unique(values[present])) < 3:
-            codes = (
-                codes
-                if column.span is None
-                else frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
-            )
+            codes = codes if column.span is None else frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
             features = _orthonormal([codes == level for level in range(codes.max())], len(values))
             return cls(features, features.shape[1], None, codes if codes.max() else None, codes, key)
         filled = np.where(present, values, np.median(values[present]))

@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import Self
 
-import networkx as nx
 import numpy as np
 import torch
 from pydantic import Field
@@ -27,17 +26,11 @@ MAX_NODES = 300
 
 
 class GraphOptions(TrainingOptions):
-    standardize: bool = Field(
-        True, description="False is the thesis's setting, in which units decide directions."
-    )
+    standardize: bool = Field(True, description="False is the thesis's setting, in which units decide directions.")
     threshold: float = Field(0.3, ge=0, description="Weaker edges are dropped.")
-    prune: bool = Field(
-        True, description="Also drop edges that do not improve a non-linear likelihood score."
-    )
-    sparsity: float = Field(0.01, ge=0, description="The weight of the L1 penalty on edges.")
-    checkpoint: str | None = Field(
-        None, description="A file or URL to save each round to, and to resume from."
-    )
+    prune: bool = Field(True, description="Also drop edges that do not improve a non-linear likelihood score.")
+    sparsity: float = Field(0.004, ge=0, description="The weight of the L1 penalty on edges.")
+    checkpoint: str | None = Field(None, description="A file or URL to save each round to, and to resume from.")
 
 
 @dataclass(frozen=True)
@@ -59,27 +52,18 @@ class Nodes:
     ) -> Self:
         problem, device = problem.capped(MAX_ROWS, rng), torch_device(options.device)
         matrix, levels = problem.matrix()
-        grouped = [
-            [find_column(name, problem.nodes, "groups") for name in names] for names in groups.values()
-        ]
+        grouped = [[find_column(name, problem.nodes, "groups") for name in names] for names in groups.values()]
         taken = [name for names in grouped for name in names]
-        if (
-            len(set(taken)) < len(taken)
-            or not all(grouped)
-            or any(levels[problem.nodes.index(name)] for name in taken)
-        ):
+        if len(set(taken)) < len(taken) or not all(grouped) or any(levels[problem.nodes.index(name)] for name in taken):
             raise InputError("groups: each must name columns of numbers, and no column may be in two.")
         nodes = [*grouped, *([name] for name in problem.nodes if name not in taken)]
         if len(nodes) > MAX_NODES:
-            raise InputError(
-                f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".'
-            )
+            raise InputError(f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".')
         places = [[problem.nodes.index(name) for name in names] for names in nodes]
         blocks = [_block(matrix[:, place], levels[place[0]] > 0, options.standardize) for place in places]
         width = max(block.shape[1] for block in blocks)
         allowed = [
-            [a != b and all(problem.constraints.allows(*pair) for pair in product(a, b)) for b in nodes]
-            for a in nodes
+            [a != b and all(problem.constraints.allows(*pair) for pair in product(a, b)) for b in nodes] for a in nodes
         ]
         return cls(
             problem,
@@ -89,9 +73,7 @@ class Nodes:
                 dtype=torch.float32,
                 device=device,
             ),
-            torch.tensor(
-                [[float(slot < block.shape[1]) for slot in range(width)] for block in blocks], device=device
-            ),
+            torch.tensor([[float(slot < block.shape[1]) for slot in range(width)] for block in blocks], device=device),
             torch.tensor([levels[place[0]] > 0 for place in places], device=device),
             torch.tensor(allowed, device=device).float(),
             Generator(device).manual_seed(int(rng.integers(2**31))),
@@ -107,27 +89,10 @@ class Nodes:
         return torch.where(self.categorical[:, None], 1, self.data.std(0).clamp(min=1e-6))
 
 
-def strong_edges(learner: GraphLearner, threshold: float) -> list[tuple[int, int]]:
-    """The strongest first."""
-    strengths = learner.strengths().detach().cpu().numpy()
-    return sorted(
-        ((int(a), int(b)) for a, b in np.argwhere(strengths > threshold)), key=lambda pair: -strengths[pair]
-    )
-
-
-def is_acyclic(learner: GraphLearner, threshold: float) -> bool:
-    return nx.is_directed_acyclic_graph(nx.DiGraph(strong_edges(learner, threshold)))
-
-
-def graph_of(
-    learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator
-) -> CausalGraph:
+def graph_of(learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator) -> CausalGraph:
     """Always a DAG: an edge that would close a cycle among stronger ones is left out."""
-    arrows = nx.empty_graph(len(nodes.members), nx.DiGraph)
-    for a, b in strong_edges(learner, options.threshold):
-        if not nx.has_path(arrows, b, a):
-            arrows.add_edge(a, b)
-    pairs = [pair for a, b in arrows.edges for pair in product(nodes.members[a], nodes.members[b])]
+    edges, _ = learner.sorted_edges(options.threshold)
+    pairs = [pair for a, b in edges for pair in product(nodes.members[a], nodes.members[b])]
     if options.prune:
         pairs = _supported(pairs, nodes.problem.capped(SCORED_ROWS, rng))
     pairs += [pair for names in nodes.members for pair in combinations(names, 2)]

@@ -49,9 +49,7 @@ class NumberCost:
             fits.append(self._with_products(parents, *fits[0]))
         if self.n >= MIN_INDEX_ROWS and any(parent.numbers is not None for parent in parents):
             fits.append(
-                self._single_index(
-                    target, x[:, plain], np.linalg.solve(gram[np.ix_(plain, plain)], cross[plain])
-                )
+                self._single_index(target, x[:, plain], np.linalg.solve(gram[np.ix_(plain, plain)], cross[plain]))
             )
         rest, size = min(fits, key=lambda fit: self._gaussian(*fit))
         return cost + self._gaussian(rest, size) - self._shape_gain(rest), transform
@@ -93,20 +91,14 @@ class NumberCost:
             curve = slice(start + parent.plain, start + parent.features.shape[1])
             plain += range(start, curve.start)
             gain = (
-                self.n
-                / 2
-                * np.log1p(weights[curve] @ np.linalg.solve(inverse[curve, curve], weights[curve]) / noise)
+                self.n / 2 * np.log1p(weights[curve] @ np.linalg.solve(inverse[curve, curve], weights[curve]) / noise)
             )
-            kept += range(
-                start, curve.stop if gain > self.charge * (curve.stop - curve.start) else curve.start
-            )
+            kept += range(start, curve.stop if gain > self.charge * (curve.stop - curve.start) else curve.start)
             start = curve.stop
         return kept, plain
 
     def _with_products(self, parents: Sequence[Block], rest: Array, size: int) -> tuple[Array, int]:
-        for a, b in combinations(
-            [parent.features[:, 0].clip(-3, 3) for parent in parents if parent.plain], 2
-        ):
+        for a, b in combinations([parent.features[:, 0].clip(-3, 3) for parent in parents if parent.plain], 2):
             product = a * b
             product -= product.mean() + a * (a @ product) / (a @ a) + b * (b @ product) / (b @ b)
             weight = product @ rest / (product @ product + 1e-9)
@@ -116,9 +108,7 @@ class NumberCost:
 
     def _single_index(self, target: Array, x: Array, weights: Array) -> tuple[Array, int]:
         """A curve of one weighted sum. Gauss–Newton steps correct the weights if the curve bends."""
-        fits = [
-            (*_curve(x @ weights, target, knots), knots) for knots in {8, int(np.clip(self.n // 100, 8, 48))}
-        ]
+        fits = [(*_curve(x @ weights, target, knots), knots) for knots in {8, int(np.clip(self.n // 100, 8, 48))}]
         rest, slope, knots = min(fits, key=lambda fit: self._gaussian(fit[0], fit[2]))
         bends = self._gaussian(rest, knots) < self._gaussian(target - x @ weights, 1) + self.charge * 4
         for _ in range(3 if bends and len(weights) > 1 else 0):
@@ -134,11 +124,7 @@ class NumberCost:
     def _shape_gain(self, rest: Array) -> float:
         """What a histogram of the noise gains over a Gaussian, if that pays for its bins."""
         bins = int(np.clip(self.n**0.5 / 3, 3, 24))
-        cells = (
-            (ndtr(rest / np.sqrt(max(rest @ rest / self.n, NOISE_FLOOR))) * bins)
-            .astype(int)
-            .clip(0, bins - 1)
-        )
+        cells = (ndtr(rest / np.sqrt(max(rest @ rest / self.n, NOISE_FLOOR))) * bins).astype(int).clip(0, bins - 1)
         counts = np.bincount(cells, minlength=bins)
         return max(float(xlogy(counts, counts * bins / self.n).sum()) - bins, 0.0)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from causynth.discovery.problem import Problem
-from causynth.discovery.score import D, Score, members
+from causynth.discovery.score import Score, members
 from causynth.graph.distances import cpdag
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
@@ -21,6 +21,8 @@ MAX_CELLS = 500_000
 BUDGET = 20_000
 """Evaluations of the score after which the search settles. A count, not a time, keeps results reproducible."""
 MAX_SWEEPS = 8
+CLEAR_DIRECTION = 2.5
+"""An edge is directed if turning it round costs as much as this many parameters."""
 
 
 class Options(Settings):
@@ -34,9 +36,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
 
 
 class OrderSearch:
-    def __init__(
-        self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None) -> None:
         self.constraints, self.rng = problem.constraints, rng
         self.score = Score(problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng))
         names, given = self.score.names, self.constraints.given
@@ -54,11 +54,12 @@ class OrderSearch:
     def names_in_order(self) -> list[Name]:
         return [self.score.names[node] for node in self.order]
 
-    def improve(self, shakes: int | None = None) -> None:
+    def improve(self) -> None:
+        """Climb, and then spend as much again on shakes."""
         self._climb(range(len(self.order)))
         best, least = list(self.order), self._total()
-        limit = min(self.score.evaluations * (1 + D["kick"]), BUDGET)
-        for _ in range(2 * len(self.order) if shakes is None else shakes):
+        limit = min(self.score.evaluations * 2, BUDGET)
+        for _ in range(2 * len(self.order)):
             if self.score.evaluations > limit:
                 break
             self._climb(self._shake())
@@ -82,9 +83,7 @@ class OrderSearch:
             required, margin = self.required[node] & before, self.score.least_gain
             parents = self.score.shrunk(node, self._parents(node, before), required, margin)
             if mentioned >> node & 1:
-                parents = self.score.shrunk(
-                    node, parents, required | ~mentioned, margin + 2 * self.score.charge
-                )
+                parents = self.score.shrunk(node, parents, required | ~mentioned, margin + 2 * self.score.charge)
             found[node], before = parents, before | 1 << node
         return found
 
@@ -92,12 +91,8 @@ class OrderSearch:
         """The edges that the data and the declarations orient are directed, and the others undirected."""
         names, parents = self.score.names, self.parents()
         pairs = [(parent, node) for node in self.order for parent in members(parents[node])]
-        known = frozenset(
-            (names[a], names[b]) for a, b in pairs if self._is_oriented(a, b, parents[a] & parents[b])
-        )
-        dag = CausalGraph.of(
-            [Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names
-        )
+        known = frozenset((names[a], names[b]) for a, b in pairs if self._is_oriented(a, b, parents[a] & parents[b]))
+        dag = CausalGraph.of([Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names)
         return self.constraints.imposed_on(cpdag(dag, known).edges)
 
     def _is_oriented(self, cause: int, effect: int, common: int) -> bool:
@@ -106,7 +101,7 @@ class OrderSearch:
         cost = self.score.cost
         forward = cost(cause, common) + cost(effect, common | 1 << cause)
         backward = cost(effect, common) + cost(cause, common | 1 << effect)
-        return backward - forward > D["flip"] * self.score.charge / 4
+        return backward - forward > CLEAR_DIRECTION * self.score.charge
 
     def _climb(self, nodes: Iterable[int]) -> None:
         """Move these nodes, and then the neighbours of those that moved, until none gains."""
@@ -145,9 +140,7 @@ class OrderSearch:
     def _room(self, node: int, others: list[int]) -> tuple[int, int]:
         """The first and the last place that the declarations allow."""
         first = max((i + 1 for i, other in enumerate(others) if self.earlier[node] >> other & 1), default=0)
-        return first, min(
-            (i for i, other in enumerate(others) if self.later[node] >> other & 1), default=len(others)
-        )
+        return first, min((i for i, other in enumerate(others) if self.later[node] >> other & 1), default=len(others))
 
     def _neighbours(self, nodes: list[int]) -> set[int]:
         chosen, before = sum(1 << node for node in nodes), 0

@@ -41,11 +41,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         for source in sources
     ]
     if len(kept) > 1:
-        depth = (
-            _affordable_depth(data[:, kept], options.alpha)
-            if options.max_depth is None
-            else options.max_depth
-        )
+        depth = _affordable_depth(data[:, kept], options.alpha) if options.max_depth is None else options.max_depth
         hybrid = {
             "categorical": np.array(levels)[kept] > 0,
             "permutations": options.permutations,
@@ -53,9 +49,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         }
         extra = hybrid if options.test == "hybrid" else {}
         with warnings.catch_warnings(action="ignore"):
-            marks = pc(
-                data[:, kept], options.alpha, options.test, show_progress=False, max_k=depth, **extra
-            ).G.graph
+            marks = pc(data[:, kept], options.alpha, options.test, show_progress=False, max_k=depth, **extra).G.graph
         # causal-learn writes a → b as a tail (-1) at [a, b] and a head (1) at [b, a].
         for a, b in zip(*np.nonzero(np.triu(marks)), strict=True):
             tail, head = (b, a) if marks[a, b] > marks[b, a] else (a, b)
@@ -97,9 +91,6 @@ def _affordable_depth(data: Array, alpha: float) -> int:
     correlated = np.abs(np.corrcoef(data.T)) > np.tanh(ndtri(1 - alpha / 2) / np.sqrt(rows - 3))
     degrees = [int(degree) - 1 for degree in correlated.sum(axis=0)]
     depth = 1
-    while (
-        depth < min(columns, rows - 4)
-        and sum(d * comb(max(d - 1, 0), depth + 1) for d in degrees) <= MAX_TESTS
-    ):
+    while depth < min(columns, rows - 4) and sum(d * comb(max(d - 1, 0), depth + 1) for d in degrees) <= MAX_TESTS:
         depth += 1
     return depth

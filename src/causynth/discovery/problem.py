@@ -27,14 +27,10 @@ class Problem:
         return len(next(iter(self.values.values())))
 
     def take(self, rows: Array) -> "Problem":
-        return Problem(
-            self.schema, {name: values[rows] for name, values in self.values.items()}, self.constraints
-        )
+        return Problem(self.schema, {name: values[rows] for name, values in self.values.items()}, self.constraints)
 
     def capped(self, max_rows: int, rng: np.random.Generator) -> "Problem":
-        return (
-            self if self.n_rows <= max_rows else self.take(rng.choice(self.n_rows, max_rows, replace=False))
-        )
+        return self if self.n_rows <= max_rows else self.take(rng.choice(self.n_rows, max_rows, replace=False))
 
     def matrix(self) -> tuple[Array, list[int]]:
         """One complete column for each node, and its number of levels (0 for a number).

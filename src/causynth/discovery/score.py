@@ -1,7 +1,5 @@
 """The cost of each node given a set of parents, and the best parents among those allowed."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,22 +10,13 @@ from causynth.discovery.numbers import NumberCost
 from causynth.discovery.problem import Problem
 from causynth.records import Array, Name
 
-D = dict(
-    kappa=1.0,
-    edge=1.0,
-    tries=2,
-    flip=10,
-    prune=0.003,
-    plans=1,
-    extra=12,
-    kick=1.0,
-    tries0=0.5,
-    strong=60,
-    fd=0,
-)
-D.update(json.loads(os.environ.get("DTUNE", "{}")))
-
 MAX_PARENTS = 8
+TRIES = 2
+"""Growing a set stops after this many candidates in a row fail to lower the cost."""
+LEAST_GAIN = 0.003
+"""What an edge of the final graph must gain for each row, in nats."""
+STRONG = 60
+"""A parent whose Wald statistic is this many times a parameter's charge is clearly needed."""
 WIDE = 250
 """Past this many nodes, each gets fewer features."""
 
@@ -40,14 +29,13 @@ class Score:
         curves = int(np.clip(self.n ** (1 / 3) - 3, 0, 2 if count > WIDE else 11))
         levels = 4 if count > WIDE else MAX_LEVELS
         blocks = {
-            name: Block.of(problem.schema.named[name], problem.values[name], curves, levels)
-            for name in problem.nodes
+            name: Block.of(problem.schema.named[name], problem.values[name], curves, levels) for name in problem.nodes
         }
         self.names: list[Name] = sorted(blocks, key=lambda name: (blocks[name].key, str(name)))
         self.blocks = [blocks[name] for name in self.names]
-        self.charge = D["kappa"] * np.log(self.n) / 2
-        self.edge_charge = D["edge"] * np.log(max(count / 4, 1))
-        self.least_gain = D["prune"] * self.n
+        self.charge = np.log(self.n) / 2
+        self.edge_charge = 2 * np.log(max(count / 4, 1))
+        self.least_gain = LEAST_GAIN * self.n
         self.evaluations = 0
         self._features = np.asfortranarray(
             np.hstack([*(block.features for block in self.blocks), np.zeros((self.n, 1))])
@@ -58,12 +46,8 @@ class Score:
         offsets = np.arange(max(self._widths.max(), 1))
         self._padded = np.where(offsets < self._widths[:, None], self._starts[:, None] + offsets, -1)
         self._own = self._gram[self._padded[:, :, None], self._padded[:, None, :]]
-        self._numbers = [
-            None if b.numbers is None else NumberCost(b.numbers, self.charge) for b in self.blocks
-        ]
-        self._categories = [
-            None if b.codes is None else CategoryCost(b.codes, self.charge) for b in self.blocks
-        ]
+        self._numbers = [None if b.numbers is None else NumberCost(b.numbers, self.charge) for b in self.blocks]
+        self._categories = [None if b.codes is None else CategoryCost(b.codes, self.charge) for b in self.blocks]
         self._costs: dict[tuple[int, int], float] = {}
         self._proposals: dict[tuple[int, int], list[int]] = {}
         self._shrunk: dict[tuple[int, int, int], int] = {}
@@ -84,7 +68,7 @@ class Score:
                     if self.cost(node, parents | 1 << candidate) < self.cost(node, parents):
                         parents, tries = parents | 1 << candidate, -1
                         break
-                    if (tries := tries + 1) == D["tries"]:
+                    if (tries := tries + 1) == TRIES:
                         break
             if tries >= 0:
                 break
@@ -122,11 +106,8 @@ class Score:
         root = np.linalg.cholesky(own + 1e-7 * np.eye(own.shape[1]))
         # Gains accumulate over a block's features, so its first alone, or all of them, can be charged for.
         shares = np.square(np.linalg.solve(root, whitened[self._padded])).sum(axis=2).cumsum(axis=1)
-        sizes = (
-            np.minimum(np.arange(1, own.shape[1] + 1), np.maximum(self._widths, 1)[:, None])
-            * targets.shape[1]
-        )
-        promise = (self.n / 2 * shares - sizes / 2 - D["tries0"] * self.charge * np.sqrt(sizes)).max(axis=1)
+        sizes = np.minimum(np.arange(1, own.shape[1] + 1), np.maximum(self._widths, 1)[:, None]) * targets.shape[1]
+        promise = (self.n / 2 * shares - sizes / 2 - self.charge / 2 * np.sqrt(sizes)).max(axis=1)
         promise[[node, *members(parents)]] = -np.inf
         return promise
 
@@ -144,10 +125,7 @@ class Score:
         for parent, end in zip(nodes, np.cumsum(self._widths[nodes]), strict=True):
             own = slice(end - self._widths[parent], end)
             explained = weights[own] @ np.linalg.solve(inverse[own, own], weights[own])
-            strong |= (
-                bool(self.n * explained > D["strong"] * self.charge * (target.var() - cross @ weights))
-                << parent
-            )
+            strong |= bool(self.n * explained > STRONG * self.charge * (target.var() - cross @ weights)) << parent
         return strong
 
     def _target(self, node: int, parents: int) -> Array:

@@ -25,9 +25,7 @@ def resample_graphs(
         if number >= MIN_RESAMPLES and time.monotonic() > deadline:
             break
         rng = np.random.default_rng([seed, number])
-        search = OrderSearch(
-            problem.capped(min(problem.n_rows, MAX_ROWS) // 2, rng), rng, graph.topological_order()
-        )
+        search = OrderSearch(problem.capped(min(problem.n_rows, MAX_ROWS) // 2, rng), rng, graph.topological_order())
         search.polish()
         graphs.append(search.graph())
     return graphs
@@ -36,9 +34,7 @@ def resample_graphs(
 def with_stability(graph: CausalGraph, resampled: Sequence[CausalGraph]) -> CausalGraph:
     counts = Counter(frozenset(edge.pair) for each in resampled for edge in each.edges)
     edges = [
-        edge
-        if edge.declared
-        else edge.model_copy(update={"stability": counts[frozenset(edge.pair)] / len(resampled)})
+        edge if edge.declared else edge.model_copy(update={"stability": counts[frozenset(edge.pair)] / len(resampled)})
         for edge in graph.edges
     ]
     return CausalGraph.of(edges, graph.nodes)

@@ -62,9 +62,7 @@ def v_structure_edges(dag: CausalGraph) -> set[Pair]:
 
 
 def keep_directions(dag: CausalGraph, kept: set[Pair]) -> CausalGraph:
-    return CausalGraph.of(
-        [edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges], dag.nodes
-    )
+    return CausalGraph.of([edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges], dag.nodes)
 
 
 def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -> bool:
@@ -76,9 +74,7 @@ def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -
         any(apart(c, b) for c in fixed.predecessors(a))
         or any(fixed.has_edge(a, c) for c in into_b)
         or any(apart(c, d) for c, d in combinations([c for c in loose if c in into_b], 2))
-        or any(
-            apart(c, b) and fixed.has_edge(c, d) and skeleton.has_edge(a, d) for c in loose for d in into_b
-        )
+        or any(apart(c, b) and fixed.has_edge(c, d) and skeleton.has_edge(a, d) for c in loose for d in into_b)
     )
 
 

@@ -82,8 +82,7 @@ def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:
         )
     except (KeyError, ValueError):
         raise InputError(
-            f'{line}: "type" must be directed or undirected, "origin" declared or discovered, '
-            'and "stability" a number.'
+            f'{line}: "type" must be directed or undirected, "origin" declared or discovered, and "stability" a number.'
         ) from None
 
 

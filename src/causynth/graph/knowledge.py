@@ -87,20 +87,12 @@ class Constraints:
             forbidden |= set(product(others, treatment))
         elif knowledge.covariates is not None:
             required += product(covariates, treatment)
-        stated = [Edge(source=a, target=b) for a, b in knowledge.required] + list(
-            graph.edges if graph else ()
-        )
+        stated = [Edge(source=a, target=b) for a, b in knowledge.required] + list(graph.edges if graph else ())
         given = _contracted(stated, sources, nodes, [Edge(source=a, target=b) for a, b in required])
         if clash := given.directed & forbidden:
             a, b = min(clash, key=str)
-            why = (
-                "the treatment is randomized"
-                if b in treatment and knowledge.randomized
-                else "it is forbidden"
-            )
-            raise InputError(
-                f"The edge {a} -> {b} is declared, but {why}. Remove one of the two declarations."
-            )
+            why = "the treatment is randomized" if b in treatment and knowledge.randomized else "it is forbidden"
+            raise InputError(f"The edge {a} -> {b} is declared, but {why}. Remove one of the two declarations.")
         precedence = given.arrows()
         precedence.add_edges_from(before)
         refuse_cycle(precedence, "The order set by the graph, tiers, covariates, treatment and outcome")
@@ -141,17 +133,11 @@ class Constraints:
         edges, order = list(self.given.edges), self.precedence.copy()
         joined = {frozenset(edge.pair) for edge in edges}
         for edge in found:
-            ways = [
-                p
-                for p in (edge.pair, edge.pair[::-1])
-                if self.allows(*p) and not nx.has_path(order, *p[::-1])
-            ]
+            ways = [p for p in (edge.pair, edge.pair[::-1]) if self.allows(*p) and not nx.has_path(order, *p[::-1])]
             if frozenset(edge.pair) in joined or not ways:
                 continue
             directed = edge.directed or len(ways) == 1
-            edges.append(
-                edge.model_copy(update={"source": ways[0][0], "target": ways[0][1], "directed": directed})
-            )
+            edges.append(edge.model_copy(update={"source": ways[0][0], "target": ways[0][1], "directed": directed}))
             if directed:
                 order.add_edge(*ways[0])
         return CausalGraph.of(edges, self.nodes)

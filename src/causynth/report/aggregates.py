@@ -28,16 +28,10 @@ class Bins:
         present = synthetic[~np.isnan(synthetic)]
         low, high = np.quantile(present, [0.005, 0.995]) if len(present) else (0.0, 1.0)
         is_whole = column is not None and column.kind == "integer"
-        edges = np.asarray(
-            MaxNLocator(most, integer=is_whole).tick_values(low, high + (high == low or is_whole))
-        )
+        edges = np.asarray(MaxNLocator(most, integer=is_whole).tick_values(low, high + (high == low or is_whole)))
         is_time = column is not None and column.dtype.is_time
         spelling = "%Y-%m-%d" if high - low > 5 else "%m-%d %H:%M"
-        labels = (
-            pd.to_datetime(edges, unit="D").strftime(spelling)
-            if is_time
-            else [f"{edge:.4g}" for edge in edges]
-        )
+        labels = pd.to_datetime(edges, unit="D").strftime(spelling) if is_time else [f"{edge:.4g}" for edge in edges]
         return cls(list(labels), edges=edges)
 
     def __len__(self) -> int:

@@ -27,9 +27,7 @@ def effects_figure(effects: Sequence[Effect]) -> Figure | None:
     axes = figure.subplots()
     for name, colour, shift in (("real", REAL, -0.15), ("synthetic", SYNTHETIC, 0.15)):
         shown = [(i + shift, each) for i, effect in enumerate(effects) if (each := getattr(effect, name))]
-        axes.hlines(
-            [y for y, _ in shown], [e.low for _, e in shown], [e.high for _, e in shown], colour, lw=2
-        )
+        axes.hlines([y for y, _ in shown], [e.low for _, e in shown], [e.high for _, e in shown], colour, lw=2)
         axes.plot([each.value for _, each in shown], [y for y, _ in shown], "o", color=colour, label=name)
     axes.axvline(0, color=MUTED, lw=0.8, ls=":")
     labels = [short(e.contrast, 60) + (f"\n{short(e.subgroup, 50)}" if e.subgroup else "") for e in effects]
@@ -77,10 +75,7 @@ def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure |
     for place, pair in enumerate(pairs):
         columns = [tables.space.columns[j] for j in pair]
         real, synthetic = ([table[:, j] for j in pair] for table in (tables.real_rows, tables.synthetic_rows))
-        bins = [
-            Bins.of(values, column, _grid_size(counter))
-            for values, column in zip(synthetic, columns, strict=True)
-        ]
+        bins = [Bins.of(values, column, _grid_size(counter)) for values, column in zip(synthetic, columns, strict=True)]
         panels = [figure.add_subplot(rows, 4, 2 * place + side) for side in (1, 2)]
         _heat_pair(
             panels,
@@ -126,9 +121,7 @@ def correlations_figure(real: Array, synthetic: Array, names: Sequence[object]) 
         axes.set_title(title)
         if len(names) <= MAX_LABELLED:
             size = min(8, 190 / len(names))
-            axes.set_xticks(
-                range(len(names)), [short(name, 16) for name in names], rotation=90, fontsize=size
-            )
+            axes.set_xticks(range(len(names)), [short(name, 16) for name in names], rotation=90, fontsize=size)
             axes.set_yticks(range(len(names)), [short(name, 16) for name in names], fontsize=size)
         else:
             axes.set_xlabel("column number")
@@ -144,8 +137,7 @@ def importance_figure(counter: Counter, target: int) -> Figure | None:
     categorical = tables.space.categorical
     level = frequent_levels(tables.synthetic_rows[:, target], 1)[0] if categorical[target] else None
     real, synthetic = (
-        importances(rows[:20_000], categorical, target, level)
-        for rows in (tables.real_rows, tables.synthetic_rows)
+        importances(rows[:20_000], categorical, target, level) for rows in (tables.real_rows, tables.synthetic_rows)
     )
     top = [j for j in np.argsort(-np.maximum(real, synthetic)) if j != target][:12]
     figure = Figure((WIDTH * 0.7, 0.9 + 0.28 * len(top)))
@@ -164,15 +156,11 @@ def _grid_size(counter: Counter) -> int:
     return int(np.clip((len(counter.comparison.real_rows) / 12) ** 0.5, 3, 10))
 
 
-def _heat_pair(
-    panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[Bins], names: list[str]
-) -> None:
+def _heat_pair(panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[Bins], names: list[str]) -> None:
     """The synthetic side hides its small cells too, so that the two sides can be compared."""
     least = np.nanmin(np.append(shares[0], 1)) if not np.isnan(shares[0]).all() else 0
     most = np.nanmax(np.append(*shares))
-    for axes, title, colours, share in zip(
-        panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True
-    ):
+    for axes, title, colours, share in zip(panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True):
         shown = np.where(share >= max(least, 1e-12), share, np.nan).T
         axes.imshow(
             shown,

@@ -12,9 +12,7 @@ from causynth.report.canvas import MUTED, embedded, short
 @embedded
 def forest_figure(comparisons: pd.DataFrame) -> Figure:
     """One engine and measure: a panel for each method, a band for each dataset, and a colour for each size."""
-    methods, datasets, sizes = (
-        list(comparisons[name].unique()) for name in ("method", "dataset", "train_size")
-    )
+    methods, datasets, sizes = (list(comparisons[name].unique()) for name in ("method", "dataset", "train_size"))
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.8, len(sizes)))
     figure = Figure((1.9 + 2.6 * len(methods), 1.3 + (0.2 + 0.1 * len(sizes)) * len(datasets)))
     panels = figure.subplots(1, len(methods), sharey=True, squeeze=False)[0]

@@ -55,9 +55,7 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
         figures={
             "graph": graph_figure(graph, context.studied),
             "effects": figures.effects_figure(assessment.effects),
-            "distributions": figures.distributions_figure(
-                counter, _shown_columns(assessment, context.studied)
-            ),
+            "distributions": figures.distributions_figure(counter, _shown_columns(assessment, context.studied)),
             "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
             "correlations": figures.correlations_figure(real, synthetic, space.names),
             "components": figures.components_figure(counter),
@@ -67,18 +65,14 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
 
 
 def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
-    groups = (
-        tables["comparisons"].groupby(["measure", "engine"], sort=False) if "comparisons" in tables else ()
-    )
+    groups = tables["comparisons"].groupby(["measure", "engine"], sort=False) if "comparisons" in tables else ()
     plots = {f"{measure}, engine {engine}": forest_figure(rows) for (measure, engine), rows in groups}
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
 def _shown_columns(assessment: Assessment, studied: Sequence[Name]) -> list[int]:
     tests = assessment.columns
-    worst_first = sorted(
-        range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance)
-    )
+    worst_first = sorted(range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance))
     return sorted(worst_first[:MAX_DISTRIBUTIONS])
 
 
@@ -96,9 +90,7 @@ def _strong_pairs(strengths: Array) -> list[tuple[int, int]]:
 def _treatment_of(column: Column, schema: Schema) -> str:
     """What was replaced in the column, or how it was made."""
     said = {"id": ["replaced by fresh ids"], "text": ["replaced by placeholders"]}.get(column.kind, [])
-    said += [
-        f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name
-    ]
+    said += [f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name]
     if column.pooled:
         fate = (
             'pooled as "other"'

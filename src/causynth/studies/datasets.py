@@ -45,9 +45,7 @@ class Dataset:
     def training_rows(self, size: int, seed: int) -> pd.DataFrame:
         rng, each = np.random.default_rng(seed), size // len(self.pools)
         if each > (least := min(map(len, self.pools))):
-            raise InputError(
-                f"A training size of {size} needs more rows than the {least} left beside the test rows."
-            )
+            raise InputError(f"A training size of {size} needs more rows than the {least} left beside the test rows.")
         return pd.concat(
             [pool.iloc[rng.choice(len(pool), each, replace=False)] for pool in self.pools], ignore_index=True
         )
@@ -63,53 +61,40 @@ def load_dataset(name: str, folder: str | None, as_trial: bool) -> Dataset:
     if name != "simglucose":
         return _csuite(place or downloaded(name), as_trial)
     if as_trial:
-        raise InputError(
-            "The trial behind the paper's SimGlucose effects is not public. Leave it out of this study."
-        )
+        raise InputError("The trial behind the paper's SimGlucose effects is not public. Leave it out of this study.")
     place = place or downloaded(name)
     return _observed(_frame(f"{place}/data.csv"), read_graph(f"{place}/graph.csv"))
 
 
 @cache
-def user_dataset(
-    table: str, graph: str, treatment: Name | None = None, outcome: Name | None = None
-) -> Dataset:
+def user_dataset(table: str, graph: str, treatment: Name | None = None, outcome: Name | None = None) -> Dataset:
     """With a treatment, the table is taken as a trial of two arms."""
     frame = read_table(table)
     edges = read_graph(graph, list(frame.columns))
     if treatment is None:
         return _observed(frame, edges)
-    treatment, outcome = (
-        Knowledge(treatment=treatment, outcome=outcome).on_columns(list(frame.columns)).studied
-    )
+    treatment, outcome = Knowledge(treatment=treatment, outcome=outcome).on_columns(list(frame.columns)).studied
     arms = [arm for _, arm in frame.groupby(treatment)]
     if len(arms) != 2 or not pd.api.types.is_numeric_dtype(frame[outcome]):
         raise InputError(f'An effect study needs two levels in "{treatment}" and numbers in "{outcome}".')
     return _trial(arms, edges, [], treatment, outcome)
 
 
-def simulate_collider(
-    rows: int, noise: float, rng: np.random.Generator, x3: float | None = None
-) -> pd.DataFrame:
+def simulate_collider(rows: int, noise: float, rng: np.random.Generator, x3: float | None = None) -> pd.DataFrame:
     """Equations 5 to 8 of the paper: X3 → X2 → X1 ← X0. `x3` sets X3 by intervention."""
     x0, drawn = rng.normal(size=(2, rows))
     cause = drawn if x3 is None else np.full(rows, x3)
     x2 = 0.5 * cause + rng.normal(0, noise, rows)
-    return pd.DataFrame(
-        {"X0": x0, "X1": 5 * x0 + 10 * x2 + rng.normal(0, noise, rows), "X2": x2, "X3": cause}
-    )
+    return pd.DataFrame({"X0": x0, "X1": 5 * x0 + 10 * x2 + rng.normal(0, noise, rows), "X2": x2, "X3": cause})
 
 
 def _collider(place: str | None, noise: float, as_trial: bool) -> Dataset:
     graph = CausalGraph.from_edges([("X3", "X2"), ("X2", "X1"), ("X0", "X1")])
     rng = np.random.default_rng(0)
     if not as_trial:
-        return _observed(
-            _frame(f"{place}/data.csv") if place else simulate_collider(6_000, noise, rng), graph
-        )
+        return _observed(_frame(f"{place}/data.csv") if place else simulate_collider(6_000, noise, rng), graph)
     arms = [
-        _frame(f"{place}/do_X3_{x}.csv") if place else simulate_collider(2_000, noise, rng, float(x))
-        for x in (0, 1)
+        _frame(f"{place}/do_X3_{x}.csv") if place else simulate_collider(2_000, noise, rng, float(x)) for x in (0, 1)
     ]
     return _trial(arms, graph, [], "X3", "X1")
 
@@ -121,14 +106,10 @@ def _csuite(place: str, as_trial: bool) -> Dataset:
     adjacent = _frame(f"{place}/adj_matrix.csv", names).to_numpy()
     graph = CausalGraph.from_edges([(names[a], names[b]) for a, b in np.argwhere(adjacent)], nodes=names)
     if not as_trial:
-        return Dataset(
-            [_frame(f"{place}/train.csv", names)], _frame(f"{place}/test.csv", names), graph, categorical
-        )
+        return Dataset([_frame(f"{place}/train.csv", names)], _frame(f"{place}/test.csv", names), graph, categorical)
     setting = json.loads(read_text(f"{place}/interventions.json"))["environments"][0]
     arms = [pd.DataFrame(setting[key], columns=names) for key in ("reference_data", "test_data")]
-    return _trial(
-        arms, graph, categorical, names[setting["intervention_idxs"][0]], names[setting["effect_idxs"][0]]
-    )
+    return _trial(arms, graph, categorical, names[setting["intervention_idxs"][0]], names[setting["effect_idxs"][0]])
 
 
 def _observed(frame: pd.DataFrame, graph: CausalGraph) -> Dataset:
@@ -146,9 +127,7 @@ def _trial(
     return replace(dataset, knowledge=Knowledge(treatment=treatment, outcome=outcome, randomized=True))
 
 
-def _split(
-    frame: pd.DataFrame, test_rows: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _split(frame: pd.DataFrame, test_rows: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
     chosen = rng.choice(len(frame), test_rows, replace=False)
     return frame.drop(frame.index[chosen]), frame.iloc[chosen]
 

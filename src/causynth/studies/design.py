@@ -77,19 +77,13 @@ class Study(Settings):
     name: Literal["quality", "effects", "order", "spurious", "discovery", "ablation", "sensitivity"]
     datasets: list[str] | None = Field(None, description="By default, all that the paper or the thesis uses.")
     sizes: list[int] | None = Field(None, description="Training rows.")
-    methods: list[str] | None = Field(
-        None, description="Strategies, or in the thesis's studies, discovery methods."
-    )
+    methods: list[str] | None = Field(None, description="Strategies, or in the thesis's studies, discovery methods.")
     repetitions: int | None = Field(None, ge=1)
-    data: str | None = Field(
-        None, description="A folder with the datasets. The paper's are otherwise downloaded."
-    )
+    data: str | None = Field(None, description="A folder with the datasets. The paper's are otherwise downloaded.")
     engines: list[str] = Field(["auto"], description="For the paper's studies.")
     engine_options: dict[str, dict[str, Any]] = Field({}, description="By engine.")
     balanced: bool = Field(True, description="False draws independent noise, as the paper does.")
-    min_people: int = Field(
-        1, ge=1, description="1 keeps rare levels, as the paper does. A study releases no table."
-    )
+    min_people: int = Field(1, ge=1, description="1 keeps rare levels, as the paper does. A study releases no table.")
     table: str | None = Field(None, description="Your own table, to study instead of the public datasets.")
     graph: str | None = Field(None, description="Its true graph.")
     treatment: Name | None = Field(None, description="Its treatment, for the study of effects.")
@@ -120,13 +114,8 @@ class Study(Settings):
         )
         cells = []
         for dataset in chosen["datasets"] if self.datasets or not self.table else [TABLE]:
-            grid = product(
-                range(chosen["repetitions"]), chosen["sizes"], chosen["methods"], self._extras(dataset)
-            )
-            cells += [
-                Cell(dataset=dataset, train_size=n, method=m, repetition=r, **extra)
-                for r, n, m, extra in grid
-            ]
+            grid = product(range(chosen["repetitions"]), chosen["sizes"], chosen["methods"], self._extras(dataset))
+            cells += [Cell(dataset=dataset, train_size=n, method=m, repetition=r, **extra) for r, n, m, extra in grid]
         return list(dict.fromkeys(cells))
 
     def prepare(self) -> str:
@@ -145,9 +134,7 @@ class Study(Settings):
     def run(self, cell: Cell) -> dict[str, Any]:
         if self.name in VARIANTS:
             frame, truth = self._graph_data(cell)
-            results = run_recovery(
-                frame, truth, *VARIANTS[self.name][cell.method], cell.standardized, cell.repetition
-            )
+            results = run_recovery(frame, truth, *VARIANTS[self.name][cell.method], cell.standardized, cell.repetition)
             results |= {"nodes": len(truth.nodes)}
         else:
             settings = {"engine": cell.engine, "engine_options": self.engine_options.get(cell.engine, {})}
@@ -166,11 +153,7 @@ class Study(Settings):
         if self.name not in VARIANTS:
             return [{"engine": engine} for engine in self.engines]
         shapes = list(product(self.nodes, self.widths)) if dataset in SIMULATIONS else [(0, 1)]
-        return [
-            {"nodes": d, "width": w, "standardized": scale != "raw"}
-            for d, w in shapes
-            for scale in self.scales
-        ]
+        return [{"nodes": d, "width": w, "standardized": scale != "raw"} for d, w in shapes for scale in self.scales]
 
     def _dataset(self, name: str) -> Dataset:
         if name == TABLE and self.table and self.graph:

@@ -39,22 +39,14 @@ def downloaded(name: str) -> str:
 
 def _csuite(name: str) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(_fetch(f"{CSUITE_URL}/{name}.zip"))) as archive:
-        return {
-            Path(file).name: archive.read(file)
-            for file in archive.namelist()
-            if file.endswith((".csv", ".json"))
-        }
+        return {Path(file).name: archive.read(file) for file in archive.namelist() if file.endswith((".csv", ".json"))}
 
 
 def _simglucose() -> dict[str, bytes]:
     stem = f"{SIMGLUCOSE_URL}/simglucose_static_scm_with_params"
     graphs = json.loads(_fetch(f"{stem}.graphs.json"))
     names = graphs["column_names"]
-    edges = [
-        (names[parent], names[int(child)])
-        for child, parents in graphs["dag_dict"].items()
-        for parent in parents
-    ]
+    edges = [(names[parent], names[int(child)]) for child, parents in graphs["dag_dict"].items() for parent in parents]
     return {
         "data.csv": _fetch(f"{stem}_6000.csv"),
         "graph.csv": to_csv(CausalGraph.from_edges(edges)).encode(),

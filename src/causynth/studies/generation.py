@@ -40,14 +40,10 @@ STRATEGIES: dict[str, Callable[[Dataset], dict[str, Any]]] = {
 }
 
 
-def run_generation(
-    data: Dataset, size: int, strategy: str, seed: int, **settings: Any
-) -> dict[str, float | None]:
+def run_generation(data: Dataset, size: int, strategy: str, seed: int, **settings: Any) -> dict[str, float | None]:
     """`settings` go to the Synthesizer. The seed alone picks the training rows, which pairs the strategies."""
     train, started = data.training_rows(size, seed), time.monotonic()
-    model = Synthesizer(
-        categorical=data.categorical, seed=seed, **STRATEGIES[strategy](data), **settings
-    ).fit(train)
+    model = Synthesizer(categorical=data.categorical, seed=seed, **STRATEGIES[strategy](data), **settings).fit(train)
     synthetic = model.sample(len(data.test))
     results: dict[str, float | None] = {"seconds": time.monotonic() - started}
     if model.model.structure.discovery:

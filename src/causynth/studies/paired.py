@@ -55,9 +55,7 @@ def compare(results: pd.DataFrame, baseline: str, measures: list[str]) -> pd.Dat
 
 def order_ranges(results: pd.DataFrame, measures: list[str], rng: np.random.Generator) -> pd.DataFrame:
     """Appendix B: the median range of each measure over the column orders, with a bootstrap interval."""
-    grouped = results[results["method"].str.startswith("sequential")].groupby([*SETTING, "repetition"])[
-        measures
-    ]
+    grouped = results[results["method"].str.startswith("sequential")].groupby([*SETTING, "repetition"])[measures]
     rows = []
     for setting, ranges in (grouped.max() - grouped.min()).groupby(level=SETTING):
         for measure in measures:

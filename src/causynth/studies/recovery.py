@@ -80,8 +80,7 @@ def graph_data(
     if name in SIMULATIONS:
         return simulate(name, nodes, rows, np.random.default_rng(seed), width)
     table, edges = (
-        f"{folder}/{file}"
-        for file in (_SACHS_FILES if name == "sachs" else (f"{name}.parquet", f"{name}_edges.csv"))
+        f"{folder}/{file}" for file in (_SACHS_FILES if name == "sachs" else (f"{name}.parquet", f"{name}_edges.csv"))
     )
     if folder is None or not exists(table):
         raise InputError(
@@ -101,9 +100,7 @@ def run_recovery(
 ) -> dict[str, Any]:
     """A method that takes no groups of columns sees the first column of each vector."""
     groups = {
-        str(node): [name for name in frame if name.startswith(f"{node}.")]
-        for node in truth.nodes
-        if node not in frame
+        str(node): [name for name in frame if name.startswith(f"{node}.")] for node in truth.nodes if node not in frame
     }
     if groups and method.startswith("dag-wgan"):
         options = options | {"groups": groups}

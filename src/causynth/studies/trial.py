@@ -29,9 +29,7 @@ def simulate_trial(rows: int, rng: np.random.Generator, effect: float = TRUE_EFF
             "sbp_baseline": baseline.round().astype(int),
             "creatinine": np.where(rng.random(rows) < 0.12, np.nan, creatinine.round(2)),
             "treated": treated,
-            "dose_mg": np.where(
-                treated, np.where(rng.random(rows) < expit((bmi - 27) / 3), 20.0, 10.0), np.nan
-            ),
+            "dose_mg": np.where(treated, np.where(rng.random(rows) < expit((bmi - 27) / 3), 20.0, 10.0), np.nan),
             "sbp_12_weeks": follow_up.round().astype(int),
             "dizziness": rng.random(rows) < expit(-2.6 + 1.1 * treated + 0.03 * (age - 58)),
         }

@@ -18,14 +18,10 @@ from causynth.synthesis.sampling import LOCAL_REDRAWS, Rows, keep_rules, part_ro
 from causynth.table.columns import Column
 
 
-def counterfactual(
-    model: Model[Any, Any], frame: pd.DataFrame, fixed: Fixed, rng: np.random.Generator
-) -> pd.DataFrame:
+def counterfactual(model: Model[Any, Any], frame: pd.DataFrame, fixed: Fixed, rng: np.random.Generator) -> pd.DataFrame:
     """Cells that the intervention does not change stay exactly as they were, ids and rare labels included."""
     schema, plans = model.table, model.structure.plans
-    if absent := [
-        name for name, column in schema.named.items() if name not in frame and not column.is_replaced
-    ]:
+    if absent := [name for name, column in schema.named.items() if name not in frame and not column.is_replaced]:
         raise InputError(f"The rows lack the column(s) {quoted(absent)}.")
     actual = schema.encode(frame.reindex(columns=list(schema.named)), clip=False)
     for name in schema.nodes:
@@ -37,8 +33,7 @@ def counterfactual(
         for rows in np.array_split(group, len(group) // part_rows(model) + 1):
             before = {name: actual[name][rows] for name in plan.order}
             old, new = (
-                schema.complete(nodes, len(rows), fixed)
-                for nodes in (before, _replay(model, plan, before, fixed, rng))
+                schema.complete(nodes, len(rows), fixed) for nodes in (before, _replay(model, plan, before, fixed, rng))
             )
             for name in result:
                 result[name][rows] = np.where(_differ(old[name], new[name]), new[name], actual[name][rows])
@@ -61,9 +56,7 @@ def _replay(model: Model[Any, Any], plan: Plan, actual: Rows, fixed: Fixed, rng:
             if len(fixed.get(name, ())) == 1:
                 after[name][:] = fixed[name][0]
                 continue
-            old, new = (
-                parent_matrix(schema, step.parents, values, len(pending)) for values in (before, after)
-            )
+            old, new = (parent_matrix(schema, step.parents, values, len(pending)) for values in (before, after))
             moved = (old != new).any(axis=1) | (name in fixed)
             if moved.any():
                 # A row whose own noise keeps breaking a rule gets fresh noise.
@@ -99,9 +92,7 @@ def _transport(
             least, greatest = node.number.noise_range(old[kept], actual[kept])
             noise[kept] = (least + noise[kept] * (greatest - least)).clip(1e-9, 1 - 1e-9)
             misfit[kept] = actual[kept] - node.number.draw(old[kept], noise[kept])
-        values[inside] = column.span.settle(
-            node.number.draw(new[inside], noise[inside]) + misfit[inside], unseen=True
-        )
+        values[inside] = column.span.settle(node.number.draw(new[inside], noise[inside]) + misfit[inside], unseen=True)
     return values
 
 

@@ -44,18 +44,14 @@ class BalancedNoise(Noise):
             scores = self._beside(scores)
         blocks = np.zeros(self.rows, dtype=int)
         if parents.shape[1] and self.room:
-            from causynth.synthesis.engines.regression import T
-
             alike = np.searchsorted(np.sort(parents[:, 0]), parents[:, 0])
-            blocks = alike * max(self.rows // T["block"], 1) // self.rows
+            blocks = alike * max(self.rows // BLOCK_ROWS, 1) // self.rows
         sizes, ranks = np.bincount(blocks), np.empty(self.rows)
         ranks[np.lexsort((scores, blocks))] = np.arange(self.rows)
         return (ranks - (np.cumsum(sizes) - sizes)[blocks] + super().draw(parents)) / sizes[blocks]
 
     def observe(self, values: Array, levels: int) -> None:
-        for feature in (
-            [values == level for level in range(min(levels - 1, MAX_LEVELS))] if levels else [values]
-        ):
+        for feature in [values == level for level in range(min(levels - 1, MAX_LEVELS))] if levels else [values]:
             if len(self.directions) >= self.room:
                 return
             centred = feature - feature.mean()

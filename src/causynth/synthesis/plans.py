@@ -47,8 +47,7 @@ def sequential_plan(order: Sequence[Name]) -> Plan:
     """Equation 1 of the paper: each column depends on all before it."""
     return Plan(
         steps=tuple(
-            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i]))
-            for i, name in enumerate(order)
+            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i])) for i, name in enumerate(order)
         )
     )
 

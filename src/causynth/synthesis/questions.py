@@ -55,9 +55,7 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
         column = _column(schema, name, "given")
         if isinstance(wanted, Mapping):
             if not column.is_numeric or not wanted or not set(wanted) <= {"min", "max"}:
-                raise InputError(
-                    f'given: a range has "min" or "max", and "{column.name}" must hold numbers or dates.'
-                )
+                raise InputError(f'given: a range has "min" or "max", and "{column.name}" must hold numbers or dates.')
             low, high = (
                 _number(column, wanted[key], "given") if key in wanted else end
                 for key, end in (("min", -np.inf), ("max", np.inf))
@@ -65,9 +63,7 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
             found.append(Condition(column.name, low=low, high=high))
         else:
             values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
-            found.append(
-                Condition(column.name, np.array([_encoded(column, value, "given") for value in values]))
-            )
+            found.append(Condition(column.name, np.array([_encoded(column, value, "given") for value in values])))
     return found
 
 
@@ -90,9 +86,7 @@ def check_placed(model: Model[Any, Any], name: Name, node: Name) -> None:
         unplaced = [other for other in unplaced if not constraints.precedence.has_edge(other, node)]
     elif {node} in tiers:
         related = nx.Graph(model.structure.graph.to_networkx())[node]
-        unplaced = [
-            other for other in related if not constraints.precedence.to_undirected().has_edge(other, node)
-        ]
+        unplaced = [other for other in related if not constraints.precedence.to_undirected().has_edge(other, node)]
     else:
         raise InputError(f'do: the data alone cannot say what causes "{name}" and what it affects. {DECLARE}')
     if unplaced:
@@ -118,9 +112,7 @@ def _declared_part(graph: CausalGraph | None) -> CausalGraph | None:
 def _column(schema: Schema, name: Name, where: str) -> Column:
     column = schema.named[find_column(name, schema.named, where)]
     if column.is_replaced or column.is_constant:
-        raise InputError(
-            f'{where}: "{column.name}" is an id, free text or constant, so nothing was learned about it.'
-        )
+        raise InputError(f'{where}: "{column.name}" is an id, free text or constant, so nothing was learned about it.')
     return column
 
 
@@ -129,9 +121,7 @@ def _on_node(schema: Schema, column: Column, value: float) -> tuple[Name, Array]
     if relation is None:
         return column.name, np.array([value])
     if not isinstance(relation, Lookup) or relation.sources[0] not in schema.nodes:
-        raise InputError(
-            f'do: "{column.name}" is computed from {quoted(relation.sources)}. Set those instead.'
-        )
+        raise InputError(f'do: "{column.name}" is computed from {quoted(relation.sources)}. Set those instead.')
     return relation.sources[0], relation.keys[np.isclose(relation.results, value, rtol=0, equal_nan=True)]
 
 

@@ -21,9 +21,7 @@ class Recipe(TableSettings, Knowledge):
     discovery_options: dict[str, Any] = Field({}, description="The options of that method.")
     engine: str = Field("auto", description=f"What models each column: auto, {', '.join(ENGINES)}.")
     engine_options: dict[str, Any] = Field({}, description="The options of that engine.")
-    balanced: bool = Field(
-        True, description="Balance the noise, so that a sample strays less from the model."
-    )
+    balanced: bool = Field(True, description="Balance the noise, so that a sample strays less from the model.")
     seed: int = Field(0, ge=0, description="The same seed, input and settings give the same table.")
 
     @model_validator(mode="after")

@@ -88,9 +88,7 @@ def keep_rules(
         if broken is None:
             return nodes
         pending, start = pending[start < len(position)], start[start < len(position)]
-    advice = (
-        "Choose an intervention that the rule allows." if fixed else "Check the rule, and the columns' kinds."
-    )
+    advice = "Choose an intervention that the rule allows." if fixed else "Check the rule, and the columns' kinds."
     raise InputError(f"No rows could be drawn that keep the rule on {quoted(broken or ())}. {advice}")
 
 
@@ -102,9 +100,7 @@ def _refuse_rare(model: Model[Any, Any], given: Sequence[Condition], share: floa
             'almost no drawn row. Widen it; a number takes a range, such as {"min": 60, "max": 70}.'
         )
     if rows / share * len(model.table.nodes) > MAX_DRAWN_CELLS:
-        raise InputError(
-            f"given: only {share:.2%} of rows meet the condition on {names}. Ask for fewer rows."
-        )
+        raise InputError(f"given: only {share:.2%} of rows meet the condition on {names}. Ask for fewer rows.")
 
 
 def _joined(parts: list[Rows], order: Array) -> Rows:
@@ -117,9 +113,7 @@ def _root_categories_first(plan: Plan, schema: Schema) -> Plan:
     return plan.model_copy(update={"steps": tuple(steps)})
 
 
-def _sample_plan(
-    model: Model[Any, Any], plan: Plan, rows: int, rng: np.random.Generator, fixed: Fixed
-) -> Rows:
+def _sample_plan(model: Model[Any, Any], plan: Plan, rows: int, rng: np.random.Generator, fixed: Fixed) -> Rows:
     schema, nodes = model.table, {name: np.full(rows, np.nan) for name in plan.order}
     affected = plan.downstream(fixed)
 
@@ -145,22 +139,16 @@ def _sample_plan(
     return schema.complete(keep_rules(schema, plan, nodes, fixed, walk), rows, fixed)
 
 
-def _draw(
-    node: Node[Any, Any], column: Column, x: Array, uniform: Callable[[], Array], is_affected: bool
-) -> Array:
+def _draw(node: Node[Any, Any], column: Column, x: Array, uniform: Callable[[], Array], is_affected: bool) -> Array:
     states = node.state.draw(x, uniform()) if node.state else np.zeros(len(x), dtype=int)
     values, inside = column.from_states(states), column.in_span(states)
     if column.span and inside.any():
-        drawn = (
-            node.number.draw(x[inside], uniform()[inside]) if node.number else np.array(column.span.centre)
-        )
+        drawn = node.number.draw(x[inside], uniform()[inside]) if node.number else np.array(column.span.centre)
         values[inside] = column.span.settle(drawn, unseen=is_affected)
     return values
 
 
-def _set(
-    node: Node[Any, Any], column: Column, x: Array, uniform: Callable[[], Array], allowed: Array
-) -> Array:
+def _set(node: Node[Any, Any], column: Column, x: Array, uniform: Callable[[], Array], allowed: Array) -> Array:
     """Among several allowed levels, the column's own mechanism chooses."""
     if len(allowed) == 1 or node.state is None:
         return np.full(len(x), allowed[0])

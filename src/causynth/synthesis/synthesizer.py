@@ -53,9 +53,7 @@ class Synthesizer:
         named = [categorical] if isinstance(categorical, str) else categorical
         settings["kinds"] = dict.fromkeys(named, "category") | settings.get("kinds", {})
         if not isinstance(graph, CausalGraph | None):
-            raise InputError(
-                "graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph."
-            )
+            raise InputError("graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph.")
         with settings_errors("Synthesizer"):
             self.recipe = Recipe(
                 strategy=strategy,
@@ -118,14 +116,10 @@ class Synthesizer:
         `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of values,
         or a number within `{"min": …, "max": …}`.
         """
-        parts = [
-            self.sample_part(rows, part, seed, do=do, given=given) for part in range(self.count_parts(rows))
-        ]
+        parts = [self.sample_part(rows, part, seed, do=do, given=given) for part in range(self.count_parts(rows))]
         return pd.concat(parts, ignore_index=True)
 
-    def counterfactual(
-        self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None
-    ) -> pd.DataFrame:
+    def counterfactual(self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None) -> pd.DataFrame:
         """What these rows would have been under the intervention. The result is as sensitive as they are."""
         rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _COUNTERFACTUAL])
         with one_blas_thread():
@@ -145,9 +139,7 @@ class Synthesizer:
         rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _SAMPLING, part])
         with one_blas_thread():
             if given:
-                return model.table.decode(
-                    sample_given(model, size, rng, fixed, conditions(model.table, given)), first
-                )
+                return model.table.decode(sample_given(model, size, rng, fixed, conditions(model.table, given)), first)
             return model.table.decode(sample_values(model, size, rng, fixed), first)
 
     def save(self, url: Url) -> None:

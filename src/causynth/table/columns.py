@@ -116,9 +116,7 @@ class Column(Record):
         if self.is_replaced:
             serial = pd.Series(np.arange(len(values)) + self.first_id + first_row)
             cells = self.prefix + serial.astype(str).str.zfill(6) if self.prefix else serial
-            return self.dtype.cast(
-                cells.where(present) if self.prefix else cells.convert_dtypes().where(present)
-            )
+            return self.dtype.cast(cells.where(present) if self.prefix else cells.convert_dtypes().where(present))
         if self.labels is not None:
             labels = np.array([*self.labels, None], dtype=object)
             return self.dtype.cast(pd.Series(labels[np.where(present, values, -1).astype(int)], dtype=object))

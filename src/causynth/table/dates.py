@@ -33,9 +33,7 @@ def parse_dates(text: pd.Series, spelling: str | None, file_evidence: set[bool],
     if spelling and (parsed := _read(text, spelling)).notna().all():
         return parsed
     if (short := ~text.str.contains(r"^[^:]*\d{4}")).any():
-        raise InputError(
-            f"{where}, line {text.index[short][0]}: a two-digit year leaves the century open. {_FIX}"
-        )
+        raise InputError(f"{where}, line {text.index[short][0]}: a two-digit year leaves the century open. {_FIX}")
     if (numeric := text.str.match(_NUMERIC)).any():
         evidence = day_first_evidence([text]) or file_evidence
         if not evidence and text[numeric].str.match(r"\d+\.").all():

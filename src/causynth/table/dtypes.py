@@ -79,9 +79,7 @@ class Dtype(Record):
 
     def days(self, moment: Any) -> float:
         """A date or time that a user wrote, in the column's own zone unless it names one."""
-        stamp = pd.Timestamp(
-            moment if isinstance(moment, datetime.date) else datetime.datetime.fromisoformat(moment)
-        )
+        stamp = pd.Timestamp(moment if isinstance(moment, datetime.date) else datetime.datetime.fromisoformat(moment))
         return (stamp if stamp.tz else stamp.tz_localize(self.zone or "UTC")).timestamp() * 1_000 / DAY_MS
 
     def from_numbers(self, values: Array) -> pd.Series:
@@ -128,9 +126,7 @@ def _date_spelling(text: pd.Series) -> str | None:
     else:
         clock = guess_datetime_format(f"2000-01-13{first[10:]}") or ""
         guesses = [first[2].join(order) + clock[8:] for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
-    fits = [
-        g for g in guesses if g and pd.to_datetime(values, format=g, errors="coerce", utc=True).notna().all()
-    ]
+    fits = [g for g in guesses if g and pd.to_datetime(values, format=g, errors="coerce", utc=True).notna().all()]
     if len(fits) > 1:
         raise InputError(
             f'Column "{text.name}" holds dates as text that read both day first and month first. '

@@ -21,11 +21,7 @@ def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[st
     candidates = [i for i, count in enumerate(filled) if count > width / 2 or _is_indexed(rows[i], width)]
     index = candidates[0]
     for below in candidates[1:3]:
-        if (
-            filled[index] < filled[below]
-            and not _values(rows[below])
-            and any(map(_values, rows[below + 1 :]))
-        ):
+        if filled[index] < filled[below] and not _values(rows[below]) and any(map(_values, rows[below + 1 :])):
             index = below
     header = [cell.strip() for cell in rows[index]]
     values = _values(header)
@@ -33,9 +29,7 @@ def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[st
     numbered = numbered and [int(value) for value in values] == sorted(map(int, values))
     below_values = max((len(_values(row)) for row in rows[index + 1 :]), default=0)
     if values and len(values) > below_values / 2 and not numbered:
-        raise InputError(
-            f"{where} line {index + 1} holds values where column names belong. Add a header row."
-        )
+        raise InputError(f"{where} line {index + 1} holds values where column names belong. Add a header row.")
     return index, header
 
 

@@ -14,15 +14,11 @@ from causynth.table.settings import Kind
 FEW_LEVELS = 12
 COMMON = 5
 
-_PERSON = (
-    r"(?:patient|pat|pt|person|subject|u?subj|participant|individual|respondent|member|client|customer|user)"
-)
+_PERSON = r"(?:patient|pat|pt|person|subject|u?subj|participant|individual|respondent|member|client|customer|user)"
 _PERSON_ID = re.compile(
     rf"(?:.* )?(?:{_PERSON} ?(?:id|no|nr|num|number|key|code)|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id|{_PERSON}"
 )
-_ID = re.compile(
-    r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|index|row ?(?:no|num|number|names?)?"
-)
+_ID = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|index|row ?(?:no|num|number|names?)?")
 _CONTACT = re.compile(
     rf"(?:.* )?(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
     r"|e ?mail(?: address)?|(?:tele)?phone(?: number| no)?|mobile|address|street|iban|passport)|name"

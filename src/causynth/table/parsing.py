@@ -49,9 +49,7 @@ class Parser:
         """`frame` holds text, and is indexed by line number."""
         cells = {name: _blanked(without_marks(frame[name], list(marks.get(name, [])))) for name in frame}
         distinct = {name: series.dropna().drop_duplicates() for name, series in cells.items()}
-        values = {
-            name: text[~text.str.lower().isin(_MISSING_AMONG_NUMBERS)] for name, text in distinct.items()
-        }
+        values = {name: text[~text.str.lower().isin(_MISSING_AMONG_NUMBERS)] for name, text in distinct.items()}
         numerals = {name: _numerals(text) for name, text in values.items()}
         fits = {name: _decimal_marks(text) for name, text in numerals.items()}
         dates = [name for name, text in values.items() if not fits[name] and _all_match(text, DATE)]
@@ -65,9 +63,7 @@ class Parser:
                 parsed[name] = _mapped(series, text, (text.str.lower() == "true").astype("boolean"))
             elif name in dates or (kind in ("date", "timestamp") and self.settings.date_format):
                 where = f'{self.where}, column "{name}"'
-                parsed[name] = _mapped(
-                    series, text, parse_dates(text, self.settings.date_format, day_first, where)
-                )
+                parsed[name] = _mapped(series, text, parse_dates(text, self.settings.date_format, day_first, where))
             elif fits[name] and (kind in ("integer", "decimal") or not _is_code(text)):
                 mark = self._decimal_mark(name, numerals[name], fits)
                 parsed[name] = _mapped(series, text, _numbers(numerals[name], mark))
@@ -145,9 +141,7 @@ def _numbers(text: pd.Series, mark: str) -> pd.Series:
 
 def _mapped(series: pd.Series, text: pd.Series, parsed: pd.Series) -> pd.Series:
     """Spread the parsed distinct values over the column; a type without gaps is NumPy's own."""
-    result = pd.Series(
-        parsed.array.take(pd.Index(text).get_indexer(series), allow_fill=True), index=series.index
-    )
+    result = pd.Series(parsed.array.take(pd.Index(text).get_indexer(series), allow_fill=True), index=series.index)
     plain = result.dtype in ("Int64", "boolean") and not result.hasnans
     return result.astype(result.dtype.numpy_dtype) if plain else result
 

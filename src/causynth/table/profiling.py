@@ -28,9 +28,7 @@ class Holders:
 def fit_column(series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, *, keep_levels: bool) -> Column:
     """`keep_levels` releases even rare levels, as a treatment or an outcome needs."""
     gaps = bool(series.isna().any())
-    blank = Column(
-        name=series.name, kind=kind, dtype=dtype.with_gaps() if gaps else dtype, points=[], gaps=gaps
-    )
+    blank = Column(name=series.name, kind=kind, dtype=dtype.with_gaps() if gaps else dtype, points=[], gaps=gaps)
     if blank.is_replaced:
         return _fit_replaced(blank, series.dropna())
     keep_levels |= kind == "boolean"
@@ -58,9 +56,7 @@ def _fit_replaced(blank: Column, present: pd.Series) -> Column:
         wide = {"f": "float64", "F": "Float64"}.get(blank.dtype.name[0], "Int64" if blank.gaps else "int64")
         if first < (2**52 if wide[0] in "fF" else 2**62):
             name = blank.dtype.name if blank.dtype.name in ("Int64", "uint64", "UInt64") else wide
-            return blank.model_copy(
-                update=update | {"first_id": first, "dtype": Dtype(name=name, family="number")}
-            )
+            return blank.model_copy(update=update | {"first_id": first, "dtype": Dtype(name=name, family="number")})
     prefix, text = "SYN-" if blank.kind == "id" else "text-", present.astype(str)
     while text.str.startswith(prefix).any():
         prefix += "X-"
@@ -162,9 +158,7 @@ def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
         if np.abs(scaled).max() > 2**53:
             break
         if np.allclose(scaled, np.round(scaled), rtol=2 * precision, atol=0):
-            ticks = (
-                np.gcd.reduce(np.diff(np.round(scaled).astype(np.int64))) if len(levels) > FEW_LEVELS else 1
-            )
+            ticks = np.gcd.reduce(np.diff(np.round(scaled).astype(np.int64))) if len(levels) > FEW_LEVELS else 1
             return float(ticks) / 10**decimals, decimals
     return 0.0, None
 

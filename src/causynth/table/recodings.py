@@ -36,9 +36,7 @@ def find_lookups(columns: Sequence[Column], values: Values, taken: Collection[Na
             rows = np.ones_like(known) if total else known
             levels, first = np.unique(keys[rows], return_index=True)
             results = values[name][rows][first]
-            found[name] = Lookup(
-                column=name, sources=[source.name], keys=levels, results=results, total=total
-            )
+            found[name] = Lookup(column=name, sources=[source.name], keys=levels, results=results, total=total)
             del targets[name]
     return list(found.values())
 

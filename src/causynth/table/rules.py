@@ -17,9 +17,7 @@ def declared_rules(rules: Rules, columns: Mapping[Name, Column], numbers: Values
     found: list[Rule] = []
     for name, bounds in rules.bounds.items():
         column = _numeric(name, columns, "rules.bounds")
-        limits = {
-            key: _number(x, column) for key, x in (("low", bounds.min), ("high", bounds.max)) if x is not None
-        }
+        limits = {key: _number(x, column) for key, x in (("low", bounds.min), ("high", bounds.max)) if x is not None}
         found.append(Within(columns=(column.name,), **limits))
     for rule in rules.inequalities:
         left, right = (_numeric(name, columns, "rules.inequalities") for name in (rule.left, rule.right))
@@ -48,14 +46,10 @@ def declared_formulas(rules: Rules, columns: Mapping[Name, Column], numbers: Val
         computed, real = relation.compute(numbers), numbers[column.name]
         rounding = (column.span.step if column.span else 1.0) * 0.501 + 1e-6 * np.abs(real)
         _refuse_broken(np.abs(computed - real) > rounding, f'the formula of "{column.name}"')
-        found[column.name] = relation.model_copy(
-            update={"total": (np.isnan(computed) == np.isnan(real)).all().item()}
-        )
+        found[column.name] = relation.model_copy(update={"total": (np.isnan(computed) == np.isnan(real)).all().item()})
     uses = nx.DiGraph((source, name) for name, relation in found.items() for source in relation.sources)
     if not nx.is_directed_acyclic_graph(uses):
-        raise InputError(
-            f"rules.derived: {quoted(a for a, _ in nx.find_cycle(uses))} are defined in a circle."
-        )
+        raise InputError(f"rules.derived: {quoted(a for a, _ in nx.find_cycle(uses))} are defined in a circle.")
     return [found[name] for name in nx.topological_sort(uses) if name in found]
 
 

@@ -61,9 +61,7 @@ class Schema(Record):
         ]
         relations: list[Relation] = [*sums, *bands, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
-        rules += find_gap_patterns(
-            [column for column in columns.values() if column.name not in derived], values
-        )
+        rules += find_gap_patterns([column for column in columns.values() if column.name not in derived], values)
         rules += [_own_range(columns[each.column]) for each in relations if isinstance(each, Arithmetic)]
         return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)
 
@@ -93,9 +91,7 @@ class Schema(Record):
         """Pairs of nodes that a rule or a partial relation binds together."""
         groups = [list(rule.columns) for rule in self.rules]
         groups += [[r.column, *r.sources] for r in self.relations if not r.total]
-        nodes = [
-            list(dict.fromkeys(node for name in group for node in self.sources[name])) for group in groups
-        ]
+        nodes = [list(dict.fromkeys(node for name in group for node in self.sources[name])) for group in groups]
         return [(a, b) for group in nodes for i, a in enumerate(group) for b in group[i + 1 :]]
 
     def encode(self, frame: pd.DataFrame, clip: bool = True) -> dict[Name, Array]:
@@ -120,9 +116,7 @@ class Schema(Record):
         return values
 
     def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
-        return pd.DataFrame(
-            {column.name: column.decode(values[column.name], first_row) for column in self.columns}
-        )
+        return pd.DataFrame({column.name: column.decode(values[column.name], first_row) for column in self.columns})
 
 
 def check_shape(frame: pd.DataFrame) -> None:
@@ -130,9 +124,7 @@ def check_shape(frame: pd.DataFrame) -> None:
     if len(frame) < MIN_ROWS:
         raise InputError(f"The table has {len(frame)} data row(s), and at least {MIN_ROWS} are needed.")
     if frame.size > MAX_FIT_CELLS:
-        raise InputError(
-            f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. Sample its rows."
-        )
+        raise InputError(f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. Sample its rows.")
 
 
 def check_columns(names: Sequence[object]) -> None:
@@ -142,9 +134,7 @@ def check_columns(names: Sequence[object]) -> None:
         raise InputError(f"Column names must be text or whole numbers. Rename {quoted(odd[:3])}.")
     spelled = pd.Index([str(name) for name in names])
     if spelled.has_duplicates:
-        raise InputError(
-            f"The column name {quoted(spelled[spelled.duplicated()].unique())} is repeated. Rename one."
-        )
+        raise InputError(f"The column name {quoted(spelled[spelled.duplicated()].unique())} is repeated. Rename one.")
 
 
 def _fit_columns(

@@ -34,9 +34,7 @@ def parquet_batches(url: str) -> Iterator[pa.Table]:
         names = [name for name in dataset.schema.names if not name.startswith("__index_level_")]
         check_columns(names)
         yield dataset.schema.empty_table().select(names)
-        for batch in dataset.to_batches(
-            names, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1
-        ):
+        for batch in dataset.to_batches(names, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1):
             yield pa.Table.from_batches([batch])
     except pa.ArrowException:
         raise InputError(f"{url} is not a Parquet file, or a folder of them with the same columns.") from None
@@ -75,9 +73,7 @@ def csv_batches(url: str, separator: str) -> Iterator[pa.Table]:
         with _opened(url, "rb") as file:
             for batch in pyarrow.csv.open_csv(
                 file,
-                pyarrow.csv.ReadOptions(
-                    column_names=names, skip_rows=line, use_threads=False, block_size=1 << 22
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=line, use_threads=False, block_size=1 << 22),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
                     newlines_in_values=True,
@@ -92,9 +88,7 @@ def csv_batches(url: str, separator: str) -> Iterator[pa.Table]:
         if "UTF8" in str(error):
             raise UnicodeError from None
         if not ragged:
-            raise InputError(
-                f"{url} cannot be read as CSV after line {line}. Look for an unclosed quote."
-            ) from None
+            raise InputError(f"{url} cannot be read as CSV after line {line}. Look for an unclosed quote.") from None
         raise InputError(
             f"{url} line {ragged[0].number} has {ragged[0].actual_columns} cell(s), but the header has "
             f"{len(names)}. Mend or remove that line."
@@ -113,8 +107,7 @@ def workbook_batches(url: str, sheet: str | None) -> Iterator[pa.Table]:
     rows = [list(map(_cell_text, row)) for row in sheets[sheet or used[0]].to_python(skip_empty_area=False)]
     index, header = find_header(rows[:HEAD_ROWS], url)
     cells = {
-        name: pa.array([row[i] for row in rows[index + 1 :]], pa.string())
-        for i, name in enumerate(_names(header))
+        name: pa.array([row[i] for row in rows[index + 1 :]], pa.string()) for i, name in enumerate(_names(header))
     }
     yield _with_lines(pa.table(cells), index + 1)
 

@@ -33,9 +33,7 @@ def find_sums(
         while weights := _dependency({name: numbers[name][rows] for name in names}, slack):
             signs = np.sign(list(weights.values()))
             alone = {name: np.count_nonzero(signs == np.sign(weights[name])) == 1 for name in weights}
-            choices = sorted(weights, key=lambda name: (rank.get(name, 0), alone[name], names.index(name)))[
-                ::-1
-            ]
+            choices = sorted(weights, key=lambda name: (rank.get(name, 0), alone[name], names.index(name)))[::-1]
             relations = (_verified(name, list(weights), numbers, slack) for name in choices)
             if relation := next(filter(None, relations), None):
                 found.insert(0, relation)
@@ -99,7 +97,5 @@ def _verified(
         rest = target - terms @ weights
         if np.ptp(rest) <= slack[column] + 1e-11 * np.abs(terms).max(axis=0) @ np.abs(weights):
             plus = 0.0 if np.abs(rest).max() <= slack[column] / 2 else (rest.min() + rest.max()) / 2
-            return Arithmetic(
-                form="sum", column=column, sources=sources, weights=weights, plus=plus, total=total
-            )
+            return Arithmetic(form="sum", column=column, sources=sources, weights=weights, plus=plus, total=total)
     return None

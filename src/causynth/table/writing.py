@@ -12,10 +12,7 @@ from causynth.storage import spreadsheet_text
 def parquet_bytes(frame: pd.DataFrame) -> bytes:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     # Arrow sizes decimals to their values, and the parts of one table must share a schema.
-    fields = [
-        f.with_type(pa.decimal128(38, f.type.scale)) if pa.types.is_decimal(f.type) else f
-        for f in table.schema
-    ]
+    fields = [f.with_type(pa.decimal128(38, f.type.scale)) if pa.types.is_decimal(f.type) else f for f in table.schema]
     buffer = io.BytesIO()
     pyarrow.parquet.write_table(table.cast(pa.schema(fields, table.schema.metadata)), buffer)
     return buffer.getvalue()

@@ -48,9 +48,7 @@ class Linear(Predictor):
 
     def design(self, x: Array) -> Array:
         pairs = zip(self.parents, self.levels, strict=True)
-        return np.hstack(
-            [x[:, :0], *(indicators(x[:, j], kept) if len(kept) else x[:, [j]] for j, kept in pairs)]
-        )
+        return np.hstack([x[:, :0], *(indicators(x[:, j], kept) if len(kept) else x[:, [j]] for j, kept in pairs)])
 
     def predict(self, x: Array) -> Array:
         return self.design(x) @ self.weights + self.intercept
@@ -85,11 +83,7 @@ def fit_booster(x: Array, task: Task, rows: Array, upper: Array) -> Booster | No
     model = _boost(x, y, [j for j, count in enumerate(task.levels) if count > 2])
     boosted = model.predict(x, raw_score=True, num_threads=1) if model else np.full(len(y), logit(y.mean()))
     # Early stopping would erase a small treatment effect, so the likely causes of the outcome get weights.
-    firm = (
-        [j for j, role in enumerate(task.roles) if role >= Role.LIKELY]
-        if Role.TREATMENT in task.roles
-        else []
-    )
+    firm = [j for j, role in enumerate(task.roles) if role >= Role.LIKELY] if Role.TREATMENT in task.roles else []
     correction = _logistic(Linear.blank(x, task.levels, firm), x, y, boosted)
     if model is None:
         return Booster(

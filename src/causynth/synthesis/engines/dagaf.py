@@ -41,13 +41,10 @@ class Network(Record):
     last_bias: Array
 
     def __call__(self, x: Array) -> Array:
-        features = np.hstack(
-            [x[:, :0], *(each.of(values) for each, values in zip(self.inputs, x.T, strict=True))]
-        )
+        features = np.hstack([x[:, :0], *(each.of(values) for each, values in zip(self.inputs, x.T, strict=True))])
         layer = features @ self.first.reshape(features.shape[1], len(self.second)) + self.bias
         return (
-            np.hstack([expit(layer[:, : NodeGenerator.HIDDEN]) - 0.5, layer[:, NodeGenerator.HIDDEN :]])
-            @ self.second
+            np.hstack([expit(layer[:, : NodeGenerator.HIDDEN]) - 0.5, layer[:, NodeGenerator.HIDDEN :]]) @ self.second
             + self.last_bias
         )
 
@@ -78,9 +75,7 @@ def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
     rng = torch.Generator(torch_device(options.device)).manual_seed(tasks[0].seed)
     with one_torch_thread():
         generators = Generators(tasks, rng)
-        step_one = Trainer(
-            generators, generators.data, options.model_copy(update={"adversarial": 0}), rng, "DAGAF"
-        )
+        step_one = Trainer(generators, generators.data, options.model_copy(update={"adversarial": 0}), rng, "DAGAF")
         step_one.round(options.steps, 2 * options.learning_rate)
         generators.transfer()
         if options.adversarial:
@@ -108,9 +103,7 @@ def _train_against_critic(generators: Generators, trainer: Trainer) -> None:
 
 
 def _mechanism(node: NodeGenerator) -> Number | Category:
-    weights = {
-        name: getattr(node, name).detach().cpu().numpy() for name in ("first", "bias", "second", "last_bias")
-    }
+    weights = {name: getattr(node, name).detach().cpu().numpy() for name in ("first", "bias", "second", "last_bias")}
     network = Network(inputs=node.inputs, **weights)
     if node.task.target.levels:
         return Category(network=network)

@@ -36,11 +36,7 @@ class Inputs(Record):
         return cls(mean=np.nanmean(values), spread=np.nanstd(values) or 1.0, levels=[])
 
     def of(self, values: Array) -> Array:
-        return (
-            indicators(values, self.levels)
-            if len(self.levels)
-            else ((values - self.mean) / self.spread)[:, None]
-        )
+        return indicators(values, self.levels) if len(self.levels) else ((values - self.mean) / self.spread)[:, None]
 
 
 class NodeGenerator(nn.Module):
@@ -78,11 +74,7 @@ class NodeGenerator(nn.Module):
     def draw(self, out: Tensor, rng: Generator) -> Tensor:
         if self.task.target.levels:
             return one_hot_draw(out, rng)
-        place = (
-            ((normal((len(out),), rng) - SCORES[0]) / (SCORES[1] - SCORES[0]))
-            .round()
-            .clamp(0, len(SCORES) - 1)
-        )
+        place = ((normal((len(out),), rng) - SCORES[0]) / (SCORES[1] - SCORES[0])).round().clamp(0, len(SCORES) - 1)
         return (out[:, 0] + out[:, 1].clamp(*self.LOG_SCALES).exp() * self.residuals()[place.long()])[:, None]
 
 
@@ -98,12 +90,9 @@ class Generators(Learner):
         }
         inputs = {key: Inputs.fit(each.values, bool(each.levels)) for key, each in variables.items()}
         total = len(tasks[0].target.values)
-        self.real = {
-            key: self._tensor(np.nan_to_num(inputs[key].of(each.values))) for key, each in variables.items()
-        }
+        self.real = {key: self._tensor(np.nan_to_num(inputs[key].of(each.values))) for key, each in variables.items()}
         self.targets = [
-            self._tensor(t.target.values if t.target.levels else self.real[_key(t.target)][:, 0])
-            for t in tasks
+            self._tensor(t.target.values if t.target.levels else self.real[_key(t.target)][:, 0]) for t in tasks
         ]
         self.present = [self._tensor(np.isin(np.arange(total), task.rows)) for task in tasks]
         self.nodes = [NodeGenerator(task, inputs, rng) for task in tasks]
@@ -134,11 +123,7 @@ class Generators(Learner):
             else:
                 log_scale = out[:, 1].clamp(*node.LOG_SCALES)
                 errors = ((y - out[:, 0]) / log_scale.exp()).square() / 2 + log_scale
-            decay = (
-                (node.first.square().sum() + node.second.square().sum()) / len(self.data)
-                if node.parents
-                else 0
-            )
+            decay = (node.first.square().sum() + node.second.square().sum()) / len(self.data) if node.parents else 0
             loss = loss + (errors * present[batch]).mean() + decay
         return loss, None
 

@@ -15,33 +15,15 @@ from causynth.synthesis.engines.splits import Predictor
 MAX_CURVES = 12
 MAX_INTERACTING = 5
 MAX_PRODUCT_FEATURES = 24
-T = dict(
-    dsize=2,
-    dstr=0.4,
-    psize=0.01,
-    pstr=0.05,
-    pdoubt=0.3,
-    csize=0.01,
-    cstr=0.05,
-    cdoubt=0.5,
-    isize=0.003,
-    istr=0.05,
-    idoubt=1.0,
-    sdoubt=1.5,
-    bw=3,
-    ks=1.0,
-    wpow=1.0,
-    nu=2,
-    infl=1,
-    gauss=0,
-    block=100,
-    ridge=2,
-)
 
-import json
-import os
-
-T.update(json.loads(os.environ.get("TUNE", "{}")))
+LIKELY_MAIN = Prior(2.0, 0.4)
+LIKELY_CURVE = Prior(0.3, 0.4)
+POSSIBLE_MAIN = Prior(0.01, 0.05, doubt=1.2)
+POSSIBLE_CURVE = Prior(0.01, 0.05, doubt=0.8)
+INTERACTION = Prior(0.003, 0.05, doubt=1.0)
+SCALE = Prior(0.001, 0.05, doubt=2.5)
+TREATMENT_LOGIT = Prior(2.0, 100.0)
+"""Wide but proper, since an arm may have no event at all."""
 
 
 class Regression(Predictor):
@@ -123,21 +105,18 @@ class Regressor:
         return regression, fit.leverage
 
     def _prior(self, term: Term, family: Family) -> Prior:
-        role = min(self.roles[j] for j in term.parents)
         if family == "scale":
-            return Prior(0.001, 0.05, T["sdoubt"])
-        if term.shape in ("product", "joint"):
-            return Prior(T["isize"], T["istr"], T["idoubt"])
-        is_main = term.shape == ("levels" if len(self.scales[term.parents[0]].levels) else "linear")
-        if is_main and role == Role.TREATMENT:
-            return UNSHRUNK if family == "mean" else Prior(2.0, 100.0)
-        if is_main and role == Role.LIKELY:
-            return Prior(T["dsize"], T["dstr"])
-        if is_main:
-            return Prior(T["psize"], T["pstr"], T["pdoubt"])
-        if role >= Role.LIKELY and term.shape == "curve":
-            return Prior(0.3, 0.4)
-        return Prior(T["csize"], T["cstr"], T["cdoubt"])
+            return SCALE
+        if len(term.parents) > 1:
+            return INTERACTION
+        (j,) = term.parents
+        if term.shape == "curve":
+            return LIKELY_CURVE if self.roles[j] >= Role.LIKELY else POSSIBLE_CURVE
+        if term.shape == "linear" and len(self.scales[j].levels):
+            return Prior(0.01, 0.05, doubt=0.5)  # A trend along the levels, in case they are ordered.
+        if self.roles[j] == Role.TREATMENT:
+            return UNSHRUNK if family == "mean" else TREATMENT_LOGIT
+        return LIKELY_MAIN if self.roles[j] == Role.LIKELY else POSSIBLE_MAIN
 
     def _of(self, term: Term) -> Array:
         if term not in self._features:

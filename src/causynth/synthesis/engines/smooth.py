@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 
 from causynth.records import Array
 from causynth.settings import Settings
@@ -52,19 +52,13 @@ class Number(NumberMechanism):
         if scale.std() > 0.05:
             mean, leverage = regressor.fit(standard, "mean", terms, precision)
         # An outcome keeps least squares, because an effect is a difference of means.
-        for _ in range(
-            2 if task.parents and len(y) >= MIN_SHAPE_ROWS and Role.TREATMENT not in task.roles else 0
-        ):
+        for _ in range(2 if task.parents and len(y) >= MIN_SHAPE_ROWS and Role.TREATMENT not in task.roles else 0):
             held = _held_out(standard - mean.predict(x), leverage)
-            mean = regressor.fit(standard - held + efficient(held / scale) * scale, "mean", terms, precision)[
-                0
-            ]
+            mean = regressor.fit(standard - held + efficient(held / scale) * scale, "mean", terms, precision)[0]
         rest = standard - mean.predict(x)
         # Held-out residuals are wider than fitted ones by just the variance that shrinkage takes from the mean.
         residuals = _held_out(rest, leverage) / scale
-        variance = np.mean(np.square(rest - rest.mean()) / np.square(1 - leverage.clip(0, 0.5))) / np.mean(
-            scale**2
-        )
+        variance = np.mean(np.square(rest - rest.mean()) / np.square(1 - leverage.clip(0, 0.5))) / np.mean(scale**2)
         mechanism = cls(
             centre=centre + spread * rest.mean(),
             spread=spread,
@@ -77,9 +71,7 @@ class Number(NumberMechanism):
 
     def draw(self, x: Array, noise: Array) -> Array:
         scale = np.exp(self.log_scale.predict(x).clip(*np.log(self.scale_range)))
-        y = self.centre + self.spread * (
-            self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals)
-        )
+        y = self.centre + self.spread * (self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals))
         if self.warp is None:
             return y
         drawn, real = self.warp
@@ -97,7 +89,7 @@ class Number(NumberMechanism):
         marginal = Marginal.fit(y, task.shared)
         reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
         misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
-        if misfit * np.sqrt(n) < MISFIT and np.isin(y, task.shared).mean() < 0.25:
+        if misfit * np.sqrt(n) < MISFIT and not _is_heaped(y, drawn, task.shared):
             return None
         return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
 
@@ -106,9 +98,7 @@ Category = TreeCategory[Regression]
 
 
 def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
-    capped = [
-        task.on(np.random.default_rng(task.seed).permutation(len(task.rows))[:MAX_ROWS]) for task in tasks
-    ]
+    capped = [task.on(np.random.default_rng(task.seed).permutation(len(task.rows))[:MAX_ROWS]) for task in tasks]
     return [_fit_category(task) if task.target.levels else Number.fit(task) for task in capped]
 
 
@@ -122,6 +112,17 @@ def _fit_category(task: Task) -> Category:
         return regressor.fit(y, "logit", regressor.select(y, "logit"))[0]
 
     return Category.fit(task, fit_split)
+
+
+def _is_heaped(y: Array, drawn: Array, shared: Array) -> bool:
+    """Whether shared values are more frequent than the sorted draws around them can explain (a χ² test)."""
+    levels, counts = np.unique(y, return_counts=True)
+    expected = (
+        np.diff(np.r_[0, np.searchsorted(drawn, (levels[1:] + levels[:-1]) / 2), len(drawn)]) * len(y) / len(drawn)
+    )
+    tested = np.isin(levels, shared) | (expected >= 3)
+    misfit = np.sum(np.square(counts - expected)[tested] / (expected[tested] + 1))
+    return bool(np.isin(levels, shared).any() and chdtrc(tested.sum(), misfit) < 1e-3)
 
 
 def _held_out(residuals: Array, leverage: Array) -> Array:

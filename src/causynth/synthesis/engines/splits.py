@@ -74,16 +74,12 @@ class SplitTree(Record, Generic[P]):
         members = {(0, len(self.classes)): np.arange(len(x))}
         for split in self.splits:
             rows = members.pop((split.low, split.high))
-            lower = (
-                np.clip(expit(-split.model.predict(x[rows])), 1e-12, 1 - 1e-12) if len(rows) else noise[rows]
-            )
+            lower = np.clip(expit(-split.model.predict(x[rows])), 1e-12, 1 - 1e-12) if len(rows) else noise[rows]
             up = noise[rows] >= lower
             noise[rows] = np.where(up, (noise[rows] - lower) / (1 - lower), noise[rows] / lower)
             members[split.low, split.cut], members[split.cut, split.high] = rows[~up], rows[up]
         for (low, high), rows in members.items():
-            noise[rows] = self.edges[low] + noise[rows].clip(1e-9, 1 - 1e-9) * (
-                self.edges[high] - self.edges[low]
-            )
+            noise[rows] = self.edges[low] + noise[rows].clip(1e-9, 1 - 1e-9) * (self.edges[high] - self.edges[low])
         return noise
 
     def leaves(self, x: Array) -> Iterator[tuple[int, int, Array]]:
@@ -109,9 +105,7 @@ class TreeCategory(CategoryMechanism, Generic[P]):
         return cls(tree=tree, levels=task.target.levels)
 
     def draw(self, x: Array, noise: Array) -> Array:
-        return self.tree.classes[np.searchsorted(self.tree.edges[1:-1], self.tree.position(x, noise))].astype(
-            int
-        )
+        return self.tree.classes[np.searchsorted(self.tree.edges[1:-1], self.tree.position(x, noise))].astype(int)
 
     def probabilities(self, x: Array) -> Array:
         result, shares = np.zeros((len(x), self.levels)), np.diff(self.tree.edges)

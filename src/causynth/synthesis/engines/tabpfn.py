@@ -26,17 +26,11 @@ MAX_CLASSIFIERS = 12
 
 
 class Options(Settings):
-    weights: str = Field(
-        "v2", description="A version on the model hub, or a folder with the two checkpoints."
-    )
+    weights: str = Field("v2", description="A version on the model hub, or a folder with the two checkpoints.")
     estimators: int = Field(3, ge=1)
-    permutations: int = Field(
-        3, ge=1, description="Orders of the parents over which predictions are averaged."
-    )
+    permutations: int = Field(3, ge=1, description="Orders of the parents over which predictions are averaged.")
     temperature: float = Field(1.0, gt=0, description="Under 1 narrows the predicted distributions.")
-    context_rows: int | None = Field(
-        None, ge=10, le=100_000, description="By default 1,000, or 10,000 on a GPU."
-    )
+    context_rows: int | None = Field(None, ge=10, le=100_000, description="By default 1,000, or 10,000 on a GPU.")
     batch_rows: int = Field(2_000, ge=1, description="Rows predicted at a time.")
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
@@ -93,17 +87,13 @@ class Context(Record):
         if self.head == "classifier":
             return model.predict_proba(x), np.empty(0)
         full = model.predict(x, output_type="full")
-        return full["logits"].cpu().double().softmax(-1).numpy(), full[
-            "criterion"
-        ].borders.cpu().double().numpy()
+        return full["logits"].cpu().double().softmax(-1).numpy(), full["criterion"].borders.cpu().double().numpy()
 
     @cached_property
     def _models(self) -> list[tuple[list[int], Any]]:
         options, columns, rng = self.options, self.columns or [0], np.random.default_rng(self.seed)
         orders = (
-            [list(order) for order in permutations(columns)]
-            if factorial(len(columns)) <= options.permutations
-            else []
+            [list(order) for order in permutations(columns)] if factorial(len(columns)) <= options.permutations else []
         )
         orders = orders or [rng.permutation(columns).tolist() for _ in range(options.permutations)]
         models = []
@@ -135,9 +125,7 @@ class Number(NumberMechanism):
     def noise_range(self, x: Array, y: Array) -> tuple[Array, Array]:
         result = np.empty(len(x))
         for rows, reached, borders in self._distributions(x):
-            result[rows] = [
-                np.interp(value, borders, row) for value, row in zip(y[rows], reached, strict=True)
-            ]
+            result[rows] = [np.interp(value, borders, row) for value, row in zip(y[rows], reached, strict=True)]
         return result, result
 
     def _distributions(self, x: Array) -> Iterator[tuple[slice, Array, Array]]:
@@ -156,14 +144,14 @@ class Choice(Record):
 class Category(CategoryMechanism):
     shares: Array
     choices: list[Choice]
-    """Each divides the classes, or one group of an earlier choice."""
+    """Each divides the classes, or one group of an earlier choice. A column without parents needs none."""
 
     @classmethod
     def fit(cls, task: Task, options: Options) -> Self:
         y = task.y.astype(int)
         counts = np.bincount(y, minlength=task.target.levels)
         waiting, choices = [np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]], []
-        while waiting and len(choices) < MAX_CLASSIFIERS:
+        while task.parents and waiting and len(choices) < MAX_CLASSIFIERS:
             if len(classes := waiting.pop(0)) > 1:
                 groups = np.array_split(classes, min(len(classes), MAX_CLASSES))
                 group_of = np.full(len(counts), -1)
@@ -178,12 +166,13 @@ class Category(CategoryMechanism):
     def probabilities(self, x: Array) -> Array:
         result = np.tile(self.shares, (len(x), 1))
         for choice in self.choices:
-            for rows, chances, _ in choice.context.predictions(x):
+            # A sampled context holds the groups in other shares than the table does.
+            skew = np.bincount(choice.context.y.astype(int)) / [self.shares[group].sum() for group in choice.groups]
+            for rows, biased, _ in choice.context.predictions(x):
+                chances = biased / skew / (biased / skew).sum(axis=1, keepdims=True)
                 masses = np.column_stack([result[rows, group].sum(axis=1) for group in choice.groups])
                 for number, group in enumerate(choice.groups):
-                    result[rows, group] *= (chances[:, number] * masses.sum(axis=1) / masses[:, number])[
-                        :, None
-                    ]
+                    result[rows, group] *= (chances[:, number] * masses.sum(axis=1) / masses[:, number])[:, None]
         return result
 
 

@@ -25,9 +25,7 @@ def find_weights(weights: str, head: Head) -> Path:
         files = sorted(
             path for path in Path(weights).expanduser().glob("*") if path.suffix in (".ckpt", ".safetensors")
         )
-        found = [path for path in files if head in path.name] or [
-            path for path in files if "v3.5" in path.name
-        ]
+        found = [path for path in files if head in path.name] or [path for path in files if "v3.5" in path.name]
         if len(found) != 1:
             raise InputError(
                 f'engine_options.weights: "{weights}" must be one of {", ".join(VERSIONS)}, or a folder with '
@@ -37,9 +35,7 @@ def find_weights(weights: str, head: Head) -> Path:
     source = VERSIONS[weights][head == "classifier"]()
     path = get_cache_dir() / source.default_filename
     try:
-        return (
-            path if path.exists() else Path(hf_hub_download(source.repo_id, path.name, local_dir=path.parent))
-        )
+        return path if path.exists() else Path(hf_hub_download(source.repo_id, path.name, local_dir=path.parent))
     except OSError:
         raise InputError(
             f"TabPFN's {weights} weights are not in {path.parent}, and could not be downloaded. Fetch {path.name} from "

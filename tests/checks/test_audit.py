@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from leaky import KINDS, jittered, memorising_tree, mixed_in, table
+from sklearn.metrics import roc_auc_score
+
+from causynth import InputError, Synthesizer, audit
+from causynth.checks.audit import Audit
+from causynth.checks.contrast import Contrast
+from causynth.checks.findings import GateSettings
+from causynth.checks.gate import Comparison
+from causynth.checks.rehearsal import Rehearsal, refitter
+from causynth.graph.knowledge import Knowledge
+from causynth.table.schema import Schema
+
+
+def tables(kind, rows=500):
+    rng = np.random.default_rng(0)
+    return rng, *(table(kind, rows, rng) for _ in range(3))
+
+
+def failed(result):
+    return {finding.check for finding in result.findings if finding.verdict == "fail"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_fresh_rows_pass_and_copies_fail(kind):
+    rng, train, holdout, fresh = tables(kind)
+    assert audit(train, fresh, holdout).verdict == "pass"
+    assert failed(audit(train, train, holdout)) >= {"Copies", "Membership inference", "Singling out"}
+    for leaking in (jittered(train, rng), mixed_in(train, fresh), memorising_tree(train, rng)):
+        assert audit(train, leaking, holdout).verdict == "fail"
+
+
+def test_few_rows_are_inconclusive():
+    _, train, holdout, fresh = tables("mixed", 20)
+    assert audit(train, fresh, holdout).verdict == "inconclusive"
+
+
+def test_one_reused_id_fails():
+    _, *parts = tables("mixed")
+    train, holdout, fresh = (part.assign(patient_id=np.arange(500) + 1_000 * i) for i, part in enumerate(parts))
+    fresh.loc[0, "patient_id"] = 17
+    assert failed(audit(train, fresh, holdout)) == {"Real identifiers"}
+
+
+def test_a_person_on_both_sides_is_refused():
+    _, *parts = tables("mixed")
+    train, holdout, fresh = (part.assign(patient_id=np.arange(500) // 2) for part in parts)
+    with pytest.raises(InputError, match="Split by person"):
+        audit(train, fresh, holdout)
+
+
+def test_attribute_inference_and_several_tables():
+    rng, train, holdout, fresh = tables("mixed")
+    assert audit(train, fresh, holdout, sensitive=["h"]).verdict == "pass"
+    assert "Inference of h" in failed(audit(train, [fresh, jittered(train, rng)], holdout, sensitive=["h"]))
+
+
+def test_repeated_splits_give_a_small_table_an_answer():
+    real = table("continuous", 200, np.random.default_rng(1))
+    model = Synthesizer().fit(real)
+    rehearsal = Rehearsal(real, model.model.table, GateSettings(), scored=False)
+    assert rehearsal.run(refitter(model)).verdict == "pass"
+    assert (
+        rehearsal.run(lambda members, _, seed: memorising_tree(members, np.random.default_rng(seed))).verdict == "fail"
+    )
+
+
+def test_refits_split_by_person_and_in_complementary_pairs():
+    real, seen = table("mixed", 200, np.random.default_rng(2)).assign(patient_id=np.arange(200) // 4), []
+    Rehearsal(real, Schema.infer(real), GateSettings(refits=4), scored=False).run(
+        lambda members, *_: seen.append(members["patient_id"]) or members
+    )
+    assert all((ids.value_counts() == 4).all() for ids in seen)
+    assert sorted([*seen[0], *seen[1]]) == sorted([*seen[2], *seen[3]]) == real["patient_id"].tolist()
+    assert set(seen[0]) != set(seen[2])
+
+
+def test_the_table_itself_is_judged():
+    rng, real, _, fresh = tables("mixed")
+
+    def failures(synthetic):
+        return failed(
+            Comparison(real, lambda: [synthetic], Schema.infer(real)).assess(
+                Audit(findings=[]), GateSettings(), Knowledge()
+            )
+        )
+
+    assert failures(fresh) == set()
+    assert failures(mixed_in(real, fresh)) == {"Copies in the table", "Near copies in the table"}
+    assert failures(jittered(real, rng)) == {"Near copies in the table"}
+    assert failures(fresh.apply(rng.permutation)) == {"Dependence"}
+    assert failures(fresh.assign(**fresh.select_dtypes("number") + 3)) >= {"Columns"}
+
+
+@given(seed=st.integers(0, 10**6))
+def test_auc_agrees_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    scores, members = rng.integers(0, 9, 60).astype(float), rng.permutation(60) < 25
+    assert Contrast.of(scores[None], members[None]).auc().value == pytest.approx(roc_auc_score(members, scores))
+
+
+def test_a_table_of_other_columns_is_refused():
+    _, train, holdout, fresh = tables("mixed", 50)
+    with pytest.raises(InputError, match='lacks the column.s. "a"'):
+        audit(train, fresh.drop(columns="a"), holdout)
+    with pytest.raises(InputError, match='"a" must hold finite numbers'):
+        audit(train, fresh.assign(a=pd.Series(["SECRET"] * 50)), holdout)

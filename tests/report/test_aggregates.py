@@ -1,0 +1,14 @@
+import numpy as np
+import pandas as pd
+
+from causynth.checks.gate import Comparison
+from causynth.report.aggregates import Bins, Counter
+from causynth.table.schema import Schema
+
+
+def test_cells_with_few_people_are_blank_however_many_rows_they_have():
+    real = pd.DataFrame({"patient_id": [*range(40), *[40, 41] * 10], "ill": [False] * 40 + [True] * 20})
+    comparison = Comparison(real, lambda: [real], Schema.infer(real))
+    values = comparison.real_rows[:, 0]
+    shares, _ = Counter(comparison, 5).shares([values], [values], [Bins.of(values, comparison.space.columns[0], 8)])
+    np.testing.assert_array_equal(shares, [40 / 60, np.nan])

@@ -1,0 +1,120 @@
+import functools
+import http.server
+import json
+import threading
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from causynth.report.page import render_study
+from causynth.studies import downloads
+from causynth.studies.datasets import load_dataset, simulate_collider
+from causynth.studies.design import Study
+from causynth.studies.generation import mean_difference
+from causynth.studies.paired import compare, hodges_lehmann
+from causynth.studies.summary import summarize
+
+
+def results_of(**settings):
+    study = Study(**settings)
+    study.prepare()
+    return pd.DataFrame(map(study.run, study.cells()))
+
+
+@pytest.mark.parametrize(
+    ("name", "effect"),
+    [("collider", 4.9837), ("csuite_large_backdoor", -0.5931), ("csuite_nonlin_simpson", 1.9570)],
+)
+def test_trials_are_split_as_the_authors_split_them(shared, name, effect):
+    data = load_dataset(name, str(shared / "synthesis"), True)
+    assert mean_difference(data.test, *data.knowledge.studied) == pytest.approx(effect, abs=1e-4)
+
+
+def test_hodges_lehmann_by_hand():
+    # The pairwise means of 1, 2 and 9 are 1, 1.5, 2, 5, 5.5 and 9.
+    assert hodges_lehmann(np.array([1.0, 2, 9])).value == 3.5
+
+
+def test_comparisons_are_paired_and_corrected():
+    shift = {"same": np.zeros(12), "better": np.arange(1, 13) / 100}
+    rows = [
+        {
+            "engine": "e",
+            "dataset": dataset,
+            "train_size": 20,
+            "repetition": r,
+            "method": method,
+            "cmd": 10.0 * r - gains[r] * (method == "new"),
+        }
+        for dataset, gains in shift.items()
+        for r in range(12)
+        for method in ("old", "new")
+    ]
+    table = compare(pd.DataFrame(rows), "old", ["cmd"]).set_index("dataset")
+    assert table["significant"].to_dict() == {"better": True, "same": False}
+    assert table.loc["better", ["gain", "p", "p_holm"]].tolist() == pytest.approx([0.065, 2 / 2**12, 4 / 2**12])
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("quality", "medians"), ("effects", "medians"), ("order", "ranges"), ("spurious", "correlations")],
+)
+def test_the_papers_studies(name, first):
+    tables = summarize(name, results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2))
+    assert next(iter(tables)) == first
+    assert np.isfinite(tables["comparisons"]["gain"]).all()
+    assert "data:image/svg" in render_study(name, tables)
+
+
+def test_a_users_table(tmp_path):
+    simulate_collider(300, 0.5, np.random.default_rng(0)).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "g.csv").write_text("source,target\nX3,X2\nX2,X1\nX0,X1\n")
+    settings = {
+        "table": str(tmp_path / "t.csv"),
+        "graph": str(tmp_path / "g.csv"),
+        "sizes": [100],
+        "repetitions": 1,
+    }
+    results = results_of(name="quality", methods=["dag", "auto"], engines=["smooth", "boosted"], **settings)
+    assert len(results) == 4
+    assert results[results["engine"] == "smooth"]["cmd"].max() < 0.8
+
+
+def test_the_discovery_study_shows_what_scales_give_away():
+    results = results_of(
+        name="discovery",
+        datasets=["linear"],
+        nodes=[10],
+        widths=[1],
+        sizes=[1_000],
+        methods=["empty", "variance-sorting"],
+        repetitions=2,
+    )
+    shd = summarize("discovery", results)["means"].set_index(["method", "standardized"])["shd"]
+    assert shd["variance-sorting", False] < shd["empty", False] / 2 < shd["variance-sorting", True]
+
+
+def test_downloads_are_cached(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "csuite_weak_arrows.zip", "w") as archive:
+        archive.writestr(
+            "set/variables.json", json.dumps({"variables": [{"name": n, "type": "continuous"} for n in "ab"]})
+        )
+        for name, text in {"adj_matrix": "0,1\n0,0\n", "train": "1,2\n", "test": "3,4\n"}.items():
+            archive.writestr(f"set/{name}.csv", text)
+    stem = tmp_path / "simglucose_static_scm_with_params"
+    stem.with_suffix(".graphs.json").write_text(
+        json.dumps({"column_names": ["a", "b"], "dag_dict": {"0": [1], "1": []}})
+    )
+    (tmp_path / f"{stem.name}_6000.csv").write_text("a,b\n" + "1,2\n" * 9)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("CAUSYNTH_CACHE", str(tmp_path / "cache"))
+        for name in ("CSUITE_URL", "SIMGLUCOSE_URL"):
+            monkeypatch.setattr(downloads, name, f"http://127.0.0.1:{server.server_port}")
+        assert load_dataset("csuite_weak_arrows", None, False).graph.directed == {("a", "b")}
+        assert load_dataset("simglucose", None, False).graph.directed == {("b", "a")}
+        server.shutdown()
+    assert downloads.downloaded("simglucose") == str(tmp_path / "cache" / "simglucose")

@@ -1,0 +1,134 @@
+"""Interventions, conditions and counterfactuals, on simulations whose answers are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from causynth import CausalGraph, InputError, Synthesizer, discover, read_table
+from causynth.studies.trial import COVARIATES, simulate_trial
+
+GRAPH = CausalGraph.from_edges([("ill", "drug"), ("ill", "y"), ("drug", "y"), ("y", "well")])
+EFFECT = 1.0
+
+
+@pytest.fixture(scope="module")
+def real():
+    """Simpson's paradox: the drug helps, but goes to the ill."""
+    rng = np.random.default_rng(0)
+    ill = rng.normal(size=2_000)
+    drug = (rng.random(2_000) < expit(1.5 * ill)).astype(int)
+    y = EFFECT * drug - 2 * ill + rng.normal(0, 0.5, 2_000)
+    return pd.DataFrame({"id": range(2_000), "y": y, "drug": drug, "ill": ill, "well": rng.random(2_000) < expit(y)})
+
+
+@pytest.fixture(scope="module", params=["smooth", "boosted"])
+def model(request, real):
+    return Synthesizer(GRAPH, engine=request.param, treatment="drug", outcome="y").fit(real)
+
+
+def effect(model, how, column="drug", outcome="y"):
+    treated, control = (model.sample(3_000, **{how: {column: level}})[outcome].mean() for level in (1, 0))
+    return treated - control
+
+
+def test_doing_differs_from_seeing(model, real):
+    assert effect(model, "do") == pytest.approx(EFFECT, abs=0.15)
+    assert effect(model, "given") == pytest.approx(np.diff(real.groupby("drug")["y"].mean())[0], abs=0.2)
+    assert effect(model, "given") < 0
+
+
+def test_an_intervention_leaves_its_causes_alone(model):
+    fake = model.sample(3_000, do={"y": 4.0})
+    assert set(fake["y"]) == {4.0}
+    assert fake["ill"].mean() == pytest.approx(0, abs=0.1)
+    assert fake["well"].mean() > 0.85
+
+
+def test_conditions_on_ranges_and_effects(model):
+    fake = model.sample(500, given={"ill": {"min": 1}, "well": [True]})
+    assert (len(fake), fake["ill"].min() >= 1, fake["well"].all()) == (500, True, True)
+    for rare in ({"ill": {"min": 3.4}}, {"ill": 0.123}):
+        with pytest.raises(InputError, match="too rare"):
+            model.sample(10, given=rare)
+
+
+def test_counterfactuals_keep_each_rows_noise(model, real):
+    rows = real[real["drug"] == 0].head(300)
+    changed = model.counterfactual(rows, do={"drug": 1})
+    pd.testing.assert_frame_equal(changed[["id", "ill"]], rows[["id", "ill"]])
+    assert changed.dtypes.equals(rows.dtypes)
+    assert (changed["y"] - rows["y"] - EFFECT).abs().median() < 0.2
+    assert changed["well"].sum() > rows["well"].sum()
+    assert (changed["well"] >= rows["well"]).mean() > 0.98
+    pd.testing.assert_frame_equal(model.counterfactual(rows, do={"drug": 0}), rows)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"treatment": "drug", "outcome": "y", "covariates": ["ill"]},
+        {"tiers": [["ill"], ["drug"], ["y", "well"]]},
+        {"graph": GRAPH, "strategy": "sequential", "order": ["ill", "drug", "y", "well"]},
+        {"graph": CausalGraph.from_edges([("ill", "drug"), ("drug", "y")])},
+    ],
+)
+def test_declarations_that_serve_an_intervention(real, settings):
+    assert effect(Synthesizer(**settings).fit(real), "do") == pytest.approx(EFFECT, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "Declare its place"),
+        ({"treatment": "drug", "outcome": "y"}, "Declare its place"),
+        ({"tiers": [["ill", "drug"], ["y"]]}, "Declare its place"),
+        ({"tiers": [["drug"], ["y", "well"]]}, 'affects "ill"'),
+        ({"graph": CausalGraph.from_edges([("drug", "y")], undirected=[("ill", "drug")])}, 'affects "ill"'),
+        ({"graph": GRAPH, "strategy": "sequential"}, "follows the columns"),
+    ],
+)
+def test_declarations_that_do_not(real, settings, message):
+    with pytest.raises(InputError, match=message):
+        Synthesizer(**settings).fit(real[:600]).sample(5, do={"drug": 1})
+
+
+def test_a_discovered_graph_is_no_declaration(real):
+    with pytest.raises(InputError, match="Declare its place"):
+        Synthesizer(discover(real[:500], stability_seconds=0)).fit(real[:500]).sample(5, do={"drug": 1})
+
+
+@pytest.mark.parametrize(
+    ("do", "message"),
+    [({"drug": 2}, "no such value"), ({"y": "high"}, "needs a number"), ({"id": 1}, "is an id")],
+)
+def test_impossible_interventions(model, do, message):
+    with pytest.raises(InputError, match=message):
+        model.sample(5, do=do)
+
+
+def test_rules_hold_under_an_intervention():
+    trial = simulate_trial(500, np.random.default_rng(1))
+    model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", covariates=COVARIATES, randomized=True).fit(trial)
+    assert model.sample(500, do={"treated": 1})["dose_mg"].notna().all()
+    untreated = model.counterfactual(trial, do={"treated": 0})
+    assert untreated["dose_mg"].isna().all()
+    pd.testing.assert_frame_equal(untreated[COVARIATES], trial[COVARIATES])
+
+
+def test_setting_a_recoding_sets_its_source():
+    rng = np.random.default_rng(2)
+    arms = rng.integers(0, 3, 600)
+    frame = pd.DataFrame({"treat": (arms != 0).astype(int), "y": 2.0 * arms + rng.normal(size=600), "arms": arms})
+    model = Synthesizer(treatment="treat", outcome="y", randomized=True).fit(frame)
+    assert [set(model.sample(200, do={"treat": level})["arms"]) for level in (0, 1)] == [{0}, {1, 2}]
+    assert effect(model, "do", "treat") == pytest.approx(3, abs=0.3)
+
+
+def test_do_on_actg175(shared):
+    trial = read_table(shared / "tables" / "actg175.csv")
+    model = Synthesizer(treatment="treat", outcome="cd420", randomized=True).fit(trial)
+    assert set(model.sample(500, do={"treat": 1})["arms"]) == {1, 2, 3}
+    assert effect(model, "do", "treat", "cd420") == pytest.approx(
+        np.diff(trial.groupby("treat")["cd420"].mean())[0], abs=13
+    )
