@@ -1,4 +1,4 @@
-"""SHD of the discovery methods on the thesis's simulations and on public networks. Finished cells are kept, so it resumes."""
+"""SHD of the discovery methods on the thesis's simulations and on public networks. It resumes."""
 
 import json
 from concurrent.futures import ProcessPoolExecutor, as_completed

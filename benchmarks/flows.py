@@ -11,7 +11,7 @@ TRIALS = {"actg175": ["treat", "cd420"], "lalonde_nsw": ["treat", "re78"]}
 
 
 def mixed_table(rows: int, columns: int) -> pd.DataFrame:
-    """Each column depends on two earlier ones. They are decimals, counts, categories, flags and dates, some with gaps."""
+    """Each column depends on two earlier ones. They are decimals with gaps, counts, categories, flags and dates."""
     rng, latent, table = np.random.default_rng(0), [], {"patient_id": np.arange(rows)}
     for j in range(columns - 1):
         causes = [latent[i] for i in rng.choice(j, min(j, 2), replace=False)] if j else []

@@ -17,6 +17,5 @@ if __name__ == "__main__":
         for table, path in zip(tables, paths, strict=True):
             pd.DataFrame(table, columns=["x", "y", "label"]).to_parquet(path)
         ours = nnaa(*tables, np.array([False, False, True]))
-        print(
-            f"shift {shift}: causynth {ours:.4f}, SynthEval {float(run_peer(peers, 'nnaa', *paths, json.dumps(['label']))):.4f}"
-        )
+        theirs = float(run_peer(peers, "nnaa", *paths, json.dumps(["label"])))
+        print(f"shift {shift}: causynth {ours:.4f}, SynthEval {theirs:.4f}")

@@ -56,9 +56,8 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
         for e in model.structure.graph.edges
         if not e.declared and set(e.pair) <= mentioned and frozenset(e.pair) not in given
     ]:
-        notes.append(
-            f"The data clearly shows dependence that the given graph omits. Added: {_listed(sorted(_edges(CausalGraph.of(added))))}."
-        )
+        edges = _listed(sorted(_edges(CausalGraph.of(added))))
+        notes.append(f"The data clearly shows dependence that the given graph omits. Added: {edges}.")
     if mentioned and (attached := [name for name in model.table.nodes if name not in mentioned]):
         how = "were attached by discovery" if settings.strategy == "auto" else "have no edges"
         notes.append(f"Columns that the given graph does not mention {how}: {_listed(attached)}.")

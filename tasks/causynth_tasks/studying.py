@@ -39,7 +39,7 @@ class StudyFolder(Record):
     def finished(self) -> pd.DataFrame:
         """Each cell once, even if a worker that was given up for dead ran it too."""
         frames = [pd.read_parquet(io.BytesIO(read_bytes(f"{self.batches}/{name}"))) for name in children(self.batches)]
-        return pd.concat([pd.DataFrame({"key": pd.Series(dtype=str)})] if not frames else frames).drop_duplicates("key")
+        return pd.concat(frames or [pd.DataFrame({"key": pd.Series(dtype=str)})]).drop_duplicates("key")
 
 
 class StudyResult(Record):

@@ -11,7 +11,7 @@ from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 
 PLAIN = "plain-sample.parquet"
-"""Rows under no intervention or condition. If the released ones are under one, these are compared with the real rows."""
+"""Rows under no intervention or condition. If the released ones are under one, likeness is judged on these."""
 
 
 class Part(Record):

@@ -105,7 +105,7 @@ def test_auc_agrees_with_scikit_learn(seed):
 
 def test_a_table_of_other_columns_is_refused():
     _, train, holdout, fresh = tables("mixed", 50)
-    with pytest.raises(InputError, match='lacks the column.s. "a"'):
+    with pytest.raises(InputError, match=r'lacks the column.s. "a"'):
         audit(train, fresh.drop(columns="a"), holdout)
     with pytest.raises(InputError, match='"a" must hold finite numbers'):
         audit(train, fresh.assign(a=pd.Series(["SECRET"] * 50)), holdout)

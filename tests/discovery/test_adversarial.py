@@ -96,7 +96,7 @@ def test_training_resumes_from_its_checkpoint(chain, tmp_path, monkeypatch):
 
 
 def test_divergence_is_reported(chain):
-    with pytest.raises(CausynthError, match='DAGAF diverged. Lower its "learning_rate"'):
+    with pytest.raises(CausynthError, match=r'DAGAF diverged. Lower its "learning_rate"'):
         discover(chain, "dagaf", learning_rate=1e6, steps=20)
 
 

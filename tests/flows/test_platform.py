@@ -8,6 +8,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import distributed
 import pandas as pd
@@ -240,7 +241,7 @@ def test_a_run_from_the_ui_form_publishes_to_s3(job, browser, tmp_path):
 def test_consumers_can_read_releases_only(s3, program, trial):
     secrets = {"S3_PIPELINE_SECRET": "pipeline-secret", "S3_CONSUMER_SECRET": "consumer-secret"}
     root = {"MINIO_ROOT_USER": s3.key, "MINIO_ROOT_PASSWORD": s3.secret}
-    variables = os.environ | secrets | root | {"PATH": f"{os.path.dirname(program('mc'))}:{os.environ['PATH']}"}
+    variables = os.environ | secrets | root | {"PATH": f"{Path(program('mc')).parent}:{os.environ['PATH']}"}
     subprocess.run(["bash", ROOT / "infra" / "setup-bucket.sh"], env=variables, check=True)
     pipeline, consumer = (s3fs.S3FileSystem(key=name, secret=f"{name}-secret") for name in ("pipeline", "consumer"))
     pipeline.pipe({"causynth/release/1/table": b"synthetic", "causynth/private/1/table": b"real"})

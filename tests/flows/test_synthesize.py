@@ -138,7 +138,7 @@ def test_users_suite_judges_both_tables(trial, tmp_path):
             Job(input=trial, out=str(tmp_path / "out"), expectations=str(tmp_path / "suite.json"), **QUICK)
         )
 
-    with pytest.raises(InputError, match='fails expect_column_values_to_be_between on "age". Correct'):
+    with pytest.raises(InputError, match=r'fails expect_column_values_to_be_between on "age". Correct'):
         run("expect_column_values_to_be_between", column="age", max_value=40)
     assert not list((tmp_path / "out").rglob("real.parquet"))
     with pytest.raises(HeldError, match=r"Valid table \(fail\)"):

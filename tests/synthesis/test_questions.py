@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 from causynth import CausalGraph, InputError, Synthesizer, discover, read_table
+from causynth.checks.estimators import adjusted_difference
 from causynth.studies.trial import COVARIATES, simulate_trial
 
 GRAPH = CausalGraph.from_edges([("ill", "drug"), ("ill", "y"), ("drug", "y"), ("y", "well")])
@@ -125,10 +126,24 @@ def test_setting_a_recoding_sets_its_source():
     assert effect(model, "do", "treat") == pytest.approx(3, abs=0.3)
 
 
+def test_an_effect_through_many_weak_mediators_is_kept():
+    rng = np.random.default_rng(3)
+    treated, base = rng.permutation(400) % 2, rng.normal(size=400)
+    mediators = 0.1 * treated[:, None] + rng.normal(size=(400, 8))
+    frame = pd.DataFrame(mediators).assign(
+        t=treated, base=base, y=mediators.sum(axis=1) + base + rng.normal(0, 0.3, 400)
+    )
+    fake = Synthesizer(treatment="t", outcome="y", covariates=["base"], randomized=True).fit(frame).sample(4_000)
+    real, synthetic = (
+        adjusted_difference(*(each[c].to_numpy() for c in ("y", "t", ["base"]))) for each in (frame, fake)
+    )
+    assert synthetic[0] == pytest.approx(real[0], abs=real[1] / 3)
+
+
 def test_do_on_actg175(shared):
     trial = read_table(shared / "tables" / "actg175.csv")
     model = Synthesizer(treatment="treat", outcome="cd420", randomized=True).fit(trial)
     assert set(model.sample(500, do={"treat": 1})["arms"]) == {1, 2, 3}
     assert effect(model, "do", "treat", "cd420") == pytest.approx(
-        np.diff(trial.groupby("treat")["cd420"].mean())[0], abs=13
+        np.diff(trial.groupby("treat")["cd420"].mean())[0], abs=5
     )

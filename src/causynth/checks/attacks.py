@@ -1,4 +1,4 @@
-"""Attacks on a synthetic table. Each gives every real person a score, which should not tell members from the held out."""
+"""Attacks on a synthetic table. Each gives every real person a score, which should not give members away."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property

@@ -37,7 +37,7 @@ def reused_identifiers(real: pd.DataFrame, parts: Parts, schema: Schema) -> Find
         for name in filter(part.__contains__, holders):
             found = holders[name].index.get_indexer(_spelled(part[name]))
             counts = holders[name].to_numpy()[found[found >= 0]]
-            recurring[name] += len(counts) if schema.named[name].kind == "id" else np.count_nonzero(counts == 1)
+            recurring[name] += len(counts) if schema.named[name].kind == "id" else int(np.sum(counts == 1))
     reused = []
     for name in filter(recurring.get, recurring):
         chance = 0 if schema.named[name].kind == "id" else 2 * (holders[name] == 2).sum()
@@ -60,7 +60,7 @@ def copied_rows(real: pd.DataFrame, parts: Parts, schema: Schema, settings: Gate
     unique, chance = holders.index[holders == 1], int((rows["hash"].map(holders) == 2).sum())
     copies = total = 0
     for part in parts():
-        copies += np.count_nonzero(unique.get_indexer(row_hashes(space.matrix(part))) >= 0)
+        copies += int(np.sum(unique.get_indexer(row_hashes(space.matrix(part))) >= 0))
         total += len(part)
     return _finding("Copies in the table", "equal", copies, total, chance, len(real), settings)
 
@@ -77,10 +77,8 @@ def near_copies(real: Array, people: Array, synthetic: Array, categorical: Array
         second[rows] = np.where(people[neighbour[rows], None] == people, np.inf, distances).min(axis=1)
     # Without the held-out person, their neighbour's own nearest may be its second nearest.
     room = np.where(people[neighbour[neighbour]] == people, second[neighbour], first[neighbour])
-    chance = np.count_nonzero(first < NEAR * room)
-    near = sum(
-        np.count_nonzero(d.min(axis=1) < NEAR * first[d.argmin(axis=1)]) for _, d in gower.blocks(synthetic, real)
-    )
+    chance = int(np.sum(first < NEAR * room))
+    near = sum(int(np.sum(d.min(axis=1) < NEAR * first[d.argmin(axis=1)])) for _, d in gower.blocks(synthetic, real))
     return _finding("Near copies in the table", "nearly equal", near, len(synthetic), chance, len(real), settings)
 
 

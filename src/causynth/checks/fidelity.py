@@ -63,7 +63,7 @@ def binned(real: Array, synthetic: Array, categorical: Array, bins: int) -> list
     for j, is_category in enumerate(categorical):
         values, present = np.r_[real[:, j], synthetic[:, j]], real[~np.isnan(real[:, j]), j]
         if not is_category:
-            cuts = np.unique(np.quantile(present, np.linspace(0, 1, bins + 1)[1:-1])) if len(present) else []
+            cuts = np.unique(np.quantile(present, np.linspace(0, 1, bins + 1)[1:-1])) if len(present) else present
             values = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
         codes.append(np.unique(values, return_inverse=True)[1])
     return codes

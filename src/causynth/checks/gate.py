@@ -59,7 +59,7 @@ class Comparison:
     parts: Parts
     schema: Schema
     plain: pd.DataFrame | None = None
-    """If the table is under an intervention or a condition, rows of its model that are not. Likeness is judged on these."""
+    """If the table is under an intervention or a condition, rows of its model that are not, to judge likeness on."""
 
     @cached_property
     def space(self) -> Space:

@@ -89,7 +89,7 @@ class Gower:
 
     def blocks(self, a: Array, b: Array) -> Iterator[tuple[slice, Array]]:
         """The distances from the rows of `a` to those of `b`, a few rows at a time."""
-        gaps = np.isnan(a[:, ~self.categorical]).any(axis=0) | np.isnan(b[:, ~self.categorical]).any(axis=0)
+        gaps = (np.isnan(a).sum(axis=0) + np.isnan(b).sum(axis=0))[~self.categorical] > 0
         numbers_a, numbers_b = self._embedded(a, gaps), self._embedded(b, gaps)
         labels_a, labels_b = (np.ascontiguousarray(rows[:, self.categorical]) for rows in (a, b))
         size = max(BLOCK_CELLS // max(len(b), 1), 1)

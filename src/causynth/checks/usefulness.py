@@ -81,7 +81,8 @@ def judge_columns(tests: list[ColumnTest], settings: GateSettings) -> Finding:
     return Finding(
         check="Columns",
         verdict=passes(distance <= 1.5 * chance + settings.max_column_distance),
-        detail=f"Real and synthetic columns differ by {distance:.3f} on average (0 to 1). Two real samples differ by {chance:.3f}.",
+        detail=f"Real and synthetic columns differ by {distance:.3f} on average (0 to 1). "
+        f"Two real samples differ by {chance:.3f}.",
         advice=f'Check the kinds of the columns, starting with "{worst.column}".' if worst else "",
     )
 
@@ -101,8 +102,10 @@ def judge_dependence(
     return Finding(
         check="Dependence",
         verdict=passes(kept >= settings.min_dependence_kept),
-        detail=f"{max(kept, 0):.0%} of the clear dependence between pairs of columns is kept. Shuffled columns keep none.",
-        advice=f'The largest loss is between "{space.names[a]}" and "{space.names[b]}". Use the strategy "auto", or join them in the graph.',
+        detail=f"{max(kept, 0):.0%} of the clear dependence between pairs of columns is kept. "
+        "Shuffled columns keep none.",
+        advice=f'The largest loss is between "{space.names[a]}" and "{space.names[b]}". '
+        'Use the strategy "auto", or join them in the graph.',
     )
 
 

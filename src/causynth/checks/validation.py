@@ -110,7 +110,7 @@ def _releasable(column: Column) -> list[expect.Expectation]:
 
 def _between(name: str, low: float, high: float) -> list[expect.Expectation]:
     """The slack allows for a narrower float type."""
-    limits = {
+    limits: dict[str, Any] = {
         key: x + sign * 1e-6 * abs(x)
         for key, x, sign in (("min_value", low, -1), ("max_value", high, 1))
         if np.isfinite(x)

@@ -1,5 +1,7 @@
 """DAG-WGAN+ (chapter 4 of the thesis): DAG-WGAN with an MMD term, trained by Algorithm 1's projection."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import torch
@@ -30,16 +32,16 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         for projects in (True, options.final_projection)[rounds.done :]:
             # The price of cycles comes in over the first steps; at full height it would freeze the first guess.
             for share in (0.01, 0.1, 1.0) if not rounds.done else (1.0,):
-                rounds.trainer.round(
-                    2 * options.steps,
-                    options.learning_rate,
-                    lambda share=share: (share * MULTIPLIER * learner.cycles()).float(),
-                )  # type: ignore[misc]
+                rounds.trainer.round(2 * options.steps, options.learning_rate, partial(_price, learner, share))
             if projects:
                 projected = project(learner.adjacency().detach().cpu().numpy(), options.threshold)
                 learner.edges.data = torch.tensor(projected, dtype=torch.float32, device=nodes.data.device)
             rounds.finish_round(learner.cycles().item())
     return graph_of(learner, nodes, options, rng)
+
+
+def _price(learner: dag_wgan.Autoencoder, share: float) -> torch.Tensor:
+    return (share * MULTIPLIER * learner.cycles()).float()
 
 
 def project(adjacency: Array, threshold: float) -> Array:

@@ -5,7 +5,9 @@ when no move helps.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 
 from causynth.discovery.problem import Problem
@@ -41,14 +43,12 @@ class OrderSearch:
         self.score = Score(problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng))
         names, given = self.score.names, self.constraints.given
         self.index = {name: i for i, name in enumerate(names)}
-        joined, precedence = given.to_networkx(), self.constraints.precedence
+        joined = given.to_networkx()
         self.required = [self.mask(joined.predecessors(name)) for name in names]
-        self.earlier = [self.mask(precedence.predecessors(name)) for name in names]
-        self.later = [self.mask(precedence.successors(name)) for name in names]
         self.forbidden = [0] * len(names)
         for cause, effect in self.constraints.forbidden:
             self.forbidden[self.index[effect]] |= 1 << self.index[cause]
-        self.order = [self.index[name] for name in self.constraints.sorted(start or names, given)]
+        self._start_from(start or names)
 
     @property
     def names_in_order(self) -> list[Name]:
@@ -66,6 +66,24 @@ class OrderSearch:
             if (total := self._total()) < least:
                 best, least = list(self.order), total
             self.order = list(best)
+
+    def postpone(self, names: Iterable[Name], after: Sequence[Name]) -> None:
+        """Search on with these nodes after the others, as far as the declarations allow."""
+        precedence = self.constraints.precedence.copy()
+        precedence.add_edges_from(
+            (a, b) for b in names for a in after if not any(precedence.has_edge(b, c) for c in after)
+        )
+        if len(precedence.edges) > len(self.constraints.precedence.edges):
+            before = self.names_in_order
+            self.constraints = replace(self.constraints, precedence=nx.transitive_closure_dag(precedence))
+            self._start_from(before)
+            self._climb(range(len(before)) if self.names_in_order != before else ())
+
+    def _start_from(self, preferred: Sequence[Name]) -> None:
+        precedence = self.constraints.precedence
+        self.earlier = [self.mask(precedence.predecessors(name)) for name in self.score.names]
+        self.later = [self.mask(precedence.successors(name)) for name in self.score.names]
+        self.order = [self.index[name] for name in self.constraints.sorted(preferred, self.constraints.given)]
 
     def polish(self) -> None:
         """One round of short moves, for an order that is already good."""

@@ -65,6 +65,8 @@ class Constraints:
     treatment: list[Name]
     outcome: list[Name]
     randomized: bool
+    baseline: list[Name] | None
+    """What is declared to come before the treatment; None if neither covariates nor tiers say."""
 
     @classmethod
     def of(cls, knowledge: Knowledge, graph: CausalGraph | None, sources: Mapping[Name, list[Name]]) -> Self:
@@ -96,9 +98,9 @@ class Constraints:
         precedence = given.arrows()
         precedence.add_edges_from(before)
         refuse_cycle(precedence, "The order set by the graph, tiers, covariates, treatment and outcome")
+        earlier = {node for each in treatment for node in nx.ancestors(precedence, each)}
         if knowledge.randomized or knowledge.covariates is not None:
             # Whatever is not declared to come before the treatment may be its effect.
-            earlier = {node for each in treatment for node in nx.ancestors(precedence, each)}
             precedence.add_edges_from(product(treatment, [node for node in others if node not in earlier]))
         return cls(
             nodes=nodes,
@@ -109,6 +111,7 @@ class Constraints:
             treatment=treatment,
             outcome=outcome,
             randomized=knowledge.randomized,
+            baseline=None if knowledge.covariates is None and not tiers else [n for n in nodes if n in earlier],
         )
 
     def taking(self, graph: CausalGraph) -> Self:

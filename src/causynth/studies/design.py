@@ -107,7 +107,7 @@ class Study(Settings):
         return self
 
     def cells(self) -> list[Cell]:
-        chosen = (
+        chosen: dict[str, Any] = (
             {"methods": list(VARIANTS.get(self.name, ()))}
             | DEFAULTS[self.name]
             | {k: v for k, v in self if v is not None}

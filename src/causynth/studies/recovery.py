@@ -34,7 +34,7 @@ _SACHS_FILES = "sachs_853_observational.csv", "sachs_edges_17.csv"
 
 _STEP_ONE = {"learning_rate": 3e-3, "dropout": 0.5, "noise_size": 1, "batch_rows": 100}
 
-VARIANTS: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
+VARIANTS: dict[str, dict[str, tuple[str, Any]]] = {
     "discovery": {name: (name, {}) for name in (*BASELINES, "pc", "auto", *TORCH_METHODS)}
     | {"dagaf, PNL": ("dagaf", {"model": "pnl"})},
     # Tables 4.23 and 5.9, and DAGAF without its critic.
@@ -84,7 +84,8 @@ def graph_data(
     )
     if folder is None or not exists(table):
         raise InputError(
-            f'"{name}" is not one of {", ".join(SIMULATIONS)}, so --data must name a folder with {table.rpartition("/")[2]}.'
+            f'"{name}" is not one of {", ".join(SIMULATIONS)}, so --data must name '
+            f"a folder with {table.rpartition('/')[2]}."
         )
     frame = read_table(table)
     return frame, CausalGraph.of(read_graph(edges, list(frame.columns)).edges, frame.columns)
@@ -113,12 +114,13 @@ def run_recovery(
     if method in BASELINES:
         found = variance_sorting(frame) if method == "variance-sorting" else CausalGraph()
     else:
+        scale: dict[str, Any] = {"standardize": standardize} if method in TORCH_METHODS else {}
         found = discover(
             frame,
             method,
             seed,
             **options,
-            **({"standardize": standardize} if method in TORCH_METHODS else {}),
+            **scale,
             stability_seconds=0,
         )
     return dict(recovery(found, truth)) | {"seconds": time.monotonic() - started}

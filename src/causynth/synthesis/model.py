@@ -72,12 +72,11 @@ def train(
 ) -> Model[Any, Any]:
     name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
     engine, options = load_engine(name), engine_options(name, recipe.engine_options)
-    steps = list(dict.fromkeys(step for plan in structure.plans for step in plan.steps))
-    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), steps, rng)
+    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), structure, rng)
     mechanisms = dict(zip(tasks, engine.fit(list(tasks.values()), options), strict=True))
     nodes = [
         {"step": step, "state": mechanisms.get((step, "state")), "number": mechanisms.get((step, "number"))}
-        for step in steps
+        for step in structure.steps
     ]
     return model_type(name)(
         recipe=recipe,
@@ -90,17 +89,19 @@ def train(
     )
 
 
-def _tasks(problem: Problem, steps: list[Step], rng: np.random.Generator) -> dict[tuple[Step, str], Task]:
+def _tasks(problem: Problem, structure: Structure, rng: np.random.Generator) -> dict[tuple[Step, str], Task]:
     schema, constraints = problem.schema, problem.constraints
     told = {name: variables(schema, name, problem.values) for name in problem.nodes}
 
     def role(parent: Name, step: Step) -> Role:
         if parent in constraints.treatment and step.column in constraints.outcome:
             return Role.TREATMENT
-        return Role.POSSIBLE if parent in step.doubtful else Role.LIKELY
+        if parent in step.doubtful:
+            return Role.POSSIBLE
+        return Role.TREATMENT if parent in constraints.treatment else Role.LIKELY
 
     tasks, everyone = {}, np.arange(problem.n_rows)
-    for step in steps:
+    for step in structure.steps:
         column, values = schema.named[step.column], problem.values[step.column]
         parents = [
             Variable(each.column, each.values, each.levels, role(name, step))

@@ -19,7 +19,10 @@ from causynth.table.schema import Schema
 Fixed = Mapping[Name, Array]
 """For each node that is set, the values it may take: one, or the levels that give a recoding its value."""
 
-DECLARE = 'Declare its place: a graph with it, a tier of its own, or as the "treatment" that is "randomized" or has "covariates".'
+DECLARE = (
+    'Declare its place: in a graph, in a tier of its own, or as the "treatment" that is "randomized" '
+    'or has "covariates".'
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Condition:
         cells = values[self.column]
         if self.among is None:
             return (cells >= self.low) & (cells <= self.high)
-        return np.isclose(cells[:, None], self.among, rtol=1e-12, atol=1e-9, equal_nan=True).any(axis=1)
+        return np.any(np.isclose(cells[:, None], self.among, rtol=1e-12, atol=1e-9, equal_nan=True), axis=1)
 
 
 def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:

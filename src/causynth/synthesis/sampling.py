@@ -8,7 +8,7 @@ import numpy as np
 
 from causynth.errors import InputError, quoted
 from causynth.records import Array, Name
-from causynth.synthesis.engines.base import choose_by, stack
+from causynth.synthesis.engines.base import Variable, choose_by, stack
 from causynth.synthesis.model import Model, Node, variables
 from causynth.synthesis.noise import BalancedNoise, Noise
 from causynth.synthesis.plans import Plan
@@ -119,7 +119,7 @@ def _sample_plan(model: Model[Any, Any], plan: Plan, rows: int, rng: np.random.G
 
     def walk(pending: Array, start: Array, attempt: int) -> Rows:
         noise = (BalancedNoise if model.recipe.balanced and not attempt else Noise)(len(pending), rng)
-        values, told = {name: column[pending] for name, column in nodes.items()}, {}
+        values, told = {name: column[pending] for name, column in nodes.items()}, dict[Name, list[Variable]]()
         for i, step in enumerate(plan.steps):
             name, at = step.column, np.flatnonzero(start <= i)
             if len(at):

@@ -9,7 +9,7 @@ from causynth.discovery.problem import Problem
 from causynth.errors import InputError, find_column, quoted
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name, Record
-from causynth.synthesis.plans import Plan, cpdag_order, cpdag_plan, dag_plan, sequential_plan
+from causynth.synthesis.plans import Plan, Step, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.robust import robust_plan
 
@@ -21,6 +21,11 @@ class Structure(Record):
     strategy: str
     discovery: str | None = None
     """The method that was run, if any."""
+
+    @property
+    def steps(self) -> list[Step]:
+        """Plans that agree on a step share its mechanism."""
+        return list(dict.fromkeys(step for plan in self.plans for step in plan.steps))
 
 
 def learn_structure(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Structure:

@@ -118,7 +118,7 @@ def _text_frame(cells: pa.Table, url: str) -> pd.DataFrame:
     repeated = np.all([text[name] == name for name in text if not name.startswith("Unnamed: ")], axis=0)
     if np.any(repeated):
         raise InputError(f"{url} line {text.index[repeated][0]} repeats the header. Remove that line.")
-    if len(text) and re.fullmatch(r"(?i)(grand )?totals?:?|sum", first := text.iloc[-1, 0]):
-        if (text.iloc[:, 0] == first).sum() == 1:
-            raise InputError(f"{url} line {text.index[-1]} is a row of totals. Remove that line.")
+    is_total = text.iloc[:, :1].stack().str.fullmatch(r"(?i)(grand )?totals?:?|sum")
+    if is_total.sum() == 1 and is_total.iloc[-1]:
+        raise InputError(f"{url} line {text.index[-1]} is a row of totals. Remove that line.")
     return text

@@ -64,7 +64,7 @@ def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name
                 narrower = np.minimum(widths[1:], widths[:-1])
                 if ((ranked[changes + 1] - ranked[changes] > narrower) & (narrower > 0)).any():
                     continue
-                results = values[name][order[[*changes, present - 1, -1]]]
+                results = values[name][order[np.r_[changes, present - 1, -1]]]
                 cuts = (ranked[changes] + ranked[changes + 1]) / 2
                 found.append(Bands(column=name, sources=[source], cuts=cuts, results=results))
                 del targets[name]

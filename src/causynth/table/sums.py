@@ -69,7 +69,7 @@ def _dependency(numbers: Mapping[Name, Array], slack: Mapping[Name, float]) -> d
     data = np.column_stack([numbers[name] for name in names])
     spread, rows = data.std(axis=0), len(data)
     tolerance = np.array([slack[name] for name in names]) / spread
-    upper = np.linalg.qr((data - data.mean(axis=0)) / spread / np.sqrt(rows), mode="r")
+    upper = np.asarray(np.linalg.qr((data - data.mean(axis=0)) / spread / np.sqrt(rows), mode="r"))
     for j in range(1, min(len(names), rows - SPARE_ROWS)):
         if (left := abs(upper[j, j])) <= min(tolerance[: j + 1].max(), MAX_ROUNDING):
             inverse = np.linalg.inv(upper[:j, :j])

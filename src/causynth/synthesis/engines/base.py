@@ -18,7 +18,7 @@ class Role(IntEnum):
     LIKELY = 1
     """Declared, or clear in the data."""
     TREATMENT = 2
-    """The treatment, as a parent of the outcome. Its effect must not be shrunk."""
+    """The treatment, as a parent of a column that it may affect. Its effect must not be shrunk."""
 
 
 @dataclass(frozen=True)

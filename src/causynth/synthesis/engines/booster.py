@@ -81,7 +81,7 @@ def fit_booster(x: Array, task: Task, rows: Array, upper: Array) -> Booster | No
     if y.min() == y.max():
         return None
     model = _boost(x, y, [j for j, count in enumerate(task.levels) if count > 2])
-    boosted = model.predict(x, raw_score=True, num_threads=1) if model else np.full(len(y), logit(y.mean()))
+    boosted = np.zeros(len(y)) + (model.predict(x, raw_score=True, num_threads=1) if model else logit(y.mean()))
     # Early stopping would erase a small treatment effect, so the likely causes of the outcome get weights.
     firm = [j for j, role in enumerate(task.roles) if role >= Role.LIKELY] if Role.TREATMENT in task.roles else []
     correction = _logistic(Linear.blank(x, task.levels, firm), x, y, boosted)

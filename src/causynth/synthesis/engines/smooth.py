@@ -15,6 +15,8 @@ from causynth.synthesis.engines.shapes import SCORES, efficient, noise_shape
 from causynth.synthesis.engines.splits import TreeCategory
 
 MAX_ROWS = 20_000
+SIMULATED_ROWS = 8_000
+QUANTILES = 50
 MIN_SHAPE_ROWS = 60
 """Fewer residuals say too little about their density to weight rows by it."""
 MISFIT = 1.0
@@ -36,6 +38,9 @@ class Number(NumberMechanism):
     residuals: Array
     """The residual at each normal score in `SCORES`."""
     warp: tuple[Array, Array] | None = None
+    arm: int | None = None
+    """The parent that is the treatment, if it has levels."""
+    arm_shifts: Array = np.empty(0)
 
     @classmethod
     def fit(cls, task: Task) -> Self:
@@ -67,31 +72,41 @@ class Number(NumberMechanism):
             scale_range=(scale.min(), scale.max()),
             residuals=noise_shape(residuals) * np.sqrt(variance),
         )
-        return mechanism.model_copy(update={"warp": mechanism._calibration(task)})
+        repeated = np.tile(x, (-(-SIMULATED_ROWS // len(x)), 1))
+        noise = (np.random.default_rng(task.seed).permutation(len(repeated)) + 0.5) / len(repeated)
+        warp = _calibration(task, mechanism.draw(repeated, noise))
+        return mechanism.model_copy(update={"warp": warp})._keeping_arm_means(task)
 
     def draw(self, x: Array, noise: Array) -> Array:
+        return self._warped(self._latent(x, noise))
+
+    def _latent(self, x: Array, noise: Array) -> Array:
         scale = np.exp(self.log_scale.predict(x).clip(*np.log(self.scale_range)))
         y = self.centre + self.spread * (self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals))
+        return y if self.arm is None else y + self.arm_shifts[x[:, self.arm].astype(int)]
+
+    def _warped(self, y: Array) -> Array:
         if self.warp is None:
             return y
         drawn, real = self.warp
         return np.interp(y, drawn, real) + y - y.clip(drawn[0], drawn[-1])
 
-    def _calibration(self, task: Task) -> tuple[Array, Array] | None:
-        """A monotone map from the model's marginal to the real one, if they clearly differ.
-
-        It restores what a location-scale model cannot hold: hard bounds, clusters and heaping.
-        """
-        y, n = np.sort(task.y), len(task.y)
-        x = np.tile(task.x, (-(-8_000 // n), 1))
-        noise = (np.random.default_rng(task.seed).permutation(len(x)) + 0.5) / len(x)
-        drawn = np.sort(self.draw(x, noise))
-        marginal = Marginal.fit(y, task.shared)
-        reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
-        misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
-        if misfit * np.sqrt(n) < MISFIT and not _is_heaped(y, drawn, task.shared):
-            return None
-        return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
+    def _keeping_arm_means(self, task: Task) -> Self:
+        """Weighted fits and the warp move each arm's mean a little, and an effect is a difference of those."""
+        arm = next(
+            (j for j, parent in enumerate(task.parents) if parent.role == Role.TREATMENT and parent.levels), None
+        )
+        if arm is None:
+            return self
+        x, levels = task.x, task.levels[arm]
+        codes, shifted = x[:, arm].astype(int), self.model_copy(update={"arm": arm, "arm_shifts": np.zeros(levels)})
+        for _ in range(2 if self.warp else 1):
+            expected = shifted._warped(shifted._latent(x, (np.arange(QUANTILES)[:, None] + 0.5) / QUANTILES)).mean(
+                axis=0
+            )
+            gaps = np.bincount(codes, task.y - expected, levels) / np.bincount(codes, minlength=levels).clip(1)
+            shifted = shifted.model_copy(update={"arm_shifts": shifted.arm_shifts + gaps - gaps[codes].mean()})
+        return shifted
 
 
 Category = TreeCategory[Regression]
@@ -112,6 +127,21 @@ def _fit_category(task: Task) -> Category:
         return regressor.fit(y, "logit", regressor.select(y, "logit"))[0]
 
     return Category.fit(task, fit_split)
+
+
+def _calibration(task: Task, drawn: Array) -> tuple[Array, Array] | None:
+    """A monotone map from the model's marginal to the real one, if they clearly differ.
+
+    It restores what a location-scale model cannot hold: hard bounds, clusters and heaping.
+    """
+    y, n = np.sort(task.y), len(task.y)
+    drawn = np.sort(drawn)
+    marginal = Marginal.fit(y, task.shared)
+    reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
+    misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
+    if misfit * np.sqrt(n) < MISFIT and not _is_heaped(y, drawn, task.shared):
+        return None
+    return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
 
 
 def _is_heaped(y: Array, drawn: Array, shared: Array) -> bool:

@@ -74,7 +74,7 @@ class Context(Record):
         )
 
     def predictions(self, x: Array) -> Iterator[tuple[slice, Array, Array]]:
-        """By batch: the rows, the chances of the classes or buckets averaged over the orders, and the buckets' borders."""
+        """By batch: the rows, the mean chances of the classes or buckets, and the buckets' borders."""
         x = x if self.columns else np.random.default_rng(self.seed).normal(size=(len(x), 1))
         for start in range(0, len(x), self.options.batch_rows):
             rows = slice(start, start + self.options.batch_rows)
@@ -150,7 +150,7 @@ class Category(CategoryMechanism):
     def fit(cls, task: Task, options: Options) -> Self:
         y = task.y.astype(int)
         counts = np.bincount(y, minlength=task.target.levels)
-        waiting, choices = [np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]], []
+        waiting, choices = [np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]], list[Choice]()
         while task.parents and waiting and len(choices) < MAX_CLASSIFIERS:
             if len(classes := waiting.pop(0)) > 1:
                 groups = np.array_split(classes, min(len(classes), MAX_CLASSES))
