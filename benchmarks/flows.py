@@ -1,6 +1,7 @@
 """Whole runs of the command line: their seconds, and the peak memory of all their processes."""
 
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,30 @@ def mixed_table(rows: int, columns: int) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
+def demo_without_orchestration() -> float:
+    """The seconds that the demo's work takes as plain library calls, their imports included."""
+    started = time.monotonic()
+    from causynth import Synthesizer
+    from causynth.checks.gate import Comparison
+    from causynth.checks.rehearsal import Rehearsal, refitter
+    from causynth.checks.validation import unmet_schema
+    from causynth.discovery.stability import RESAMPLES, SECONDS, resample_graphs
+    from causynth.report.page import Context, render_report
+    from causynth.studies.trial import COVARIATES, simulate_trial
+    from causynth_flows.job import Job
+
+    real = simulate_trial(1_000, np.random.default_rng(0))
+    job = Job(input="", out="", treatment="treated", outcome="sbp_12_weeks", covariates=COVARIATES, randomized=True)
+    model = Synthesizer.of(job).fit(real)
+    schema, synthetic = model.model.table, model.sample(len(real))
+    resample_graphs(model.problem(real, schema), model.model.structure.graph, range(RESAMPLES), 0, SECONDS)
+    unmet_schema([real], schema, within_ranges=False), unmet_schema([synthetic], schema, within_ranges=True)
+    comparison = Comparison(real, lambda: [synthetic], schema)
+    assessment = comparison.assess(Rehearsal(real, schema, job.gate).run(refitter(model)), job.gate, job)
+    render_report(comparison, assessment, Context({}, graph=model.graph_))
+    return time.monotonic() - started
+
+
 def measure(name: str, *args: object) -> None:
     shutil.rmtree(OUT / name, ignore_errors=True)
     status, seconds, memory = timed_command(*args, "--out", OUT / name)
@@ -44,6 +69,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if "demo" in options.parts:
         measure("demo", "demo")
+        print(f"RESULT the same work without Prefect and Dask: {demo_without_orchestration():.0f} s")
     for path in sorted((options.data / "tables").glob("*.csv")) if "tables" in options.parts else ():
         treatment, outcome = TRIALS.get(path.stem, (None, None))
         trial = ["--treatment", treatment, "--outcome", outcome, "--randomized"] if treatment else []

@@ -24,7 +24,7 @@ def one_split(kind: str, seed: int) -> list[tuple]:
         "10% real rows": mixed_in(train, fresh),
         "memorising tree": memorising_tree(train, rng),
     }
-    return [(kind, name, audit(train, rows, holdout).verdict) for name, rows in tables.items()]
+    return [(kind, name, audit(train, rows, holdout, fidelity=False).verdict) for name, rows in tables.items()]
 
 
 def small_trial(rows: int, seed: int) -> list[tuple]:

@@ -16,12 +16,13 @@ from causynth.errors import InputError
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.report.page import Context, render_report
-from causynth.storage import exists, locate, read_bytes, write_bytes
+from causynth.storage import exists, locate, read_bytes, read_json, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.reading import ingest
-from causynth.table.settings import ReadSettings, TableSettings
+from causynth.table.settings import TableSettings
 from causynth.table.writing import csv_bytes, parquet_bytes
 from causynth_flows.job import Job
+from causynth_tasks.ingestion import Inputs
 from causynth_tasks.secrets import database_password
 
 
@@ -56,7 +57,11 @@ def sample_run(
     if of:
         if not setting:
             raise InputError("--counterfactual needs --do.")
-        write_bytes(out, spell(model.counterfactual(ingest(of, ReadSettings(), TableSettings()).frame, setting, seed)))
+        job = Inputs.model_validate(read_json(f"{folder}/inputs.json")).settings
+        actual = ingest(of, job.read.model_copy(update={"query": None}), job)
+        if len(actual.frame) < actual.total_rows:
+            raise InputError(f"{of} has more than {len(actual.frame):,} rows. Take its counterfactuals in parts.")
+        write_bytes(out, spell(model.counterfactual(actual.frame, setting, seed)))
         return out
     rows, conditions = rows or model.model.rows, _conditions(given)
     count = model.count_parts(rows)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -39,6 +40,12 @@ def find_column(name: object, columns: Iterable[T], where: str) -> T:
         if len(matches) == 1:
             return matches[0]
     raise InputError(f'{where}: no column "{name}" in the table.{suggestion(name, columns)}')
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError("The seed must be a whole number, 0 or more.")
+    return seed
 
 
 def choose(name: str, options: Mapping[str, T], what: str) -> T:

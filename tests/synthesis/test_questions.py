@@ -117,6 +117,30 @@ def test_rules_hold_under_an_intervention():
     pd.testing.assert_frame_equal(untreated[COVARIATES], trial[COVARIATES])
 
 
+def test_a_sum_neither_limits_nor_blocks_an_intervention():
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame(
+        {"a": rng.poisson(3, 300), "b": rng.poisson(2, 300), "pre": rng.normal(size=300), "t": rng.uniform(-2, 2, 300)}
+    )
+    frame = frame.assign(total=frame["a"] + frame["b"], y=frame["pre"] + 5 * frame["t"] + rng.normal(size=300))
+    frame = frame.assign(
+        change=frame["y"] - frame["pre"],
+        band=pd.Categorical(np.where(frame["y"] + rng.normal(size=300) > 0, "up", "down")),
+    )
+    model = Synthesizer(treatment="t", outcome="y", covariates=["a", "b", "pre"], randomized=True).fit(frame)
+    assert model.sample(1_000, do={"t": 3})["change"].mean() == pytest.approx(15, abs=0.7)
+    changed = model.counterfactual(frame, do={"t": 1})
+    assert changed["total"].equals(frame["total"])
+    assert (changed["band"] == "up").mean() > 0.9
+
+
+def test_a_treatment_that_its_covariate_fixes_cannot_be_set():
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame({"site": list("abcd") * 50, "t": [0, 0, 1, 1] * 50, "y": rng.normal(size=200)})
+    with pytest.raises(InputError, match='follows exactly from the covariate "site"'):
+        Synthesizer(treatment="t", outcome="y", covariates=["site"]).fit(frame).sample(5, do={"t": 1})
+
+
 def test_setting_a_recoding_sets_its_source():
     rng = np.random.default_rng(2)
     arms = rng.integers(0, 3, 600)

@@ -47,6 +47,7 @@ def read(tmp_path):
         CLEAN.replace("true", "TRUE").replace("false", "False").replace(",,", ",NA,"),
         "sep=;\nzip;n;price;day;ok;city\n02139;1;1.234,5;25.03.2024;true;Köln\n10001;;0,25;01.04.2024;false;Paris\n",
         CLEAN.replace("1234.5", '"$1,234.50"').replace("0.25", "$0.25"),
+        CLEAN.replace("1234.5", "１２３４．５"),
         CLEAN.replace("2024-03-25", "3/25/2024").replace("2024-04-01", "4/1/2024"),
         CLEAN.replace("2024-03-25", "25 Mar 2024").replace("2024-04-01", '"April 1, 2024"'),
     ],
@@ -65,6 +66,7 @@ def test_compressed(read):
         ("", "is empty"),
         ("a,b\n1,2\n3,4,SECRET\n5,6\n", "line 3 has 3 cell"),
         ("a,b,c\n1,2,3\nSECRET,4\n5,6,7\n", "line 3 has 2 cell"),
+        ("a,b\nkg,\n1,x\n2,y\n3,x\n", "Remove a row of units"),
         ("a,a\n1,2\n", '"a" is repeated'),
         ("1.5,7\n2.5,3\n", "Add a header row"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),
@@ -100,6 +102,10 @@ def test_absent_files(tmp_path, name):
 def test_settings_settle_what_is_ambiguous(read):
     frame = read("d;n\n01/02/24;1.234\n", date_format="%d/%m/%y", decimal=",")
     assert frame.iloc[0].tolist() == [pd.Timestamp("2024-02-01"), 1234]
+
+
+def test_negative_numbers_as_accountants_write_them(read):
+    assert read("n,x\n3.5-,a\n(2),b\n-$4,c\n")["n"].tolist() == [-3.5, -2, -4]
 
 
 def test_zone_is_kept(read):

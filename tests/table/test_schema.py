@@ -28,6 +28,8 @@ def sample(frame, **settings):
         ("PatientID", lambda rng: rng.integers(1, 40, N), "id"),
         ("first_name", lambda rng: rng.choice(["Ada", "Bo", "Cy"], N), "text"),
         ("site_id", lambda rng: rng.integers(1, 20, N), "category"),
+        ("PID", lambda rng: rng.integers(0, 7, N), "category"),
+        ("revenue", lambda rng: rng.integers(10**7, 9 * 10**7, N), "integer"),
         ("drug_name", lambda rng: rng.choice(["x", "y", "z"], N), "category"),
         ("zip", lambda rng: rng.integers(10_000, 10_040, N), "category"),
         ("income", lambda rng: rng.integers(1_000, 900_000, N), "integer"),
@@ -46,6 +48,61 @@ def test_rarity_counts_people_not_rows(rng):
     frame["job"] = np.where(frame["patient_id"] < 2, "astronaut", rng.choice(["cook", "nurse"], N))
     assert Schema.infer(frame).person == "patient_id"
     assert set(sample(frame)["job"]) == {"cook", "nurse", "other"}
+
+
+@pytest.mark.parametrize("header", ["employee_id", "record_id", "name", "who"])
+def test_people_with_several_rows_are_recognised(rng, header):
+    people = np.repeat(np.arange(50), 6)
+    frame = pd.DataFrame(
+        {header: [f"E{48_000 + i}" for i in people], "salary": rng.normal(5e4, 9e3, 50).round()[people]}
+    )
+    frame["illness"] = np.where(people == 0, "Kuru", rng.choice(["flu", "cold"], N))
+    model = Synthesizer().fit(frame)
+    assert model.model.table.person == header
+    assert not model.sample(N).isin([*frame[header], "Kuru"]).any(axis=None)
+    with pytest.raises(InputError, match="too rare"):
+        model.sample(5, given={"illness": "other"})
+
+
+def test_unused_levels_and_one_persons_numbers_are_not_released(rng):
+    frame = pd.DataFrame({"ward": pd.Categorical(rng.choice(["A", "B"], N), ["A", "B", "Jane Doe"]), "t": [0, 1] * 150})
+    frame = frame.assign(y=np.r_[37, rng.poisson(0.5, N - 1)], born=np.r_[1987, 1988, [np.nan] * (N - 2)])
+    fake = sample(frame, treatment="t", outcome="y")
+    assert (list(fake["ward"].cat.categories), fake["y"].max() < 37, fake["born"].count()) == (["A", "B"], True, 0)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda times: times.dt.strftime("%Y%m%d").astype(int),
+        lambda times: times.dt.strftime("%m/%d/%Y").str.lstrip("0"),
+        lambda times: times.dt.strftime("%H:%M"),
+        lambda times: times.dt.time,
+        lambda times: times.dt.normalize().dt.tz_localize("Europe/Paris"),
+        lambda times: (times.dt.dayofyear / 7).round(2).astype(str),
+        lambda times: pd.cut(times.dt.dayofyear, [0, 100, 200, 400, 500]),
+    ],
+)
+def test_values_in_other_forms_keep_them(rng, spell):
+    times = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 360 * 1_440, N), "min"))
+    frame = pd.DataFrame({"x": spell(times)})
+    schema, fake = Schema.infer(frame), sample(frame)
+    real, drawn = (schema.encode(each, clip=False)["x"] for each in (frame, fake))
+    assert fake.dtypes.equals(frame.dtypes)
+    assert not schema.columns[0].is_replaced
+    assert drawn.mean() == pytest.approx(real.mean(), abs=0.15 * real.std())
+    assert schema.columns[0].kind != "date" or not (drawn % 1).any()
+
+
+def test_a_missing_mark_among_timestamps(rng):
+    times = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 10**7, N), "s"))
+    frame = pd.DataFrame({"x": times.mask(times.index < N / 2, pd.Timestamp("1900-01-01"))})
+    assert sample(frame, missing={"x": ["1900-01-01"]})["x"].isna().mean() == pytest.approx(0.5, abs=0.02)
+
+
+def test_odd_types_are_refused_by_name():
+    with pytest.raises(InputError, match='"month" has the type period'):
+        Schema.infer(pd.DataFrame({"month": pd.period_range("2020-01", periods=30, freq="M")}))
 
 
 def test_a_treatments_rare_level_is_kept(rng):

@@ -15,7 +15,7 @@ from causynth.checks.usefulness import held_out_scores
 from causynth.errors import InputError, find_column, settings_errors
 from causynth.records import Array, Name, Record
 from causynth.table.profiling import person_index
-from causynth.table.schema import Schema
+from causynth.table.schema import Schema, check_shape
 from causynth.table.settings import TableSettings
 from causynth.threads import one_blas_thread
 
@@ -36,21 +36,26 @@ def audit(
     train: pd.DataFrame,
     synthetic: pd.DataFrame | Sequence[pd.DataFrame],
     holdout: pd.DataFrame,
+    fidelity: bool = True,
     **settings: Any,
 ) -> Audit:
     """Measure what `synthetic` discloses about the rows of `train`, from which it was made.
 
     `holdout` has real rows of other people that the generator never saw. Several synthetic tables are
-    audited together. The keywords are those of the job file's `gate` section, and `kinds`, `missing`
+    audited together. `fidelity` adds scores, which do not decide the verdict.
+
+    The other keywords are those of the job file's `gate` section, and `kinds`, `missing`
     and `person`.
     """
     with settings_errors("audit"):
         table = TableSettings(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
         gate = GateSettings(**settings)
-    synthetic = synthetic if isinstance(synthetic, pd.DataFrame) else pd.concat(synthetic, ignore_index=True)
+    if isinstance(synthetic, Sequence) and synthetic:
+        synthetic = pd.concat(synthetic, ignore_index=True)
+    check_shape(train)
     holdout = same_columns(holdout, list(train.columns), "The holdout")
     schema = Schema.infer(pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1}))
-    return audit_split(train, synthetic, holdout, schema, gate)
+    return audit_split(train, synthetic, holdout, schema, gate, fidelity=fidelity)
 
 
 def audit_split(
@@ -60,6 +65,7 @@ def audit_split(
     schema: Schema,
     gate: GateSettings,
     target: Name | None = None,
+    fidelity: bool = True,
 ) -> Audit:
     space, rng = Space.of(schema), np.random.default_rng(0)
     synthetic = space.checked(synthetic, "The synthetic table")
@@ -74,7 +80,7 @@ def audit_split(
     with one_blas_thread():
         attacker = Attacker(rows, np.unique(people[kept], return_inverse=True)[1], space.categorical)
         attacked = attack(attacker, is_member, fake, space, gate, rng)
-        scores = held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng)
+        scores = held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng) if fidelity else []
     return Audit(
         findings=[
             reused_identifiers(train, lambda: [synthetic], schema),

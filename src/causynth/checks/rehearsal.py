@@ -112,7 +112,8 @@ def refitter(fitted: Synthesizer) -> Generator:
     recipe = model.recipe.model_copy(update={"kinds": kinds, "person": model.table.person, "engine": model.engine})
 
     def generate(members: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
-        return Synthesizer.of(recipe.model_copy(update={"seed": seed}), model.given).fit(members).sample(rows)
+        again = Synthesizer.of(recipe.model_copy(update={"seed": seed}), model.given)
+        return again.fit(members, again.describe(members, like=model.table)).sample(rows)
 
     return generate
 

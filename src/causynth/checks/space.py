@@ -119,6 +119,8 @@ def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
 
 
 def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{what} must be a pandas DataFrame.")
     if absent := [name for name in names if name not in frame]:
         raise InputError(f"{what} lacks the column(s) {quoted(absent)}.")
     if not len(frame):

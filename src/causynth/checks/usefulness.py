@@ -16,6 +16,8 @@ MAX_ROWS = 5_000
 MAX_NEIGHBOUR_ROWS = 2_000
 MAX_INDEPENDENCES = 200
 MIN_ROWS = 6
+MIN_VARIED = 15
+"""A dependence is not demanded if it rests on fewer rows that differ from a column's commonest value."""
 
 
 class ColumnTest(Record):
@@ -93,8 +95,10 @@ def judge_dependence(
     """Over the pairs that clearly depend on each other, one less the synthetic error over that of shuffled columns."""
     truth, shuffled = (associations(rows, space.categorical) for rows in (real, rng.permuted(real, axis=0)))
     errors = np.square(associations(synthetic, space.categorical) - truth)
-    size = min(len(real), len(synthetic))
-    clear = np.triu(np.abs(truth - shuffled) > max(0.1, 4 / np.sqrt(size)), 1)
+    present = 1.0 * ~np.isnan(real)
+    together = (present.T @ present).clip(1) * min(len(synthetic) / len(real), 1)
+    varied = np.array([len(values) - np.unique(values, return_counts=True)[1].max() >= MIN_VARIED for values in real.T])
+    clear = np.triu(np.abs(truth - shuffled) > np.maximum(0.1, 4 / np.sqrt(together)), 1) * np.outer(varied, varied) > 0
     if not clear.any():
         return Finding(check="Dependence", verdict="pass", detail="No two real columns clearly depend on each other.")
     kept = 1 - np.sqrt(errors[clear].sum() / np.square(truth - shuffled)[clear].sum())

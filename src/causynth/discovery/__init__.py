@@ -9,11 +9,11 @@ import pandas as pd
 
 from causynth.discovery.problem import Problem
 from causynth.discovery.stability import RESAMPLES, SECONDS, has_found_edges, resample_graphs, with_stability
-from causynth.errors import choose, find_column, settings_errors
+from causynth.errors import checked_seed, choose, find_column, settings_errors
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.graph.knowledge import Constraints, Knowledge
 from causynth.records import Name
-from causynth.table.schema import Schema
+from causynth.table.schema import Schema, check_shape
 from causynth.table.settings import TableSettings
 from causynth.threads import one_blas_thread
 
@@ -38,14 +38,19 @@ def discover(
     """Find a graph of the table's columns.
 
     The keywords are background knowledge (`tiers`, `required`, `forbidden`, `treatment`, `outcome`,
-    `covariates`, `randomized`) and the method's own options. With the method "auto", each edge gets a
+    `covariates`, `randomized`), `kinds`, `missing`, and the method's own options.
+    With the method "auto", each edge gets a
     stability from as many resamples as fit in `stability_seconds`; 0 leaves that out.
     """
+    check_shape(df)
+    kinds = dict.fromkeys([categorical] if isinstance(categorical, str) else categorical, "category")
     with settings_errors("discover"):
         knowledge = Knowledge(**{key: options.pop(key) for key in Knowledge.model_fields if key in options})
+        # A graph quotes no value, so rare levels need not be pooled.
+        settings = TableSettings(
+            kinds=kinds | options.pop("kinds", {}), missing=options.pop("missing", {}), min_people=1
+        )
     knowledge = knowledge.on_columns(list(df.columns))
-    # A graph quotes no value, so rare levels need not be pooled.
-    settings = TableSettings(kinds=dict.fromkeys(categorical, "category"), min_people=1)
     schema = Schema.infer(df, settings, knowledge.studied)
     problem = Problem(schema, schema.encode(df), Constraints.of(knowledge, None, schema.sources))
     graph = stable_graph(problem, method, options, seed, stability_seconds)
@@ -53,7 +58,7 @@ def discover(
 
 
 def stable_graph(problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float) -> CausalGraph:
-    graph = find_graph(problem, method, options, np.random.default_rng(seed))
+    graph = find_graph(problem, method, options, np.random.default_rng(checked_seed(seed)))
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
     with one_blas_thread():

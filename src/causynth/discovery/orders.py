@@ -16,13 +16,13 @@ from causynth.graph.distances import cpdag
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
 from causynth.settings import Settings
-from causynth.table.settings import MAX_COLUMNS
 
 MAX_ROWS = 5_000
-MAX_CELLS = 500_000
-BUDGET = 20_000
+MAX_CELLS = 300_000
+BUDGET = 8_000
 """Evaluations of the score after which the search settles. A count, not a time, keeps results reproducible."""
 MAX_SWEEPS = 8
+PATIENCE_TIMES_NODES = 200
 CLEAR_DIRECTION = 2.5
 """An edge is directed if turning it round costs as much as this many parameters."""
 
@@ -42,6 +42,7 @@ class OrderSearch:
         self.constraints, self.rng = problem.constraints, rng
         self.score = Score(problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng))
         names, given = self.score.names, self.constraints.given
+        self.patience = int(np.clip(PATIENCE_TIMES_NODES // len(names), 2, 8))
         self.index = {name: i for i, name in enumerate(names)}
         joined = given.to_networkx()
         self.required = [self.mask(joined.predecessors(name)) for name in names]
@@ -88,7 +89,7 @@ class OrderSearch:
     def polish(self) -> None:
         """One round of short moves, for an order that is already good."""
         for node in self.rng.permutation(len(self.order)).tolist():
-            self._move(node, reach=2)
+            self._move(node, patience=1)
 
     def parents(self) -> dict[int, int]:
         """Each node's parents, without those that gain next to nothing for each row.
@@ -125,26 +126,30 @@ class OrderSearch:
         """Move these nodes, and then the neighbours of those that moved, until none gains."""
         waiting = set(nodes)
         for sweep in range(MAX_SWEEPS):
-            if not waiting or (sweep > 1 and self.score.evaluations > BUDGET):
+            if not waiting or (sweep > 1 and self.score.evaluations > 2 * BUDGET):
                 return
-            moved = [node for node in self.rng.permutation(sorted(waiting)).tolist() if self._move(node)]
+            moved = [node for node in self.rng.permutation(sorted(waiting)).tolist() if self._move(node, self.patience)]
             waiting = self._neighbours(moved) if moved else set()
 
-    def _move(self, node: int, reach: int = MAX_COLUMNS) -> bool:
+    def _move(self, node: int, patience: int) -> bool:
+        """Slide the node both ways, each until `patience` nodes that matter have been passed without gain."""
         place = self.order.index(node)
         others = self.order[:place] + self.order[place + 1 :]
         first, last = self._room(node, others)
-        first, last = max(first, place - reach), min(last, place + reach)
-        before, passed, costs = sum(1 << other for other in others[:first]), 0.0, []
-        for other in others[first:last]:
-            costs.append(self._cost(node, before) + passed)
-            passed += self._cost(other, before) - self._cost(other, before | 1 << node)
-            before |= 1 << other
-        costs.append(self._cost(node, before) + passed)
-        best = int(np.argmin(costs))
-        if gains := costs[best] < costs[place - first] - 1e-6:
-            self.order = [*others[: first + best], node, *others[first + best :]]
-        return gains
+        best, least = place, -1e-6
+        for way, passing in ((1, range(place, last)), (-1, range(place - 1, first - 1, -1))):
+            before, change, idle = sum(1 << other for other in others[:place]), 0.0, 0
+            for i in passing:
+                other, both = others[i], before & ~(1 << others[i])
+                swap = self._cost(other, both) + self._cost(node, both | 1 << other)
+                swap -= self._cost(node, both) + self._cost(other, both | 1 << node)
+                before, change, idle = before ^ 1 << other, change + way * swap, idle + (abs(swap) > 1e-6)
+                if change < least:
+                    best, least, idle = i + (way > 0), change, 0
+                if idle >= patience:
+                    break
+        self.order = [*others[:best], node, *others[best:]]
+        return best != place
 
     def _shake(self) -> set[int]:
         """Put a random node and its neighbours in random places among themselves."""

@@ -53,7 +53,7 @@ def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGr
     lines = io.StringIO(text, newline="").readlines()
     start, found = next(((i, m) for i, line in enumerate(lines) if (m := _HEADER.match(line))), (0, None))
     if not found:
-        raise InputError(f'{where} has no header. Its first line must be "source,target".')
+        raise InputError(f'{where} has no header that begins with "source,target". Put those columns first.')
     reader = csv.reader(lines[start:], delimiter=found[1], skipinitialspace=True)
     header = ["source", "target", *(cell.strip().casefold() for cell in next(reader)[2:])]
     edges, nodes = [], []

@@ -23,7 +23,10 @@ def counterfactual(model: Model[Any, Any], frame: pd.DataFrame, fixed: Fixed, rn
     schema, plans = model.table, model.structure.plans
     if absent := [name for name, column in schema.named.items() if name not in frame and not column.is_replaced]:
         raise InputError(f"The rows lack the column(s) {quoted(absent)}.")
-    actual = schema.encode(frame.reindex(columns=list(schema.named)), clip=False)
+    try:
+        actual = schema.encode(frame.reindex(columns=list(schema.named)), clip=False)
+    except (TypeError, ValueError):
+        raise InputError("The rows hold text where the real table has numbers or dates.") from None
     for name in schema.nodes:
         if name in frame and not schema.named[name].gaps and np.isnan(actual[name]).any():
             raise InputError(f'"{name}" has an empty cell or a level that the model has not seen.')
@@ -41,8 +44,15 @@ def counterfactual(model: Model[Any, Any], frame: pd.DataFrame, fixed: Fixed, rn
     for name in frame.columns.intersection(list(result)):
         if (where := _differ(actual[name], result[name])).any():
             cells = schema.named[name].decode(np.where(where, result[name], result[name][where][0]))
-            changed[name] = cells.set_axis(frame.index).where(where, frame[name])
+            changed[name] = _merged(frame[name], cells.set_axis(frame.index), where)
     return changed
+
+
+def _merged(old: pd.Series, new: pd.Series, where: Array) -> pd.Series:
+    if not isinstance(old.dtype, pd.CategoricalDtype):
+        return new.where(where, old)
+    levels = old.cat.categories.union(pd.Index(new.dropna().unique().tolist()), sort=False)
+    return new.astype(object).where(where, old.astype(object)).astype(pd.CategoricalDtype(levels, old.cat.ordered))
 
 
 def _replay(model: Model[Any, Any], plan: Plan, actual: Rows, fixed: Fixed, rng: np.random.Generator) -> Rows:

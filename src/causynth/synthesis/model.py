@@ -36,7 +36,8 @@ class Model(Record, Generic[N, C]):
     structure: Structure
     engine: str
     rows: int
-    """The rows of the real table."""
+    people: int
+    """Of the real table."""
     nodes: list[Node[N, C]]
 
     @cached_property
@@ -68,6 +69,7 @@ def train(
     structure: Structure,
     recipe: Recipe,
     given: CausalGraph | None,
+    people: int,
     rng: np.random.Generator,
 ) -> Model[Any, Any]:
     name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
@@ -85,6 +87,7 @@ def train(
         structure=structure,
         engine=name,
         rows=problem.n_rows,
+        people=people,
         nodes=nodes,
     )
 

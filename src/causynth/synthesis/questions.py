@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from causynth.errors import InputError, find_column, quoted
 from causynth.graph.graph import CausalGraph
@@ -44,6 +45,11 @@ def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
     for name, value in do.items():
         column = _column(schema, name, "do")
         node, values = _on_node(schema, column, _encoded(column, value, "do"))
+        if node != column.name and node in (model.recipe.covariates or ()):
+            raise InputError(
+                f'do: "{column.name}" follows exactly from the covariate "{node}", so the data cannot tell their '
+                "effects apart. Leave that covariate out."
+            )
         check_placed(model, column.name, node)
         fixed[node] = np.intersect1d(fixed[node], values) if node in fixed else values
         if not len(fixed[node]):
@@ -129,7 +135,7 @@ def _on_node(schema: Schema, column: Column, value: float) -> tuple[Name, Array]
 
 
 def _encoded(column: Column, value: Any, where: str) -> float:
-    if value is None and column.gaps:
+    if pd.api.types.is_scalar(value) and pd.isna(value) and column.gaps:
         return np.nan
     if column.labels is not None:
         spelled = (
@@ -137,13 +143,13 @@ def _encoded(column: Column, value: Any, where: str) -> float:
             if isinstance(value, bool)
             else (str(value).casefold(),)
         )
-        matches = [i for i, label in enumerate(column.labels) if label == value]
+        matches = [i for i, label in enumerate(column.labels) if label == str(value)]
         matches = matches or [i for i, label in enumerate(column.labels) if label.casefold() in spelled]
         if len(matches) == 1:
             return float(matches[0])
     elif column.span:
         number = _number(column, value, where)
-        if column.kind != "integer" or number.is_integer():
+        if (column.kind != "integer" or number.is_integer()) and column.dtype.holds(number):
             return number
     elif np.isclose(column.points, _number(column, value, where), rtol=1e-7, atol=0).any():
         return float(column.points[np.abs(column.points - _number(column, value, where)).argmin()])
@@ -153,7 +159,7 @@ def _encoded(column: Column, value: Any, where: str) -> float:
 def _number(column: Column, value: Any, where: str) -> float:
     """Values may come as text from a command line."""
     try:
-        if column.dtype.is_time:
+        if column.dtype.is_time or column.dtype.family == "duration":
             number = column.dtype.days(value)
         else:
             number = float({"true": 1, "false": 0}.get(str(value).casefold(), value))

@@ -14,6 +14,7 @@ from causynth.synthesis.noise import BalancedNoise, Noise
 from causynth.synthesis.plans import Plan
 from causynth.synthesis.questions import Condition, Fixed
 from causynth.table.columns import Column
+from causynth.table.relations import Within
 from causynth.table.schema import Schema
 
 PART_CELLS = 2_000_000
@@ -71,6 +72,7 @@ def keep_rules(
     is redrawn from the rule's last column on, and if that keeps failing, from earlier.
     """
     position, rows = {name: i for i, name in enumerate(plan.order)}, len(next(iter(nodes.values()), ()))
+    rules = [rule for rule in schema.rules if not (fixed and isinstance(rule, Within) and rule.observed)]
     pending, start = np.arange(rows), np.zeros(rows, dtype=int)
     for attempt in range(MAX_REDRAWS):
         drawn = draw(pending, start, attempt)
@@ -78,7 +80,7 @@ def keep_rules(
             nodes[name][pending] = values
         complete = schema.complete(drawn, len(pending), fixed)
         start, broken = np.full(len(pending), len(position)), None
-        for rule in schema.rules:
+        for rule in rules:
             if (where := rule.broken(complete)).any():
                 steps = [position[node] for name in rule.columns for node in schema.sources[name]] or [0]
                 reach = (max(steps), min(steps), 0)[min(attempt // LOCAL_REDRAWS, 2)]
@@ -94,7 +96,7 @@ def keep_rules(
 
 def _refuse_rare(model: Model[Any, Any], given: Sequence[Condition], share: float, rows: int) -> None:
     names, people = quoted(condition.column for condition in given), model.recipe.min_people
-    if share * model.rows < people:
+    if share * model.people < people:
         raise InputError(
             f"given: the condition on {names} is too rare: it describes fewer than {people} real people, or "
             'almost no drawn row. Widen it; a number takes a range, such as {"min": 60, "max": 70}.'

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causynth.discovery import with_derived
 from causynth.discovery.problem import Problem
-from causynth.errors import CausynthError, InputError, settings_errors
+from causynth.errors import CausynthError, InputError, checked_seed, settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints
 from causynth.records import Name
@@ -21,6 +21,7 @@ from causynth.synthesis.questions import conditions, intervention
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.sampling import part_rows, sample_given, sample_values
 from causynth.synthesis.structure import Structure, learn_structure
+from causynth.table.profiling import person_index
 from causynth.table.schema import Schema, check_shape
 from causynth.table.settings import MAX_SAMPLE_ROWS
 from causynth.threads import one_blas_thread
@@ -72,12 +73,12 @@ class Synthesizer:
     def of(cls, recipe: Recipe, graph: CausalGraph | None = None) -> Self:
         return cls(graph, **{name: getattr(recipe, name) for name in Recipe.model_fields})
 
-    def describe(self, df: pd.DataFrame) -> Schema:
+    def describe(self, df: pd.DataFrame, like: Schema | None = None) -> Schema:
         """The first stage of `fit`: the kinds of the columns, and the relations between them."""
         recipe, graph = self._declarations(df)
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
-        return Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else ())
+        return Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else (), like)
 
     def learn_structure(self, df: pd.DataFrame, schema: Schema) -> Structure:
         """The second stage of `fit`: the graph and its plans."""
@@ -89,9 +90,10 @@ class Synthesizer:
         recipe, graph = self._declarations(df)
         with one_blas_thread():
             schema = schema or self.describe(df)
+            people = int(person_index(df, schema.person).max()) + 1
             problem = self.problem(df, schema)
             structure = structure or learn_structure(problem, recipe, self._rng(_STRUCTURE))
-            self._model = train(problem, structure, recipe, graph, self._rng(_TRAINING))
+            self._model = train(problem, structure, recipe, graph, people, self._rng(_TRAINING))
         return self
 
     def problem(self, df: pd.DataFrame, schema: Schema) -> Problem:
@@ -121,7 +123,7 @@ class Synthesizer:
 
     def counterfactual(self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None) -> pd.DataFrame:
         """What these rows would have been under the intervention. The result is as sensitive as they are."""
-        rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _COUNTERFACTUAL])
+        rng = self._rng(_COUNTERFACTUAL, seed=seed)
         with one_blas_thread():
             return counterfactual(self.model, rows, intervention(self.model, do), rng)
 
@@ -136,7 +138,7 @@ class Synthesizer:
         """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
         model, first = self.model, part * part_rows(self.model)
         size, fixed = min(part_rows(model), rows - first), intervention(model, do or {})
-        rng = np.random.default_rng([self.recipe.seed if seed is None else seed, _SAMPLING, part])
+        rng = self._rng(_SAMPLING, part, seed=seed)
         with one_blas_thread():
             if given:
                 return model.table.decode(sample_given(model, size, rng, fixed, conditions(model.table, given)), first)
@@ -160,5 +162,5 @@ class Synthesizer:
         columns = list(df.columns)
         return self.recipe.on_columns(columns), self.graph and self.graph.on_columns(columns)
 
-    def _rng(self, stage: int) -> np.random.Generator:
-        return np.random.default_rng([self.recipe.seed, stage])
+    def _rng(self, *stage: int, seed: int | None = None) -> np.random.Generator:
+        return np.random.default_rng([self.recipe.seed if seed is None else checked_seed(seed), *stage])

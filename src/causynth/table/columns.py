@@ -155,10 +155,15 @@ class Column(Record):
 
 
 def without_marks(series: pd.Series, marks: list[float | str]) -> pd.Series:
-    """The column with its declared missing marks made missing."""
+    """The column with its declared missing marks, and its blank text, made missing."""
+    if pd.api.types.is_string_dtype(series.dtype) and (blank := series.isin([""])).any():
+        series = series.mask(blank)
     if not marks:
         return series
     marked = series.astype(str).isin([mark for mark in marks if isinstance(mark, str)])
+    if pd.api.types.is_datetime64_any_dtype(series):
+        times = pd.to_datetime(pd.Series(marks).astype(str), format="ISO8601", errors="coerce").dropna()
+        return series.mask(marked | series.dt.tz_localize(None).isin(times))
     numbers = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna()
     marked |= pd.to_numeric(series.astype(object), errors="coerce").isin(numbers)
     if pd.api.types.is_integer_dtype(series):

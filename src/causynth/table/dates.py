@@ -1,8 +1,10 @@
 """Reading dates as people spell them."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from causynth.errors import InputError
 
@@ -48,6 +50,29 @@ def parse_dates(text: pd.Series, spelling: str | None, file_evidence: set[bool],
     if parsed.hasnans:
         raise InputError(f"{where}, line {text.index[parsed.isna()][0]}: no such date exists. Correct it.")
     return parsed
+
+
+def spelling_of(cells: pd.Series) -> str | None:
+    """The one format in which a DataFrame's text or digits are all times, if there is one."""
+    head = cells.head(100).astype(str)
+    patterns = {r"(?:18|19|20)\d{6}": ["%Y%m%d"], r"\d\d?:\d\d": ["%H:%M"], r"\d\d?:\d\d:\d\d": ["%H:%M:%S"], DATE: []}
+    guesses = next(
+        (each for pattern, each in patterns.items() if len(head) and head.str.fullmatch(pattern).all()), None
+    )
+    if guesses is None:
+        return None
+    if numeric := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}(.*)", head.iloc[0]):
+        clock = (guess_datetime_format(f"2000-01-13{numeric[2]}") or "")[8:]
+        guesses = [numeric[1].join(order) + clock for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
+    values = cells.drop_duplicates().astype(str)
+    fits = [
+        each for each in guesses or [guess_datetime_format(head.iloc[0])] if each and _read(values, each).notna().all()
+    ]
+    if len(fits) > 1:
+        raise InputError(
+            f'Column "{cells.name}" holds text that reads both day first and month first. Convert it to dates.'
+        )
+    return fits[0] if fits else None
 
 
 def _read(text: pd.Series, spelling: str) -> pd.Series:

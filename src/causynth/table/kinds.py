@@ -13,18 +13,24 @@ from causynth.table.settings import Kind
 
 FEW_LEVELS = 12
 COMMON = 5
+MAX_ROWS_OF_A_PERSON = 30
 
-_PERSON = r"(?:patient|pat|pt|person|subject|u?subj|participant|individual|respondent|member|client|customer|user)"
+_PERSON = (
+    r"(?:patient|pat|pt|person|subject|u?subj|participant|individual|respondent|member|client|customer|user"
+    r"|employee|worker|student|pupil|child|resident|donor|applicant|volunteer|account)"
+)
 _PERSON_ID = re.compile(
     rf"(?:.* )?(?:{_PERSON} ?(?:id|no|nr|num|number|key|code)|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id|{_PERSON}"
 )
-_ID = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|index|row ?(?:no|num|number|names?)?")
+_ID = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|row ?(?:no|num|number|names?)?")
+_GROUP_ID = re.compile(r"(?:.* )?(?:site|cent(?:re|er)|hospital|clinic|ward|school|region|state|country|drug) id")
+_WHOLE_NAME = re.compile(rf"(?:(?:full|{_PERSON}) ?)?name|(?:.* )?e ?mail(?: address)?")
 _CONTACT = re.compile(
     rf"(?:.* )?(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
-    r"|e ?mail(?: address)?|(?:tele)?phone(?: number| no)?|mobile|address|street|iban|passport)|name"
+    r"|e ?mail(?: address)?|(?:tele)?phone(?: number| no)?|address|street|iban|passport)|name"
 )
 _CODE = re.compile(r"(?:.* )?(?:code|zip|zipcode|postcode|fips|icd ?\d*)")
-_CALENDAR = re.compile(r"(?:.* )?(?:year|age|month|week|day)s?")
+_COUNTED = re.compile(r"(?:.* )?(?:year|age|month|week|day|rank)s?")
 _YES_NO = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"m", "f"}, {"male", "female"}]
 
 
@@ -39,13 +45,13 @@ def infer_kind(series: pd.Series, dtype: Dtype) -> Kind:
         mostly_distinct = len(counts) > len(values) / 2
         # A header such as "member" or "phone" may also stand over a few labels, such as types.
         many = mostly_distinct or len(counts) > FEW_LEVELS
-        if (_PERSON_ID.fullmatch(header) and (many or header.endswith("id"))) or (
-            _ID.fullmatch(header) and mostly_distinct
-        ):
+        if many and (_PERSON_ID.fullmatch(header) or (_ID.fullmatch(header) and not _GROUP_ID.fullmatch(header))):
+            return "id"
+        if re.fullmatch(rf"(?:.* )?{_PERSON} ?id", header):
             return "id"
         if _CONTACT.fullmatch(header) and (many or header.endswith("name")):
             return "id" if whole else "text"
-        if whole and _numbers_rows(values.to_numpy()) and not _CALENDAR.fullmatch(header):
+        if whole and _numbers_rows(values.to_numpy()) and not _COUNTED.fullmatch(header):
             return "id"
         if _CODE.fullmatch(header) or _ID.fullmatch(header):
             return "id" if counts.max() == 1 and _ID.fullmatch(header) else "category"
@@ -62,7 +68,7 @@ def infer_kind(series: pd.Series, dtype: Dtype) -> Kind:
 
 def check_kind(name: Name, kind: Kind, dtype: Dtype, series: pd.Series) -> None:
     """Refuse a declared kind that the column's values cannot have."""
-    numeric = dtype.family in ("number", "fixed", "duration", "boolean")
+    numeric = dtype.family in ("number", "fixed", "duration", "time", "boolean")
     fits = {
         "integer": lambda: numeric and not (dtype.to_numbers(series.dropna()) % 1).any(),
         "decimal": lambda: numeric,
@@ -79,11 +85,26 @@ def is_yes_no(labels: set[str]) -> bool:
 
 
 def find_person(frame: pd.DataFrame, kinds: Mapping[Name, Kind]) -> Name | None:
-    """The id that tells which rows belong to one person, if any person has several."""
-    ids = {name: frame[name].nunique() for name, kind in kinds.items() if kind == "id"}
+    """The id, or else the name, that tells which rows belong to one person, if any person has several."""
+    ids = [name for name, kind in kinds.items() if kind == "id"]
     named = [name for name in ids if _PERSON_ID.fullmatch(_words(name)) and _words(name) != "id"]
-    repeating = [name for name in named or ids if ids[name] < frame[name].count()]
-    return max(repeating, key=ids.__getitem__, default=None)
+    names = [name for name, kind in kinds.items() if kind == "text" and _WHOLE_NAME.fullmatch(_words(name))]
+    counts = {name: frame[name].nunique() for name in named or ids + names}
+    repeating = [name for name in counts if counts[name] < frame[name].count()]
+    return max(repeating, key=lambda name: (name in ids, counts[name]), default=None)
+
+
+def hidden_ids(frame: pd.DataFrame, kinds: Mapping[Name, Kind]) -> list[Name]:
+    """Categories that behave like people, whatever their header: many small groups, each with a number of its own."""
+    head, found = frame.head(20_000), []
+    numbers = [name for name, kind in kinds.items() if kind in ("integer", "decimal", "date")]
+    for name in (name for name, kind in kinds.items() if kind == "category" and not _CODE.fullmatch(_words(name))):
+        sizes = frame[name].value_counts()
+        if numbers and len(sizes) > FEW_LEVELS and 2 <= sizes.median() <= MAX_ROWS_OF_A_PERSON:
+            values = head[numbers].groupby(head[name], observed=True).nunique()
+            if ((values.max() == 1) & (head[numbers].nunique() > len(values) / 2)).any():
+                found.append(name)
+    return found
 
 
 def _words(header: object) -> str:
@@ -104,8 +125,7 @@ def _numbers_rows(values: Array) -> bool:
     gaps = np.diff(np.sort(values))
     if not gaps.all():
         return False
-    long_and_even = values.min() >= 1e7 and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-    return bool((gaps == 1).all() or (gaps == 1).sum() >= 15 or long_and_even)
+    return bool((gaps == 1).all() or (gaps == 1).sum() >= 15)
 
 
 def _look_like_keys(values: pd.Series) -> bool:

@@ -61,12 +61,25 @@ class Parser:
                 parsed[name] = series
             elif text.str.lower().isin(["true", "false"]).all():
                 parsed[name] = _mapped(series, text, (text.str.lower() == "true").astype("boolean"))
-            elif name in dates or (kind in ("date", "timestamp") and self.settings.date_format):
+            elif name in dates or (kind in ("date", "timestamp") and _fits_format(text, self.settings.date_format)):
                 where = f'{self.where}, column "{name}"'
                 parsed[name] = _mapped(series, text, parse_dates(text, self.settings.date_format, day_first, where))
+            elif (
+                kind is None
+                and len(text) > 2
+                and text.index[0] == frame.index[0]
+                and _heads_numbers(numerals[name], series)
+            ):
+                raise InputError(
+                    f'{self.where} line {text.index[0]}, column "{name}": text stands between the header and the '
+                    "numbers. Remove a row of units, or set the column's kind."
+                )
             elif fits[name] and (kind in ("integer", "decimal") or not _is_code(text)):
                 mark = self._decimal_mark(name, numerals[name], fits)
-                parsed[name] = _mapped(series, text, _numbers(numerals[name], mark))
+                numbers = _numbers(numerals[name], mark)
+                # As codes, 250.1 and 250.10 differ.
+                merges_codes = kind in ("category", "id") and not numbers.is_unique
+                parsed[name] = series if merges_codes else _mapped(series, text, numbers)
             else:
                 if kind is None and not fits[name]:
                     self._refuse_stray_text(name, numerals[name])
@@ -118,12 +131,25 @@ def _all_match(text: pd.Series, pattern: str) -> bool:
 
 def _numerals(text: pd.Series) -> pd.Series:
     """The text without a currency or per cent sign, and with a plain minus."""
+    if not text.head(1_000).str.isascii().all():
+        text = text.str.normalize("NFKC")
+    text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     text = text.str.replace("−", "-").str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
     return text.str.replace(r"^-([$€£¥])", r"\1-", regex=True).str.replace(_UNIT, "", regex=True)
 
 
 def _decimal_marks(text: pd.Series) -> set[str]:
     return {mark for mark, pattern in _NUMBER.items() if _all_match(text, pattern)}
+
+
+def _fits_format(text: pd.Series, spelling: str | None) -> bool:
+    return bool(spelling) and pd.to_datetime(text, format=spelling, errors="coerce", utc=True).notna().all()
+
+
+def _heads_numbers(text: pd.Series, series: pd.Series) -> bool:
+    """Whether the first value is the column's only one that is not a number, and occurs just once."""
+    is_text = not _decimal_marks(text.head(1)) and bool(_decimal_marks(text.iloc[1:]))
+    return is_text and (series == series.iloc[0]).sum() == 1
 
 
 def _is_code(text: pd.Series) -> bool:

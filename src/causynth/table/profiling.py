@@ -41,8 +41,11 @@ def fit_column(series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, *,
         rest = people.drop(spikes)
         if len(rest) > 1 and rest.sum() >= holders.minimum:
             return _fit_number(blank, values, spikes, rest, holders.minimum)
-    two_codes = len(people) == 2 and np.ptp(people.index) == 1
-    minimum = 1 if keep_levels or two_codes else holders.minimum
+    # Levels on an even scale say no more than that the scale has them. Odd ones are somebody's own numbers.
+    is_flag = len(people) == 2 and np.ptp(people.index) == 1 and (people.max() >= holders.minimum or 0 in people.index)
+    minimum = (
+        1 if is_flag or (keep_levels and len(people) > 2 and _is_even(people)) or kind == "boolean" else holders.minimum
+    )
     return _fit_codes(blank, people, minimum)
 
 
@@ -69,8 +72,9 @@ def _fit_labels(blank: Column, people: pd.Series, minimum: int) -> Column:
     labels = [label for label in dtype.categories or people.index if label in common]
     if pooled and OTHER not in labels:
         labels.append(OTHER)
-    if pooled and dtype.categories is not None:
-        dtype = dtype.model_copy(update={"categories": labels})
+    # A level that no row uses may still be someone's name. The bins of pd.cut are not.
+    if dtype.categories is not None and (pooled or not dtype.intervals):
+        dtype = dtype.model_copy(update={"categories": labels, "intervals": None})
     points = np.arange(len(labels), dtype=float)
     return blank.model_copy(update={"labels": labels, "points": points, "pooled": pooled, "dtype": dtype})
 
@@ -79,13 +83,17 @@ def _fit_codes(blank: Column, people: pd.Series, minimum: int) -> Column:
     levels = people.index.to_numpy(dtype=float)
     points, dtype = levels[people >= minimum], blank.dtype
     pooled = len(levels) - len(points)
-    steps = np.diff(levels)
-    on_scale = 1 < len(points) <= FEW_LEVELS and steps.max() <= 3 * steps.min()
+    on_scale = 1 < len(points) <= FEW_LEVELS and _is_even(people)
     gaps = blank.gaps or (pooled > 0 and not on_scale)
-    if pooled and dtype.categories is not None:
+    if dtype.categories is not None:
         dtype = dtype.model_copy(update={"categories": [c for c in dtype.categories if c in points]})
     update = {"points": points, "pooled": pooled, "merge_rare": bool(on_scale and pooled), "gaps": bool(gaps)}
     return blank.model_copy(update=update | {"dtype": dtype.with_gaps() if gaps else dtype})
+
+
+def _is_even(people: pd.Series) -> bool:
+    steps = np.diff(people.index)
+    return bool(steps.max() <= 3 * steps.min())
 
 
 def _spikes(values: Array, people: pd.Series, minimum: int) -> Array:
@@ -125,12 +133,11 @@ def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, 
 
 def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float, float]:
     """A number keeps its sign, a share stays within 1, and an integer within its type."""
-    floor, ceiling = -np.inf, np.inf
-    if pd.api.types.is_integer_dtype(dtype.name):
-        limits = np.iinfo(dtype.name.lower().removesuffix("[pyarrow]"))
-        floor, ceiling = float(limits.min), float(limits.max)
+    floor, ceiling = dtype.limits()
     if dtype.is_time or least < 0 < greatest:
         return floor, ceiling
+    if dtype.family == "time":
+        return 0.0, 1 - 1 / DAY_MS
     return (0.0, 1.0 if greatest <= 1 else ceiling) if least >= 0 else (floor, 0.0)
 
 
@@ -149,7 +156,7 @@ def _inner_range(levels: Array, people: Array, minimum: int) -> tuple[float, flo
 
 def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
     """The step between possible values (0 if there is none), and their decimal places."""
-    if dtype.is_time or dtype.family == "duration":
+    if dtype.is_time or dtype.family in ("duration", "time"):
         ticks = np.gcd.reduce(np.diff(np.round(levels * DAY_MS).astype(np.int64)))
         return float(ticks if len(levels) > FEW_LEVELS else np.gcd(ticks, DAY_MS)) / DAY_MS, None
     precision = np.finfo(np.float32 if "32" in dtype.name else np.float64).eps

@@ -68,6 +68,8 @@ class Within(Record):
     columns: tuple[Name]
     low: float = -np.inf
     high: float = np.inf
+    observed: bool = False
+    """The range merely describes the real rows, so an intervention may leave it."""
 
     def broken(self, values: Values) -> Array:
         return (values[self.columns[0]] < self.low) | (values[self.columns[0]] > self.high)

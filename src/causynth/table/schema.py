@@ -11,13 +11,16 @@ from causynth.errors import InputError, find_column, quoted
 from causynth.records import Array, Name, Record
 from causynth.table.columns import Column, without_marks
 from causynth.table.dtypes import Dtype
-from causynth.table.kinds import check_kind, find_person, infer_kind
+from causynth.table.kinds import check_kind, find_person, hidden_ids, infer_kind
 from causynth.table.profiling import Holders, fit_column, person_index
 from causynth.table.recodings import find_bands, find_gap_patterns, find_lookups
 from causynth.table.relations import Arithmetic, Relation, Rule, Values, Within
 from causynth.table.rules import declared_formulas, declared_rules
 from causynth.table.settings import MAX_COLUMNS, MAX_FIT_CELLS, MIN_ROWS, TableSettings
 from causynth.table.sums import find_sums, rounding_slack
+
+MAX_NUMBER = 1e100
+"""Past this, squares overflow."""
 
 
 class Schema(Record):
@@ -34,12 +37,13 @@ class Schema(Record):
         settings: TableSettings | None = None,
         studied: Collection[Name] = (),
         causal_order: Sequence[Name] = (),
+        like: "Schema | None" = None,
     ) -> Self:
         """`studied` are the treatment and the outcome. In an exact relation, the column that comes last
-        in `causal_order` is taken as the derived one."""
+        in `causal_order` is taken as the derived one. Dates held as text are spelled as in `like`."""
         settings = settings or TableSettings()
         check_shape(frame)
-        columns, person, numbers = _fit_columns(frame, settings, studied)
+        columns, person, numbers = _fit_columns(frame, settings, studied, like)
         rules = declared_rules(settings.rules, columns, numbers)
         formulas = declared_formulas(settings.rules, columns, numbers)
         values = {name: column.encode(frame[name]) for name, column in columns.items()}
@@ -62,7 +66,8 @@ class Schema(Record):
         relations: list[Relation] = [*sums, *bands, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
         rules += find_gap_patterns([column for column in columns.values() if column.name not in derived], values)
-        rules += [_own_range(columns[each.column]) for each in relations if isinstance(each, Arithmetic)]
+        for name in (each.column for each in relations if isinstance(each, Arithmetic)):
+            rules += _own_ranges(columns[name], numbers[name])
         return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)
 
     @cached_property
@@ -120,6 +125,8 @@ class Schema(Record):
 
 
 def check_shape(frame: pd.DataFrame) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
     check_columns(list(frame.columns))
     if len(frame) < MIN_ROWS:
         raise InputError(f"The table has {len(frame)} data row(s), and at least {MIN_ROWS} are needed.")
@@ -138,7 +145,7 @@ def check_columns(names: Sequence[object]) -> None:
 
 
 def _fit_columns(
-    frame: pd.DataFrame, settings: TableSettings, studied: Collection[Name]
+    frame: pd.DataFrame, settings: TableSettings, studied: Collection[Name], like: Schema | None
 ) -> tuple[dict[Name, Column], Name | None, dict[Name, Array]]:
     """The columns, the person's id, and the real numbers of the numeric columns."""
     declared = {find_column(name, frame, "kinds"): kind for name, kind in settings.kinds.items()}
@@ -146,18 +153,20 @@ def _fit_columns(
     person = None if settings.person is None else find_column(settings.person, frame, "person")
     if person is not None:
         declared[person] = "id"
+    spellings = {column.name: column.dtype for column in like.columns if column.dtype.spelling} if like else {}
     cells = {name: without_marks(frame[name], marks.get(name, [])) for name in frame}
-    dtypes = {name: Dtype.of(series) for name, series in cells.items()}
+    dtypes = {name: spellings.get(name) or Dtype.of(series, declared.get(name)) for name, series in cells.items()}
     numbers = {name: dtypes[name].to_numbers(cells[name]) for name in frame if dtypes[name].family != "text"}
     for name, values in numbers.items():
-        if np.isinf(values).any():
+        if (infinite := np.abs(values) > MAX_NUMBER).any():
             raise InputError(
-                f'Column "{name}" holds an infinite value in data row {np.isinf(values).argmax() + 1}. '
+                f'Column "{name}" holds an infinite value in data row {infinite.argmax() + 1}. '
                 "Replace it, or leave the cell empty."
             )
     for name, kind in declared.items():
         check_kind(name, kind, dtypes[name], cells[name])
     kinds = {name: declared.get(name) or infer_kind(cells[name], dtypes[name]) for name in frame}
+    kinds |= {name: "id" for name in hidden_ids(frame, kinds) if name not in (*declared, *studied)}
     person = find_person(frame, kinds) if person is None else person
     holders = Holders(person_index(frame, person), settings.min_people)
     columns = {}
@@ -169,7 +178,13 @@ def _fit_columns(
     return columns, person, {name: values for name, values in numbers.items() if columns[name].is_numeric}
 
 
-def _own_range(column: Column) -> Within:
-    """Keeps a computed column where the real one lies."""
-    ends = [*column.points, *((column.span.low, column.span.high) if column.span else ())]
-    return Within(columns=(column.name,), low=min(ends, default=-np.inf), high=max(ends, default=np.inf))
+def _own_ranges(column: Column, real: Array) -> list[Rule]:
+    """Keep a computed column where the real one lies, and under an intervention at least to its sign."""
+    span, names = column.span, (column.name,)
+    ends = [*column.points, span.low, span.high] if span else real[~np.isnan(real)]
+    low, high = min(ends, default=-np.inf), max(ends, default=np.inf)
+    floor, ceiling = (span.floor, span.ceiling) if span else (0 if low >= 0 else -np.inf, np.inf)
+    return [
+        Within(columns=names, low=low, high=high, observed=True),
+        Within(columns=names, low=min(floor, low), high=max(ceiling, high)),
+    ]

@@ -98,7 +98,7 @@ def csv_batches(url: str, separator: str) -> Iterator[pa.Table]:
 def workbook_batches(url: str, sheet: str | None) -> Iterator[pa.Table]:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(url)))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except python_calamine.CalamineError:
         raise InputError(f"{url} is not a workbook, or is damaged or protected by a password.") from None
     used = [name for name, cells in sheets.items() if cells.height > 1] or list(sheets)[:1]
