@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from causynth import InputError, Synthesizer
 from causynth.table.schema import Schema
+from causynth.table.settings import TableSettings
 from causynth.table.writing import csv_bytes
 
 N = 300
@@ -103,6 +104,13 @@ def test_a_missing_mark_among_timestamps(rng):
 def test_odd_types_are_refused_by_name():
     with pytest.raises(InputError, match='"month" has the type period'):
         Schema.infer(pd.DataFrame({"month": pd.period_range("2020-01", periods=30, freq="M")}))
+
+
+def test_a_thinly_held_scale_is_coarsened():
+    frame = pd.DataFrame({"grade": [0, 1, 2, 3, 4, 5] * 3 + [2, 3]})
+    encoded = Schema.infer(frame, TableSettings(kinds={"grade": "category"})).encode(frame)["grade"]
+    assert np.unique(encoded, return_counts=True)[1].min() >= 5
+    assert np.corrcoef(encoded, frame["grade"])[0, 1] > 0.85
 
 
 def test_a_treatments_rare_level_is_kept(rng):

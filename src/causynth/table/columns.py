@@ -107,8 +107,7 @@ class Column(Record):
                 values.clip(self.span.least, self.span.greatest),
             )
         if self.merge_rare:
-            nearest = np.searchsorted((self.points[1:] + self.points[:-1]) / 2, values)
-            return np.where(absent, np.nan, self.points[nearest])
+            return np.where(absent, np.nan, self.points[nearest_point(self.points, values)])
         return np.where(np.isin(values, self.points), values, np.nan)
 
     def decode(self, values: Array, first_row: int = 0) -> pd.Series:
@@ -152,6 +151,10 @@ class Column(Record):
         if self.n_states > 1:
             features.append((self.states(values).astype(float), self.n_states))
         return features
+
+
+def nearest_point(points: Array, values: Array) -> Array:
+    return np.searchsorted((points[1:] + points[:-1]) / 2, values)
 
 
 def without_marks(series: pd.Series, marks: list[float | str]) -> pd.Series:

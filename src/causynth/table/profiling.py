@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.records import Array, Name
-from causynth.table.columns import OTHER, Column, Span
+from causynth.table.columns import OTHER, Column, Span, nearest_point
 from causynth.table.dtypes import DAY_MS, Dtype
 from causynth.table.kinds import FEW_LEVELS
 from causynth.table.settings import Kind
@@ -82,6 +82,8 @@ def _fit_labels(blank: Column, people: pd.Series, minimum: int) -> Column:
 def _fit_codes(blank: Column, people: pd.Series, minimum: int) -> Column:
     levels = people.index.to_numpy(dtype=float)
     points, dtype = levels[people >= minimum], blank.dtype
+    if 2 < len(levels) <= FEW_LEVELS and _is_even(people) and people[people < minimum].sum() > people.sum() / 5:
+        points = _coarsened(levels, people.to_numpy(), minimum)
     pooled = len(levels) - len(points)
     on_scale = 1 < len(points) <= FEW_LEVELS and _is_even(people)
     gaps = blank.gaps or (pooled > 0 and not on_scale)
@@ -89,6 +91,17 @@ def _fit_codes(blank: Column, people: pd.Series, minimum: int) -> Column:
         dtype = dtype.model_copy(update={"categories": [c for c in dtype.categories if c in points]})
     update = {"points": points, "pooled": pooled, "merge_rare": bool(on_scale and pooled), "gaps": bool(gaps)}
     return blank.model_copy(update=update | {"dtype": dtype.with_gaps() if gaps else dtype})
+
+
+def _coarsened(levels: Array, people: Array, minimum: int) -> Array:
+    """Fewer points on a thinly held scale, each standing for the nearest levels and for enough people."""
+    points = levels
+    while len(points):
+        held = np.bincount(nearest_point(points, levels), people, len(points))
+        if held.min() >= minimum:
+            break
+        points = np.delete(points, held.argmin())
+    return points
 
 
 def _is_even(people: pd.Series) -> bool:
