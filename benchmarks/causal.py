@@ -30,10 +30,17 @@ def simpson(folder: Path, name: str, seed: int) -> dict:
     results = {"dataset": name, "right sign": found * truth > 0, "relative error": abs(found / truth - 1)}
     if (path := folder / name / "counterfactuals.json").exists():
         known = json.loads(path.read_text())["environments"][0]
-        rows = pd.DataFrame(known["conditioning_values"], columns=names)
-        truths = np.array([known[key] for key in ("reference_data", "test_data")])[..., j]
-        answers = np.array([model.counterfactual(rows, {cause: level})[names[j]] for level in levels])
-        blind = np.array([model.sample(len(rows), do={cause: level})[names[j]].mean() for level in levels])[:, None]
+        # The file's "conditioning_values" are other rows than its answers are about: even their causes differ.
+        # Its two arms do share each row's noise, so each is asked for the other.
+        arms = [pd.DataFrame(known[key], columns=names) for key in ("reference_data", "test_data")]
+        truths = np.array([arm[names[j]] for arm in arms])
+        answers = np.array(
+            [
+                model.counterfactual(rows, {cause: level})[names[j]]
+                for rows, level in zip(arms[::-1], levels, strict=True)
+            ]
+        )
+        blind = np.array([model.sample(2_000, do={cause: level})[names[j]].mean() for level in levels])[:, None]
         for label, guesses in (("counterfactual RMSE", answers), ("RMSE of the mean under do", blind)):
             results[label] = np.sqrt(np.mean(np.square(guesses - truths)))
     return results

@@ -164,6 +164,21 @@ def test_an_effect_through_many_weak_mediators_is_kept():
     assert synthetic[0] == pytest.approx(real[0], abs=real[1] / 3)
 
 
+def test_undeclared_baseline_is_adjusted_for_and_a_follow_up_is_not():
+    rng = np.random.default_rng(6)
+    treated, base = rng.permutation(400) % 2, rng.normal(size=400)
+    base += treated * (0.12 - np.diff([base[treated == arm].mean() for arm in (0, 1)]))
+    y = 0.3 * treated + 3 * base + rng.normal(0, 0.3, 400)
+    frame = pd.DataFrame({"t": treated, "y": y, "base": base})
+    assert effect(Synthesizer(treatment="t", outcome="y", randomized=True).fit(frame), "do", "t") == pytest.approx(
+        0.3, abs=0.1
+    )
+    frame = pd.DataFrame({"t": treated, "y": base, "later": base + rng.normal(0, 0.1, 400)})
+    assert effect(Synthesizer(treatment="t", outcome="y", randomized=True).fit(frame), "do", "t") == pytest.approx(
+        0.12, abs=0.04
+    )
+
+
 def test_do_on_actg175(shared):
     trial = read_table(shared / "tables" / "actg175.csv")
     model = Synthesizer(treatment="treat", outcome="cd420", randomized=True).fit(trial)

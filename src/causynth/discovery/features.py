@@ -29,6 +29,10 @@ class Block:
     key: bytes
     """Depends on the ranks of the values alone. It orders the nodes, whatever the order of the columns."""
 
+    @property
+    def plain_features(self) -> Array:
+        return self.features[:, : self.plain]
+
     @classmethod
     def of(cls, column: Column, values: Array, curves: int, max_levels: int = MAX_LEVELS) -> Self:
         present = ~np.isnan(values)

@@ -13,7 +13,7 @@ import numpy as np
 from causynth.discovery.problem import Problem
 from causynth.discovery.score import Score, members
 from causynth.graph.distances import cpdag
-from causynth.graph.graph import CausalGraph, Edge
+from causynth.graph.graph import CausalGraph, Edge, Pair
 from causynth.records import Name
 from causynth.settings import Settings
 
@@ -47,8 +47,7 @@ class OrderSearch:
         joined = given.to_networkx()
         self.required = [self.mask(joined.predecessors(name)) for name in names]
         self.forbidden = [0] * len(names)
-        for cause, effect in self.constraints.forbidden:
-            self.forbidden[self.index[effect]] |= 1 << self.index[cause]
+        self.forbid(self.constraints.forbidden)
         self._start_from(start or names)
 
     @property
@@ -68,17 +67,19 @@ class OrderSearch:
                 best, least = list(self.order), total
             self.order = list(best)
 
-    def postpone(self, names: Iterable[Name], after: Sequence[Name]) -> None:
-        """Search on with these nodes after the others, as far as the declarations allow."""
-        precedence = self.constraints.precedence.copy()
-        precedence.add_edges_from(
-            (a, b) for b in names for a in after if not any(precedence.has_edge(b, c) for c in after)
-        )
-        if len(precedence.edges) > len(self.constraints.precedence.edges):
-            before = self.names_in_order
-            self.constraints = replace(self.constraints, precedence=nx.transitive_closure_dag(precedence))
-            self._start_from(before)
-            self._climb(range(len(before)) if self.names_in_order != before else ())
+    def forbid(self, pairs: Iterable[Pair]) -> None:
+        for cause, effect in pairs:
+            self.forbidden[self.index[effect]] |= 1 << self.index[cause]
+
+    def prefer(self, pairs: Iterable[Pair]) -> None:
+        """Search on with the first node of each pair before the second, as far as the declarations allow."""
+        precedence, before = self.constraints.precedence.copy(), self.names_in_order
+        for a, b in pairs:
+            if not nx.has_path(precedence, b, a):
+                precedence.add_edge(a, b)
+        self.constraints = replace(self.constraints, precedence=nx.transitive_closure_dag(precedence))
+        self._start_from(before)
+        self._climb(range(len(before)) if self.names_in_order != before else ())
 
     def _start_from(self, preferred: Sequence[Name]) -> None:
         precedence = self.constraints.precedence

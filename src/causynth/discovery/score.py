@@ -94,7 +94,7 @@ class Score:
     def promise(self, node: int, parents: int) -> Array:
         """For all nodes at once: what each would gain as a further parent in a linear model, less a low charge."""
         block, given = self.blocks[node], self._columns(list(members(parents)))
-        targets = block.features[:, : block.plain].copy()
+        targets = block.plain_features.copy()
         if block.numbers is not None:
             targets[:, 0] = self._target(node, parents)
         cross, bridge = self._features.T @ targets / self.n, self._gram[given]

@@ -7,7 +7,7 @@ from causynth.records import Array
 MAX_BALANCED_ROWS = 20_000
 MAX_DIRECTIONS = 120
 MAX_LEVELS = 8
-BLOCK_ROWS = 100
+BLOCK_ROWS = 200
 
 
 class Noise:

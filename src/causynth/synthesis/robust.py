@@ -4,6 +4,8 @@ The best graph and the best plan differ. A graph drops weak edges; this plan kee
 parents, which the engine shrinks.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -12,11 +14,11 @@ from causynth.discovery.problem import Problem
 from causynth.discovery.score import members
 from causynth.graph.graph import CausalGraph, Pair
 from causynth.graph.knowledge import Constraints
-from causynth.records import Name
+from causynth.records import Array, Name
 from causynth.synthesis.engines import SMALL_ROWS
 from causynth.synthesis.plans import Plan, Step
 
-IMBALANCE = 0.1
+IMBALANCE = 0.05
 POSSIBLE_PARENTS = 12
 """For each column of a small table. A large one can afford twice as many."""
 
@@ -27,33 +29,51 @@ def robust_plan(problem: Problem, rng: np.random.Generator) -> tuple[CausalGraph
         return given, Plan(steps=tuple(Step(column=name) for name in nodes))
     search = OrderSearch(problem, rng)
     search.improve()
-    graph, affected = search.graph(), _maybe_affected(search)
+    graph, outcome = search.graph(), problem.constraints.outcome
+    baseline, affected = _sides(search)
     # An effect that runs through a chain of fitted mediators comes out shrunk. So the outcome is drawn
     # before them wherever the declarations allow, which changes no distribution.
-    search.postpone(affected, after=problem.constraints.outcome)
+    search.forbid(product(problem.constraints.treatment, baseline))
+    search.prefer([*product(baseline, outcome), *product(outcome, affected)])
     plan = _plan(search, POSSIBLE_PARENTS * (1 if problem.n_rows <= SMALL_ROWS else 2))
     return graph, plan.tied(_treatment_edges(problem.constraints, plan, affected))
 
 
-def _maybe_affected(search: OrderSearch) -> list[Name]:
-    """The columns outside the user's graph that the treatment may affect.
+def _sides(search: OrderSearch) -> tuple[list[Name], list[Name]]:
+    """Of the columns that no declaration places: those taken as baseline, and those the treatment may affect.
 
-    If the baseline columns are declared, those are all the others. If not, a column that does not differ
-    between the arms is taken as baseline, which removes its chance imbalance from the effect.
+    If baseline columns are declared, no other is one. If not, a trial's own data suggests them, and
+    taking them as such removes their chance imbalance from the effect.
     """
-    known, order = search.constraints, search.names_in_order
+    known = search.constraints
     if not known.randomized and known.baseline is None:
-        return []  # The treatment's own place is open, so any of them might be a confounder instead.
-    return [
+        return [], []  # The treatment's own place is open, so any column might be a confounder.
+    unplaced = [
         name
-        for name in order[max(map(order.index, known.treatment), default=len(order)) :]
+        for name in search.names_in_order
         if name not in (*known.mentioned, *known.treatment, *known.outcome)
-        and any(
-            known.allows(treatment, name)
-            and (known.baseline is not None or _p_value(search, treatment, name) < IMBALANCE)
-            for treatment in known.treatment
-        )
+        and all(known.precedence.has_edge(treatment, name) for treatment in known.treatment)
     ]
+    baseline = [name for name in unplaced if known.baseline is None and _looks_like_baseline(search, name)]
+    return baseline, [name for name in unplaced if name not in baseline]
+
+
+def _looks_like_baseline(search: OrderSearch, name: Name) -> bool:
+    """A cause of the outcome is balanced between the arms, and less so among rows with the same outcome.
+    For an effect of the outcome it is the other way round."""
+    score, known = search.score, search.constraints
+    column, treatment, outcome = (
+        np.hstack([np.empty((score.n, 0)), *(score.blocks[search.index[each]].plain_features for each in names)])
+        for names in ([name], known.treatment, known.outcome)
+    )
+    plain = _imbalance(column, treatment)
+    adjusted = _imbalance(*(each - outcome @ np.linalg.lstsq(outcome, each)[0] for each in (column, treatment)))
+    return bool(chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE and adjusted >= plain)
+
+
+def _imbalance(a: Array, b: Array) -> float:
+    """The χ² statistic of no linear association."""
+    return len(a) * float(np.square(np.linalg.qr(a)[0].T @ np.linalg.qr(b)[0]).sum())
 
 
 def _treatment_edges(known: Constraints, plan: Plan, affected: list[Name]) -> list[Pair]:
@@ -67,13 +87,6 @@ def _treatment_edges(known: Constraints, plan: Plan, affected: list[Name]) -> li
         for name in (*affected, *following)
         if name not in known.mentioned and known.allows(treatment, name) and order.index(treatment) < order.index(name)
     ]
-
-
-def _p_value(search: OrderSearch, a: Name, b: Name) -> float:
-    """Of no linear association."""
-    blocks = [search.score.blocks[search.index[name]] for name in (a, b)]
-    left, right = (block.features[:, : block.plain] for block in blocks)
-    return float(chdtrc(max(left.shape[1] * right.shape[1], 1), np.square(left.T @ right).sum() / len(left)))
 
 
 def _plan(search: OrderSearch, most_possible: int) -> Plan:

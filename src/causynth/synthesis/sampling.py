@@ -126,7 +126,7 @@ def _sample_plan(model: Model[Any, Any], plan: Plan, rows: int, rng: np.random.G
             name, at = step.column, np.flatnonzero(start <= i)
             if len(at):
                 x = stack([each.values[at] for parent in step.parents for each in told[parent]], len(at))
-                uniform = partial(noise.draw, x)
+                uniform = partial(noise.draw, x[:, :0] if set(step.parents) == set(step.doubtful) else x)
                 node, column = model.node_of[step], schema.named[name]
                 values[name][at] = (
                     _set(node, column, x, uniform, fixed[name])

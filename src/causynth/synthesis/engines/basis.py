@@ -13,6 +13,7 @@ from causynth.records import Array, Record
 from causynth.synthesis.engines.base import frequent_levels, indicators
 
 MAX_LEVELS = 40
+CURVE_LENGTH = 2.0
 CURVE_KNOTS = np.linspace(-3, 3, 17)[:, None]
 
 
@@ -75,7 +76,7 @@ class Term(Record):
 
 
 def _matern(a: Array, b: Array) -> Array:
-    distance = cdist(a, b) * np.sqrt(3) / 3.0
+    distance = cdist(a, b) * np.sqrt(3) / CURVE_LENGTH
     return (1 + distance) * np.exp(-distance)
 
 

@@ -13,6 +13,8 @@ from causynth.synthesis.engines.evidence import UNSHRUNK, Family, Prior, fit_gro
 from causynth.synthesis.engines.splits import Predictor
 
 MAX_CURVES = 12
+MAX_FREE_PARENTS = 6
+ROWS_PER_PARENT = 50
 MAX_INTERACTING = 5
 MAX_PRODUCT_FEATURES = 24
 
@@ -55,15 +57,18 @@ class Regressor:
         terms = [Term(shape="linear", parents=(j,)) for j in self.varying]
         terms += [Term(shape="levels", parents=(j,)) for j in self.varying if len(self.scales[j].levels)]
         size = int(np.clip(len(y) // 8, 5, 12))
-        numbers = [j for j in self.varying if self.distinct[j] > 2 and not len(self.scales[j].levels)]
+        # Among many parents and few rows, bends cancel each other on the real rows and run wild on drawn ones.
+        is_crowded = len(self.varying) > MAX_FREE_PARENTS and len(y) < ROWS_PER_PARENT * len(self.varying)
+        bending = [j for j in self.varying if self.roles[j] >= Role.LIKELY or not is_crowded]
+        numbers = [j for j in bending if self.distinct[j] > 2 and not len(self.scales[j].levels)]
         curves = [Term(shape="curve", parents=(j,), size=size) for j in numbers]
         if len(curves) > MAX_CURVES:
             rest = y - self._expected(self.fit(y, family, terms)[0], family)
             curves = sorted(curves, key=lambda term: -self._promise(term, rest))[:MAX_CURVES]
-        terms += curves
-        if family == "scale" or len(self.varying) < 2:
+        terms = [term for term in (*terms, *curves) if family != "scale" or term.parents[0] in bending]
+        if family == "scale" or len(bending) < 2:
             return terms
-        leading, rest = self.varying, y
+        leading, rest = bending, y
         if len(leading) > 3:
             additive = self.fit(y, family, terms)[0]
             terms, rest = additive.terms, y - self._expected(additive, family)

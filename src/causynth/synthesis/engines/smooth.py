@@ -17,6 +17,7 @@ from causynth.synthesis.engines.splits import TreeCategory
 MAX_ROWS = 20_000
 SIMULATED_ROWS = 8_000
 QUANTILES = 50
+MIN_UNITS = 20
 MIN_SHAPE_ROWS = 60
 """Fewer residuals say too little about their density to weight rows by it."""
 MISFIT = 1.0
@@ -61,16 +62,16 @@ class Number(NumberMechanism):
             held = _held_out(standard - mean.predict(x), leverage)
             mean = regressor.fit(standard - held + efficient(held / scale) * scale, "mean", terms, precision)[0]
         rest = standard - mean.predict(x)
-        # Held-out residuals are wider than fitted ones by just the variance that shrinkage takes from the mean.
-        residuals = _held_out(rest, leverage) / scale
-        variance = np.mean(np.square(rest - rest.mean()) / np.square(1 - leverage.clip(0, 0.5))) / np.mean(scale**2)
+        residuals = _held_out(rest, leverage)
+        # The noise makes up the variance that the mean leaves, which lies between the fitted and the held-out error.
+        left = np.clip(1 - np.var(standard - rest), rest.var(), max(residuals.var(), rest.var()))
         mechanism = cls(
             centre=centre + spread * rest.mean(),
             spread=spread,
             mean=mean,
             log_scale=log_scale,
             scale_range=(scale.min(), scale.max()),
-            residuals=noise_shape(residuals) * np.sqrt(variance),
+            residuals=noise_shape(residuals / scale) * np.sqrt(left / np.mean(scale**2)),
         )
         repeated = np.tile(x, (-(-SIMULATED_ROWS // len(x)), 1))
         noise = (np.random.default_rng(task.seed).permutation(len(repeated)) + 0.5) / len(repeated)
@@ -114,7 +115,20 @@ Category = TreeCategory[Regression]
 
 def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
     capped = [task.on(np.random.default_rng(task.seed).permutation(len(task.rows))[:MAX_ROWS]) for task in tasks]
-    return [_fit_category(task) if task.target.levels else Number.fit(task) for task in capped]
+    return [_fit_category(task) if task.target.levels else Number.fit(_without_repeats(task)) for task in capped]
+
+
+def _without_repeats(task: Task) -> Task:
+    """One row for each unit, if the number recurs in step with a parent, as a person's traits do over visits.
+
+    Repeats would pass for evidence, and a model that had learned the units by heart would be wild between them.
+    """
+    _, first, unit = np.unique(task.y, return_index=True, return_inverse=True)
+    if MIN_UNITS <= len(first) < 0.8 * len(unit):
+        for values in task.x.T[np.equal(task.levels, 0)]:
+            if (values[first][unit] == values).all() and len(np.unique(values)) > 0.9 * len(first):
+                return task.on(first)
+    return task
 
 
 def _fit_category(task: Task) -> Category:
