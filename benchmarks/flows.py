@@ -89,7 +89,7 @@ if __name__ == "__main__":
             "--dataset",
             "collider",
             "--repetitions",
-            50,
+            30,
             "--config",
             config,
         )

@@ -89,7 +89,7 @@ def _outlier_membership(attacks: list[Contrast], settings: GateSettings, alpha: 
         check="Membership inference on outliers",
         verdict=passes(not any(each.exceeds(settings.max_membership_auc, alpha) for each in estimates)),
         detail=f"On the most isolated tenth of people, the AUC is {figure.value:.3f} (95%: {figure.low:.3f} to "
-        f"{figure.high:.3f}).",
+        f"{figure.high:.3f}). So few fail only if that is clearly over {settings.max_membership_auc:.2f}.",
         advice=f"Unusual people can be recognised. {SIMPLER}",
         figure=figure,
     )

@@ -48,6 +48,7 @@ class OrderSearch:
         self.required = [self.mask(joined.predecessors(name)) for name in names]
         self.forbidden = [0] * len(names)
         self.forbid(self.constraints.forbidden)
+        self.order: list[int] = []
         self._start_from(start or names)
 
     @property
