@@ -112,6 +112,13 @@ def test_curves_products_and_varying_noise_are_learned(engine):
     assert fake["y"].corr(fake["a"] * fake["b"] + np.sin(2 * fake["a"])) > 0.85
 
 
+@pytest.mark.parametrize("engine", ["smooth", "boosted"])
+def test_dependence_does_not_fade_along_a_chain(engine):
+    chain = pd.DataFrame(np.random.default_rng(5).normal(size=(2_000, 8)).cumsum(axis=1)[:, 1:])
+    fake = Synthesizer(CausalGraph.from_edges([(i, i + 1) for i in range(6)]), "dag", engine).fit(chain).sample(4_000)
+    assert fake[0].corr(fake[6]) == pytest.approx(chain[0].corr(chain[6]), abs=0.05)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     Synthesizer().fit(collider(30)).save(tmp_path)
     (tmp_path / "model.json").write_text(

@@ -19,6 +19,8 @@ from causynth.synthesis.engines import SMALL_ROWS
 from causynth.synthesis.plans import Plan, Step
 
 IMBALANCE = 0.05
+CLEAR = 6.6
+"""χ² at p = 0.01. Without a margin, columns would be picked for the way their imbalance moves the effect."""
 POSSIBLE_PARENTS = 12
 """For each column of a small table. A large one can afford twice as many."""
 
@@ -68,7 +70,7 @@ def _looks_like_baseline(search: OrderSearch, name: Name) -> bool:
     )
     plain = _imbalance(column, treatment)
     adjusted = _imbalance(*(each - outcome @ np.linalg.lstsq(outcome, each)[0] for each in (column, treatment)))
-    return bool(chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE and adjusted >= plain)
+    return bool(chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE and adjusted > plain + CLEAR)
 
 
 def _imbalance(a: Array, b: Array) -> float:

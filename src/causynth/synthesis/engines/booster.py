@@ -82,8 +82,10 @@ def fit_booster(x: Array, task: Task, rows: Array, upper: Array) -> Booster | No
         return None
     model = _boost(x, y, [j for j, count in enumerate(task.levels) if count > 2])
     boosted = np.zeros(len(y)) + (model.predict(x, raw_score=True, num_threads=1) if model else logit(y.mean()))
-    # Early stopping would erase a small treatment effect, so the likely causes of the outcome get weights.
-    firm = [j for j, role in enumerate(task.roles) if role >= Role.LIKELY] if Role.TREATMENT in task.roles else []
+    # Early stopping weakens every dependence, which adds up along a chain, and would erase a small
+    # treatment effect. So the sure parents get weights of their own.
+    has_signal = model is not None or Role.TREATMENT in task.roles
+    firm = [j for j, role in enumerate(task.roles) if role >= Role.LIKELY and has_signal]
     correction = _logistic(Linear.blank(x, task.levels, firm), x, y, boosted)
     if model is None:
         return Booster(
