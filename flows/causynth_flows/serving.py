@@ -1,7 +1,6 @@
 """`causynth serve`: a Prefect server and UI on loopback, with the flows deployed."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -17,10 +16,9 @@ START_SECONDS = 180
 
 
 def serve_flows(port: int, on_ready: Callable[[str], None]) -> None:
-    """Run until interrupted or terminated. Call it before Prefect is imported, which reads the address."""
+    """Run until interrupted. Call it before Prefect is imported, which reads the address."""
     address = f"http://{HOST}:{port}"
     os.environ["PREFECT_API_URL"] = f"{address}/api"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), prefect_server_process(port):
         from prefect import serve
         from prefect.types.entrypoint import EntrypointType

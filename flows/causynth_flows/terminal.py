@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ def session(starting: str = "Starting") -> Iterator[None]:
     """Show progress instead of library noise, and turn an error into a message and an exit status."""
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+    # Being terminated then unwinds like Ctrl-C, which stops any server that the command started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.simplefilter("ignore")
     logging.getLogger("distributed").disabled = True
     status = console.status(starting)
