@@ -83,13 +83,5 @@ if __name__ == "__main__":
     for workers in (1, 2) if "study" in options.parts else ():
         (config := RESULTS / "study.yaml").write_text(f"compute: {{workers: {workers}}}")
         measure(
-            f"study-{workers}",
-            "study",
-            "spurious",
-            "--dataset",
-            "collider",
-            "--repetitions",
-            30,
-            "--config",
-            config,
+            f"study-{workers}", "study", "spurious", "--dataset", "collider", "--repetitions", 30, "--config", config
         )

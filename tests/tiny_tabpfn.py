@@ -18,17 +18,10 @@ def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=STEPS):
         if not (path := folder / f"{head}.ckpt").exists():
             torch.manual_seed(0)
             config = TabPFNV2Config(max_num_classes=classes, num_buckets=buckets, **size)
-            model, bars = (
-                get_architecture(config),
-                FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)),
-            )
+            model, bars = (get_architecture(config), FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)))
             _train(model, bars, classes, steps)
             state = model.state_dict() | {f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes}
-            saved = {
-                "state_dict": state,
-                "config": dataclasses.asdict(config),
-                "architecture_name": "tabpfn_v2",
-            }
+            saved = {"state_dict": state, "config": dataclasses.asdict(config), "architecture_name": "tabpfn_v2"}
             torch.save(saved, path.with_suffix(f".{os.getpid()}"))
             path.with_suffix(f".{os.getpid()}").rename(path)
     return folder

@@ -35,12 +35,7 @@ class Cluster:
         return self._gather(task, [parameters], torch)[0]
 
     def map(
-        self,
-        task: Task[..., T],
-        shared: dict[str, Any],
-        name: str,
-        values: Sequence[Any],
-        torch: bool = False,
+        self, task: Task[..., T], shared: dict[str, Any], name: str, values: Sequence[Any], torch: bool = False
     ) -> list[T]:
         """Run the task once for each value of its parameter `name`. `torch` work goes to GPU workers."""
         return self._gather(task, [shared | {name: value} for value in values], torch)

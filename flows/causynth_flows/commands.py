@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from causynth.checks.audit import Audit, audit_split
-from causynth.checks.findings import Finding
+from causynth.checks.audit import audit_split
+from causynth.checks.findings import Audit, Finding
 from causynth.checks.gate import Assessment, Comparison
 from causynth.checks.space import Space, same_columns
-from causynth.discovery import stable_graph, with_derived
+from causynth.discovery.finding import stable_graph
+from causynth.discovery.problem import with_derived
 from causynth.errors import InputError
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
@@ -39,13 +40,7 @@ def discover_file(job: Job) -> CausalGraph:
 
 
 def sample_run(
-    run: str,
-    out: str | None,
-    rows: int | None,
-    seed: int | None,
-    do: list[str],
-    given: list[str],
-    of: str | None,
+    run: str, out: str | None, rows: int | None, seed: int | None, do: list[str], given: list[str], of: str | None
 ) -> str:
     """Draw from a run's model, or with `of`, take counterfactuals of that table's rows. Returns where they are."""
     folder = _private_folder(run.rstrip("/"))

@@ -20,8 +20,7 @@ S = TypeVar("S", bound=Settings)
 
 class Compute(Settings):
     dask_address: str | None = Field(
-        None,
-        description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS.",
+        None, description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS."
     )
     workers: int | None = Field(None, ge=1, description="Workers of the local cluster. By default, one for each core.")
     gpu: bool | None = Field(

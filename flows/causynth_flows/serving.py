@@ -35,7 +35,7 @@ def serve_flows(port: int, on_ready: Callable[[str], None]) -> None:
 
 
 @contextmanager
-def prefect_server_process(port: int, **variables: str) -> Iterator[None]:
+def prefect_server_process(port: int) -> Iterator[None]:
     with socket.socket() as probe:
         if probe.connect_ex((HOST, port)) == 0:
             raise InputError(f"Port {port} is in use. Choose another with --port.")
@@ -49,7 +49,7 @@ def prefect_server_process(port: int, **variables: str) -> Iterator[None]:
     factory = ["--factory", "prefect.server.api.server:create_app", "--log-level", "critical"]
     server = subprocess.Popen(
         [sys.executable, "-m", "uvicorn", *factory, "--host", HOST, "--port", str(port)],
-        env=os.environ | settings | variables,
+        env=os.environ | settings,
         start_new_session=True,  # Ctrl-C must not stop it before the flows that report to it.
     )
     try:

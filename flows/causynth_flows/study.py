@@ -21,7 +21,7 @@ class StudyJob(Study):
 @flow(name="study", persist_result=False)
 def study(job: StudyJob) -> StudyResult:
     """Compare strategies, engines or discovery methods over many repetitions. A rerun resumes."""
-    progress, design = Progress(stages=3), Study(**{name: getattr(job, name) for name in Study.model_fields})
+    progress, design = Progress(stages=3), Study.part_of(job)
     with progress.stage("Load datasets"):
         folder, batches = plan_study(StudyFolder(url=f"{Run.start(job.out).out}/{job.name}"), design)
     with progress.stage("Repeat"):

@@ -44,11 +44,7 @@ def synthesize(job: Job) -> Release:
 def discover_graph(job: Job) -> str:
     """Find a table's causal graph. Returns its URL, which is under private/."""
     progress = Progress(stages=3)
-    with (
-        _validated_run(job, progress) as run,
-        dask_cluster(job.compute) as cluster,
-        progress.stage("Learn structure"),
-    ):
+    with _validated_run(job, progress) as run, dask_cluster(job.compute) as cluster, progress.stage("Learn structure"):
         return _structure(run, job, cluster)
 
 

@@ -4,11 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from causynth.errors import InputError, quoted
+from causynth.errors import InputError
 from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
+from causynth.text import quoted
 from causynth_flows.commands import real_table
 from causynth_flows.job import read_job
 

@@ -13,6 +13,7 @@ from rich.status import Status
 from rich.text import Text
 
 from causynth.errors import CausynthError, HeldError, InputError
+from causynth.text import printable
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -70,13 +71,12 @@ def session(starting: str = "Starting") -> Iterator[None]:
 
 
 def say(text: str, style: str = "") -> None:
-    console.print(_printable(text), style=style)
+    console.print(_lines(text), style=style)
 
 
 def say_error(text: str) -> None:
-    errors.print(_printable(text), style="red")
+    errors.print(_lines(text), style="red")
 
 
-def _printable(text: str) -> str:
-    """A column's name must not move the cursor or recolour the screen."""
-    return "".join(character if character.isprintable() or character == "\n" else "�" for character in text)
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

@@ -7,7 +7,7 @@ from causynth.lazy import lazy_exports
 if TYPE_CHECKING:
     from causynth.checks.audit import audit
     from causynth.checks.combining import combine
-    from causynth.discovery import discover
+    from causynth.discovery.finding import discover
     from causynth.errors import CausynthError, InputError
     from causynth.graph.files import read_graph, write_graph
     from causynth.graph.graph import CausalGraph
@@ -21,7 +21,7 @@ _MODULES = {
     "Synthesizer": ".synthesis.synthesizer",
     "audit": ".checks.audit",
     "combine": ".checks.combining",
-    "discover": ".discovery",
+    "discover": ".discovery.finding",
     "read_graph": ".graph.files",
     "read_table": ".table.reading",
     "write_graph": ".graph.files",

@@ -1,6 +1,6 @@
 """The errors that causynth raises. Their messages name columns and lines, and never quote a cell."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
@@ -21,10 +21,6 @@ class InputError(CausynthError, ValueError):
 
 class HeldError(CausynthError):
     """The gate did not release the synthetic table."""
-
-
-def quoted(names: Iterable[object]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
 
 
 def suggestion(name: object, options: Iterable[object]) -> str:
@@ -48,10 +44,10 @@ def checked_seed(seed: int) -> int:
     return seed
 
 
-def choose(name: str, options: Mapping[str, T], what: str) -> T:
+def check_choice(name: str, options: Collection[str], what: str) -> str:
     if name not in options:
         raise InputError(f'Unknown {what} "{name}". Choose from: {", ".join(options)}.')
-    return options[name]
+    return name
 
 
 @contextmanager

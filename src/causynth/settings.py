@@ -1,6 +1,6 @@
 """The base of the records that users write."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -9,6 +9,11 @@ from causynth.records import Record
 
 
 class Settings(Record):
+    @classmethod
+    def part_of(cls, wider: "Settings") -> Self:
+        """These settings alone, from a subclass that has more."""
+        return cls(**{name: getattr(wider, name) for name in cls.model_fields})
+
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_settings(cls, given: Any) -> Any:

@@ -1,7 +1,6 @@
 """Whole-file reads and writes on a folder or an object store."""
 
 import json
-import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -79,12 +78,6 @@ def read_json(url: Url) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise InputError(f"{url} has format version {version}, which needs a newer causynth.")
     return document
-
-
-def spreadsheet_text(cell: Any) -> Any:
-    """A CSV cell that a spreadsheet shows as text instead of running it as a formula."""
-    is_formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell)
-    return f"'{cell}" if is_formula else cell
 
 
 def exists(url: Url) -> bool:

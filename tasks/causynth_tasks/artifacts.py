@@ -38,7 +38,5 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 def plain(text: object) -> str:
     """Text that Markdown shows as it is: no markup, link or HTML comes of it."""
     return re.sub(
-        r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.",
-        lambda found: f"&#{ord(found[0])};",
-        " ".join(str(text).split()),
+        r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split())
     )

@@ -29,6 +29,8 @@ PACKAGES = (
     "scikit-learn",
     "lightgbm",
     "causal-learn",
+    "torch",
+    "tabpfn",
     "prefect",
 )
 
@@ -61,9 +63,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = Inputs(
-        settings=RunSettings(**{name: getattr(settings, name) for name in RunSettings.model_fields}).on_columns(
-            columns
-        ),
+        settings=RunSettings.part_of(settings).on_columns(columns),
         graph=read_graph(settings.graph, columns) if settings.graph else None,
         input_sha256=table.digest,
         input_rows=table.total_rows,

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 
-from causynth.errors import quoted
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.report.page import Context
@@ -11,6 +10,7 @@ from causynth.storage import exists, read_bytes, read_json
 from causynth.synthesis.model import MAX_TRAINING_ROWS
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.schema import Schema
+from causynth.text import quoted
 from causynth_tasks.ingestion import Inputs
 from causynth_tasks.store import Run
 
@@ -50,11 +50,9 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
     if (settings.do or settings.counterfactual) and settings.covariates is not None and not settings.randomized:
         notes.append(f'The intervention takes the covariates as all the causes of "{settings.treatment}".')
     mentioned = set(inputs.graph.nodes if inputs.graph else ()) & set(model.table.nodes)
-    given = {frozenset(edge.pair) for edge in inputs.graph.edges} if inputs.graph else set()
+    given = {edge.ends for edge in inputs.graph.edges} if inputs.graph else set()
     if added := [
-        e
-        for e in model.structure.graph.edges
-        if not e.declared and set(e.pair) <= mentioned and frozenset(e.pair) not in given
+        e for e in model.structure.graph.edges if not e.declared and set(e.pair) <= mentioned and e.ends not in given
     ]:
         edges = _listed(sorted(_edges(CausalGraph.of(added))))
         notes.append(f"The data clearly shows dependence that the given graph omits. Added: {edges}.")

@@ -22,16 +22,7 @@ from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 from causynth_tasks.synthesis import Part, load_model
 
-PUBLIC_SETTINGS = {
-    "treatment",
-    "outcome",
-    "covariates",
-    "randomized",
-    "tiers",
-    "balanced",
-    "min_people",
-    "gate",
-}
+PUBLIC_SETTINGS = {"treatment", "outcome", "covariates", "randomized", "tiers", "balanced", "min_people", "gate"}
 
 
 class Release(Record):

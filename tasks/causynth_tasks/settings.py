@@ -11,7 +11,8 @@ from causynth.discovery.stability import SECONDS
 from causynth.records import Name
 from causynth.settings import Settings
 from causynth.synthesis.recipe import Recipe
-from causynth.table.settings import MAX_SAMPLE_ROWS, ReadSettings
+from causynth.table.limits import MAX_SAMPLE_ROWS
+from causynth.table.settings import ReadSettings
 
 _SECRET_IN_URL = re.compile(r"://[^/@]*:.*@|[?&;](?:password|passwd|pwd|odbc_connect)=", re.IGNORECASE)
 

@@ -2,7 +2,8 @@
 
 import time
 
-from causynth.discovery import TORCH_METHODS, with_derived
+from causynth.discovery import TORCH_METHODS
+from causynth.discovery.problem import with_derived
 from causynth.discovery.stability import RESAMPLES, has_found_edges, resample_graphs, with_stability
 from causynth.graph.files import write_graph
 from causynth.graph.graph import CausalGraph

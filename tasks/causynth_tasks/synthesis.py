@@ -32,9 +32,7 @@ def train(run: Run) -> list[Part]:
     count = load_model(run).count_parts(inputs.rows)
     return [
         Part(
-            dataset=dataset,
-            index=index,
-            name=_table_name(dataset) + (f"/part-{index:05}.parquet" if count > 1 else ""),
+            dataset=dataset, index=index, name=_table_name(dataset) + (f"/part-{index:05}.parquet" if count > 1 else "")
         )
         for dataset in range(inputs.settings.datasets)
         for index in range(count)
@@ -52,8 +50,7 @@ def synthesize_part(run: Run, part: Part) -> None:
         run.write_frame(PLAIN, load_model(run).sample_part(max(inputs.rows, inputs.kept_rows), 0))
     if is_first and job.counterfactual and not run.has("counterfactual.parquet"):
         run.write_frame(
-            "counterfactual.parquet",
-            load_model(run).counterfactual(run.read_frame("real.parquet"), job.counterfactual),
+            "counterfactual.parquet", load_model(run).counterfactual(run.read_frame("real.parquet"), job.counterfactual)
         )
 
 

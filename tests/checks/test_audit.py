@@ -7,9 +7,8 @@ from leaky import KINDS, jittered, memorising_tree, mixed_in, table
 from sklearn.metrics import roc_auc_score
 
 from causynth import InputError, Synthesizer, audit
-from causynth.checks.audit import Audit
 from causynth.checks.contrast import Contrast
-from causynth.checks.findings import GateSettings
+from causynth.checks.findings import Audit, GateSettings
 from causynth.checks.gate import Comparison
 from causynth.checks.rehearsal import Rehearsal, refitter
 from causynth.graph.knowledge import Knowledge

@@ -15,10 +15,7 @@ from causynth.errors import CausynthError
 from causynth.graph.distances import recovery
 from causynth.studies.simulations import simulate
 
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +46,7 @@ def test_each_gives_the_same_dag_for_a_seed_however_untrained(chain, method):
 
 
 @pytest.mark.parametrize(
-    ("module", "learner", "weights"),
-    [(dag_wgan, dag_wgan.Autoencoder, "edges"), (dagaf, dagaf.NodeNetworks, "first")],
+    ("module", "learner", "weights"), [(dag_wgan, dag_wgan.Autoencoder, "edges"), (dagaf, dagaf.NodeNetworks, "first")]
 )
 def test_the_critics_gradient_reaches_the_graph(chain, module, learner, weights):
     synthesizer, options = Synthesizer(), module.Options(device="cpu")

@@ -31,12 +31,7 @@ def test_a_collider_is_oriented_and_a_lone_linear_edge_is_not(linear, method):
 @pytest.mark.parametrize("method", ["auto", "pc"])
 def test_constant_duplicate_and_incomplete_columns_do_not_mislead(linear, method):
     rng = np.random.default_rng(1)
-    extra = {
-        "same": 1,
-        "copy": linear["a"],
-        "near": linear["d"] + rng.normal(0, 1e-3, 1_000),
-        "id": range(1_000),
-    }
+    extra = {"same": 1, "copy": linear["a"], "near": linear["d"] + rng.normal(0, 1e-3, 1_000), "id": range(1_000)}
     graph = discover(
         linear.assign(**extra, gaps=np.where(rng.random(1_000) < 0.3, np.nan, rng.normal(size=1_000))), method
     )

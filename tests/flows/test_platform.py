@@ -89,21 +89,12 @@ def dask(prefect_home, s3, tmp_path_factory):
 
 def test_torch_work_goes_to_the_gpu_worker(dask, job):
     client, _ = dask
-    settings = {
-        "engine": "dagaf",
-        "engine_options": {"steps": 150, "adversarial": 0},
-        "strategy": "sequential",
-    }
+    settings = {"engine": "dagaf", "engine_options": {"steps": 150, "adversarial": 0}, "strategy": "sequential"}
     with distributed.get_task_stream(client) as stream:
         release = synthesize(Job(**job, **settings, compute={"dask_address": client.scheduler.address, "gpu": True}))
     names = {address: worker["name"] for address, worker in client.scheduler_info()["workers"].items()}
     ran_on = {(task["key"].rpartition("-")[0], names[task["worker"]][:3]) for task in stream.data}
-    assert ran_on == {
-        ("learn_structure", "cpu"),
-        ("train", "gpu"),
-        ("synthesize_part", "gpu"),
-        ("refit", "gpu"),
-    }
+    assert ran_on == {("learn_structure", "cpu"), ("train", "gpu"), ("synthesize_part", "gpu"), ("refit", "gpu")}
     assert len(whole(latest(job["out"]))) == release.rows
 
 
@@ -193,11 +184,7 @@ def test_a_scheduled_deployment_publishes_to_s3(job):
     }
     subprocess.run(["bash", ROOT / "deployments" / "deploy.sh"], env=variables, check=True)
     client = get_client(sync_client=True)
-    assert sorted(each.name for each in client.read_deployments()) == [
-        "after-extract",
-        "nightly",
-        *["on-demand"] * 3,
-    ]
+    assert sorted(each.name for each in client.read_deployments()) == ["after-extract", "nightly", *["on-demand"] * 3]
     assert client.read_automations()[0].trigger.expect == {"prefect.flow-run.Completed"}
     nightly = client.read_deployment_by_name("synthesize/nightly")
     assert nightly.schedules[0].schedule.cron == "0 2 * * *"

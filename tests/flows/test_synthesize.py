@@ -102,21 +102,13 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     [
         ({}, ["absent.csv"], "absent.csv: no such file"),
         ({"empty.csv": ""}, ["empty.csv"], "empty.csv is empty"),
-        (
-            {"g.csv": "source,target\nage,bmi\nbmi,age\n"},
-            ["trial.csv", "--graph", "g.csv"],
-            "cycle: age -> bmi -> age",
-        ),
+        ({"g.csv": "source,target\nage,bmi\nbmi,age\n"}, ["trial.csv", "--graph", "g.csv"], "cycle: age -> bmi -> age"),
         (
             {"g.csv": "source,target\nagee,bmi\n"},
             ["trial.csv", "--graph", "g.csv"],
             'line 2: no column "agee" in the table. Did you mean "age"?',
         ),
-        (
-            {"j.yaml": "rowz: 5"},
-            ["trial.csv", "--config", "j.yaml"],
-            'unknown setting "rowz". Did you mean "rows"?',
-        ),
+        ({"j.yaml": "rowz: 5"}, ["trial.csv", "--config", "j.yaml"], 'unknown setting "rowz". Did you mean "rows"?'),
         ({}, ["postgresql://me:hunter2@127.0.0.1/db"], "holds a password"),
     ],
 )
@@ -156,12 +148,7 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, b
     passed = cli("run", "t.csv", "--out", "out", "--config", write_job(tmp_path, **QUICK))
     release = latest(tmp_path / "out")
     held = cli(
-        "run",
-        "t.csv",
-        "--out",
-        "out",
-        "--config",
-        write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501}),
+        "run", "t.csv", "--out", "out", "--config", write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501})
     )
     monkeypatch.setattr(Synthesizer, "fit", lambda self, df, *stages: df["name"].astype(float))
     with pytest.raises(CausynthError, match='"train" failed with ValueError') as crash:
@@ -230,11 +217,7 @@ def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
     pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)}).to_parquet(tmp_path / "t.parquet")
     jobs = [
         Job(
-            input=str(tmp_path / "t.parquet"),
-            out=str(tmp_path / str(n)),
-            rows=250_000,
-            compute={"workers": n},
-            **QUICK,
+            input=str(tmp_path / "t.parquet"), out=str(tmp_path / str(n)), rows=250_000, compute={"workers": n}, **QUICK
         )
         for n in (1, 3)
     ]
@@ -270,9 +253,7 @@ def test_database_password_comes_from_a_block(trial, tmp_path, monkeypatch):
         pd.read_csv(trial).to_sql("trial", connection, index=False)
     seen, create = [], sqlalchemy.create_engine
     monkeypatch.setattr(
-        sqlalchemy,
-        "create_engine",
-        lambda url: seen.append(url.password) or create(f"sqlite:///{tmp_path}/db"),
+        sqlalchemy, "create_engine", lambda url: seen.append(url.password) or create(f"sqlite:///{tmp_path}/db")
     )
     Secret(value="hunter2").save("warehouse", overwrite=True, _sync=True)
     job = Job(

@@ -24,8 +24,7 @@ def results_of(**settings):
 
 
 @pytest.mark.parametrize(
-    ("name", "effect"),
-    [("collider", 4.9837), ("csuite_large_backdoor", -0.5931), ("csuite_nonlin_simpson", 1.9570)],
+    ("name", "effect"), [("collider", 4.9837), ("csuite_large_backdoor", -0.5931), ("csuite_nonlin_simpson", 1.9570)]
 )
 def test_trials_are_split_as_the_authors_split_them(shared, name, effect):
     data = load_dataset(name, str(shared / "synthesis"), True)
@@ -71,12 +70,7 @@ def test_the_papers_studies(name, first):
 def test_a_users_table(tmp_path):
     simulate_collider(300, 0.5, np.random.default_rng(0)).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "g.csv").write_text("source,target\nX3,X2\nX2,X1\nX0,X1\n")
-    settings = {
-        "table": str(tmp_path / "t.csv"),
-        "graph": str(tmp_path / "g.csv"),
-        "sizes": [100],
-        "repetitions": 1,
-    }
+    settings = {"table": str(tmp_path / "t.csv"), "graph": str(tmp_path / "g.csv"), "sizes": [100], "repetitions": 1}
     results = results_of(name="quality", methods=["dag", "auto"], engines=["smooth", "boosted"], **settings)
     assert len(results) == 4
     assert results[results["engine"] == "smooth"]["cmd"].max() < 0.8

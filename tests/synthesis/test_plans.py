@@ -58,11 +58,7 @@ def test_a_reversed_order_spreads_a_spurious_correlation_and_the_dag_does_not():
 def test_auto_mends_a_partial_graph_and_keeps_the_users_edges():
     frame = collider(400, noise=0.3).assign(other=lambda df: df["X0"] + np.random.default_rng(1).normal(size=400))
     model = Synthesizer(CausalGraph.from_edges([("X3", "X2"), ("X0", "X1"), ("X3", "X0")])).fit(frame)
-    assert {edge.pair for edge in model.graph_.edges if edge.declared} == {
-        ("X3", "X2"),
-        ("X0", "X1"),
-        ("X3", "X0"),
-    }
+    assert {edge.pair for edge in model.graph_.edges if edge.declared} == {("X3", "X2"), ("X0", "X1"), ("X3", "X0")}
     assert {frozenset(e.pair) for e in model.graph_.edges if not e.declared} == {
         frozenset(["X2", "X1"]),
         frozenset(["X0", "other"]),

@@ -100,8 +100,7 @@ def test_a_discovered_graph_is_no_declaration(real):
 
 
 @pytest.mark.parametrize(
-    ("do", "message"),
-    [({"drug": 2}, "no such value"), ({"y": "high"}, "needs a number"), ({"id": 1}, "is an id")],
+    ("do", "message"), [({"drug": 2}, "no such value"), ({"y": "high"}, "needs a number"), ({"id": 1}, "is an id")]
 )
 def test_impossible_interventions(model, do, message):
     with pytest.raises(InputError, match=message):

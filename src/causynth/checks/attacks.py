@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from causynth.checks.space import Gower, some_rows
+from causynth.arrays import some_rows
+from causynth.checks.space import Gower
 from causynth.records import Array
 
 NEAR = 0.25

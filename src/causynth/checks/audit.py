@@ -6,30 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causynth.arrays import some_rows
 from causynth.checks.attacks import Attacker
 from causynth.checks.direct import reused_identifiers
 from causynth.checks.disclosure import INFERENCE, Attacked, judge_disclosure
-from causynth.checks.findings import Finding, GateSettings, Score, Verdict, overall
-from causynth.checks.space import Space, same_columns, some_rows
+from causynth.checks.findings import Audit, GateSettings
+from causynth.checks.space import Space, same_columns
 from causynth.checks.usefulness import held_out_scores
 from causynth.errors import InputError, find_column, settings_errors
-from causynth.records import Array, Name, Record
-from causynth.table.profiling import person_index
-from causynth.table.schema import Schema, check_shape
+from causynth.records import Array, Name
+from causynth.table.limits import check_shape
+from causynth.table.schema import Schema
 from causynth.table.settings import TableSettings
 from causynth.threads import one_blas_thread
 
 MAX_ROWS = 5_000
 """Of members, and of held-out people."""
-
-
-class Audit(Record):
-    findings: list[Finding]
-    scores: list[Score] = []
-
-    @property
-    def verdict(self) -> Verdict:
-        return overall(self.findings)
 
 
 def audit(
@@ -44,8 +36,7 @@ def audit(
     `holdout` has real rows of other people that the generator never saw. Several synthetic tables are
     audited together. `fidelity` adds scores, which do not decide the verdict.
 
-    The other keywords are those of the job file's `gate` section, and `kinds`, `missing`
-    and `person`.
+    The other keywords are those of the job file's `gate` section, and `kinds`, `missing` and `person`.
     """
     with settings_errors("audit"):
         table = TableSettings(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
@@ -70,7 +61,7 @@ def audit_split(
     space, rng = Space.of(schema), np.random.default_rng(0)
     synthetic = space.checked(synthetic, "The synthetic table")
     real = pd.concat([train, holdout], ignore_index=True)
-    people, is_member = person_index(real, schema.person), np.arange(len(real)) < len(train)
+    people, is_member = schema.people(real), np.arange(len(real)) < len(train)
     if np.intersect1d(people[is_member], people[~is_member]).size:
         raise InputError(f'The same "{schema.person}" is in the training rows and the holdout. Split by person.')
     kept = np.concatenate(
@@ -82,21 +73,13 @@ def audit_split(
         attacked = attack(attacker, is_member, fake, space, gate, rng)
         scores = held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng) if fidelity else []
     return Audit(
-        findings=[
-            reused_identifiers(train, lambda: [synthetic], schema),
-            *judge_disclosure([attacked], gate),
-        ],
+        findings=[reused_identifiers(train, lambda: [synthetic], schema), *judge_disclosure([attacked], gate)],
         scores=scores,
     )
 
 
 def attack(
-    attacker: Attacker,
-    is_member: Array,
-    synthetic: Array,
-    space: Space,
-    gate: GateSettings,
-    rng: np.random.Generator,
+    attacker: Attacker, is_member: Array, synthetic: Array, space: Space, gate: GateSettings, rng: np.random.Generator
 ) -> Attacked:
     members = np.bincount(attacker.people, is_member) > 0
     scores = attacker.scores(synthetic, ~is_member, sensitive_columns(space, gate), rng)

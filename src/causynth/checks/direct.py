@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from causynth.arrays import some_rows
 from causynth.checks.attacks import NEAR, row_hashes
 from causynth.checks.contrast import count_exceeds
 from causynth.checks.disclosure import SIMPLER
 from causynth.checks.findings import Finding, GateSettings, passes
-from causynth.checks.space import Gower, Space, some_rows
-from causynth.errors import quoted
+from causynth.checks.space import Gower, Space
 from causynth.records import Array
-from causynth.table.profiling import person_index
 from causynth.table.schema import Schema
+from causynth.text import quoted
 
 CHANCE_FACTOR = 1.5
 MAX_NEAR_ROWS = 5_000
@@ -27,7 +27,7 @@ Parts = Callable[[], Iterable[pd.DataFrame]]
 
 def reused_identifiers(real: pd.DataFrame, parts: Parts, schema: Schema) -> Finding:
     """Any real id fails. Text that only one person has fails if it recurs more than text does by chance."""
-    people, holders = person_index(real, schema.person), {}
+    people, holders = schema.people(real), {}
     for name in (column.name for column in schema.columns if column.is_replaced):
         cells = pd.DataFrame({"cell": _spelled(real[name]), "person": people}).dropna()
         holders[name] = cells.drop_duplicates()["cell"].value_counts()
@@ -55,7 +55,7 @@ def copied_rows(real: pd.DataFrame, parts: Parts, schema: Schema, settings: Gate
     """Exact copies of unique rows, among all rows. A held-out person would match a unique row of the others
     just when two people share a row (the Good–Turing estimate)."""
     space = Space.of(schema)
-    rows = pd.DataFrame({"hash": row_hashes(space.matrix(real)), "person": person_index(real, schema.person)})
+    rows = pd.DataFrame({"hash": row_hashes(space.matrix(real)), "person": schema.people(real)})
     holders = rows.drop_duplicates()["hash"].value_counts()
     unique, chance = holders.index[holders == 1], int((rows["hash"].map(holders) == 2).sum())
     copies = total = 0

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 from scipy.stats import t as student
 
+from causynth.arrays import frequent_levels, indicators
 from causynth.checks.estimators import adjusted_difference, doubly_robust
 from causynth.checks.findings import Finding, Interval, passes
 from causynth.checks.space import Space
@@ -15,7 +16,6 @@ from causynth.errors import InputError, find_column
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Array, Name, Record
-from causynth.synthesis.engines.base import frequent_levels, indicators
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
 
@@ -173,10 +173,7 @@ def judge_effects(effects: Sequence[Effect]) -> Finding:
     if not main:
         detail = f"The real table has too few rows in an arm (under {MIN_ARM}), or too many covariates."
         return Finding(
-            check="Treatment effect",
-            verdict="inconclusive",
-            detail=detail,
-            advice="Use more rows or fewer covariates.",
+            check="Treatment effect", verdict="inconclusive", detail=detail, advice="Use more rows or fewer covariates."
         )
     shown = next((effect for effect in main if not effect.is_kept), main[0])
     synthetic = f"{shown.synthetic.value:.4g}" if shown.synthetic else "too few rows to estimate it"
@@ -202,8 +199,5 @@ def _adjustment_set(knowledge: Knowledge, graph: CausalGraph | None) -> list[Nam
     arrows = declared.arrows()
     arrows.add_edge(treatment, outcome)
     affected = nx.descendants(declared.to_networkx(), treatment) | {treatment}
-    causes = [
-        *arrows.predecessors(treatment),
-        *(name for name in arrows.predecessors(outcome) if name not in affected),
-    ]
+    causes = [*arrows.predecessors(treatment), *(name for name in arrows.predecessors(outcome) if name not in affected)]
     return list(dict.fromkeys([*(knowledge.covariates or ()), *causes]))

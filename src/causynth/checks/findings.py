@@ -1,7 +1,6 @@
 """The gate's settings, and the results that its checks give."""
 
-from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from pydantic import Field
 
@@ -20,16 +19,10 @@ class GateSettings(Settings):
     )
     max_copy_excess: float = Field(0.02, ge=0, le=1, description="Limit of the share of people copied above chance.")
     false_alarm: float = Field(
-        0.02,
-        gt=0,
-        lt=1,
-        description="The chance that any privacy check fails a table that is within its limits.",
+        0.02, gt=0, lt=1, description="The chance that any privacy check fails a table that is within its limits."
     )
     max_column_distance: float = Field(
-        0.10,
-        ge=0,
-        le=1,
-        description="Limit of the mean distance between real and synthetic columns, above chance.",
+        0.10, ge=0, le=1, description="Limit of the mean distance between real and synthetic columns, above chance."
     )
     min_dependence_kept: float = Field(0.5, le=1, description="The least share of dependence between columns to keep.")
     refits: int | None = Field(None, ge=1, le=1_000, description="Refits in the audit. By default, by table size.")
@@ -64,9 +57,21 @@ class Score(Record):
     ideal: str
 
 
-def overall(findings: Iterable[Finding]) -> Verdict:
-    verdicts = {finding.verdict for finding in findings}
-    return "fail" if "fail" in verdicts else "inconclusive" if "inconclusive" in verdicts else "pass"
+class Audit(Record):
+    findings: list[Finding]
+    scores: list[Score] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {finding.verdict for finding in self.findings}
+        return "fail" if "fail" in verdicts else "inconclusive" if "inconclusive" in verdicts else "pass"
+
+    @classmethod
+    def impossible(cls, detail: str, advice: str) -> Self:
+        """Without people who were held out, membership cannot be measured."""
+        return cls(
+            findings=[Finding(check="Membership inference", verdict="inconclusive", detail=detail, advice=advice)]
+        )
 
 
 def passes(condition: bool) -> Verdict:

@@ -7,22 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from causynth.checks.audit import Audit
+from causynth.arrays import some_rows
 from causynth.checks.direct import Parts, copied_rows, near_copies, reused_identifiers
 from causynth.checks.effects import Effect, Question, judge_effects
-from causynth.checks.findings import Finding, GateSettings, Score, Verdict, overall
-from causynth.checks.space import Space, some_rows
-from causynth.checks.usefulness import (
-    ColumnTest,
-    column_tests,
-    independences,
-    judge_columns,
-    judge_dependence,
-)
+from causynth.checks.findings import Audit, Finding, GateSettings
+from causynth.checks.space import Space
+from causynth.checks.usefulness import ColumnTest, column_tests, independences, judge_columns, judge_dependence
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
-from causynth.records import Array, Record
-from causynth.table.profiling import person_index
+from causynth.records import Array
 from causynth.table.schema import Schema
 from causynth.threads import one_blas_thread
 
@@ -30,16 +23,10 @@ MAX_CELLS = 4_000_000
 MAX_COMPARED_ROWS = 20_000
 
 
-class Assessment(Record):
-    findings: list[Finding]
-    scores: list[Score]
+class Assessment(Audit):
     effects: list[Effect]
     columns: list[ColumnTest]
     accept_inconclusive: bool
-
-    @property
-    def verdict(self) -> Verdict:
-        return overall(self.findings)
 
     @property
     def may_release(self) -> bool:
@@ -71,7 +58,7 @@ class Comparison:
 
     @cached_property
     def people(self) -> Array:
-        return person_index(self.real, self.schema.person)[self._sampled]
+        return self.schema.people(self.real)[self._sampled]
 
     @cached_property
     def synthetic_rows(self) -> Array:

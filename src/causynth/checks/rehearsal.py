@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from causynth.checks.attacks import MAX_SYNTHETIC_ROWS, Attacker
-from causynth.checks.audit import MAX_ROWS, Audit, attack, some_people
+from causynth.checks.audit import MAX_ROWS, attack, some_people
 from causynth.checks.disclosure import MORE_EVIDENCE, Attacked, judge_disclosure
-from causynth.checks.findings import Finding, GateSettings, Score
+from causynth.checks.findings import Audit, GateSettings, Score
 from causynth.checks.space import Space
 from causynth.checks.usefulness import held_out_scores
 from causynth.records import Array, Name, Record
 from causynth.synthesis.synthesizer import Synthesizer
-from causynth.table.profiling import person_index
+from causynth.table.limits import MIN_ROWS
 from causynth.table.schema import Schema
-from causynth.table.settings import MIN_ROWS
 from causynth.threads import one_blas_thread
 
 Generator = Callable[[pd.DataFrame, int, int], pd.DataFrame]
@@ -64,10 +63,7 @@ class Rehearsal:
         size = int(np.clip(is_member.sum() * self.rows_per_real_row, is_member.sum(), MAX_SYNTHETIC_ROWS))
         members = self.real.iloc[self._rows[is_member]].reset_index(drop=True)
         with one_blas_thread():
-            synthetic, real = (
-                space.matrix(generate(members, size, int(rng.integers(2**31)))),
-                self._attacker.real,
-            )
+            synthetic, real = (space.matrix(generate(members, size, int(rng.integers(2**31)))), self._attacker.real)
             attacked = attack(self._attacker, is_member, synthetic, space, self.gate, rng)
             scored = self.scored and index < SCORED_REFITS
             scores = (
@@ -91,12 +87,12 @@ class Rehearsal:
 
     @cached_property
     def _rows(self) -> Array:
-        people = person_index(self.real, self.schema.person)
+        people = self.schema.people(self.real)
         return some_people(people, np.arange(len(people)), 2 * MAX_ROWS, np.random.default_rng([self.seed, 0]))
 
     @cached_property
     def _people(self) -> Array:
-        return np.unique(person_index(self.real, self.schema.person)[self._rows], return_inverse=True)[1]
+        return np.unique(self.schema.people(self.real)[self._rows], return_inverse=True)[1]
 
     @cached_property
     def _attacker(self) -> Attacker:
@@ -120,11 +116,7 @@ def refitter(fitted: Synthesizer) -> Generator:
 
 def judge_refits(refits: Sequence[Refit], gate: GateSettings) -> Audit:
     if not refits:
-        detail = f"With fewer than {2 * MIN_ROWS} people, none can be held out."
-        advice = MORE_EVIDENCE
-        return Audit(
-            findings=[Finding(check="Membership inference", verdict="inconclusive", detail=detail, advice=advice)]
-        )
+        return Audit.impossible(f"With fewer than {2 * MIN_ROWS} people, none can be held out.", MORE_EVIDENCE)
     findings = judge_disclosure([refit.attacked for refit in refits], gate)
     scores = pd.DataFrame([dict(score) for refit in refits for score in refit.scores], columns=list(Score.model_fields))
     means = scores.groupby(["name", "ideal"], sort=False, as_index=False).mean()

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from causynth.errors import InputError, quoted
+from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.table.columns import Column, without_marks
 from causynth.table.schema import Schema
+from causynth.text import quoted
 
 BLOCK_CELLS = 4_000_000
 
@@ -112,10 +113,6 @@ class Gower:
     def _embedded(self, rows: Array, gaps: Array) -> Array:
         scaled = (rows[:, ~self.categorical] - self.centre) / self.scale
         return np.ascontiguousarray(np.hstack([np.nan_to_num(scaled), np.isnan(scaled[:, gaps]) / 2]))
-
-
-def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]
 
 
 def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFrame:

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.stats import chi2_contingency, ks_2samp, rankdata
 from scipy.stats import t as student
 
+from causynth.arrays import frequent_levels, indicators, some_rows
 from causynth.checks.fidelity import associations, cmd, column_distances, kmtvd, nnaa
 from causynth.checks.findings import Finding, GateSettings, Score, passes
 from causynth.checks.learners import detection_auc, prediction_score
-from causynth.checks.space import Space, some_rows
+from causynth.checks.space import Space
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name, Record
-from causynth.synthesis.engines.base import frequent_levels, indicators
 
 MAX_ROWS = 5_000
 MAX_NEIGHBOUR_ROWS = 2_000
@@ -29,12 +29,7 @@ class ColumnTest(Record):
 
 
 def held_out_scores(
-    members: Array,
-    synthetic: Array,
-    holdout: Array,
-    space: Space,
-    target: Name | None,
-    rng: np.random.Generator,
+    members: Array, synthetic: Array, holdout: Array, space: Space, target: Name | None, rng: np.random.Generator
 ) -> list[Score]:
     """Each measure of the synthetic rows against the held-out ones, and of as many real members."""
     size, categorical = min(len(members), len(synthetic), len(holdout), MAX_ROWS), space.categorical

@@ -47,8 +47,7 @@ def read_suite(url: Url) -> list[expect.Expectation]:
 def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -> list[str]:
     """The expectations that any of the frames breaks, named without any value."""
     config = DataContextConfig(
-        store_backend_defaults=InMemoryStoreBackendDefaults(),
-        progress_bars=ProgressBarsConfig(globally=False),
+        store_backend_defaults=InMemoryStoreBackendDefaults(), progress_bars=ProgressBarsConfig(globally=False)
     )
     context = gx.get_context(project_config=config, mode="ephemeral")
     batches = (

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.stats import rankdata
 
+from causynth.arrays import frequent_codes
 from causynth.records import Array
 from causynth.table.columns import Column
 
@@ -51,12 +52,6 @@ class Block:
         cells = np.unique(np.searchsorted(cuts, filled) + TABLE_BINS * ~present, return_inverse=True)[1]
         numbers = _spread_out(filled, present, np.random.default_rng(list(key)))
         return cls(features, plain.shape[1], numbers, None if present.all() else 1 * present, cells, key)
-
-
-def frequent_codes(states: Array, most: int) -> Array:
-    """Codes from the commonest state down; the rarest share the last one."""
-    _, index, counts = np.unique(states, return_inverse=True, return_counts=True)
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable"))[index], most - 1)
 
 
 def _splines(x: Array, count: int) -> list[Array]:

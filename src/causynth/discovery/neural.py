@@ -11,8 +11,8 @@ from pydantic import Field
 from torch import Generator, Tensor
 
 from causynth.adversarial.training import GraphLearner, TrainingOptions
+from causynth.arrays import frequent_codes
 from causynth.devices import torch_device
-from causynth.discovery.features import frequent_codes
 from causynth.discovery.orders import MAX_ROWS as SCORED_ROWS
 from causynth.discovery.problem import Problem
 from causynth.discovery.score import Score, members

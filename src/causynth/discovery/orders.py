@@ -4,7 +4,7 @@ It moves one node at a time to its best place, as BOSS does (Andrews et al. 2023
 when no move helps.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import networkx as nx
@@ -55,6 +55,16 @@ class OrderSearch:
     def names_in_order(self) -> list[Name]:
         return [self.score.names[node] for node in self.order]
 
+    def mask(self, names: Iterable[Name]) -> int:
+        return sum(1 << self.index[name] for name in names)
+
+    def walk(self) -> Iterator[tuple[int, int]]:
+        """Each node in order, with the set of those before it."""
+        before = 0
+        for node in self.order:
+            yield node, before
+            before |= 1 << node
+
     def improve(self) -> None:
         """Climb, and then spend as much again on shakes."""
         self._climb(range(len(self.order)))
@@ -99,13 +109,13 @@ class OrderSearch:
         In a long table such edges only patch up the shape of the score's model. An edge between two
         columns of the user's graph must be clearer still.
         """
-        found, before, mentioned = {}, 0, self.mask(self.constraints.mentioned)
-        for node in self.order:
+        found, mentioned = {}, self.mask(self.constraints.mentioned)
+        for node, before in self.walk():
             required, margin = self.required[node] & before, self.score.least_gain
             parents = self.score.shrunk(node, self._parents(node, before), required, margin)
             if mentioned >> node & 1:
                 parents = self.score.shrunk(node, parents, required | ~mentioned, margin + 2 * self.score.charge)
-            found[node], before = parents, before | 1 << node
+            found[node] = parents
         return found
 
     def graph(self) -> CausalGraph:
@@ -168,19 +178,14 @@ class OrderSearch:
         return first, min((i for i, other in enumerate(others) if self.later[node] >> other & 1), default=len(others))
 
     def _neighbours(self, nodes: list[int]) -> set[int]:
-        chosen, before = sum(1 << node for node in nodes), 0
-        found = chosen
-        for node in self.order:
+        found = chosen = sum(1 << node for node in nodes)
+        for node, before in self.walk():
             parents = self._parents(node, before)
             found |= parents if chosen >> node & 1 else bool(parents & chosen) << node
-            before |= 1 << node
         return set(members(found))
 
     def _total(self) -> float:
-        total, before = 0.0, 0
-        for node in self.order:
-            total, before = total + self._cost(node, before), before | 1 << node
-        return total
+        return sum(self._cost(node, before) for node, before in self.walk())
 
     def _parents(self, node: int, before: int) -> int:
         allowed = before & ~self.forbidden[node]
@@ -188,6 +193,3 @@ class OrderSearch:
 
     def _cost(self, node: int, before: int) -> float:
         return self.score.cost(node, self._parents(node, before))
-
-    def mask(self, names: Iterable[Name]) -> int:
-        return sum(1 << self.index[name] for name in names)

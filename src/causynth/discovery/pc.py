@@ -54,12 +54,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         for a, b in zip(*np.nonzero(np.triu(marks)), strict=True):
             tail, head = (b, a) if marks[a, b] > marks[b, a] else (a, b)
             edges.append(
-                Edge(
-                    source=names[tail],
-                    target=names[head],
-                    directed=marks[a, b] != marks[b, a],
-                    declared=False,
-                )
+                Edge(source=names[tail], target=names[head], directed=marks[a, b] != marks[b, a], declared=False)
             )
     return problem.constraints.imposed_on(edges)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causynth.graph.graph import CausalGraph, Edge
 from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
 from causynth.table.relations import Values
@@ -40,3 +41,14 @@ class Problem:
         features = [self.schema.named[name].features(self.values[name])[0] for name in self.nodes]
         data = np.column_stack([values for values, _ in features]) if features else np.empty((self.n_rows, 0))
         return data, [levels for _, levels in features]
+
+
+def with_derived(graph: CausalGraph, schema: Schema) -> CausalGraph:
+    """The graph of all columns: a derived column hangs from the columns it is computed from."""
+    exact = [
+        Edge(source=source, target=relation.column, declared=False)
+        for relation in schema.relations
+        if relation.total
+        for source in relation.sources
+    ]
+    return CausalGraph.of([*graph.edges, *exact], schema.named)

@@ -32,9 +32,9 @@ def resample_graphs(
 
 
 def with_stability(graph: CausalGraph, resampled: Sequence[CausalGraph]) -> CausalGraph:
-    counts = Counter(frozenset(edge.pair) for each in resampled for edge in each.edges)
+    counts = Counter(edge.ends for each in resampled for edge in each.edges)
     edges = [
-        edge if edge.declared else edge.model_copy(update={"stability": counts[frozenset(edge.pair)] / len(resampled)})
+        edge if edge.declared else edge.model_copy(update={"stability": counts[edge.ends] / len(resampled)})
         for edge in graph.edges
     ]
     return CausalGraph.of(edges, graph.nodes)

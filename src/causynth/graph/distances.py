@@ -5,7 +5,7 @@ from itertools import combinations
 import networkx as nx
 
 from causynth.graph.graph import CausalGraph, Pair
-from causynth.records import Record
+from causynth.records import Name, Record
 
 
 class Recovery(Record):
@@ -78,8 +78,8 @@ def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -
     )
 
 
-def _marks(graph: CausalGraph) -> dict[frozenset[object], Pair | None]:
-    return {frozenset(edge.pair): edge.pair if edge.directed else None for edge in graph.edges}
+def _marks(graph: CausalGraph) -> dict[frozenset[Name], Pair | None]:
+    return {edge.ends: edge.pair if edge.directed else None for edge in graph.edges}
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -10,7 +10,8 @@ from causynth.errors import InputError, find_column
 from causynth.graph.dot import from_dot, to_dot
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
-from causynth.storage import Url, read_text, spreadsheet_text, write_bytes
+from causynth.storage import Url, read_text, write_bytes
+from causynth.text import spreadsheet_text
 
 _HEADER = re.compile(r'\s*"?(?:source|from|cause)"?\s*([,;\t|])\s*"?(?:target|to|effect)\b', re.IGNORECASE)
 _TYPES = {"": True, "directed": True, "->": True, "undirected": False, "--": False}

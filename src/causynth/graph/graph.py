@@ -24,6 +24,11 @@ class Edge(Record):
     def pair(self) -> Pair:
         return self.source, self.target
 
+    @property
+    def ends(self) -> frozenset[Name]:
+        """The two columns, in no order."""
+        return frozenset(self.pair)
+
 
 class CausalGraph(Record):
     """A graph of columns with directed and undirected edges, and no directed cycle."""
@@ -50,7 +55,7 @@ class CausalGraph(Record):
         refuse_cycle(nx.DiGraph(edge.pair for edge in edges if edge.directed or edge.source == edge.target), where)
         kept: dict[frozenset[Name], Edge] = {}
         for edge in sorted(edges, key=lambda edge: not edge.directed):
-            kept.setdefault(frozenset(edge.pair), edge)
+            kept.setdefault(edge.ends, edge)
         names = dict.fromkeys([*nodes, *(name for edge in edges for name in edge.pair)])
         return cls(nodes=tuple(names), edges=tuple(kept.values()))
 

@@ -134,10 +134,10 @@ class Constraints:
     def imposed_on(self, found: Iterable[Edge]) -> CausalGraph:
         """The given edges, and the found ones turned or dropped as the declarations demand."""
         edges, order = list(self.given.edges), self.precedence.copy()
-        joined = {frozenset(edge.pair) for edge in edges}
+        joined = {edge.ends for edge in edges}
         for edge in found:
             ways = [p for p in (edge.pair, edge.pair[::-1]) if self.allows(*p) and not nx.has_path(order, *p[::-1])]
-            if frozenset(edge.pair) in joined or not ways:
+            if edge.ends in joined or not ways:
                 continue
             directed = edge.directed or len(ways) == 1
             edges.append(edge.model_copy(update={"source": ways[0][0], "target": ways[0][1], "directed": directed}))

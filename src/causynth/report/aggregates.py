@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from causynth.arrays import frequent_levels
 from causynth.checks.gate import Comparison
 from causynth.records import Array
-from causynth.synthesis.engines.base import frequent_levels
 from causynth.table.columns import Column
 
 

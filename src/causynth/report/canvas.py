@@ -10,6 +10,8 @@ from typing import ParamSpec
 import matplotlib
 from matplotlib.figure import Figure
 
+from causynth.text import printable
+
 P = ParamSpec("P")
 
 REAL, SYNTHETIC, MUTED = "#2b6a9b", "#d9792b", "#667085"
@@ -47,5 +49,5 @@ def embedded(draw: Callable[P, Figure | None]) -> Callable[P, str | None]:
 
 
 def short(name: object, most: int = 26) -> str:
-    text = "".join(character if character.isprintable() else " " for character in str(name))
+    text = printable(" ".join(str(name).split()))
     return text if len(text) <= most else f"{text[: most - 1]}…"

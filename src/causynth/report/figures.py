@@ -9,12 +9,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from causynth.arrays import frequent_levels, indicators
 from causynth.checks.effects import Effect
 from causynth.checks.learners import importances
 from causynth.records import Array
 from causynth.report.aggregates import Bins, Counter
 from causynth.report.canvas import MUTED, REAL, SYNTHETIC, WIDTH, embedded, short
-from causynth.synthesis.engines.base import frequent_levels, indicators
 
 MAX_LABELLED = 40
 
@@ -77,12 +77,7 @@ def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure |
         real, synthetic = ([table[:, j] for j in pair] for table in (tables.real_rows, tables.synthetic_rows))
         bins = [Bins.of(values, column, _grid_size(counter)) for values, column in zip(synthetic, columns, strict=True)]
         panels = [figure.add_subplot(rows, 4, 2 * place + side) for side in (1, 2)]
-        _heat_pair(
-            panels,
-            counter.shares(real, synthetic, bins),
-            bins,
-            [short(column.name, 22) for column in columns],
-        )
+        _heat_pair(panels, counter.shares(real, synthetic, bins), bins, [short(column.name, 22) for column in columns])
     return figure
 
 
@@ -163,13 +158,7 @@ def _heat_pair(panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[B
     for axes, title, colours, share in zip(panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True):
         shown = np.where(share >= max(least, 1e-12), share, np.nan).T
         axes.imshow(
-            shown,
-            cmap=colours,
-            vmin=-0.15 * most,
-            vmax=most,
-            origin="lower",
-            aspect="auto",
-            interpolation="none",
+            shown, cmap=colours, vmin=-0.15 * most, vmax=most, origin="lower", aspect="auto", interpolation="none"
         )
         _label(axes.xaxis, bins[0], turned=True)
         _label(axes.yaxis, bins[1])

@@ -44,20 +44,12 @@ def graph_figure(graph: CausalGraph, studied: Sequence[Name] = ()) -> Figure | N
             short(name, 18),
             ha="center",
             va="center",
-            bbox={
-                "boxstyle": "round,pad=0.35",
-                "fc": "#fde7cf" if name in studied else "#f2f4f7",
-                "ec": MUTED,
-            },
+            bbox={"boxstyle": "round,pad=0.35", "fc": "#fde7cf" if name in studied else "#f2f4f7", "ec": MUTED},
         ).get_bbox_patch()
         for name, place in places.items()
     }
     figure.legend(
-        [
-            Line2D([], [], color=REAL, lw=1.6),
-            Line2D([], [], color=MUTED),
-            Line2D([], [], color=MUTED, ls="--"),
-        ],
+        [Line2D([], [], color=REAL, lw=1.6), Line2D([], [], color=MUTED), Line2D([], [], color=MUTED, ls="--")],
         ["declared", "found in the data (fainter if less stable)", "direction unknown"],
         loc="outside lower center",
         ncols=3,

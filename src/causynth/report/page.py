@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causynth.checks.fidelity import associations
 from causynth.checks.gate import MAX_COMPARED_ROWS, Assessment, Comparison
-from causynth.errors import quoted
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.report import figures
@@ -18,6 +17,7 @@ from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
+from causynth.text import quoted
 
 MAX_DISTRIBUTIONS = 24
 MAX_PAIRS = 4

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.checks.space import Space
-from causynth.errors import InputError, choose
+from causynth.errors import InputError, check_choice
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
@@ -19,7 +19,7 @@ from causynth.storage import exists, read_text
 from causynth.studies.downloads import CSUITE, downloaded
 from causynth.table.reading import read_table
 from causynth.table.schema import Schema
-from causynth.table.settings import TableSettings
+from causynth.table.settings import TableSettings, as_categories
 
 COLLIDER_NOISE = {"collider": 1e-5, "collider_noisy": 1e-2}
 DATASETS = (*COLLIDER_NOISE, *(f"csuite_{name}" for name in CSUITE), "simglucose")
@@ -39,7 +39,7 @@ class Dataset:
     @cached_property
     def space(self) -> Space:
         """The columns on which tables are scored, with every level of the test set."""
-        settings = TableSettings(kinds=dict.fromkeys(self.categorical, "category"), min_people=1)
+        settings = TableSettings(kinds=as_categories(self.categorical), min_people=1)
         return Space.of(Schema.infer(self.test, settings))
 
     def training_rows(self, size: int, seed: int) -> pd.DataFrame:
@@ -54,7 +54,7 @@ class Dataset:
 @cache
 def load_dataset(name: str, folder: str | None, as_trial: bool) -> Dataset:
     """From `folder/name` if it is there. Otherwise the collider is simulated, and the others are downloaded."""
-    choose(name, dict.fromkeys(DATASETS), "dataset")
+    check_choice(name, DATASETS, "dataset")
     place = f"{folder}/{name}" if folder and exists(f"{folder}/{name}") else None
     if name in COLLIDER_NOISE:
         return _collider(place, COLLIDER_NOISE[name], as_trial)

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from causynth.errors import choose
+from causynth.errors import check_choice
 from causynth.records import Name, Record
 from causynth.settings import Settings
 from causynth.storage import read_bytes, reading
@@ -22,24 +22,14 @@ _PAPERS = [*_ORDERS, "dag", "cpdag_minimal", "cpdag_discovered"]
 _WHOLE_GRAPHS = [name for name in DATASETS if name != "simglucose"]
 
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "quality": {
-        "datasets": list(DATASETS),
-        "sizes": [20, 50, 100, 200, 500],
-        "methods": _PAPERS,
-        "repetitions": 100,
-    },
+    "quality": {"datasets": list(DATASETS), "sizes": [20, 50, 100, 200, 500], "methods": _PAPERS, "repetitions": 100},
     "effects": {
         "datasets": _WHOLE_GRAPHS,
         "sizes": [20, 50, 100, 200, 500, 1_000],
         "methods": _PAPERS,
         "repetitions": 100,
     },
-    "order": {
-        "datasets": list(DATASETS),
-        "sizes": [20, 50, 100, 200, 500],
-        "methods": _ORDERS,
-        "repetitions": 100,
-    },
+    "order": {"datasets": list(DATASETS), "sizes": [20, 50, 100, 200, 500], "methods": _ORDERS, "repetitions": 100},
     "spurious": {
         "datasets": ["collider", "collider_noisy"],
         "sizes": [20, 100, 500],
@@ -95,9 +85,9 @@ class Study(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for method in self.methods or ():
-            choose(method, VARIANTS.get(self.name) or STRATEGIES, "method")
+            check_choice(method, VARIANTS.get(self.name) or STRATEGIES, "method")
         for engine in self.engines:
-            choose(engine, {"auto": ""} | ENGINES, "engine")
+            check_choice(engine, ("auto", *ENGINES), "engine")
         if self.table and (
             self.name in VARIANTS or not self.graph or (self.name == "effects" and self.outcome is None)
         ):

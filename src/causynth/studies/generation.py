@@ -18,10 +18,7 @@ BASELINE = "sequential_original"
 
 STRATEGIES: dict[str, Callable[[Dataset], dict[str, Any]]] = {
     BASELINE: lambda data: {"strategy": "sequential", "order": original_order(data.graph)},
-    "sequential_topological": lambda data: {
-        "strategy": "sequential",
-        "order": data.graph.topological_order(),
-    },
+    "sequential_topological": lambda data: {"strategy": "sequential", "order": data.graph.topological_order()},
     "sequential_reverse_topological": lambda data: {
         "strategy": "sequential",
         "order": data.graph.topological_order()[::-1],

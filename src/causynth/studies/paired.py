@@ -60,8 +60,7 @@ def order_ranges(results: pd.DataFrame, measures: list[str], rng: np.random.Gene
     for setting, ranges in (grouped.max() - grouped.min()).groupby(level=SETTING):
         for measure in measures:
             low, high = np.quantile(
-                np.median(rng.choice(ranges[measure], (1_000, len(ranges))), axis=1),
-                [ALPHA / 2, 1 - ALPHA / 2],
+                np.median(rng.choice(ranges[measure], (1_000, len(ranges))), axis=1), [ALPHA / 2, 1 - ALPHA / 2]
             )
             rows.append(
                 dict(zip(SETTING, setting, strict=True))

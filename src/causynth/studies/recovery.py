@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LassoLarsIC, LinearRegression
 
-from causynth.discovery import TORCH_METHODS, discover
+from causynth.discovery import TORCH_METHODS
+from causynth.discovery.finding import discover
 from causynth.errors import InputError
 from causynth.graph.distances import recovery
 from causynth.graph.files import read_graph
@@ -19,17 +20,7 @@ from causynth.studies.simulations import SIMULATIONS, simulate
 from causynth.table.reading import read_table
 
 BASELINES = ("empty", "variance-sorting")
-NETWORKS = (
-    "sachs",
-    "sachs_discrete",
-    "child",
-    "alarm",
-    "hailfinder",
-    "pathfinder",
-    "ecoli70",
-    "magic-irri",
-    "arth150",
-)
+NETWORKS = ("sachs", "sachs_discrete", "child", "alarm", "hailfinder", "pathfinder", "ecoli70", "magic-irri", "arth150")
 _SACHS_FILES = "sachs_853_observational.csv", "sachs_edges_17.csv"
 
 _STEP_ONE = {"learning_rate": 3e-3, "dropout": 0.5, "noise_size": 1, "batch_rows": 100}
@@ -92,12 +83,7 @@ def graph_data(
 
 
 def run_recovery(
-    frame: pd.DataFrame,
-    truth: CausalGraph,
-    method: str,
-    options: dict[str, Any],
-    standardize: bool,
-    seed: int,
+    frame: pd.DataFrame, truth: CausalGraph, method: str, options: dict[str, Any], standardize: bool, seed: int
 ) -> dict[str, Any]:
     """A method that takes no groups of columns sees the first column of each vector."""
     groups = {
@@ -115,14 +101,7 @@ def run_recovery(
         found = variance_sorting(frame) if method == "variance-sorting" else CausalGraph()
     else:
         scale: dict[str, Any] = {"standardize": standardize} if method in TORCH_METHODS else {}
-        found = discover(
-            frame,
-            method,
-            seed,
-            **options,
-            **scale,
-            stability_seconds=0,
-        )
+        found = discover(frame, method, seed, **options, **scale, stability_seconds=0)
     return dict(recovery(found, truth)) | {"seconds": time.monotonic() - started}
 
 

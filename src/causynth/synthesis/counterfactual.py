@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causynth.errors import InputError, quoted
+from causynth.errors import InputError
 from causynth.records import Array
 from causynth.synthesis.model import Model, Node, parent_matrix
 from causynth.synthesis.plans import Plan
 from causynth.synthesis.questions import Fixed
 from causynth.synthesis.sampling import LOCAL_REDRAWS, Rows, keep_rules, part_rows, shares_of
 from causynth.table.columns import Column
+from causynth.text import quoted
 
 
 def counterfactual(model: Model[Any, Any], frame: pd.DataFrame, fixed: Fixed, rng: np.random.Generator) -> pd.DataFrame:

@@ -6,11 +6,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from causynth.arrays import stack
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name, Record
 from causynth.synthesis.engines import engine_options, load_engine, pick_engine
-from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Role, Task, Variable, stack
+from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Role, Task, Variable
 from causynth.synthesis.plans import Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.structure import Structure

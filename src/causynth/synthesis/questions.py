@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from causynth.errors import InputError, find_column, quoted
+from causynth.errors import InputError, find_column
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
@@ -16,6 +16,7 @@ from causynth.synthesis.model import Model
 from causynth.table.columns import Column
 from causynth.table.relations import Lookup, Values
 from causynth.table.schema import Schema
+from causynth.text import quoted
 
 Fixed = Mapping[Name, Array]
 """For each node that is set, the values it may take: one, or the levels that give a recoding its value."""

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from causynth.discovery import METHODS
-from causynth.errors import choose
+from causynth.errors import check_choice
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Name
 from causynth.synthesis.engines import ENGINES
@@ -26,8 +26,8 @@ class Recipe(TableSettings, Knowledge):
 
     @model_validator(mode="after")
     def _known_names(self) -> Self:
-        choose(self.engine, {"auto": ""} | ENGINES, "engine")
-        choose(self.discovery or "auto", METHODS, "discovery method")
+        check_choice(self.engine, ("auto", *ENGINES), "engine")
+        check_choice(self.discovery or "auto", METHODS, "discovery method")
         if self.order is not None and self.strategy != "sequential":
             raise ValueError('"order" needs the strategy "sequential"')
         return self

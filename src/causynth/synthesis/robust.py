@@ -95,8 +95,8 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
     """The user's graph is taken at its word where the data does not clearly say otherwise, so two of its
     columns are never joined as merely possible."""
     names, found, steps = search.score.names, search.parents(), []
-    mentioned, before = search.mask(search.constraints.mentioned), 0
-    for node in search.order:
+    mentioned = search.mask(search.constraints.mentioned)
+    for node, before in search.walk():
         allowed = before & ~found[node] & ~search.forbidden[node] & ~(mentioned if mentioned >> node & 1 else 0)
         possible = list(members(allowed))
         if len(possible) > most_possible:
@@ -105,5 +105,4 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
         likely = [names[parent] for parent in members(found[node])]
         extra = tuple(names[other] for other in possible)
         steps.append(Step(column=names[node], parents=(*likely, *extra), doubtful=extra))
-        before |= 1 << node
     return Plan(steps=tuple(steps))

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from causynth.errors import InputError, quoted
+from causynth.arrays import stack
+from causynth.errors import InputError
 from causynth.records import Array, Name
-from causynth.synthesis.engines.base import Variable, choose_by, stack
+from causynth.synthesis.engines.base import Variable, choose_by
 from causynth.synthesis.model import Model, Node, variables
 from causynth.synthesis.noise import BalancedNoise, Noise
 from causynth.synthesis.plans import Plan
@@ -16,6 +17,7 @@ from causynth.synthesis.questions import Condition, Fixed
 from causynth.table.columns import Column
 from causynth.table.relations import Within
 from causynth.table.schema import Schema
+from causynth.text import quoted
 
 PART_CELLS = 2_000_000
 MAX_REDRAWS = 300

@@ -6,12 +6,13 @@ import numpy as np
 
 from causynth.discovery import find_graph
 from causynth.discovery.problem import Problem
-from causynth.errors import InputError, find_column, quoted
+from causynth.errors import InputError, find_column
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name, Record
 from causynth.synthesis.plans import Plan, Step, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.robust import robust_plan
+from causynth.text import quoted
 
 
 class Structure(Record):

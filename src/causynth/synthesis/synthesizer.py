@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from causynth.discovery import with_derived
-from causynth.discovery.problem import Problem
+from causynth.discovery.problem import Problem, with_derived
 from causynth.errors import CausynthError, InputError, checked_seed, settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints
@@ -21,9 +20,9 @@ from causynth.synthesis.questions import conditions, intervention
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.sampling import part_rows, sample_given, sample_values
 from causynth.synthesis.structure import Structure, learn_structure
-from causynth.table.profiling import person_index
-from causynth.table.schema import Schema, check_shape
-from causynth.table.settings import MAX_SAMPLE_ROWS
+from causynth.table.limits import MAX_SAMPLE_ROWS, check_shape
+from causynth.table.schema import Schema
+from causynth.table.settings import as_categories
 from causynth.threads import one_blas_thread
 
 _STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL = range(4)
@@ -51,8 +50,7 @@ class Synthesizer:
         seed: int = 0,
         **settings: Any,
     ) -> None:
-        named = [categorical] if isinstance(categorical, str) else categorical
-        settings["kinds"] = dict.fromkeys(named, "category") | settings.get("kinds", {})
+        settings["kinds"] = as_categories(categorical) | settings.get("kinds", {})
         if not isinstance(graph, CausalGraph | None):
             raise InputError("graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph.")
         with settings_errors("Synthesizer"):
@@ -71,7 +69,7 @@ class Synthesizer:
 
     @classmethod
     def of(cls, recipe: Recipe, graph: CausalGraph | None = None) -> Self:
-        return cls(graph, **{name: getattr(recipe, name) for name in Recipe.model_fields})
+        return cls(graph, **dict(Recipe.part_of(recipe)))
 
     def describe(self, df: pd.DataFrame, like: Schema | None = None) -> Schema:
         """The first stage of `fit`: the kinds of the columns, and the relations between them."""
@@ -90,7 +88,7 @@ class Synthesizer:
         recipe, graph = self._declarations(df)
         with one_blas_thread():
             schema = schema or self.describe(df)
-            people = int(person_index(df, schema.person).max()) + 1
+            people = int(schema.people(df).max()) + 1
             problem = self.problem(df, schema)
             structure = structure or learn_structure(problem, recipe, self._rng(_STRUCTURE))
             self._model = train(problem, structure, recipe, graph, people, self._rng(_TRAINING))

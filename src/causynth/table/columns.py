@@ -102,9 +102,7 @@ class Column(Record):
         values = self.dtype.to_numbers(series)
         if self.span:
             return np.where(
-                np.isin(values, self.points) | (not clip),
-                values,
-                values.clip(self.span.least, self.span.greatest),
+                np.isin(values, self.points) | (not clip), values, values.clip(self.span.least, self.span.greatest)
             )
         if self.merge_rare:
             return np.where(absent, np.nan, self.points[nearest_point(self.points, values)])

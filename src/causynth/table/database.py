@@ -6,7 +6,7 @@ import pyarrow as pa
 import sqlalchemy
 
 from causynth.errors import InputError
-from causynth.table.schema import check_columns
+from causynth.table.limits import check_columns
 from causynth.table.sources import BATCH_ROWS
 
 

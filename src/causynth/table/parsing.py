@@ -12,20 +12,7 @@ from causynth.table.dates import DATE, day_first_evidence, parse_dates
 from causynth.table.settings import Kind, ReadSettings
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat"]
-_MISSING_AMONG_NUMBERS = [
-    "?",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-    "none",
-    "missing",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#num!",
-]
+_MISSING_AMONG_NUMBERS = ["?", ".", "-", "--", "–", "—", "none", "missing", "#div/0!", "#value!", "#ref!", "#num!"]
 _UNIT = r"^[$€£¥]\s?|\s?[$€£¥%]$"
 _SPACES = " '\u00a0\u202f’"
 _NUMBER = {

@@ -3,26 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from causynth.records import Array, Name
+from causynth.records import Array
 from causynth.table.columns import OTHER, Column, Span, nearest_point
 from causynth.table.dtypes import DAY_MS, Dtype
 from causynth.table.kinds import FEW_LEVELS
+from causynth.table.people import Holders
 from causynth.table.settings import Kind
 
 SPIKE_SHARE = 0.1
 MAX_DECIMALS = 8
-
-
-class Holders:
-    """Counts the people behind each value of a column."""
-
-    def __init__(self, people: Array, minimum: int) -> None:
-        self.people = people
-        self.minimum = minimum
-
-    def count(self, series: pd.Series) -> pd.Series:
-        pairs = pd.DataFrame({"value": series.to_numpy(), "person": self.people}).dropna().drop_duplicates()
-        return pairs["value"].value_counts().sort_index()
 
 
 def fit_column(series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, *, keep_levels: bool) -> Column:
@@ -181,12 +170,3 @@ def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
             ticks = np.gcd.reduce(np.diff(np.round(scaled).astype(np.int64))) if len(levels) > FEW_LEVELS else 1
             return float(ticks) / 10**decimals, decimals
     return 0.0, None
-
-
-def person_index(frame: pd.DataFrame, person: Name | None) -> Array:
-    """A number for each row's person. A row without an id is a person of its own."""
-    own = np.arange(len(frame))
-    if person is None:
-        return own
-    codes = pd.factorize(frame[person])[0]
-    return np.unique(np.where(codes < 0, len(frame) + own, codes), return_inverse=True)[1]

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import networkx as nx
 import numpy as np
 
-from causynth.errors import InputError, find_column, quoted
+from causynth.errors import InputError, find_column
 from causynth.records import Array, Name
 from causynth.table.columns import Column
 from causynth.table.relations import Arithmetic, Ordered, Rule, Values, Within
 from causynth.table.settings import Limit, Rules
+from causynth.text import quoted
 
 
 def declared_rules(rules: Rules, columns: Mapping[Name, Column], numbers: Values) -> list[Rule]:

@@ -7,16 +7,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from causynth.errors import InputError, find_column, quoted
+from causynth.errors import InputError, find_column
 from causynth.records import Array, Name, Record
 from causynth.table.columns import Column, without_marks
 from causynth.table.dtypes import Dtype
 from causynth.table.kinds import check_kind, find_person, hidden_ids, infer_kind
-from causynth.table.profiling import Holders, fit_column, person_index
+from causynth.table.limits import check_shape
+from causynth.table.people import Holders, person_index
+from causynth.table.profiling import fit_column
 from causynth.table.recodings import find_bands, find_gap_patterns, find_lookups
 from causynth.table.relations import Arithmetic, Relation, Rule, Values, Within
 from causynth.table.rules import declared_formulas, declared_rules
-from causynth.table.settings import MAX_COLUMNS, MAX_FIT_CELLS, MIN_ROWS, TableSettings
+from causynth.table.settings import TableSettings
 from causynth.table.sums import find_sums, rounding_slack
 
 MAX_NUMBER = 1e100
@@ -99,6 +101,9 @@ class Schema(Record):
         nodes = [list(dict.fromkeys(node for name in group for node in self.sources[name])) for group in groups]
         return [(a, b) for group in nodes for i, a in enumerate(group) for b in group[i + 1 :]]
 
+    def people(self, frame: pd.DataFrame) -> Array:
+        return person_index(frame, self.person)
+
     def encode(self, frame: pd.DataFrame, clip: bool = True) -> dict[Name, Array]:
         return {column.name: column.encode(frame[column.name], clip) for column in self.columns}
 
@@ -122,26 +127,6 @@ class Schema(Record):
 
     def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
         return pd.DataFrame({column.name: column.decode(values[column.name], first_row) for column in self.columns})
-
-
-def check_shape(frame: pd.DataFrame) -> None:
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
-    check_columns(list(frame.columns))
-    if len(frame) < MIN_ROWS:
-        raise InputError(f"The table has {len(frame)} data row(s), and at least {MIN_ROWS} are needed.")
-    if frame.size > MAX_FIT_CELLS:
-        raise InputError(f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. Sample its rows.")
-
-
-def check_columns(names: Sequence[object]) -> None:
-    if not 0 < len(names) <= MAX_COLUMNS:
-        raise InputError(f"The table has {len(names):,} columns, and must have from 1 to {MAX_COLUMNS:,}.")
-    if odd := [name for name in names if not isinstance(name, str | int)]:
-        raise InputError(f"Column names must be text or whole numbers. Rename {quoted(odd[:3])}.")
-    spelled = pd.Index([str(name) for name in names])
-    if spelled.has_duplicates:
-        raise InputError(f"The column name {quoted(spelled[spelled.duplicated()].unique())} is repeated. Rename one.")
 
 
 def _fit_columns(

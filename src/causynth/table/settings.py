@@ -1,20 +1,17 @@
 """What users say about their table: how to read it, what its columns are and which rules hold."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
 from causynth.records import Name
 from causynth.settings import Settings
+from causynth.table.limits import MIN_ROWS
 
 Kind: TypeAlias = Literal["integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"]
 Limit: TypeAlias = float | datetime.date | datetime.datetime
-
-MAX_COLUMNS = 1_000
-MIN_ROWS = 10
-MAX_FIT_CELLS = 200_000_000
-MAX_SAMPLE_ROWS = 1_000_000_000
 
 
 class ReadSettings(Settings):
@@ -65,3 +62,8 @@ class TableSettings(Settings):
     person: Name | None = Field(None, description="The id of a person, if people have several rows.")
     rules: Rules = Field(Rules(), description="Rules that hold in every row.")
     min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")
+
+
+def as_categories(names: Iterable[Name]) -> dict[Name, Kind]:
+    """The `kinds` that the keyword `categorical` stands for."""
+    return dict.fromkeys([names] if isinstance(names, str) else names, "category")

@@ -17,10 +17,11 @@ import pyarrow.dataset
 import python_calamine
 from fsspec.utils import infer_compression
 
-from causynth.errors import InputError, quoted
+from causynth.errors import InputError
 from causynth.storage import locate, read_bytes
 from causynth.table.grid import HEAD_ROWS, find_header
-from causynth.table.schema import check_columns
+from causynth.table.limits import check_columns
+from causynth.text import quoted
 
 BATCH_ROWS = 50_000
 SNIFFED_CHARACTERS = 20_000
@@ -43,8 +44,6 @@ def parquet_batches(url: str) -> Iterator[pa.Table]:
 def sniff_separator(url: str) -> str:
     with _opened(url, "rt", encoding="utf-8-sig") as file:
         lines = file.readlines(SNIFFED_CHARACTERS)
-    if any("\0" in line for line in lines):
-        raise UnicodeError
     sample = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
     return (dialect and dialect.delimiter) or ","

@@ -16,10 +16,7 @@ MAX_ROUNDING = 0.02
 
 
 def find_sums(
-    numbers: Mapping[Name, Array],
-    slack: Mapping[Name, float],
-    rank: Mapping[Name, float],
-    taken: Collection[Name],
+    numbers: Mapping[Name, Array], slack: Mapping[Name, float], rank: Mapping[Name, float], taken: Collection[Name]
 ) -> list[Arithmetic]:
     """Exact linear relations, in the order in which to compute them.
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from causynth.storage import spreadsheet_text
+from causynth.text import spreadsheet_text
 
 
 def parquet_bytes(frame: pd.DataFrame) -> bytes:

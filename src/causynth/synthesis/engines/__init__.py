@@ -8,10 +8,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from causynth.errors import choose, settings_errors
+from causynth.errors import check_choice, settings_errors
 from causynth.table.schema import Schema
 
-ENGINES = {"smooth": "smooth", "boosted": "boosted", "tabpfn": "tabpfn", "dagaf": "dagaf"}
+ENGINES = ("smooth", "boosted", "tabpfn", "dagaf")
 TORCH_ENGINES = ("tabpfn", "dagaf")
 
 SMALL_ROWS = 3_000
@@ -19,7 +19,7 @@ NUMERIC_CELLS = 300_000
 
 
 def load_engine(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{choose(name, ENGINES, 'engine')}")
+    return import_module(f"{__name__}.{check_choice(name, ENGINES, 'engine')}")
 
 
 def engine_options(name: str, given: Mapping[str, Any]) -> Any:

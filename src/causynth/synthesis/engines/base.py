@@ -8,6 +8,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import ndtr
 
+from causynth.arrays import stack
 from causynth.records import Array, Name, Record
 
 
@@ -92,16 +93,3 @@ class CategoryMechanism(Record):
 def choose_by(chances: Array, noise: Array) -> Array:
     reached = chances.cumsum(axis=1)
     return (reached[:, :-1] <= noise[:, None] * reached[:, -1:]).sum(axis=1)
-
-
-def stack(columns: Sequence[Array], rows: int) -> Array:
-    return np.column_stack(columns) if columns else np.empty((rows, 0))
-
-
-def indicators(codes: Array, levels: Array) -> Array:
-    return (codes[:, None] == levels).astype(float)
-
-
-def frequent_levels(codes: Array, most: int) -> Array:
-    levels, counts = np.unique(codes, return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:most]])

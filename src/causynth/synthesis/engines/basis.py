@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Record
-from causynth.synthesis.engines.base import frequent_levels, indicators
 
 MAX_LEVELS = 40
 CURVE_LENGTH = 2.0

@@ -8,8 +8,9 @@ import lightgbm
 import numpy as np
 from scipy.special import expit, logit
 
+from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array
-from causynth.synthesis.engines.base import Role, Task, frequent_levels, indicators
+from causynth.synthesis.engines.base import Role, Task
 from causynth.synthesis.engines.splits import Predictor
 
 MIN_SIDE_ROWS = 8

@@ -32,25 +32,12 @@ class Prior:
 UNSHRUNK = Prior(np.inf, 1.0)
 
 
-@dataclass(frozen=True)
-class Fit:
-    weights: Array
-    variances: Array
-    leverage: Array
-    """How far each row's fitted value follows its own response."""
-
-
 def fit_groups(
-    design: Array,
-    groups: Array,
-    priors: list[Prior],
-    y: Array,
-    family: Family,
-    precision: Array,
-    start: Array,
-) -> Fit:
-    """`groups` numbers each column's group, `precision` weights the rows, and `start` is a first predictor.
+    design: Array, groups: Array, priors: list[Prior], y: Array, family: Family, precision: Array, start: Array
+) -> tuple[Array, Array]:
+    """The weights, and each row's leverage: how far its fitted value follows its own response.
 
+    `groups` numbers each column's group, `precision` weights the rows, and `start` is a first predictor.
     Responses are standardised for "mean", 0 or 1 for "logit", and positive with a log link for "scale".
     """
     size, strength, doubt = np.array([(p.size, p.strength, p.doubt) for p in priors]).T
@@ -78,7 +65,7 @@ def fit_groups(
         if np.mean(row_weights * (predictor - previous) ** 2) < 1e-5 * noise:
             break
     leverage = row_weights * np.square((design * root) @ inverse.T).sum(axis=1)
-    return Fit(weights, variances, leverage)
+    return weights, leverage
 
 
 def _linearised(family: Family, y: Array, predictor: Array, precision: Array) -> tuple[Array, Array]:

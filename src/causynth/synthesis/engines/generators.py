@@ -10,8 +10,9 @@ from torch import Generator, Tensor, nn
 from causynth.adversarial.layers import normal, one_hot_draw, xavier, zeros
 from causynth.adversarial.losses import mmd
 from causynth.adversarial.training import Learner
+from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Name, Record
-from causynth.synthesis.engines.base import Task, Variable, frequent_levels, indicators
+from causynth.synthesis.engines.base import Task, Variable
 from causynth.synthesis.engines.shapes import SCORES, noise_shape
 
 MAX_LEVELS = 16
@@ -173,9 +174,7 @@ class Generators(Learner):
 
     def _tensor(self, values: Array | Tensor) -> Tensor:
         return torch.as_tensor(
-            values.copy() if isinstance(values, np.ndarray) else values,
-            dtype=torch.float32,
-            device=self.rng.device,
+            values.copy() if isinstance(values, np.ndarray) else values, dtype=torch.float32, device=self.rng.device
         )
 
 

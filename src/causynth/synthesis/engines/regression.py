@@ -96,9 +96,9 @@ class Regressor:
         priors = [UNSHRUNK, *(self._prior(term, family) for term in terms)]
         precision = np.ones(len(y)) if precision is None else precision
         design = np.hstack(blocks)
-        fit = fit_groups(design, groups, priors, y, family, precision, start)
-        weights = [fit.weights[groups == g] for g in range(len(blocks))]
-        noise = np.var(y - design @ fit.weights) if family == "mean" else 1.0
+        coefficients, leverage = fit_groups(design, groups, priors, y, family, precision, start)
+        weights = [coefficients[groups == g] for g in range(len(blocks))]
+        noise = np.var(y - design @ coefficients) if family == "mean" else 1.0
         effects = [block @ each for block, each in zip(blocks, weights, strict=True)]
         kept = [g for g in range(1, len(blocks)) if effects[g].var() > 0.01 * noise / len(y)]
         regression = Regression(
@@ -107,7 +107,7 @@ class Regressor:
             weights=[weights[g] for g in kept],
             intercept=sum(effect.mean() for g, effect in enumerate(effects) if g not in kept),
         )
-        return regression, fit.leverage
+        return regression, leverage
 
     def _prior(self, term: Term, family: Family) -> Prior:
         if family == "scale":

@@ -11,8 +11,9 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from scipy.special import expit
 
+from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Record
-from causynth.synthesis.engines.base import CategoryMechanism, Task, frequent_levels, indicators
+from causynth.synthesis.engines.base import CategoryMechanism, Task
 
 MAX_SPLITS = 64
 
@@ -87,10 +88,7 @@ class SplitTree(Record, Generic[P]):
         chances = {(0, len(self.classes)): np.ones(len(x))}
         for split in self.splits:
             chance, upper = chances.pop((split.low, split.high)), expit(split.model.predict(x))
-            chances[split.low, split.cut], chances[split.cut, split.high] = (
-                chance * (1 - upper),
-                chance * upper,
-            )
+            chances[split.low, split.cut], chances[split.cut, split.high] = (chance * (1 - upper), chance * upper)
         return ((low, high, chance) for (low, high), chance in chances.items())
 
 

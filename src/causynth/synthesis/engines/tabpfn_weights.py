@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 from tabpfn.model_loading import ModelSource, get_cache_dir
 
 from causynth.errors import InputError
+
+constants.HF_HUB_DISABLE_TELEMETRY = True
 
 Head = Literal["regressor", "classifier"]
 
