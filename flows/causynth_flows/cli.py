@@ -70,13 +70,12 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
     with session():
         import numpy as np
 
-        from causynth.storage import write_bytes
         from causynth.studies.trial import COVARIATES, TRUE_EFFECT, simulate_trial
-        from causynth.table.writing import csv_bytes
+        from causynth.table.files import write_frame
         from causynth_flows.job import Job
 
         table = f"{out}/trial.csv"
-        write_bytes(table, csv_bytes(simulate_trial(1_000, np.random.default_rng(0))))
+        write_frame(table, simulate_trial(1_000, np.random.default_rng(0)))
         say(f"A simulated trial of 1,000 patients. The drug's true effect on blood pressure is {TRUE_EFFECT:g} mmHg.")
         _synthesize(
             Job(
@@ -98,7 +97,7 @@ def init(
 ) -> None:
     """Write a commented job file with what was inferred about the table, for you to correct."""
     with session("Reading"):
-        from causynth_flows.template import write_template
+        from causynth_flows.commands.init import write_template
 
         write_template(input, job, config)
         say(f"Wrote {job}. Correct it, then run: causynth run --config {job}")
@@ -117,7 +116,7 @@ def discover(
     """Find a table's causal graph, within what the job file declares."""
     with session("Searching"):
         from causynth.graph.files import to_csv, write_graph
-        from causynth_flows.commands import discover_file
+        from causynth_flows.commands.discover import discover_file
         from causynth_flows.job import read_job
 
         graph = discover_file(read_job(config, input=input, out=".", discovery=method, seed=seed))
@@ -146,10 +145,10 @@ def sample(
 ) -> None:
     """Draw more rows from a run's model, or ask it a causal question."""
     with session("Drawing"):
-        from causynth_flows.commands import sample_run
+        from causynth_flows.commands.sample import sample_run
 
-        say(f"Wrote {sample_run(run, out, rows, seed, do or [], given or [], counterfactual)}")
-        say("These rows have not been through the gate. Keep them private.")
+        written, notes = sample_run(run, out, rows, seed, do or [], given or [], counterfactual)
+        say("\n".join([f"Wrote {written}", *notes, "These rows have not been through the gate. Keep them private."]))
 
 
 @app.command()
@@ -169,7 +168,7 @@ def check(
 ) -> None:
     """Score a synthetic table's privacy and fidelity, whoever made it."""
     with session("Checking"):
-        from causynth_flows.commands import check_files
+        from causynth_flows.commands.check import check_files
         from causynth_flows.job import read_job
 
         job = read_job(config, input=real, out=".", treatment=treatment, outcome=outcome, randomized=randomized or None)
@@ -205,7 +204,7 @@ def study(
     """Run the experiments of the paper or the thesis on Dask. An interrupted study resumes."""
     with session():
         from causynth_flows.job import read_settings
-        from causynth_flows.launch import prefect_server
+        from causynth_flows.server import prefect_server
         from causynth_flows.study import StudyJob
         from causynth_flows.study import study as study_flow
 
@@ -225,12 +224,17 @@ def study(
 
 
 @app.command()
-def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200) -> None:
-    """Start the Prefect server and UI on this machine, with the flows deployed. Ctrl-C stops it."""
+def serve(
+    config: Annotated[str | None, typer.Option(help="A job file to deploy, as it stands now.")] = None,
+    cron: Annotated[str | None, typer.Option(help='When to run that job, such as "0 2 * * *".')] = None,
+    timezone: Annotated[str, typer.Option(help="The zone of --cron, such as Europe/Paris.")] = "UTC",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 4200,
+) -> None:
+    """Start the Prefect server and UI on this machine, and run a job on a schedule. Ctrl-C stops it."""
     with session("Serving"):
-        from causynth_flows.serving import serve_flows
+        from causynth_flows.commands.serve import serve_flows
 
-        serve_flows(port, lambda address: say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop."))
+        serve_flows(port, config, cron, timezone, say)
 
 
 @app.command()
@@ -248,7 +252,8 @@ def prune(
 
 
 def _synthesize(job: "Job") -> None:
-    from causynth_flows.launch import prefect_server, preflight
+    from causynth_flows.job import preflight
+    from causynth_flows.server import prefect_server
 
     preflight(job)
     with prefect_server():

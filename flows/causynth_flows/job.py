@@ -10,7 +10,9 @@ from pydantic import ConfigDict, Field
 from causynth.errors import InputError, settings_errors
 from causynth.settings import Settings
 from causynth.storage import Url, read_text
+from causynth.table.reading import column_names
 from causynth_tasks.settings import RunSettings
+from causynth_tasks.sources import read_given_graph
 
 _LOCATIONS = ("input", "out", "graph", "expectations", "table", "data")
 _FIRST_IN_FORM = ("input", "out", "treatment", "outcome", "randomized", "covariates", "graph", "rows")
@@ -70,3 +72,11 @@ def _read_yaml(url: Url) -> dict[str, Any]:
         if isinstance(path, str) and "://" not in path and not Path(path).expanduser().is_absolute():
             settings[name] = folder + slash + path
     return settings
+
+
+def preflight(job: Job) -> None:
+    """Refuse what the header already shows to be wrong, before waiting for a server to start."""
+    if not job.read.query:
+        columns = column_names(job.input, job.read)
+        job.on_columns(columns)
+        read_given_graph(job, columns)

@@ -4,12 +4,12 @@ from prefect import flow
 from pydantic import Field
 
 from causynth.discovery import TORCH_METHODS
+from causynth.storage import absolute
 from causynth.studies.design import Cell, Study
 from causynth.synthesis.engines import TORCH_ENGINES
 from causynth_flows.cluster import dask_cluster
 from causynth_flows.job import Compute
 from causynth_flows.progress import Progress
-from causynth_tasks.store import Run
 from causynth_tasks.studying import StudyFolder, StudyResult, plan_study, run_cells, summarize_study
 
 
@@ -23,7 +23,7 @@ def study(job: StudyJob) -> StudyResult:
     """Compare strategies, engines or discovery methods over many repetitions. A rerun resumes."""
     progress, design = Progress(stages=3), Study.part_of(job)
     with progress.stage("Load datasets"):
-        folder, batches = plan_study(StudyFolder(url=f"{Run.start(job.out).out}/{job.name}"), design)
+        folder, batches = plan_study(StudyFolder(url=f"{absolute(job.out)}/{job.name}"), design)
     with progress.stage("Repeat"):
         if batches:
             with dask_cluster(job.compute, processes=True) as cluster:

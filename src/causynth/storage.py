@@ -26,6 +26,15 @@ def locate(url: Url) -> tuple[fsspec.AbstractFileSystem, str]:
         raise InputError(f"{url}: this kind of location cannot be opened ({error}).") from None
 
 
+def is_local(url: Url) -> bool:
+    return isinstance(locate(url)[0], LocalFileSystem)
+
+
+def absolute(url: Url) -> str:
+    """A location that means the same in every process."""
+    return (locate(url)[1] if is_local(url) else fspath(url)).rstrip("/")
+
+
 @contextmanager
 def reading(url: Url) -> Iterator[None]:
     """Name the file and the cause when one of the user's files cannot be opened or decoded."""

@@ -9,14 +9,12 @@ from causynth.checks.audit import sensitive_columns
 from causynth.checks.effects import Question, subgroup_columns
 from causynth.checks.space import Space
 from causynth.errors import InputError
-from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.records import Record
 from causynth.storage import read_text, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
-from causynth.table.reading import ingest as read_input
-from causynth_tasks.secrets import database_password
 from causynth_tasks.settings import RunSettings
+from causynth_tasks.sources import read_given_graph, read_input
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 
@@ -59,12 +57,12 @@ class Inputs(Record):
 @stage
 def ingest(run: Run, settings: RunSettings) -> Run:
     """Returns the run, linked to earlier ones whose work it can take over."""
-    table = read_input(settings.input, settings.read, settings, database_password(settings))
+    table = read_input(settings)
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = Inputs(
         settings=RunSettings.part_of(settings).on_columns(columns),
-        graph=read_graph(settings.graph, columns) if settings.graph else None,
+        graph=read_given_graph(settings, columns),
         input_sha256=table.digest,
         input_rows=table.total_rows,
         kept_rows=len(table.frame),

@@ -1,13 +1,13 @@
 """What a run's report tells its reader beside the checks."""
 
-import json
 from collections.abc import Sequence
 
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.report.page import Context
-from causynth.storage import exists, read_bytes, read_json
+from causynth.storage import read_json
 from causynth.synthesis.model import MAX_TRAINING_ROWS
+from causynth.synthesis.questions import assumptions
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.schema import Schema
 from causynth.text import quoted
@@ -47,8 +47,7 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
             f"The released rows are drawn under {' and '.join(asked)}, so they differ from the real ones on purpose. "
             "Likeness and the effect below describe plain rows of the same model."
         )
-    if (settings.do or settings.counterfactual) and settings.covariates is not None and not settings.randomized:
-        notes.append(f'The intervention takes the covariates as all the causes of "{settings.treatment}".')
+    notes += assumptions(model, settings.do | settings.counterfactual)
     mentioned = set(inputs.graph.nodes if inputs.graph else ()) & set(model.table.nodes)
     given = {edge.ends for edge in inputs.graph.edges} if inputs.graph else set()
     if added := [
@@ -64,10 +63,9 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
 
 
 def changes_since_last_release(run: Run, schema: Schema, graph: CausalGraph) -> list[str]:
-    if not exists(run.latest):
-        return []
     try:
-        last = run.model_copy(update={"id": json.loads(read_bytes(run.latest))["run"]})
+        if (last := Run.latest(run.out)) is None:
+            return []
         columns = {each["name"]: each["kind"] for each in read_json(last.release("manifest.json"))["columns"]}
         edges = _edges(read_graph(last.release("graph.csv")))
     except (ValueError, KeyError):

@@ -1,21 +1,18 @@
 """The last stage: the only code that writes under `release/`."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from fsspec.implementations.local import LocalFileSystem
 
 from causynth.checks.findings import Verdict
 from causynth.checks.gate import Assessment
 from causynth.errors import HeldError
 from causynth.graph.files import to_csv
 from causynth.records import Record
-from causynth.storage import locate, read_bytes, write_bytes, write_json
+from causynth.storage import is_local, read_bytes, write_bytes, write_json
 from causynth.synthesis.model import MAX_TRAINING_ROWS
-from causynth.table.writing import csv_bytes
+from causynth.table.files import csv_bytes
 from causynth_tasks.artifacts import show_summary
 from causynth_tasks.ingestion import Inputs, versions
 from causynth_tasks.stage import stage
@@ -54,16 +51,15 @@ def publish(run: Run, parts: list[Part]) -> Release:
             f"The table was held, and nothing was published.\n{reasons}\nReport: {run.private('report.html')}"
         )
     # On a disk the folder appears at once, by a rename. Elsewhere its manifest appears last.
-    is_local = isinstance(locate(run.out)[0], LocalFileSystem)
-    folder, files = run.private("outgoing") if is_local else run.release(), {}
+    folder, files = run.private("outgoing") if is_local(run.out) else run.release(), {}
     for name, content in _files(run, parts, inputs, to_csv(graph)):
         write_bytes(f"{folder}/{name}", content)
         files[name] = hashlib.sha256(content).hexdigest()
     write_json(f"{folder}/manifest.json", manifest | {"sha256": files})
-    if is_local and not Path(run.release()).exists():
+    if is_local(run.out) and not Path(run.release()).exists():
         Path(run.release()).parent.mkdir(exist_ok=True)
         Path(folder).rename(run.release())
-    write_bytes(run.latest, json.dumps({"run": run.id}).encode())
+    run.mark_latest()
     tables = list(dict.fromkeys(run.release(name.partition("/")[0]) for name in files if name.startswith("synthetic")))
     return Release(
         run=run.id,

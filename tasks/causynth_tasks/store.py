@@ -1,6 +1,6 @@
 """The files of one run, under `OUT/private/ID` and `OUT/release/ID`."""
 
-import io
+import json
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -8,16 +8,26 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import pandas as pd
-from fsspec.implementations.local import LocalFileSystem
 
 from causynth.errors import InputError
 from causynth.records import Record
-from causynth.storage import children, exists, locate, read_bytes, read_json, remove, write_bytes, write_json
-from causynth.table.writing import parquet_bytes
+from causynth.storage import (
+    absolute,
+    children,
+    exists,
+    is_local,
+    read_bytes,
+    read_json,
+    remove,
+    write_bytes,
+    write_json,
+)
+from causynth.table.files import read_frame, write_frame
 
 R = TypeVar("R", bound=Record)
 
 ID_TIME = "%Y%m%dT%H%M%SZ"
+LATEST = "release/latest.json"
 
 
 class Run(Record):
@@ -28,10 +38,21 @@ class Run(Record):
 
     @classmethod
     def start(cls, out: str) -> Self:
-        filesystem, path = locate(out)
-        if isinstance(filesystem, LocalFileSystem):
-            out = path
-        return cls(out=out.rstrip("/"), id=f"{datetime.now(UTC):{ID_TIME}}-{secrets.token_hex(3)}")
+        return cls(out=absolute(out), id=f"{datetime.now(UTC):{ID_TIME}}-{secrets.token_hex(3)}")
+
+    @classmethod
+    def latest(cls, out: str) -> Self | None:
+        """The run that was released last."""
+        out = absolute(out)
+        if not exists(pointer := f"{out}/{LATEST}"):
+            return None
+        try:
+            return cls(out=out, id=json.loads(read_bytes(pointer))["run"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{pointer} is damaged. Remove it, or publish another run.") from None
+
+    def mark_latest(self) -> None:
+        write_bytes(f"{self.out}/{LATEST}", json.dumps({"run": self.id}).encode())
 
     def private(self, name: str = "") -> str:
         return f"{self.out}/private/{self.id}/{name}".rstrip("/")
@@ -39,16 +60,11 @@ class Run(Record):
     def release(self, name: str = "") -> str:
         return f"{self.out}/release/{self.id}/{name}".rstrip("/")
 
-    @property
-    def latest(self) -> str:
-        return f"{self.out}/release/latest.json"
-
     def open(self) -> None:
         """Make the private folder, which on a disk only its owner and group can read."""
-        filesystem, path = locate(f"{self.out}/private")
         try:
-            if isinstance(filesystem, LocalFileSystem):
-                Path(path).mkdir(mode=0o750, parents=True, exist_ok=True)
+            if is_local(self.out):
+                Path(self.out, "private").mkdir(mode=0o750, parents=True, exist_ok=True)
             write_json(self.private("run.json"), {"run": self.id})
         except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
             raise InputError(
@@ -83,10 +99,10 @@ class Run(Record):
         return kind.model_validate(read_json(self.private(name)))
 
     def write_frame(self, name: str, frame: pd.DataFrame) -> None:
-        write_bytes(self.private(name), parquet_bytes(frame))
+        write_frame(self.private(name), frame)
 
     def read_frame(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(io.BytesIO(read_bytes(self.private(name))))
+        return read_frame(self.private(name))
 
     def read_frames(self, names: list[str]) -> Iterator[pd.DataFrame]:
         return map(self.read_frame, names)

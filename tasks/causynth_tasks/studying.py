@@ -1,7 +1,6 @@
 """A study's tasks. Each batch of cells is one Parquet file, so an interrupted study resumes."""
 
 import hashlib
-import io
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,12 +8,12 @@ from prefect.artifacts import create_markdown_artifact
 
 from causynth.records import Record
 from causynth.report.page import render_study
-from causynth.storage import children, read_bytes, write_bytes
+from causynth.storage import children, write_bytes
 from causynth.studies.design import Cell, Study
 from causynth.studies.recovery import VARIANTS
 from causynth.studies.summary import summarize
 from causynth.synthesis.engines import TORCH_ENGINES
-from causynth.table.writing import parquet_bytes
+from causynth.table.files import read_frame, write_frame
 from causynth_tasks.artifacts import markdown_table
 from causynth_tasks.stage import stage
 
@@ -38,7 +37,7 @@ class StudyFolder(Record):
 
     def finished(self) -> pd.DataFrame:
         """Each cell once, even if a worker that was given up for dead ran it too."""
-        frames = [pd.read_parquet(io.BytesIO(read_bytes(f"{self.batches}/{name}"))) for name in children(self.batches)]
+        frames = [read_frame(f"{self.batches}/{name}") for name in children(self.batches)]
         return pd.concat(frames or [pd.DataFrame({"key": pd.Series(dtype=str)})]).drop_duplicates("key")
 
 
@@ -63,7 +62,7 @@ def plan_study(folder: StudyFolder, study: Study) -> tuple[StudyFolder, list[lis
 @stage
 def run_cells(folder: StudyFolder, study: Study, cells: Sequence[Cell]) -> None:
     name = hashlib.sha256("\n".join(cell.key for cell in cells).encode()).hexdigest()[:16]
-    write_bytes(f"{folder.batches}/{name}.parquet", parquet_bytes(pd.DataFrame(map(study.run, cells))))
+    write_frame(f"{folder.batches}/{name}.parquet", pd.DataFrame(map(study.run, cells)))
 
 
 @stage
@@ -77,7 +76,7 @@ def summarize_study(folder: StudyFolder, study: Study) -> StudyResult:
     )
     tables = summarize(study.name, results)
     for name, table in {"results": results, **tables}.items():
-        write_bytes(f"{folder.url}/{name}.parquet", parquet_bytes(table))
+        write_frame(f"{folder.url}/{name}.parquet", table)
     write_bytes(f"{folder.url}/report.html", render_study(study.name, tables).encode())
     headline = next(iter(tables.values())).round(3).head(SHOWN_ROWS)
     create_markdown_artifact(markdown_table(list(headline), headline.to_numpy()), key=f"causynth-study-{study.name}")

@@ -37,6 +37,13 @@ def test_confounding_is_removed_only_if_it_is_declared():
     assert drawn.real == named.real
 
 
+def test_a_partial_graph_without_causes_of_the_treatment_gives_an_association():
+    real, edge = observed(0), [("t", "y")]
+    assert effects(real, real, CausalGraph.from_edges(edge))[0].method == "association"
+    assert effects(real, real, CausalGraph.from_edges(edge, nodes=real))[0].method == "difference"
+    assert effects(real, real, CausalGraph.from_edges(edge), tiers=[["c"], ["t"]])[0].adjusted_for == ["c"]
+
+
 def test_covariates_narrow_a_trials_interval():
     real = observed(1, confounding=0)
     (raw,), (adjusted,) = (effects(real, real, randomized=True, covariates=names) for names in (None, ["c"]))

@@ -10,7 +10,7 @@ import s3fs
 from support import BIN, free_port, is_listening, wait_for
 
 from causynth.studies.trial import simulate_trial
-from causynth_flows.serving import prefect_server_process
+from causynth_flows.server import prefect_server_process
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,9 @@ import pytest
 import s3fs
 import yaml
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import DeploymentFilter
 from prefect.client.schemas.schedules import IntervalSchedule
+from prefect.states import Completed
 from support import BIN, QUICK, ROOT, free_port, is_listening, latest, wait_for
 
 from causynth import storage
@@ -176,7 +178,7 @@ def test_four_runs_at_once(job, tmp_path):
     assert latest(job["out"]) in releases
 
 
-def test_a_scheduled_deployment_publishes_to_s3(job):
+def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(job):
     variables = os.environ | {
         "CAUSYNTH_INPUT": job["input"],
         "CAUSYNTH_OUT": job["out"],
@@ -185,13 +187,22 @@ def test_a_scheduled_deployment_publishes_to_s3(job):
     subprocess.run(["bash", ROOT / "deployments" / "deploy.sh"], env=variables, check=True)
     client = get_client(sync_client=True)
     assert sorted(each.name for each in client.read_deployments()) == ["after-extract", "nightly", *["on-demand"] * 3]
-    assert client.read_automations()[0].trigger.expect == {"prefect.flow-run.Completed"}
     nightly = client.read_deployment_by_name("synthesize/nightly")
     assert nightly.schedules[0].schedule.cron == "0 2 * * *"
     client.create_deployment_schedules(nightly.id, [(IntervalSchedule(interval=10), True)])
+    extract = client.create_deployment(client.create_flow_from_name("upstream"), "extract")
+
+    def completed(name):
+        by_name = DeploymentFilter(name={"any_": [name]})
+        return [run for run in client.read_flow_runs(deployment_filter=by_name) if run.state.is_completed()]
+
     with running(BIN / "prefect", "worker", "start", "--pool", "causynth", "--limit", 1, env=variables):
-        wait_for(lambda: exists(f"{job['out']}/release/latest.json"), 240)
-    client.delete_deployment(nightly.id)
+        wait_for(lambda: completed("nightly"), 240)
+        client.delete_deployment(nightly.id)
+        scheduled = latest(job["out"])
+        client.set_flow_run_state(client.create_flow_run_from_deployment(extract).id, Completed(), force=True)
+        wait_for(lambda: completed("after-extract"), 240)
+    assert latest(job["out"]) != scheduled
     assert len(whole(latest(job["out"]))) == 400
 
 
@@ -223,6 +234,22 @@ def test_a_run_from_the_ui_form_publishes_to_s3(job, browser, tmp_path):
             assert server.wait(60) == 0
     assert not is_listening(port)
     assert len(whole(latest(job["out"]))) == 400
+
+
+def test_serve_runs_a_job_file_on_a_schedule(trial, cli, tmp_path):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs" / "my trial.yaml").write_text(yaml.safe_dump({"input": "../trial.csv", "out": "out", **QUICK}))
+    command = "serve", "--port", free_port(), "--config", "jobs/my trial.yaml", "--cron"
+    refused = cli(*command, "nightly")
+    assert (refused.returncode, "five fields" in refused.stderr) == (2, True)
+    variables = os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
+    with running(BIN / "causynth", *command, "* * * * *", env=variables, cwd=tmp_path) as server:
+        try:
+            wait_for((tmp_path / "jobs" / "out" / "release" / "latest.json").exists, 240)
+        finally:
+            server.terminate()
+            assert server.wait(60) == 0
+    assert len(whole(latest(tmp_path / "jobs" / "out"))) == 400
 
 
 def test_consumers_can_read_releases_only(s3, program, trial):

@@ -40,6 +40,9 @@ def test_files_keep_every_mark_and_odd_name(tmp_path, name):
     [
         "source,target\nage,treat\n",
         "\ufeffMy graph\n\nSource ; Target\r\n;\r\n AGE ; Treat \r\n",
+        'note,Target,"Source"\nsure,treat,age\n',
+        "parent|child\nage|treat\n",
+        "source,target,effect\nage,treat,0.4\n",
         "from\tto\ttype\nage\ttreat\t->\n",
     ],
 )

@@ -143,3 +143,9 @@ def test_a_marginal_replays_shared_values_and_no_others(seed, rows):
     assert (np.diff(drawn) >= 0).all()
     assert set(drawn) & set(y) == {0.5}
     assert np.mean(drawn == 0.5) == pytest.approx(np.mean(y == 0.5), abs=0.05)
+
+
+@pytest.mark.parametrize("settings", [{"discovery_options": {"alpha": 0.1}}, {"engine_options": {"steps": 5}}])
+def test_options_that_nothing_would_read_are_refused(settings):
+    with pytest.raises(InputError, match='other than "auto"'):
+        Synthesizer(**settings)

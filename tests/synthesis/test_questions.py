@@ -8,6 +8,7 @@ from scipy.special import expit
 from causynth import CausalGraph, InputError, Synthesizer, discover, read_table
 from causynth.checks.estimators import adjusted_difference
 from causynth.studies.trial import COVARIATES, simulate_trial
+from causynth.synthesis.questions import assumptions
 
 GRAPH = CausalGraph.from_edges([("ill", "drug"), ("ill", "y"), ("drug", "y"), ("y", "well")])
 EFFECT = 1.0
@@ -185,3 +186,24 @@ def test_do_on_actg175(shared):
     assert effect(model, "do", "treat", "cd420") == pytest.approx(
         np.diff(trial.groupby("treat")["cd420"].mean())[0], abs=5
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_confounder_that_the_graph_leaves_out_is_not_guessed(seed):
+    """Linear Gaussian data cannot tell this confounder from a mediator, and the wrong guess turns the sign."""
+    z, noise, more_noise = np.random.default_rng(seed).normal(size=(3, 1_000))
+    frame = pd.DataFrame({"z": z, "drug": z + noise, "y": EFFECT * (z + noise) - 2 * z + more_noise})
+    graph = CausalGraph.from_edges([("drug", "y")])
+    with pytest.raises(InputError, match='whether "drug" affects "z"'):
+        Synthesizer(graph).fit(frame).sample(5, do={"drug": 1})
+    placed = Synthesizer(graph, tiers=[["z"], ["drug"]]).fit(frame)
+    assert effect(placed, "do") == pytest.approx(EFFECT, abs=0.15)
+    assert assumptions(placed.model, {"drug": 1}) == []
+
+
+def test_an_answer_that_rests_on_a_found_direction_says_so():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1_000)
+    frame = pd.DataFrame({"x": x, "y": x + rng.normal(size=1_000), "square": x**2 + rng.normal(0, 0.3, 1_000)})
+    (sentence,) = assumptions(Synthesizer(CausalGraph.from_edges([("x", "y")])).fit(frame).model, {"x": 1})
+    assert 'whether "x" affects "square"' in sentence

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causynth import InputError, Synthesizer
+from causynth.table.files import csv_bytes
 from causynth.table.schema import Schema
 from causynth.table.settings import TableSettings
-from causynth.table.writing import csv_bytes
 
 N = 300
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-import networkx as nx
 import numpy as np
 from scipy.stats import t as student
 
 from causynth.arrays import frequent_levels, indicators
+from causynth.checks.adjustment import adjustment_set
 from causynth.checks.estimators import adjusted_difference, doubly_robust
 from causynth.checks.findings import Finding, Interval, passes
 from causynth.checks.space import Space
@@ -60,7 +60,7 @@ class Question:
         )
         if flat := [column.name for column in (treatment, outcome) if column.is_constant]:
             raise InputError(f'"{flat[0]}" has the same value in every row, so no effect can be studied with it.')
-        declared = _adjustment_set(knowledge, graph)
+        declared = adjustment_set(knowledge, graph, [name for name in space.names if name in schema.nodes])
         # A recoding of the treatment would adjust the effect away.
         adjustment = [
             name
@@ -184,20 +184,3 @@ def judge_effects(effects: Sequence[Effect]) -> Finding:
         f"and the synthetic one {synthetic}.",
         advice="Release more rows, name the covariates, or correct the graph around the treatment and the outcome.",
     )
-
-
-def _adjustment_set(knowledge: Knowledge, graph: CausalGraph | None) -> list[Name] | None:
-    """The covariates, the treatment's declared parents, and the outcome's that the treatment cannot affect.
-
-    None if the declarations do not say what causes the treatment.
-    """
-    declared = CausalGraph.of([edge for edge in graph.edges if edge.declared] if graph else [])
-    treatment, outcome = knowledge.studied
-    if treatment not in declared.nodes or any(treatment in pair for pair in declared.undirected):
-        earlier = next((knowledge.tiers[:i] for i, tier in enumerate(knowledge.tiers) if tier == [treatment]), None)
-        return knowledge.covariates if knowledge.covariates is not None or earlier is None else sum(earlier, [])
-    arrows = declared.arrows()
-    arrows.add_edge(treatment, outcome)
-    affected = nx.descendants(declared.to_networkx(), treatment) | {treatment}
-    causes = [*arrows.predecessors(treatment), *(name for name in arrows.predecessors(outcome) if name not in affected)]
-    return list(dict.fromkeys([*(knowledge.covariates or ()), *causes]))

@@ -2,8 +2,8 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
+from itertools import product
 from os import fspath
 
 from causynth.errors import InputError, find_column
@@ -13,7 +13,7 @@ from causynth.records import Name
 from causynth.storage import Url, read_text, write_bytes
 from causynth.text import spreadsheet_text
 
-_HEADER = re.compile(r'\s*"?(?:source|from|cause)"?\s*([,;\t|])\s*"?(?:target|to|effect)\b', re.IGNORECASE)
+_ENDS = dict.fromkeys(("from", "cause", "parent"), "source") | dict.fromkeys(("to", "effect", "child"), "target")
 _TYPES = {"": True, "directed": True, "->": True, "undirected": False, "--": False}
 _ORIGINS = {"": True, "declared": True, "discovered": False}
 
@@ -52,24 +52,31 @@ def to_csv(graph: CausalGraph) -> str:
 
 def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGraph:
     lines = io.StringIO(text, newline="").readlines()
-    start, found = next(((i, m) for i, line in enumerate(lines) if (m := _HEADER.match(line))), (0, None))
-    if not found:
-        raise InputError(f'{where} has no header that begins with "source,target". Put those columns first.')
-    reader = csv.reader(lines[start:], delimiter=found[1], skipinitialspace=True)
-    header = ["source", "target", *(cell.strip().casefold() for cell in next(reader)[2:])]
+    start, separator, header = _find_header(lines, where)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     edges, nodes = [], []
     for row in reader:
         cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
         line = f"{where} line {start + reader.line_num}"
         if not any(cells.values()):
             continue
-        if not cells["source"] or any(cell.strip() for cell in row[len(header) :]):
+        if not cells.get("source") or any(cell.strip() for cell in row[len(header) :]):
             raise InputError(f"{line} does not fit the header: it lacks a source, or has too many cells.")
         names: list[Name] = [_unquoted(cells[end]) for end in ("source", "target") if cells.get(end)]
         nodes += (names := names if columns is None else [find_column(name, columns, line) for name in names])
         if len(names) == 2:
             edges.append(_edge(names, cells, line))
     return CausalGraph.of(edges, nodes, where)
+
+
+def _find_header(lines: list[str], where: str) -> tuple[int, str, list[str]]:
+    """The number of lines down to the header, the separator, and the columns' standard names."""
+    for (number, line), separator in product(enumerate(lines, 1), ",;\t|"):
+        header = [cell.strip().strip('"').casefold() for cell in line.split(separator)]
+        header = [name if _ENDS.get(name) in header else _ENDS.get(name, name) for name in header]
+        if {"source", "target"} <= set(header):
+            return number, separator, header
+    raise InputError(f'{where} has no header with the columns "source" and "target". Add one above the edges.')
 
 
 def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:

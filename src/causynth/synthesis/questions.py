@@ -1,18 +1,16 @@
-"""Interventions and conditions: which are served, and what they mean for encoded values."""
+"""Interventions and conditions: what they mean for encoded values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from causynth.errors import InputError, find_column
-from causynth.graph.graph import CausalGraph
-from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
 from causynth.synthesis.model import Model
+from causynth.synthesis.placement import check_placed
 from causynth.table.columns import Column
 from causynth.table.relations import Lookup, Values
 from causynth.table.schema import Schema
@@ -20,11 +18,6 @@ from causynth.text import quoted
 
 Fixed = Mapping[Name, Array]
 """For each node that is set, the values it may take: one, or the levels that give a recoding its value."""
-
-DECLARE = (
-    'Declare its place: in a graph, in a tier of its own, or as the "treatment" that is "randomized" '
-    'or has "covariates".'
-)
 
 
 @dataclass(frozen=True)
@@ -58,6 +51,13 @@ def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
     return fixed
 
 
+def assumptions(model: Model[Any, Any], do: Mapping[Name, Any]) -> list[str]:
+    """What an intervention takes on trust, in words that quote no value."""
+    columns = [(_column(model.table, name, "do"), value) for name, value in do.items()]
+    nodes = {column.name: _on_node(model.table, column, _encoded(column, value, "do"))[0] for column, value in columns}
+    return [sentence for name, node in nodes.items() for sentence in check_placed(model, name, node)]
+
+
 def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
     """A value, a list of values, or a range `{"min": …, "max": …}`."""
     found = []
@@ -75,48 +75,6 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
             values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
             found.append(Condition(column.name, np.array([_encoded(column, value, "given") for value in values])))
     return found
-
-
-def check_placed(model: Model[Any, Any], name: Name, node: Name) -> None:
-    """Setting a column is right only if its causes come before it in the plan, and its effects after."""
-    recipe, sources = model.recipe, model.table.sources
-    declared = _declared_part(model.given)
-    constraints = Constraints.of(recipe, declared, sources)
-    tiers = [{each for column in tier for each in sources[column]} for tier in recipe.tiers]
-    if node in constraints.treatment and (recipe.randomized or recipe.covariates is not None):
-        unplaced: list[Name] = []
-    elif node in constraints.mentioned:
-        reached = {node} | nx.descendants(constraints.precedence, node)
-        unplaced = [
-            b
-            for pair in constraints.given.undirected
-            for a, b in (pair, pair[::-1])
-            if a in reached and b not in reached
-        ]
-        unplaced = [other for other in unplaced if not constraints.precedence.has_edge(other, node)]
-    elif {node} in tiers:
-        related = nx.Graph(model.structure.graph.to_networkx())[node]
-        unplaced = [other for other in related if not constraints.precedence.to_undirected().has_edge(other, node)]
-    else:
-        raise InputError(f'do: the data alone cannot say what causes "{name}" and what it affects. {DECLARE}')
-    if unplaced:
-        raise InputError(
-            f'do: it is not declared whether "{name}" affects {quoted(unplaced)}. Direct the edge, or add a tier.'
-        )
-    order = model.structure.plans[0].order
-    in_causal_order = all(order.index(a) < order.index(b) for a, b in constraints.precedence.edges)
-    if recipe.strategy == "sequential" and (recipe.order is None or not in_causal_order):
-        raise InputError(
-            'do: a sequential plan follows the columns, not their causes. Use the strategy "auto", or a causal "order".'
-        )
-
-
-def _declared_part(graph: CausalGraph | None) -> CausalGraph | None:
-    """Without the edges that discovery found, and without the columns that only such edges place."""
-    if graph is None:
-        return None
-    found = {name for edge in graph.edges if not edge.declared for name in edge.pair}
-    return CausalGraph.of([edge for edge in graph.edges if edge.declared], [] if found else graph.nodes)
 
 
 def _column(schema: Schema, name: Name, where: str) -> Column:

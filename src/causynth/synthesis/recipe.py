@@ -24,10 +24,19 @@ class Recipe(TableSettings, Knowledge):
     balanced: bool = Field(True, description="Balance the noise, so that a sample strays less from the model.")
     seed: int = Field(0, ge=0, description="The same seed, input and settings give the same table.")
 
+    @property
+    def method(self) -> str:
+        """The discovery method. The paper's CPDAG strategy takes its graph from PC."""
+        return self.discovery or ("pc" if self.strategy == "cpdag" else "auto")
+
     @model_validator(mode="after")
     def _known_names(self) -> Self:
         check_choice(self.engine, ("auto", *ENGINES), "engine")
-        check_choice(self.discovery or "auto", METHODS, "discovery method")
+        check_choice(self.method, METHODS, "discovery method")
+        if self.discovery_options and self.method == "auto":
+            raise ValueError('"discovery_options" need a "discovery" method other than "auto"')
+        if self.engine_options and self.engine == "auto":
+            raise ValueError('"engine_options" need an "engine" other than "auto"')
         if self.order is not None and self.strategy != "sequential":
             raise ValueError('"order" needs the strategy "sequential"')
         return self

@@ -21,6 +21,8 @@ from causynth.synthesis.plans import Plan, Step
 IMBALANCE = 0.05
 CLEAR = 6.6
 """χ² at p = 0.01. Without a margin, columns would be picked for the way their imbalance moves the effect."""
+SURE_GAIN = 3.0
+"""In nats. A found edge that gains less may have been picked by luck, so the engine may still shrink it."""
 POSSIBLE_PARENTS = 12
 """For each column of a small table. A large one can afford twice as many."""
 
@@ -102,7 +104,8 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
         if len(possible) > most_possible:
             promise = search.score.promise(node, found[node])
             possible = sorted(possible, key=lambda other: -promise[other])[:most_possible]
-        likely = [names[parent] for parent in members(found[node])]
-        extra = tuple(names[other] for other in possible)
-        steps.append(Step(column=names[node], parents=(*likely, *extra), doubtful=extra))
+        parents = [*members(found[node]), *possible]
+        sure = search.score.shrunk(node, found[node], search.required[node], SURE_GAIN)
+        doubtful = tuple(names[parent] for parent in parents if not sure >> parent & 1)
+        steps.append(Step(column=names[node], parents=tuple(names[parent] for parent in parents), doubtful=doubtful))
     return Plan(steps=tuple(steps))

@@ -54,7 +54,7 @@ def _method(problem: Problem, recipe: Recipe) -> str | None:
         return None
     if recipe.strategy == "dag" and recipe.discovery is None:
         raise InputError('The strategy "dag" needs a graph, or a "discovery" method that finds one.')
-    return recipe.discovery or ("auto" if recipe.strategy == "auto" else "pc")
+    return recipe.method
 
 
 def _chosen_order(problem: Problem, recipe: Recipe) -> list[Name]:

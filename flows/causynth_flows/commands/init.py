@@ -10,8 +10,8 @@ from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
 from causynth.text import quoted
-from causynth_flows.commands import real_table
 from causynth_flows.job import read_job
+from causynth_tasks.sources import read_input
 
 _TEMPLATE = """\
 # A causynth job. Paths start at this file's folder.
@@ -44,6 +44,7 @@ kinds:
 # outcome: recovered
 # covariates: [age, sex]   # measured before the treatment
 # randomized: true
+# tiers: [[age, sex], [treated], [recovered]]   # what comes before what
 # graph: edges.csv         # without one, a graph is found in the data
 
 # rows: 10000              # by default, as many as the input has
@@ -59,7 +60,7 @@ def write_template(input: str, path: str, config: str | None) -> None:
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
     job = read_job(config, input=input, out="out")
-    frame = real_table(job)
+    frame = read_input(job).frame
     schema = Synthesizer.of(job).describe(frame)
     is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
     carried = job.model_dump(mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True)

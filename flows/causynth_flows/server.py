@@ -1,11 +1,11 @@
-"""`causynth serve`: a Prefect server and UI on loopback, with the flows deployed."""
+"""The Prefect server that a command talks to: the configured one, a temporary one, or one that it keeps up."""
 
 import os
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.request import urlopen
 
@@ -15,23 +15,21 @@ HOST = "127.0.0.1"
 START_SECONDS = 180
 
 
-def serve_flows(port: int, on_ready: Callable[[str], None]) -> None:
-    """Run until interrupted. Call it before Prefect is imported, which reads the address."""
-    address = f"http://{HOST}:{port}"
-    os.environ["PREFECT_API_URL"] = f"{address}/api"
-    with suppress(KeyboardInterrupt), prefect_server_process(port):
-        from prefect import serve
-        from prefect.types.entrypoint import EntrypointType
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    """Reach the configured server or start a temporary one, and let it record everything before leaving."""
+    from prefect.client.orchestration import get_client
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
 
-        from causynth_flows.study import study
-        from causynth_flows.synthesis import discover_graph, synthesize
-
-        deployments = [
-            each.to_deployment("local", entrypoint_type=EntrypointType.MODULE_PATH)
-            for each in (synthesize, discover_graph, study)
-        ]
-        on_ready(address)
-        serve(*deployments, limit=2, query_seconds=2, print_starting_message=False, pause_on_shutdown=False)  # type: ignore[arg-type]
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck() is not None:
+            raise CausynthError(f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL.")
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all()
+            APILogWorker.drain_all()
 
 
 @contextmanager
