@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from statsmodels.datasets import randhie
 
 from causynth import CausalGraph, InputError, Synthesizer
 from causynth.graph.distances import minimal_cpdag
@@ -149,3 +150,14 @@ def test_a_marginal_replays_shared_values_and_no_others(seed, rows):
 def test_options_that_nothing_would_read_are_refused(settings):
     with pytest.raises(InputError, match='other than "auto"'):
         Synthesizer(**settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_levels_that_a_parent_nearly_decides_keep_their_shares(seed):
+    """In the RAND health insurance experiment, undamped logistic fits diverged and lost whole levels."""
+    real = randhie.load_pandas().data.sample(3_000, random_state=0)[
+        ["lncoins", "idp", "fmde", "disea", "physlm", "hlthp"]
+    ]
+    fake = Synthesizer(seed=seed).fit(real).sample(3_000)
+    for name in ("lncoins", "physlm"):
+        assert (fake[name].value_counts() - real[name].value_counts()).abs().max() < 45

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array
 from causynth.synthesis.engines.base import Role, Task
+from causynth.synthesis.engines.evidence import damped
 from causynth.synthesis.engines.splits import Predictor
 
 MIN_SIDE_ROWS = 8
@@ -135,7 +136,8 @@ def _logistic(blank: Linear, x: Array, y: Array, offset: Array) -> Linear:
     for _ in range(6):
         chance = expit(offset + design @ weights)
         curvature = design.T @ (design * (chance * (1 - chance))[:, None]) + np.eye(len(weights))
-        weights += np.linalg.solve(curvature, design.T @ (y - chance) - weights).clip(-2, 2)
+        step = np.linalg.solve(curvature, design.T @ (y - chance) - weights)
+        weights = damped(weights, weights + step, design, y, 1.0, offset)
     return blank.weighted(weights[:-1] / spread, weights[-1] - weights[:-1] @ (mean / spread))
 
 

@@ -33,17 +33,19 @@ UNSHRUNK = Prior(np.inf, 1.0)
 
 
 def fit_groups(
-    design: Array, groups: Array, priors: list[Prior], y: Array, family: Family, precision: Array, start: Array
+    design: Array, groups: Array, priors: list[Prior], y: Array, family: Family, precision: Array, start: float
 ) -> tuple[Array, Array]:
     """The weights, and each row's leverage: how far its fitted value follows its own response.
 
-    `groups` numbers each column's group, `precision` weights the rows, and `start` is a first predictor.
+    `groups` numbers each column's group, `precision` weights the rows, and `start` is a first weight for the
+    first column, which holds ones.
     Responses are standardised for "mean", 0 or 1 for "logit", and positive with a log link for "scale".
     """
     size, strength, doubt = np.array([(p.size, p.strength, p.doubt) for p in priors]).T
     flat = np.isinf(size)
     variances = np.where(flat, FLAT, 1 / len(priors))
-    predictor, noise = start, 1.0 if family == "logit" else 0.5
+    weights = np.r_[start, np.zeros(len(groups) - 1)]
+    predictor, noise = design @ weights, 1.0 if family == "logit" else 0.5
     gram = None
     for _ in range(40):
         response, row_weights = _linearised(family, y, predictor, precision)
@@ -54,7 +56,8 @@ def fit_groups(
         system = gram * np.outer(root, root)
         system[np.diag_indices_from(system)] += 1 + 1e-13 * system.diagonal()
         inverse = lapack.dtrtri(np.linalg.cholesky(system), lower=True)[0]
-        weights = root * (inverse.T @ (inverse @ (root * (design.T @ (row_weights * response)))))
+        solved = root * (inverse.T @ (inverse @ (root * (design.T @ (row_weights * response)))))
+        weights = damped(weights, solved, design, y, variances[groups]) if family == "logit" else solved
         used = np.bincount(groups, 1 - np.einsum("ij,ij->j", inverse, inverse))
         previous, predictor = predictor, design @ weights
         if family != "logit":
@@ -66,6 +69,21 @@ def fit_groups(
             break
     leverage = row_weights * np.square((design * root) @ inverse.T).sum(axis=1)
     return weights, leverage
+
+
+def damped(
+    old: Array, new: Array, design: Array, y: Array, variances: Array | float, offset: Array | float = 0.0
+) -> Array:
+    """Newton's step for a logit, halved until it lowers the loss. Where a parent nearly decides the
+    response, whole steps overshoot, and each is then wilder than the last."""
+
+    def loss(weights: Array) -> float:
+        predictor = offset + design @ weights
+        return np.logaddexp(0, predictor).sum() - y @ predictor + (weights**2 / variances).sum() / 2
+
+    before = loss(old)
+    steps = (old + (new - old) / 2**halvings for halvings in range(20))
+    return next((weights for weights in steps if loss(weights) <= before), old)
 
 
 def _linearised(family: Family, y: Array, predictor: Array, precision: Array) -> tuple[Array, Array]:

@@ -92,7 +92,7 @@ class Regressor:
         blocks = [np.ones((len(y), 1)), *map(self._of, terms)]
         groups = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         mean = (y.sum() + 0.5) / (len(y) + 1)
-        start = np.full(len(y), {"mean": 0.0, "logit": logit(mean), "scale": np.log(abs(mean))}[family])
+        start = {"mean": 0.0, "logit": logit(mean), "scale": np.log(abs(mean))}[family]
         priors = [UNSHRUNK, *(self._prior(term, family) for term in terms)]
         precision = np.ones(len(y)) if precision is None else precision
         design = np.hstack(blocks)

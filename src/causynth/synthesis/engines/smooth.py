@@ -159,14 +159,16 @@ def _calibration(task: Task, drawn: Array) -> tuple[Array, Array] | None:
 
 
 def _is_heaped(y: Array, drawn: Array, shared: Array) -> bool:
-    """Whether shared values are more frequent than the sorted draws around them can explain (a χ² test)."""
+    """Whether shared values are more or less frequent than the sorted draws around them can explain (a χ² test).
+
+    Draws past a shared end are heaped on it, so each end is also tested alone.
+    """
     levels, counts = np.unique(y, return_counts=True)
-    expected = (
-        np.diff(np.r_[0, np.searchsorted(drawn, (levels[1:] + levels[:-1]) / 2), len(drawn)]) * len(y) / len(drawn)
-    )
-    tested = np.isin(levels, shared) | (expected >= 3)
-    misfit = np.sum(np.square(counts - expected)[tested] / (expected[tested] + 1))
-    return bool(np.isin(levels, shared).any() and chdtrc(tested.sum(), misfit) < 1e-3)
+    reached = np.searchsorted(drawn, (levels[1:] + levels[:-1]) / 2)
+    expected, is_shared = np.diff(np.r_[0, reached, len(drawn)]) * len(y) / len(drawn), np.isin(levels, shared)
+    tested, misfits = is_shared | (expected >= 3), np.square(counts - expected) / (expected + 1)
+    at_ends = (misfits * is_shared)[[0, -1]].max()
+    return bool(is_shared.any() and (chdtrc(tested.sum(), misfits[tested].sum()) < 1e-3 or chdtrc(1, at_ends) < 0.01))
 
 
 def _held_out(residuals: Array, leverage: Array) -> Array:
