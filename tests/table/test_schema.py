@@ -153,6 +153,30 @@ def test_sum_holds_where_columns_have_gaps_of_their_own(rng):
     assert fake["total"].isna().mean() == pytest.approx(0.1, abs=0.05)
 
 
+def test_squares_and_logarithms_are_found(rng):
+    age, income = rng.integers(18, 80, N), np.where(rng.random(N) < 0.2, 0, rng.lognormal(9, 1, N).round())
+    load = np.where(rng.random(N) < 0.1, np.nan, rng.geometric(0.03, N))
+
+    def table(age, income, load):
+        derived = {"age2": age**2 / 100, "log_income": np.log(income + 0.1).round(6), "log_load": np.log10(load)}
+        return pd.DataFrame(derived | {"age": age, "income": income, "load": load})
+
+    fake = sample(table(age, income, load))
+    pd.testing.assert_frame_equal(fake, table(fake["age"], fake["income"], fake["load"]), atol=1e-5)
+    assert (fake["income"] == 0).mean() == pytest.approx((income == 0).mean(), abs=0.01)
+
+
+def test_draws_do_not_heap_on_a_shared_end(rng):
+    frame = pd.DataFrame({"x": rng.integers(18, 80, 400) ** 2, "y": rng.normal(size=400)})
+    assert (sample(frame)["x"] == 18**2).mean() == pytest.approx((frame["x"] == 18**2).mean(), abs=0.01)
+
+
+def test_a_declared_logarithm(rng):
+    frame = pd.DataFrame({"x": rng.poisson(30, N)}).assign(y=lambda table: np.log(table["x"] + 7).round(4))
+    fake = sample(frame, rules={"derived": {"y": {"log": {"x": 7}}}})
+    np.testing.assert_allclose(fake["y"], np.log(fake["x"] + 7), atol=1e-4)
+
+
 def test_declared_product_and_bounds(rng):
     frame = pd.DataFrame({"kg": rng.normal(75, 9, N).round(1), "m": rng.normal(1.7, 0.08, N).round(2)})
     frame["bmi"] = (frame["kg"] / frame["m"] ** 2).round(1)

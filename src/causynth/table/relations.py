@@ -46,17 +46,21 @@ class Bands(_Relation):
 
 
 class Arithmetic(_Relation):
-    """A weighted sum, or a product of powers, scaled and shifted. A copy is a sum of one column."""
+    """A weighted sum, a product of powers or a sum of logarithms, scaled and shifted. A copy is a sum of one column."""
 
-    form: Literal["sum", "product"]
+    form: Literal["sum", "product", "log"]
     weights: Array
+    """For each source: its weight, its power, or what is added to it before the logarithm."""
     times: float = 1.0
     plus: float = 0.0
 
     def compute(self, values: Values) -> Array:
         terms = np.column_stack([values[name] for name in self.sources])
         with np.errstate(all="ignore"):
-            result = terms @ self.weights if self.form == "sum" else np.prod(terms**self.weights, axis=1)
+            if self.form == "log":
+                result = np.log(terms + self.weights).sum(axis=1)
+            else:
+                result = terms @ self.weights if self.form == "sum" else np.prod(terms**self.weights, axis=1)
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)
 
 

@@ -1,4 +1,4 @@
-"""Turning the rules that a user declared into relations and rules on encoded values."""
+"""Rules and formulas on encoded values: those that a user declared, and those that computed columns need."""
 
 from collections.abc import Mapping
 
@@ -35,9 +35,9 @@ def declared_formulas(rules: Rules, columns: Mapping[Name, Column], numbers: Val
     """The derived columns, each after those it is computed from."""
     found = {}
     for name, formula in rules.derived.items():
-        column, terms = _numeric(name, columns, "rules.derived"), formula.sum or formula.product
+        column, terms = _numeric(name, columns, "rules.derived"), formula.sum or formula.product or formula.log
         relation = Arithmetic(
-            form="sum" if formula.sum else "product",
+            form="sum" if formula.sum else "product" if formula.product else "log",
             column=column.name,
             sources=[_numeric(term, columns, "rules.derived").name for term in terms],
             weights=list(terms.values()),
@@ -52,6 +52,24 @@ def declared_formulas(rules: Rules, columns: Mapping[Name, Column], numbers: Val
     if not nx.is_directed_acyclic_graph(uses):
         raise InputError(f"rules.derived: {quoted(a for a, _ in nx.find_cycle(uses))} are defined in a circle.")
     return [found[name] for name in nx.topological_sort(uses) if name in found]
+
+
+def computed_ranges(relation: Arithmetic, column: Column, real: Array) -> list[Rule]:
+    """Keep a computed column where the real one lies, and under an intervention at least to its sign.
+
+    A logarithm follows the range of its source, which must only stay where it is defined.
+    """
+    if relation.form == "log":
+        shifts = zip(relation.sources, relation.weights, strict=True)
+        return [Within(columns=(name,), low=np.nextafter(-shift, np.inf)) for name, shift in shifts]
+    span, names = column.span, (column.name,)
+    ends = [*column.points, span.low, span.high] if span else real[~np.isnan(real)]
+    low, high = min(ends, default=-np.inf), max(ends, default=np.inf)
+    floor, ceiling = (span.floor, span.ceiling) if span else (0 if low >= 0 else -np.inf, np.inf)
+    return [
+        Within(columns=names, low=low, high=high, observed=True),
+        Within(columns=names, low=min(floor, low), high=max(ceiling, high)),
+    ]
 
 
 def _numeric(name: Name, columns: Mapping[Name, Column], where: str) -> Column:

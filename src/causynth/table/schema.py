@@ -16,10 +16,11 @@ from causynth.table.limits import check_shape
 from causynth.table.people import Holders, person_index
 from causynth.table.profiling import fit_column
 from causynth.table.recodings import find_bands, find_gap_patterns, find_lookups
-from causynth.table.relations import Arithmetic, Relation, Rule, Values, Within
-from causynth.table.rules import declared_formulas, declared_rules
+from causynth.table.relations import Arithmetic, Relation, Rule, Values
+from causynth.table.rules import computed_ranges, declared_formulas, declared_rules
 from causynth.table.settings import TableSettings
 from causynth.table.sums import find_sums, rounding_slack
+from causynth.table.transforms import find_transforms
 
 MAX_NUMBER = 1e100
 """Past this, squares overflow."""
@@ -55,6 +56,8 @@ class Schema(Record):
         lookups = find_lookups(kept_first, values, taken)
         taken |= {lookup.column for lookup in lookups}
         slack = {name: rounding_slack(columns[name], numbers[name]) for name in numbers}
+        transforms = find_transforms([each for each in kept_first if each.name not in taken], numbers, slack, rank)
+        taken |= {each.column for each in transforms}
         # A sum of drawn terms would lose a spike of its own, so a column without one is derived first.
         spikeless = {name: rank.get(name, 0) + 0.5 * (not len(columns[name].points)) for name in numbers}
         sums = find_sums(numbers, slack, spikeless, taken)
@@ -65,11 +68,11 @@ class Schema(Record):
             for each in find_bands(kept_first, values, taken)
             if not 0 < rank.get(each.column, 0) < rank.get(each.sources[0], 0)
         ]
-        relations: list[Relation] = [*sums, *bands, *lookups, *formulas]
+        relations: list[Relation] = [*sums, *transforms, *bands, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
         rules += find_gap_patterns([column for column in columns.values() if column.name not in derived], values)
-        for name in (each.column for each in relations if isinstance(each, Arithmetic)):
-            rules += _own_ranges(columns[name], numbers[name])
+        for each in (each for each in relations if isinstance(each, Arithmetic)):
+            rules += computed_ranges(each, columns[each.column], numbers[each.column])
         return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)
 
     @cached_property
@@ -161,15 +164,3 @@ def _fit_columns(
         column = fit_column(series, kinds[name], dtypes[name], holders, keep_levels=name in studied)
         columns[name] = column.model_copy(update={"marks": marks.get(name, [])})
     return columns, person, {name: values for name, values in numbers.items() if columns[name].is_numeric}
-
-
-def _own_ranges(column: Column, real: Array) -> list[Rule]:
-    """Keep a computed column where the real one lies, and under an intervention at least to its sign."""
-    span, names = column.span, (column.name,)
-    ends = [*column.points, span.low, span.high] if span else real[~np.isnan(real)]
-    low, high = min(ends, default=-np.inf), max(ends, default=np.inf)
-    floor, ceiling = (span.floor, span.ceiling) if span else (0 if low >= 0 else -np.inf, np.inf)
-    return [
-        Within(columns=names, low=low, high=high, observed=True),
-        Within(columns=names, low=min(floor, low), high=max(ceiling, high)),
-    ]

@@ -36,17 +36,18 @@ class Inequality(Settings):
 
 
 class Formula(Settings):
-    """`times` × (a weighted sum, or a product of powers) + `plus`. Dates count in days."""
+    """`times` × (a weighted sum, a product of powers, or a logarithm) + `plus`. Dates count in days."""
 
     sum: dict[Name, float] = Field({}, description="Columns and their weights.")
     product: dict[Name, float] = Field({}, description="Columns and their powers.")
+    log: dict[Name, float] = Field({}, description="A column, and what is added to it before the logarithm.")
     times: float = 1.0
     plus: float = 0.0
 
     @model_validator(mode="after")
     def _one_operation(self) -> Self:
-        if bool(self.sum) == bool(self.product):
-            raise ValueError('give either "sum" or "product"')
+        if sum(map(bool, (self.sum, self.product, self.log))) != 1:
+            raise ValueError('give one of "sum", "product" and "log"')
         return self
 
 

@@ -31,7 +31,7 @@ def find_sums(
             signs = np.sign(list(weights.values()))
             alone = {name: np.count_nonzero(signs == np.sign(weights[name])) == 1 for name in weights}
             choices = sorted(weights, key=lambda name: (rank.get(name, 0), alone[name], names.index(name)))[::-1]
-            relations = (_verified(name, list(weights), numbers, slack) for name in choices)
+            relations = (verified_sum(name, list(weights), numbers, slack) for name in choices)
             if relation := next(filter(None, relations), None):
                 found.insert(0, relation)
                 free.remove(relation.column)
@@ -78,7 +78,7 @@ def _dependency(numbers: Mapping[Name, Array], slack: Mapping[Name, float]) -> d
     return {}
 
 
-def _verified(
+def verified_sum(
     column: Name, members: list[Name], numbers: Mapping[Name, Array], slack: Mapping[Name, float]
 ) -> Arithmetic | None:
     """The column as a sum of the other members, if that gives every one of its cells."""
