@@ -67,6 +67,15 @@ def test_a_lost_effect_fails():
     assert judge_effects(effects(real, real[real["t"]], covariates=["c"])).verdict == "fail"
 
 
+def test_the_finding_gives_the_comparison_that_is_furthest_off():
+    rng = np.random.default_rng(5)
+    real = pd.DataFrame({"t": rng.integers(0, 3, 3_000), "y": rng.normal(size=3_000)})
+    found = effects(real, real.assign(y=real["y"] + 0.05 * (real["t"] == 2)), randomized=True)
+    finding = judge_effects(found)
+    assert (finding.verdict, "of 2 comparisons" in finding.detail) == ("pass", True)
+    assert f"{found[1].synthetic.value:.4g}" in finding.detail
+
+
 def test_combining_by_hand():
     # Ten times the rows gave a tenth of the variance, so the real table's is 1. The estimates agree, and add none.
     interval = combine([2.0, 2.0], [0.1**0.5] * 2, synthetic_rows=10**7, real_rows=10**6)

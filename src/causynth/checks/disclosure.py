@@ -89,7 +89,7 @@ def _outlier_membership(attacks: list[Contrast], settings: GateSettings, alpha: 
         check="Membership inference on outliers",
         verdict=passes(not any(each.exceeds(settings.max_membership_auc, alpha) for each in estimates)),
         detail=f"On the most isolated tenth of people, the AUC is {figure.value:.3f} (95%: {figure.low:.3f} to "
-        f"{figure.high:.3f}). So few fail only if that is clearly over {settings.max_membership_auc:.2f}.",
+        f"{figure.high:.3f}). It must not be clearly over {settings.max_membership_auc:.2f}.",
         advice=f"Unusual people can be recognised. {SIMPLER}",
         figure=figure,
     )
@@ -106,7 +106,7 @@ def _advantage(check: str, contrast: Contrast, limit: float, alpha: float) -> Fi
         check=check,
         verdict=passes(not estimate.exceeds(limit, alpha)),
         detail=f"The attack hits {contrast.inside.mean():.1%} of members and {contrast.outside.mean():.1%} of "
-        f"held-out people. The gap may be up to {limit:.0%}.",
+        f"held-out people. Only the gap is disclosure, and it must not be clearly over {limit:.0%}.",
         advice=f"The table tells more about its members than about others. {SIMPLER}",
         figure=estimate.interval(least=-1),
     )

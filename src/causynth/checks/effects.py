@@ -21,7 +21,7 @@ from causynth.table.schema import Schema
 
 MIN_ARM = 5
 MIN_SUBGROUP_ARM = 10
-MAX_LEVELS = 6
+COMPARED_LEVELS = 6
 
 Method = Literal["difference", "adjusted difference", "doubly robust", "adjusted slope", "association"]
 
@@ -36,9 +36,10 @@ class Effect(Record):
     """None if the synthetic table has too few rows in an arm."""
 
     @property
-    def is_kept(self) -> bool:
-        slack = 1e-6 * abs(self.real.value) + 1e-12
-        return self.synthetic is not None and self.real.low - slack <= self.synthetic.value <= self.real.high + slack
+    def error(self) -> float:
+        """How far the synthetic estimate is from the real one, where 1 is the end of the real interval."""
+        margin = self.real.high - self.real.value + 1e-6 * abs(self.real.value) + 1e-12
+        return abs(self.synthetic.value - self.real.value) / margin if self.synthetic else np.inf
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Question:
 
     def _levels(self, real: Array, column: Column) -> list[int]:
         states = self._values(real, column)
-        return frequent_levels(states[states < len(column.points)], MAX_LEVELS).astype(int).tolist()
+        return frequent_levels(states[states < len(column.points)], COMPARED_LEVELS).astype(int).tolist()
 
     def _values(self, rows: Array, column: Column) -> Array:
         return rows[:, self.space.names.index(column.name)]
@@ -175,12 +176,13 @@ def judge_effects(effects: Sequence[Effect]) -> Finding:
         return Finding(
             check="Treatment effect", verdict="inconclusive", detail=detail, advice="Use more rows or fewer covariates."
         )
-    shown = next((effect for effect in main if not effect.is_kept), main[0])
+    shown = max(main, key=lambda effect: effect.error)
+    lead = f"In the furthest off of {len(main)} comparisons, the" if len(main) > 1 else "The"
     synthetic = f"{shown.synthetic.value:.4g}" if shown.synthetic else "too few rows to estimate it"
     return Finding(
         check="Association" if shown.method == "association" else "Treatment effect",
-        verdict=passes(shown.is_kept),
-        detail=f"The real table gives {shown.real.value:.4g} (95%: {shown.real.low:.4g} to {shown.real.high:.4g}), "
-        f"and the synthetic one {synthetic}.",
+        verdict=passes(shown.error <= 1),
+        detail=f"{lead} real table gives {shown.real.value:.4g} (95%: {shown.real.low:.4g} to "
+        f"{shown.real.high:.4g}), and the synthetic one {synthetic}.",
         advice="Release more rows, name the covariates, or correct the graph around the treatment and the outcome.",
     )

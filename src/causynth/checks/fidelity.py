@@ -39,9 +39,9 @@ def associations(rows: Array, categorical: Array) -> Array:
 
 def kmtvd(real: Array, synthetic: Array, categorical: Array) -> float:
     """The mean total variation distance over all pairs of columns, numbers in 20 bins cut on `real`."""
-    codes = binned(real, synthetic, categorical, BINS)
+    codes = _binned(real, synthetic, categorical, BINS)
     pairs = combinations(codes, 2) if len(codes) > 1 else zip(codes, codes, strict=True)
-    distances = [_total_variation(_joined(a, b), len(real)) for a, b in pairs]
+    distances = [total_variation(*_shares(_joined(a, b), len(real))) for a, b in pairs]
     return float(np.mean(distances)) if distances else 0.0
 
 
@@ -52,12 +52,16 @@ def nnaa(real: Array, synthetic: Array, categorical: Array) -> float:
     return float((farther[0].mean() + farther[1].mean()) / 2)
 
 
-def column_distances(real: Array, synthetic: Array, categorical: Array) -> Array:
-    """For each column, the total variation distance; a number counts in five bins."""
-    return np.array([_total_variation(codes, len(real)) for codes in binned(real, synthetic, categorical, 5)])
+def column_shares(real: Array, synthetic: Array, categorical: Array) -> list[tuple[Array, Array]]:
+    """For each column, the real and the synthetic shares of its levels; a number counts in five bins."""
+    return [_shares(codes, len(real)) for codes in _binned(real, synthetic, categorical, 5)]
 
 
-def binned(real: Array, synthetic: Array, categorical: Array, bins: int) -> list[Array]:
+def total_variation(a: Array, b: Array) -> float:
+    return float(np.abs(a - b).sum() / 2)
+
+
+def _binned(real: Array, synthetic: Array, categorical: Array, bins: int) -> list[Array]:
     """Each column's codes, for the real rows and then the synthetic ones. Missing is a bin of its own."""
     codes = []
     for j, is_category in enumerate(categorical):
@@ -74,11 +78,11 @@ def _joined(a: Array, b: Array) -> Array:
     return joint if joint.max() < 10 * len(joint) else np.unique(joint, return_inverse=True)[1]
 
 
-def _total_variation(codes: Array, real_rows: int) -> float:
+def _shares(codes: Array, real_rows: int) -> tuple[Array, Array]:
     real, synthetic = (
         np.bincount(part, minlength=codes.max() + 1) / len(part) for part in np.split(codes, [real_rows])
     )
-    return float(np.abs(real - synthetic).sum() / 2)
+    return real, synthetic
 
 
 def _eta_squared(codes: Array, values: Array) -> float:

@@ -11,8 +11,9 @@ from causynth.arrays import some_rows
 from causynth.checks.direct import Parts, copied_rows, near_copies, reused_identifiers
 from causynth.checks.effects import Effect, Question, judge_effects
 from causynth.checks.findings import Audit, Finding, GateSettings
+from causynth.checks.marginals import ColumnTest, column_tests, judge_columns
 from causynth.checks.space import Space
-from causynth.checks.usefulness import ColumnTest, column_tests, independences, judge_columns, judge_dependence
+from causynth.checks.usefulness import independences, judge_dependence
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Array

@@ -1,16 +1,16 @@
-"""Whether a synthetic table is like the real one: each column, their dependence, and their independences."""
+"""Whether a synthetic table as a whole is like the real one: its scores, its dependence and its independences."""
 
 import numpy as np
-from scipy.stats import chi2_contingency, ks_2samp, rankdata
+from scipy.stats import rankdata
 from scipy.stats import t as student
 
 from causynth.arrays import frequent_levels, indicators, some_rows
-from causynth.checks.fidelity import associations, cmd, column_distances, kmtvd, nnaa
+from causynth.checks.fidelity import associations, cmd, kmtvd, nnaa
 from causynth.checks.findings import Finding, GateSettings, Score, passes
 from causynth.checks.learners import detection_auc, prediction_score
 from causynth.checks.space import Space
 from causynth.graph.graph import CausalGraph
-from causynth.records import Array, Name, Record
+from causynth.records import Array, Name
 
 MAX_ROWS = 5_000
 MAX_NEIGHBOUR_ROWS = 2_000
@@ -18,14 +18,6 @@ MAX_INDEPENDENCES = 200
 MIN_ROWS = 6
 MIN_VARIED = 15
 """A dependence is not demanded if it rests on fewer rows that differ from a column's commonest value."""
-
-
-class ColumnTest(Record):
-    column: Name
-    distance: float
-    chance: float
-    """The distance between two samples of real rows of the same sizes."""
-    p_value: float
 
 
 def held_out_scores(
@@ -54,34 +46,6 @@ def held_out_scores(
         for (name, ideal), (a, b) in scores.items()
         if None not in (a, b)
     ]
-
-
-def column_tests(real: Array, synthetic: Array, space: Space, rng: np.random.Generator) -> list[ColumnTest]:
-    """Kolmogorov–Smirnov for numbers and χ² for categories."""
-    distances = column_distances(real, synthetic, space.categorical)
-    chance = column_distances(*_resamples(real, len(synthetic), rng), space.categorical)
-    tests = []
-    for j, column in enumerate(space.columns):
-        a, b = (rows[~np.isnan(rows[:, j]), j] for rows in (real, synthetic))
-        if column.span:
-            p_value = ks_2samp(a, b, method="asymp").pvalue if min(len(a), len(b)) > 1 else 1.0
-        else:
-            counts = np.array([np.bincount(each.astype(int), minlength=len(column.points) + 1) for each in (a, b)])
-            p_value = chi2_contingency(counts[:, counts.any(axis=0)]).pvalue
-        tests.append(ColumnTest(column=column.name, distance=distances[j], chance=chance[j], p_value=p_value))
-    return tests
-
-
-def judge_columns(tests: list[ColumnTest], settings: GateSettings) -> Finding:
-    distance, chance = np.mean([(test.distance, test.chance) for test in tests] or [(0, 0)], axis=0)
-    worst = max(tests, key=lambda test: test.distance - test.chance, default=None)
-    return Finding(
-        check="Columns",
-        verdict=passes(distance <= 1.5 * chance + settings.max_column_distance),
-        detail=f"Real and synthetic columns differ by {distance:.3f} on average (0 to 1). "
-        f"Two real samples differ by {chance:.3f}.",
-        advice=f'Check the kinds of the columns, starting with "{worst.column}".' if worst else "",
-    )
 
 
 def judge_dependence(
@@ -148,7 +112,3 @@ def _partial_p_value(features: list[Array]) -> float:
         return 1.0
     r = a @ b / size
     return float(2 * student.sf(abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-12)), freedom))
-
-
-def _resamples(real: Array, other_rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    return real[rng.integers(len(real), size=len(real))], real[rng.integers(len(real), size=other_rows)]

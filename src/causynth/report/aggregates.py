@@ -42,7 +42,7 @@ class Bins:
         if self.edges is None:
             return pd.Index(self.levels).get_indexer(values)
         cells = np.searchsorted(self.edges, values, side="right") - 1
-        return np.where(cells < len(self), cells, -1)
+        return np.where(values <= self.edges[-1], np.minimum(cells, len(self) - 1), -1)
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class Counter:
         shown = _counts(holders["cell"].to_numpy(), shape) >= self.min_people
         shares = _counts(real_cells, shape) / len(real_cells)
         return np.where(shown, shares, np.nan), _counts(synthetic_cells, shape) / len(synthetic_cells)
+
+    def shown_alike(self, real: list[Array], synthetic: list[Array], bins: list[Bins]) -> tuple[Array, Array]:
+        """`shares`, with synthetic cells hidden where real ones of their size would be, so that the two compare."""
+        real_shares, shares = self.shares(real, synthetic, bins)
+        return real_shares, np.where(shares >= self.min_people / len(real[0]), shares, np.nan)
 
 
 def _cells(columns: list[Array], bins: list[Bins], shape: tuple[int, ...]) -> Array:

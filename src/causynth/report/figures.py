@@ -77,7 +77,9 @@ def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure |
         real, synthetic = ([table[:, j] for j in pair] for table in (tables.real_rows, tables.synthetic_rows))
         bins = [Bins.of(values, column, _grid_size(counter)) for values, column in zip(synthetic, columns, strict=True)]
         panels = [figure.add_subplot(rows, 4, 2 * place + side) for side in (1, 2)]
-        _heat_pair(panels, counter.shares(real, synthetic, bins), bins, [short(column.name, 22) for column in columns])
+        _heat_pair(
+            panels, counter.shown_alike(real, synthetic, bins), bins, [short(column.name, 22) for column in columns]
+        )
     return figure
 
 
@@ -98,7 +100,7 @@ def components_figure(counter: Counter) -> Figure | None:
     scores = (x @ np.linalg.eigh(x[n:].T @ x[n:])[1][:, :-3:-1]).T.astype(float)
     bins = [Bins.of(values[n:], None, _grid_size(counter) + 2) for values in scores]
     figure = Figure((WIDTH * 0.7, 3.2))
-    shares = counter.shares(list(scores[:, :n]), list(scores[:, n:]), bins)
+    shares = counter.shown_alike(list(scores[:, :n]), list(scores[:, n:]), bins)
     _heat_pair(list(figure.subplots(1, 2)), shares, bins, ["first component", "second component"])
     return figure
 
@@ -152,13 +154,10 @@ def _grid_size(counter: Counter) -> int:
 
 
 def _heat_pair(panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[Bins], names: list[str]) -> None:
-    """The synthetic side hides its small cells too, so that the two sides can be compared."""
-    least = np.nanmin(np.append(shares[0], 1)) if not np.isnan(shares[0]).all() else 0
-    most = np.nanmax(np.append(*shares))
+    most = np.nanmax(np.append(shares, 1e-12))
     for axes, title, colours, share in zip(panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True):
-        shown = np.where(share >= max(least, 1e-12), share, np.nan).T
         axes.imshow(
-            shown, cmap=colours, vmin=-0.15 * most, vmax=most, origin="lower", aspect="auto", interpolation="none"
+            share.T, cmap=colours, vmin=-0.15 * most, vmax=most, origin="lower", aspect="auto", interpolation="none"
         )
         _label(axes.xaxis, bins[0], turned=True)
         _label(axes.yaxis, bins[1])

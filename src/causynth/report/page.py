@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from causynth.checks.effects import COMPARED_LEVELS
 from causynth.checks.fidelity import associations
 from causynth.checks.gate import MAX_COMPARED_ROWS, Assessment, Comparison
 from causynth.graph.graph import CausalGraph
@@ -51,6 +52,7 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
         tests={test.column: test for test in assessment.columns},
         graph=graph,
         drawn_nodes=len(shown_nodes(graph, context.studied)),
+        compared_levels=COMPARED_LEVELS,
         max_distributions=MAX_DISTRIBUTIONS,
         figures={
             "graph": graph_figure(graph, context.studied),

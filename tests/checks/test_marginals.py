@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from causynth.checks.findings import GateSettings
+from causynth.checks.marginals import column_tests, judge_columns
+from causynth.checks.space import Space
+from causynth.table.schema import Schema
+
+
+def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
+    rng = np.random.default_rng(seed)
+    numbers = pd.DataFrame(rng.normal(size=(rows, 12)), columns=list("abcdefghijkl"))
+    return numbers.assign(a=numbers["a"] + shift, arm=rng.choice(["x", "y", "z"], rows, p=arms))
+
+
+def judged(real, synthetic):
+    space = Space.of(Schema.infer(real))
+    tests = column_tests(space.matrix(real), space.matrix(synthetic), space, np.random.default_rng(0))
+    return judge_columns(tests, GateSettings())
+
+
+@pytest.mark.parametrize(("change", "column"), [({"arms": (0.597, 0.4, 0.003)}, "arm"), ({"shift": 0.6}, "a")])
+def test_one_ruined_column_among_many_fails(change, column):
+    finding = judged(table(0), table(1, **change))
+    assert (finding.verdict, f'real one: "{column}".' in finding.detail) == ("fail", True)
+
+
+@given(seed=st.integers(0, 10**6), rows=st.sampled_from([30, 200, 1_000]))
+def test_fresh_real_rows_pass(seed, rows):
+    assert judged(table(seed, rows), table(seed + 1, rows)).verdict == "pass"
