@@ -68,25 +68,11 @@ def run(
 def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = "out/demo") -> None:
     """Run the whole job on a simulated trial whose true effect is known."""
     with session():
-        import numpy as np
+        from causynth_flows.commands.demo import INTRODUCTION, demo_job
 
-        from causynth.studies.trial import COVARIATES, TRUE_EFFECT, simulate_trial
-        from causynth.table.files import write_frame
-        from causynth_flows.job import Job
-
-        table = f"{out}/trial.csv"
-        write_frame(table, simulate_trial(1_000, np.random.default_rng(0)))
-        say(f"A simulated trial of 1,000 patients. The drug's true effect on blood pressure is {TRUE_EFFECT:g} mmHg.")
-        _synthesize(
-            Job(
-                input=table,
-                out=out,
-                treatment="treated",
-                outcome="sbp_12_weeks",
-                covariates=COVARIATES,
-                randomized=True,
-            )
-        )
+        job = demo_job(out)
+        say(INTRODUCTION)
+        _synthesize(job)
 
 
 @app.command()
@@ -117,9 +103,13 @@ def discover(
     with session("Searching"):
         from causynth.graph.files import to_csv, write_graph
         from causynth_flows.commands.discover import discover_file
+        from causynth_flows.commands.outputs import check_output
         from causynth_flows.job import read_job
 
-        graph = discover_file(read_job(config, input=input, out=".", discovery=method, seed=seed))
+        job = read_job(config, input=input, out=".", discovery=method, seed=seed)
+        if out:
+            check_output(out, (".csv", ".dot", ".gv"), [job.input, job.graph])
+        graph = discover_file(job)
         if out:
             write_graph(graph, out)
     say(f"Wrote {len(graph.edges)} edges to {out}." if out else to_csv(graph).rstrip())
@@ -137,7 +127,8 @@ def sample(
     seed: Seed = None,
     do: Annotated[list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")] = None,
     given: Annotated[
-        list[str] | None, typer.Option(help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeatable.")
+        list[str] | None,
+        typer.Option(help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeat a column for several values."),
     ] = None,
     counterfactual: Annotated[
         str | None, typer.Option(help="A table whose own rows are to be changed by --do.")
@@ -177,7 +168,7 @@ def check(
         say(f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}")
     for score in assessment.scores:
         say(f"{'':<13}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})")
-    say(f"Verdict: {assessment.verdict}.", "bold")
+    say(f"Verdict: {assessment.verdict}." + f" The report is {report}" * bool(report), "bold")
     raise typer.Exit(0 if assessment.may_release else 3)
 
 

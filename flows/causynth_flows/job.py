@@ -30,7 +30,10 @@ class Compute(Settings):
     )
 
 
-def _form_order(schema: dict[str, Any]) -> None:
+def _as_form(schema: dict[str, Any]) -> None:
+    # Prefect checks a deployment's parameters with every key named "required" removed, our setting included,
+    # and would then refuse it as unknown. The model still refuses settings that it does not know.
+    del schema["additionalProperties"]
     fields = schema["properties"]
     schema["properties"] = {
         name: fields[name] | {"position": i} for i, name in enumerate(dict.fromkeys([*_FIRST_IN_FORM, *fields]))
@@ -38,13 +41,19 @@ def _form_order(schema: dict[str, Any]) -> None:
 
 
 class Job(RunSettings):
-    model_config = ConfigDict(json_schema_extra=_form_order)
+    model_config = ConfigDict(json_schema_extra=_as_form)
 
     out: str = Field(description="The folder or s3:// prefix under which release/ and private/ are written.")
     compute: Compute = Field(Compute(), description="Where repetitions and large samples run.")
 
 
 def read_job(url: Url | None, **overrides: Any) -> Job:
+    """The job in a file, under the command line's options."""
+    if str(overrides.get("input")).lower().endswith((".yaml", ".yml")):
+        raise InputError(f"{overrides['input']} is a job file, not a table. Give it as --config.")
+    for name, option in (("input", "the table as INPUT"), ("out", "the folder to write under as --out")):
+        if url is None and overrides.get(name) is None:
+            raise InputError(f"Give {option}, or a job file as --config.")
     return read_settings(Job, url, **overrides)
 
 

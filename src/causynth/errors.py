@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 T = TypeVar("T")
 
+_PLAINER = {"list_type": "this takes a list, such as [a, b]", "missing": "this setting is needed"}
+
 
 class CausynthError(Exception):
     """The base of all errors whose message is safe to log."""
@@ -35,7 +37,9 @@ def find_column(name: object, columns: Iterable[T], where: str) -> T:
         matches = [column for column in columns if spelling(column) == spelling(name)]
         if len(matches) == 1:
             return matches[0]
-    raise InputError(f'{where}: no column "{name}" in the table.{suggestion(name, columns)}')
+    is_list = "," in str(name) and {part.strip() for part in str(name).split(",")} <= set(map(str, columns))
+    hint = " Name each column on its own." if is_list else suggestion(name, columns)
+    raise InputError(f'{where}: no column "{name}" in the table.{hint}')
 
 
 def checked_seed(seed: int) -> int:
@@ -59,6 +63,6 @@ def settings_errors(where: str) -> Iterator[None]:
         faults = []
         for fault in error.errors(include_input=False):
             setting = ".".join(map(str, fault["loc"]))
-            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-            faults.append(f"{setting}: {message}." if setting else f"{message}.")
+            message = _PLAINER.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+            faults.append(f"{setting}: " * bool(setting) + message + "." * (not message.endswith((".", "?"))))
         raise InputError(f"{where}: {' '.join(faults)}") from None

@@ -19,5 +19,8 @@ class Settings(Record):
     def _name_unknown_settings(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f'unknown setting "{key}".{suggestion(key, cls.model_fields)}')
+                sections = {name: field.default for name, field in cls.model_fields.items()}
+                homes = [name for name, each in sections.items() if isinstance(each, Settings) and key in dict(each)]
+                hint = f' It belongs under "{homes[0]}".' if homes else suggestion(key, cls.model_fields)
+                raise ValueError(f'unknown setting "{key}".{hint}')
         return given

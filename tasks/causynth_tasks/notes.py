@@ -55,8 +55,9 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
     ]:
         edges = _listed(sorted(_edges(CausalGraph.of(added))))
         notes.append(f"The data clearly shows dependence that the given graph omits. Added: {edges}.")
-    if mentioned and (attached := [name for name in model.table.nodes if name not in mentioned]):
-        how = "were attached by discovery" if settings.strategy == "auto" else "have no edges"
+    placed = mentioned | {name for edge in model.structure.graph.edges if edge.declared for name in edge.pair}
+    if mentioned and (attached := [name for name in model.table.nodes if name not in placed]):
+        how = "have only the edges found in the data" if settings.strategy == "auto" else "have no edges"
         notes.append(f"Columns that the given graph does not mention {how}: {_listed(attached)}.")
     notes += changes_since_last_release(run, model.table, synthesizer.graph_)
     return Context(facts, notes, synthesizer.graph_, settings.studied, settings.min_people)

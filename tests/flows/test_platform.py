@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import distributed
+import httpx
 import pandas as pd
 import pytest
 import s3fs
@@ -39,6 +40,19 @@ def running(*command, **options):
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def serving(folder, *options):
+    """`causynth serve` with a database of its own, from when its server answers until it has stopped cleanly."""
+    variables = os.environ | {"PREFECT_HOME": str(folder / "home")}
+    with running(BIN / "causynth", "serve", *options, env=variables, stdout=subprocess.PIPE, cwd=folder) as server:
+        try:
+            assert "The Prefect UI is at http://127.0.0.1" in server.stdout.readline()
+            yield
+        finally:
+            server.terminate()
+            assert server.wait(60) == 0
 
 
 def whole(release):
@@ -208,47 +222,47 @@ def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(job):
 
 def test_a_run_from_the_ui_form_publishes_to_s3(job, browser, tmp_path):
     port = free_port()
-    address, variables = f"http://127.0.0.1:{port}", os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
-    with running(
-        BIN / "causynth", "serve", "--port", port, env=variables, stdout=subprocess.PIPE, cwd=tmp_path
-    ) as server:
-        try:
-            assert address in server.stdout.readline()
-            page = browser.new_page()
-            page.route(lambda url: not url.startswith(address), lambda route: route.abort())
-            found = wait_for(
-                lambda: (
-                    (reply := page.request.get(f"{address}/api/deployments/name/synthesize/local")).ok and reply.json()
-                )
-            )
-            page.goto(f"{address}/v2/deployments/deployment/{found['id']}/run")
-            page.get_by_text("The folder or s3:// prefix under which").wait_for()
-            for label in ("input", "out"):
-                page.get_by_label(label.title(), exact=True).fill(job[label])
-            page.wait_for_timeout(1_500)  # The form passes its values on after a pause.
-            with page.expect_response("**/create_flow_run"):
-                page.get_by_role("button", name="Submit").click()
-            wait_for(lambda: exists(f"{job['out']}/release/latest.json"), 240)
-        finally:
-            server.terminate()
-            assert server.wait(60) == 0
+    address = f"http://127.0.0.1:{port}"
+    with serving(tmp_path, "--port", port):
+        page = browser.new_page()
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        found = wait_for(
+            lambda: (reply := page.request.get(f"{address}/api/deployments/name/synthesize/local")).ok and reply.json()
+        )
+        page.goto(f"{address}/v2/deployments/deployment/{found['id']}/run")
+        page.get_by_text("The folder or s3:// prefix under which").wait_for()
+        for label in ("input", "out"):
+            page.get_by_label(label.title(), exact=True).fill(job[label])
+        page.wait_for_timeout(1_500)  # The form passes its values on after a pause.
+        with page.expect_response("**/create_flow_run"):
+            page.get_by_role("button", name="Submit").click()
+        wait_for(lambda: exists(f"{job['out']}/release/latest.json"), 240)
     assert not is_listening(port)
     assert len(whole(latest(job["out"]))) == 400
 
 
-def test_serve_runs_a_job_file_on_a_schedule(trial, cli, tmp_path):
+def test_serve_runs_a_job_file_on_a_schedule_that_outlasts_a_restart(trial, cli, tmp_path):
     (tmp_path / "jobs").mkdir()
     (tmp_path / "jobs" / "my trial.yaml").write_text(yaml.safe_dump({"input": "../trial.csv", "out": "out", **QUICK}))
-    command = "serve", "--port", free_port(), "--config", "jobs/my trial.yaml", "--cron"
-    refused = cli(*command, "nightly")
+    port, job = free_port(), {"job": {"input": trial, "out": "elsewhere", "required": [["age", "bmi"]]}}
+    command, api = ("--port", port, "--config", "jobs/my trial.yaml"), f"http://127.0.0.1:{port}/api/deployments"
+    refused = cli("serve", *command, "--cron", "nightly")
     assert (refused.returncode, "five fields" in refused.stderr) == (2, True)
-    variables = os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
-    with running(BIN / "causynth", *command, "* * * * *", env=variables, cwd=tmp_path) as server:
-        try:
-            wait_for((tmp_path / "jobs" / "out" / "release" / "latest.json").exists, 240)
-        finally:
-            server.terminate()
-            assert server.wait(60) == 0
+
+    def deployed(name):
+        return (reply := httpx.get(f"{api}/name/synthesize/{name}")).is_success and reply.json()
+
+    with serving(tmp_path, *command, "--cron", "* * * * *"):
+        wait_for(lambda: deployed("my-trial.yaml"))
+        # What the UI's Edit and Schedule buttons send.
+        edit = {"parameters": job, "schedules": [{"schedule": {"cron": "0 0 29 2 *"}}]}
+        httpx.patch(f"{api}/{deployed('local')['id']}", json=edit).raise_for_status()
+        first_start = deployed("my-trial.yaml")["updated"]
+    with serving(tmp_path, *command):
+        wait_for(lambda: deployed("my-trial.yaml")["updated"] != first_start)
+        wait_for((tmp_path / "jobs" / "out" / "release" / "latest.json").exists, 240)
+        crons = [deployed(name)["schedules"][0]["schedule"]["cron"] for name in ("local", "my-trial.yaml")]
+        assert (crons, deployed("local")["parameters"]) == (["0 0 29 2 *", "* * * * *"], job)
     assert len(whole(latest(tmp_path / "jobs" / "out"))) == 400
 
 

@@ -95,6 +95,10 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     more = pd.read_csv(tmp_path / "more.csv")
     assert (len(more), set(more["treated"]), more["age"].min() >= 60) == (50, {1}, True)
     assert cli("sample", release, "--out", release / "more.csv").returncode == 2
+    assert cli("sample", "out", "--given", "age=60", "--given", "age=61", "--out", "more.csv").returncode == 0
+    assert set(pd.read_csv(tmp_path / "more.csv")["age"]) == {60, 61}
+    assert "must end in" in cli("sample", "out", "--out", "more.xlsx").stderr
+    assert "is an input" in cli("sample", "out", "--out", "trial.csv").stderr
 
 
 @pytest.mark.parametrize(
@@ -109,6 +113,9 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
             'line 2: no column "agee" in the table. Did you mean "age"?',
         ),
         ({"j.yaml": "rowz: 5"}, ["trial.csv", "--config", "j.yaml"], 'unknown setting "rowz". Did you mean "rows"?'),
+        ({"j.yaml": "sensitive: [age]"}, ["trial.csv", "--config", "j.yaml"], 'It belongs under "gate".'),
+        ({"j.yaml": "rows: 5"}, ["j.yaml"], "Give it as --config."),
+        ({}, ["trial.csv", "--treatment", "treated", "--covariate", "age,sex"], "Name each column on its own."),
         ({}, ["postgresql://me:hunter2@127.0.0.1/db"], "holds a password"),
     ],
 )
@@ -121,6 +128,12 @@ def test_bad_input_exits_with_one_message(cli, trial, tmp_path, files, args, mes
     assert len(done.stderr.splitlines()) == 1
     assert "hunter2" not in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_no_command_overwrites_the_real_table(cli, trial):
+    before = Path(trial).read_bytes()
+    assert cli("discover", trial, "--out", "./trial.csv").returncode == cli("demo", "--out", ".").returncode == 2
+    assert Path(trial).read_bytes() == before
 
 
 def test_users_suite_judges_both_tables(trial, tmp_path):

@@ -101,7 +101,7 @@ def test_a_discovered_graph_is_no_declaration(real):
 
 
 @pytest.mark.parametrize(
-    ("do", "message"), [({"drug": 2}, "no such value"), ({"y": "high"}, "needs a number"), ({"id": 1}, "is an id")]
+    ("do", "message"), [({"drug": 2}, "no such level"), ({"y": "high"}, "needs a number"), ({"id": 1}, "is an id")]
 )
 def test_impossible_interventions(model, do, message):
     with pytest.raises(InputError, match=message):
@@ -205,5 +205,7 @@ def test_an_answer_that_rests_on_a_found_direction_says_so():
     rng = np.random.default_rng(0)
     x = rng.normal(size=1_000)
     frame = pd.DataFrame({"x": x, "y": x + rng.normal(size=1_000), "square": x**2 + rng.normal(0, 0.3, 1_000)})
-    (sentence,) = assumptions(Synthesizer(CausalGraph.from_edges([("x", "y")])).fit(frame).model, {"x": 1})
+    model = Synthesizer(CausalGraph.from_edges([("x", "y")])).fit(frame).model
+    (sentence,) = assumptions(model, {"x": 1})
     assert 'whether "x" affects "square"' in sentence
+    assert "outside its real range" in assumptions(model, {"x": 70})[1]

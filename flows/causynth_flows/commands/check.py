@@ -11,11 +11,14 @@ from causynth.storage import write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.reading import ingest
 from causynth.table.settings import TableSettings
+from causynth_flows.commands.outputs import check_output
 from causynth_flows.job import Job
 from causynth_tasks.sources import read_given_graph, read_input
 
 
 def check_files(job: Job, synthetic_urls: list[str], holdout_url: str | None, report: str | None) -> Assessment:
+    if report:
+        check_output(report, (".html", ".htm"), [])
     real, plain = read_input(job).frame, job.read.model_copy(update={"query": None, "sheet": None})
     holdout = (
         same_columns(ingest(holdout_url, plain, job).frame, list(real.columns), holdout_url) if holdout_url else None

@@ -67,17 +67,17 @@ def write_template(input: str, path: str, config: str | None) -> None:
     text = _TEMPLATE.format(
         input=_yaml(os.path.relpath(input, Path(path).parent) if is_relative else input),
         read="".join(f"{name}: {_yaml(value)}\n" for name, value in carried.items()),
-        kinds="\n".join(_kind_line(column, schema) for column in schema.columns),
+        kinds="\n".join(_kind_line(column, schema, frame[column.name].hasnans) for column in schema.columns),
         person="# person: patient_id" if schema.person is None else f"person: {_yaml(schema.person)}",
     )
     write_bytes(path, text.encode())
 
 
-def _kind_line(column: Column, schema: Schema) -> str:
+def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
     remarks = [f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name]
     remarks += [f"{column.pooled} rare level(s) will not be released"] * bool(column.pooled)
     remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(column.extremes)
-    remarks += ["has gaps"] * column.gaps
+    remarks += ["has gaps"] * has_gaps
     line = f"  {_yaml(column.name)}: {column.kind}"
     return f"{line:<40} # {' '.join('; '.join(remarks).split())}" if remarks else line
 

@@ -10,6 +10,7 @@ from causynth.synthesis.questions import assumptions
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.files import write_frame
 from causynth.table.reading import ingest
+from causynth_flows.commands.outputs import check_output
 from causynth_tasks.ingestion import Inputs
 from causynth_tasks.store import Run
 
@@ -22,11 +23,14 @@ def sample_run(
     out = out or f"{folder}/samples/{secrets.token_hex(3)}.parquet"
     if absolute(out).startswith(f"{folder.rpartition('/private/')[0]}/release/"):
         raise InputError("Only the gate writes under release/. Choose another --out.")
-    model, setting = Synthesizer.load(f"{folder}/model"), _assignments(do, "--do")
+    job = Inputs.model_validate(read_json(f"{folder}/inputs.json")).settings
+    check_output(out, (".parquet", ".csv"), [of, job.input, job.graph, f"{folder}/real.parquet"])
+    model, setting = Synthesizer.load(f"{folder}/model"), _settings(do)
     if of:
         if not setting:
             raise InputError("--counterfactual needs --do.")
-        job = Inputs.model_validate(read_json(f"{folder}/inputs.json")).settings
+        if given or rows:
+            raise InputError("--counterfactual changes each of its table's rows, so it takes no --given or --rows.")
         actual = ingest(of, job.read.model_copy(update={"query": None}), job)
         if len(actual.frame) < actual.total_rows:
             raise InputError(f"{of} has more than {len(actual.frame):,} rows. Take its counterfactuals in parts.")
@@ -50,17 +54,28 @@ def _private_folder(run: str) -> str:
     return folder
 
 
-def _assignments(pairs: list[str], option: str) -> dict[Any, Any]:
-    if not all("=" in pair for pair in pairs):
-        raise InputError(f"{option} takes COLUMN=VALUE.")
-    return dict(pair.split("=", 1) for pair in pairs)
+def _settings(pairs: list[str]) -> dict[Any, Any]:
+    found = _by_column(pairs, "--do takes COLUMN=VALUE.")
+    if twice := [name for name, values in found.items() if len(values) > 1]:
+        raise InputError(f'--do sets "{twice[0]}" twice. Run the command once for each value.')
+    return {name: values[0] for name, values in found.items()}
 
 
 def _conditions(pairs: list[str]) -> dict[Any, Any]:
-    """LOW..HIGH is a range, of which either end may be left out."""
-    return {
-        name: {end: text for end, text in zip(("min", "max"), value.split("..", 1), strict=True) if text}
-        if ".." in value
-        else value
-        for name, value in _assignments(pairs, "--given").items()
-    }
+    """A column that is named several times may have any of the values. A range may leave out either end."""
+    found: dict[Any, Any] = _by_column(pairs, "--given takes COLUMN=VALUE or COLUMN=LOW..HIGH, such as age=65..")
+    for name, values in found.items():
+        if any(".." in value for value in values):
+            if len(values) > 1:
+                raise InputError(f'--given takes one range for "{name}", with both ends in it: LOW..HIGH.')
+            found[name] = {end: x for end, x in zip(("min", "max"), values[0].split("..", 1), strict=True) if x}
+    return found
+
+
+def _by_column(pairs: list[str], usage: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, sign, value in (pair.partition("=") for pair in pairs):
+        if not sign or name.endswith(("<", ">", "!")):
+            raise InputError(usage)
+        found.setdefault(name, []).append(value)
+    return found

@@ -29,13 +29,34 @@ def serve_flows(port: int, config: str | None, cron: str | None, timezone: str, 
         (each, {"name": "local"}) for each in (synthesize, discover_graph, study)
     ]
     wanted += [(synthesize, _job_deployment(config, cron, timezone))] if config else []
-    deployments = [each.to_deployment(**how, entrypoint_type=EntrypointType.MODULE_PATH) for each, how in wanted]
     with suppress(KeyboardInterrupt), prefect_server_process(port):
+        deployments = [
+            each.to_deployment(
+                **_set_earlier(f"{each.name}/{how['name']}") | how, entrypoint_type=EntrypointType.MODULE_PATH
+            )
+            for each, how in wanted
+        ]
         say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
         if config:
-            when = f'on the schedule "{cron}" ({timezone})' if cron else "when you start it there"
-            say(f'{config} is the deployment "{deployments[-1].name}". It runs {when}.')
+            when = f'on the schedule "{cron}" ({timezone})' if cron else "when you start or schedule it there"
+            say(f'The deployment "{deployments[-1].name}" runs {when}.')
         serve(*deployments, limit=2, query_seconds=2, print_starting_message=False, pause_on_shutdown=False)
+
+
+def _set_earlier(name: str) -> dict[str, Any]:
+    """The parameters and schedules that a deployment has, which serving it again would otherwise wipe."""
+    from prefect.client.orchestration import get_client
+    from prefect.exceptions import ObjectNotFound
+
+    try:
+        found = get_client(sync_client=True).read_deployment_by_name(name)
+    except ObjectNotFound:
+        return {}
+    schedules = [
+        each.model_dump(include={"active", "parameters", "slug"}) | {"schedule": each.schedule}
+        for each in found.schedules
+    ]
+    return {"parameters": found.parameters, "schedules": schedules, "paused": found.paused}
 
 
 def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, Any]:
@@ -45,7 +66,7 @@ def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, A
     job = read_job(absolute(config))
     preflight(job)
     try:
-        schedules = [CronSchedule(cron=cron, timezone=timezone)] if cron else []
+        timing = {"schedules": [CronSchedule(cron=cron, timezone=timezone)]} if cron else {}
     except ValueError:
         raise InputError(
             '--cron takes five fields, such as "0 2 * * *", and --timezone a name such as Europe/Paris.'
@@ -53,7 +74,7 @@ def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, A
     return {
         "name": re.sub(r"[^\w.]", "-", Path(config).name),
         "parameters": {"job": job.model_dump(mode="json", exclude_unset=True)},
-        "schedules": schedules,
+        **timing,
         # Runs that fell due while the server was down, or during a long run, do not pile up.
         "concurrency_limit": ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
     }

@@ -53,9 +53,14 @@ def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
 
 def assumptions(model: Model[Any, Any], do: Mapping[Name, Any]) -> list[str]:
     """What an intervention takes on trust, in words that quote no value."""
-    columns = [(_column(model.table, name, "do"), value) for name, value in do.items()]
-    nodes = {column.name: _on_node(model.table, column, _encoded(column, value, "do"))[0] for column, value in columns}
-    return [sentence for name, node in nodes.items() for sentence in check_placed(model, name, node)]
+    said = []
+    for name, value in do.items():
+        column = _column(model.table, name, "do")
+        code = _encoded(column, value, "do")
+        said += check_placed(model, column.name, _on_node(model.table, column, code)[0])
+        if column.span and code not in column.points and (code < column.span.low or code > column.span.high):
+            said.append(f'"{column.name}" is set outside its real range, where no data bears on the answer.')
+    return said
 
 
 def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
@@ -108,11 +113,15 @@ def _encoded(column: Column, value: Any, where: str) -> float:
             return float(matches[0])
     elif column.span:
         number = _number(column, value, where)
-        if (column.kind != "integer" or number.is_integer()) and column.dtype.holds(number):
+        if column.kind == "integer" and not number.is_integer():
+            raise InputError(f'{where}: "{column.name}" needs a whole number.')
+        if column.dtype.holds(number):
             return number
     elif np.isclose(column.points, _number(column, value, where), rtol=1e-7, atol=0).any():
         return float(column.points[np.abs(column.points - _number(column, value, where)).argmin()])
-    raise InputError(f'{where}: "{column.name}" has no such value, or too few people have it.')
+    raise InputError(
+        f'{where}: "{column.name}" has no such level, or too few people have it. Spell it as in the table.'
+    )
 
 
 def _number(column: Column, value: Any, where: str) -> float:

@@ -1,0 +1,19 @@
+"""Checking a file that a command is about to write."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from causynth.errors import InputError
+from causynth.storage import absolute
+
+
+def check_output(url: str, suffixes: tuple[str, ...], inputs: Iterable[str | None]) -> None:
+    """Its name must say its format, and it must not replace a file that was read."""
+    if not url.lower().endswith(suffixes):
+        raise InputError(f"{url}: the name must end in {' or '.join(suffixes)}.")
+    if any(_place(url) == _place(each) for each in inputs if each):
+        raise InputError(f"{url} is an input, and would be overwritten. Choose another name.")
+
+
+def _place(url: str) -> object:
+    return Path(absolute(url)).resolve() if "://" not in url else url
