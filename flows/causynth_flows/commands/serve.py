@@ -46,6 +46,7 @@ def serve_flows(port: int, config: str | None, cron: str | None, timezone: str, 
 def _set_earlier(name: str) -> dict[str, Any]:
     """The parameters and schedules that a deployment has, which serving it again would otherwise wipe."""
     from prefect.client.orchestration import get_client
+    from prefect.client.schemas.actions import DeploymentScheduleCreate
     from prefect.exceptions import ObjectNotFound
 
     try:
@@ -53,7 +54,7 @@ def _set_earlier(name: str) -> dict[str, Any]:
     except ObjectNotFound:
         return {}
     schedules = [
-        each.model_dump(include={"active", "parameters", "slug"}) | {"schedule": each.schedule}
+        DeploymentScheduleCreate(schedule=each.schedule, active=each.active, parameters=each.parameters, slug=each.slug)
         for each in found.schedules
     ]
     return {"parameters": found.parameters, "schedules": schedules, "paused": found.paused}
