@@ -20,11 +20,18 @@ def prefect_server() -> Iterator[None]:
     """Reach the configured server or start a temporary one, and let it record everything before leaving."""
     from prefect.client.orchestration import get_client
     from prefect.events.worker import EventsWorker
+    from prefect.exceptions import PrefectHTTPStatusError
     from prefect.logging.handlers import APILogWorker
 
     with get_client(sync_client=True) as client:
         if client.api_healthcheck() is not None:
             raise CausynthError(f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL.")
+        try:
+            client.api_version()  # The health check needs no password.
+        except PrefectHTTPStatusError:
+            raise CausynthError(
+                f"The Prefect server at {client.api_url} refuses access. Set PREFECT_API_AUTH_STRING or an API key."
+            ) from None
         try:
             yield
         finally:

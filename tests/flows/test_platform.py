@@ -26,6 +26,7 @@ from causynth import storage
 from causynth.errors import CausynthError
 from causynth.storage import children, exists, read_bytes, write_bytes
 from causynth_flows import Job, cluster, synthesize
+from causynth_flows.server import prefect_server_process
 from causynth_flows.study import StudyJob, study
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
@@ -264,6 +265,13 @@ def test_serve_runs_a_job_file_on_a_schedule_that_outlasts_a_restart(trial, cli,
         crons = [deployed(name)["schedules"][0]["schedule"]["cron"] for name in ("local", "my-trial.yaml")]
         assert (crons, deployed("local")["parameters"]) == (["0 0 29 2 *", "* * * * *"], job)
     assert len(whole(latest(tmp_path / "jobs" / "out"))) == 400
+
+
+def test_a_server_with_a_password_is_named_as_the_cause(cli, trial, prefect_home, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "admin:sesame")
+    with prefect_server_process(port := free_port()):
+        done = cli("run", trial, "--out", "out", PREFECT_API_URL=f"http://127.0.0.1:{port}/api")
+    assert (done.returncode, "Set PREFECT_API_AUTH_STRING" in done.stderr) == (1, True)
 
 
 def test_consumers_can_read_releases_only(s3, program, trial):
