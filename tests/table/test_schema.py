@@ -29,6 +29,8 @@ def sample(frame, **settings):
         ("PatientID", lambda rng: rng.integers(1, 40, N), "id"),
         ("first_name", lambda rng: rng.choice(["Ada", "Bo", "Cy"], N), "text"),
         ("site_id", lambda rng: rng.integers(1, 20, N), "category"),
+        ("Hospital", lambda rng: rng.integers(101, 140, N), "category"),
+        ("days_in_hospital", lambda rng: rng.integers(1, 40, N), "integer"),
         ("PID", lambda rng: rng.integers(0, 7, N), "category"),
         ("revenue", lambda rng: rng.integers(10**7, 9 * 10**7, N), "integer"),
         ("drug_name", lambda rng: rng.choice(["x", "y", "z"], N), "category"),
@@ -169,6 +171,13 @@ def test_squares_and_logarithms_are_found(rng):
 def test_draws_do_not_heap_on_a_shared_end(rng):
     frame = pd.DataFrame({"x": rng.integers(18, 80, 400) ** 2, "y": rng.normal(size=400)})
     assert (sample(frame)["x"] == 18**2).mean() == pytest.approx((frame["x"] == 18**2).mean(), abs=0.01)
+
+
+def test_dates_keep_their_order_and_positive_numbers_stay_positive(rng):
+    admitted = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 365, N), "D")
+    frame = pd.DataFrame({"left": admitted + pd.to_timedelta(rng.geometric(0.1, N) - 1, "D"), "came": admitted})
+    fake = sample(frame.assign(years=rng.exponential(size=N).round(1) + 0.1))
+    assert ((fake["came"] <= fake["left"]).all(), fake["years"].min()) == (True, 0.1)
 
 
 def test_a_declared_logarithm(rng):

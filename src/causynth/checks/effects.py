@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.stats import t as student
 
-from causynth.arrays import frequent_levels, indicators
+from causynth.arrays import frequent_levels, indicators, some_rows
 from causynth.checks.adjustment import adjustment_set
 from causynth.checks.estimators import adjusted_difference, doubly_robust
 from causynth.checks.findings import Finding, Interval, passes
@@ -17,8 +17,10 @@ from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Array, Name, Record
 from causynth.table.columns import Column
+from causynth.table.limits import MAX_CAUSE_LEVELS
 from causynth.table.schema import Schema
 
+MAX_CELLS = 20_000_000
 MIN_ARM = 5
 MIN_SUBGROUP_ARM = 10
 COMPARED_LEVELS = 6
@@ -79,6 +81,10 @@ class Question:
 
     def compare(self, real: Array, synthetic: Array, subgroups: Sequence[Name] = ()) -> list[Effect]:
         """One effect for each arm against the first, overall and in each subgroup that is large enough."""
+        width = sum(column.n_states + 1 for column in self.space.columns if column.name in self.adjustment)
+        real, synthetic = (
+            some_rows(rows, MAX_CELLS // (width + 1), np.random.default_rng(0)) for rows in (real, synthetic)
+        )
         effects = []
         for subgroup, (real_rows, synthetic_rows) in self._groups(real, synthetic, subgroups):
             for contrast, arms, level in self._contrasts(real):
@@ -153,7 +159,7 @@ class Question:
         for column in (column for column in self.space.columns if column.name in self.adjustment):
             values = self._values(rows, column)
             if column.span is None:
-                parts.append(indicators(values, frequent_levels(values, 30)))
+                parts.append(indicators(values, frequent_levels(values, MAX_CAUSE_LEVELS)))
             elif (present := ~np.isnan(values)).any():
                 standard = (values - values[present].mean()) / (values[present].std() or 1)
                 parts.append(np.column_stack([np.nan_to_num(standard), ~present]))

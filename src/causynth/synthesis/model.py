@@ -105,6 +105,7 @@ def _tasks(problem: Problem, structure: Structure, rng: np.random.Generator) -> 
         return Role.TREATMENT if parent in constraints.treatment else Role.LIKELY
 
     tasks, everyone = {}, np.arange(problem.n_rows)
+    caused = {edge.target for edge in structure.graph.edges if edge.declared and edge.directed}
     for step in structure.steps:
         column, values = schema.named[step.column], problem.values[step.column]
         parents = [
@@ -112,12 +113,14 @@ def _tasks(problem: Problem, structure: Structure, rng: np.random.Generator) -> 
             for name in step.parents
             for each in told[name]
         ]
-        states = column.states(values)
+        states, is_declared = column.states(values), step.column in caused
         if column.n_states > 1:
             target = Variable(column.name, states, column.n_states)
-            tasks[step, "state"] = Task(target, parents, everyone, np.empty(0), int(rng.integers(2**31)))
+            tasks[step, "state"] = Task(target, parents, everyone, np.empty(0), int(rng.integers(2**31)), is_declared)
         if column.span:
             rows = np.flatnonzero(column.in_span(states))
             target = Variable(column.name, values, 0)
-            tasks[step, "number"] = Task(target, parents, rows, column.span.shared, int(rng.integers(2**31)))
+            tasks[step, "number"] = Task(
+                target, parents, rows, column.span.shared, int(rng.integers(2**31)), is_declared
+            )
     return {key: task for key, task in tasks.items() if len(task.rows) > 1}

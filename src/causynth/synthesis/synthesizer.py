@@ -19,7 +19,7 @@ from causynth.synthesis.model import Model, model_type, train
 from causynth.synthesis.questions import conditions, intervention
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.sampling import part_rows, sample_given, sample_values
-from causynth.synthesis.structure import Structure, learn_structure
+from causynth.synthesis.structure import Structure, check_confounders, learn_structure
 from causynth.table.limits import MAX_SAMPLE_ROWS, check_shape
 from causynth.table.schema import Schema
 from causynth.table.settings import as_categories
@@ -76,7 +76,9 @@ class Synthesizer:
         recipe, graph = self._declarations(df)
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
-        return Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else (), like)
+        schema = Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else (), like)
+        check_confounders(schema, recipe, graph)
+        return schema
 
     def learn_structure(self, df: pd.DataFrame, schema: Schema) -> Structure:
         """The second stage of `fit`: the graph and its plans."""

@@ -23,7 +23,11 @@ _PERSON_ID = re.compile(
     rf"(?:.* )?(?:{_PERSON} ?(?:id|no|nr|num|number|key|code)|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id|{_PERSON}"
 )
 _ID = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|row ?(?:no|num|number|names?)?")
-_GROUP_ID = re.compile(r"(?:.* )?(?:site|cent(?:re|er)|hospital|clinic|ward|school|region|state|country|drug) id")
+_GROUP = (
+    r"(?:site|cent(?:re|er)|hospital|clinic|ward|practice|facility|school|region|state|province|county|district"
+    r"|village|country|cluster|stratum|drug)"
+)
+_GROUP_ID = re.compile(rf"(?:.* )?{_GROUP} (?:id|no|nr|number)|{_GROUP}")
 _WHOLE_NAME = re.compile(rf"(?:(?:full|{_PERSON}) ?)?name|(?:.* )?e ?mail(?: address)?")
 _CONTACT = re.compile(
     rf"(?:.* )?(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
@@ -51,6 +55,8 @@ def infer_kind(series: pd.Series, dtype: Dtype) -> Kind:
             return "id"
         if _CONTACT.fullmatch(header) and (many or header.endswith("name")):
             return "id" if whole else "text"
+        if whole and _GROUP_ID.fullmatch(header) and not mostly_distinct:
+            return "category"
         if whole and _numbers_rows(values.to_numpy()) and not _COUNTED.fullmatch(header):
             return "id"
         if _CODE.fullmatch(header) or _ID.fullmatch(header):

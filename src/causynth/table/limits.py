@@ -9,6 +9,7 @@ from causynth.text import quoted
 
 MAX_COLUMNS = 1_000
 MIN_ROWS = 10
+MAX_CAUSE_LEVELS = 500
 MAX_FIT_CELLS = 200_000_000
 MAX_SAMPLE_ROWS = 1_000_000_000
 

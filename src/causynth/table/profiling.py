@@ -113,8 +113,10 @@ def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, 
     margin = 0.0 if blank.dtype.is_time else (greatest - least) * min(6 / n, 0.3)
     low = least if least in shared else least - margin
     high = greatest if greatest in shared else greatest + margin
-    floor, ceiling = _natural_limits(least, greatest, blank.dtype)
     step, decimals = _grid(levels, blank.dtype)
+    floor, ceiling = _natural_limits(least, greatest, blank.dtype)
+    if floor == 0 < levels[0]:
+        floor = min(levels[0], step or levels[0] / 100)  # Its logarithm stays defined.
     span = Span(
         low=max(low, floor),
         high=min([high, ceiling, *[100.0] * (least >= 0 and greatest <= 100)]),

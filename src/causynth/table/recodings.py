@@ -1,6 +1,7 @@
-"""Finding recodings and patterns of gaps that hold in every row, too exactly to be chance."""
+"""Finding recodings, patterns of gaps and orders of dates that hold in every row, too exactly to be chance."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy.special import gammaln, logsumexp
 
 from causynth.records import Array, Name
 from causynth.table.columns import OTHER, Column
-from causynth.table.relations import Bands, EmptyWhen, Lookup, Values
+from causynth.table.relations import Bands, EmptyWhen, Lookup, Ordered, Values
 
 LOG_CHANCE = np.log(1e-5)
 SCREENED_ROWS = 500
@@ -85,6 +86,19 @@ def find_gap_patterns(columns: Sequence[Column], values: Values) -> list[EmptyWh
             if not source.in_span(empty).any():
                 found.append(EmptyWhen(columns=(name, source.name), keys=source.from_states(empty)))
                 del targets[name]
+    return found
+
+
+def find_date_orders(columns: Sequence[Column], numbers: Values) -> list[Ordered]:
+    """Pairs of dates of which the first is never the later, though it often would be if they were shuffled."""
+    found = []
+    for a, b in permutations([column.name for column in columns if column.span and column.dtype.is_time], 2):
+        both = ~np.isnan(numbers[a] + numbers[b])
+        first, second = numbers[a][both], numbers[b][both]
+        if (first <= second).all() and (first < second).any():
+            later_by_chance = np.searchsorted(np.sort(second), first).sum() / len(first)
+            if later_by_chance > -LOG_CHANCE:
+                found.append(Ordered(columns=(a, b), strict=False))
     return found
 
 

@@ -15,7 +15,7 @@ from causynth.table.kinds import check_kind, find_person, hidden_ids, infer_kind
 from causynth.table.limits import check_shape
 from causynth.table.people import Holders, person_index
 from causynth.table.profiling import fit_column
-from causynth.table.recodings import find_bands, find_gap_patterns, find_lookups
+from causynth.table.recodings import find_bands, find_date_orders, find_gap_patterns, find_lookups
 from causynth.table.relations import Arithmetic, Relation, Rule, Values
 from causynth.table.rules import computed_ranges, declared_formulas, declared_rules
 from causynth.table.settings import TableSettings
@@ -70,7 +70,8 @@ class Schema(Record):
         ]
         relations: list[Relation] = [*sums, *transforms, *bands, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
-        rules += find_gap_patterns([column for column in columns.values() if column.name not in derived], values)
+        drawn = [column for column in columns.values() if column.name not in derived]
+        rules += [*find_gap_patterns(drawn, values), *find_date_orders(drawn, numbers)]
         for each in (each for each in relations if isinstance(each, Arithmetic)):
             rules += computed_ranges(each, columns[each.column], numbers[each.column])
         return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)

@@ -43,6 +43,8 @@ class Task:
     shared: Array
     """Sorted numbers that may be drawn as they are. No other real number may be replayed."""
     seed: int
+    is_declared: bool = False
+    """Whether the user declared a cause of the target. Causal answers rest on such mechanisms."""
 
     @property
     def x(self) -> Array:

@@ -11,8 +11,11 @@ from scipy.stats import qmc
 
 from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Record
+from causynth.table.limits import MAX_CAUSE_LEVELS
 
 MAX_LEVELS = 40
+MAX_CODES = 150
+ROWS_PER_CODE = 10
 CURVE_LENGTH = 2.0
 CURVE_KNOTS = np.linspace(-3, 3, 17)[:, None]
 
@@ -24,24 +27,40 @@ class Scale(Record):
     spread: float
     levels: Array
     """The frequent levels of a category; empty for a number."""
+    values: Array
+    """The values of a number that has so few that they may be codes."""
     shares: Array
     knots: Array
     scores: Array
+    exposure: Array = np.empty(0)
+    """For each of the `groups`, the mean of the treatment's features."""
 
     @classmethod
-    def fit(cls, values: Array, is_category: bool) -> Self:
+    def fit(cls, values: Array, is_category: bool, in_full: bool) -> Self:
+        """A parent that is held `in_full` keeps all its levels."""
         mean, spread = values.mean(), values.std() or 1.0
-        levels = frequent_levels(values, MAX_LEVELS) if is_category else np.empty(0)
+        levels = frequent_levels(values, MAX_CAUSE_LEVELS if in_full else MAX_LEVELS) if is_category else np.empty(0)
+        distinct = np.unique(values)
+        may_be_codes = in_full and not is_category and 2 < len(distinct) <= min(len(values) / ROWS_PER_CODE, MAX_CODES)
         shares = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
         knots = (np.quantile(values, shares) - mean) / spread
         return cls(
             mean=mean,
             spread=spread,
             levels=levels,
+            values=distinct if may_be_codes else [],
             shares=indicators(values, levels).mean(axis=0),
             knots=np.r_[knots[0] - 50, knots + 1e-9 * shares, knots[-1] + 50],
             scores=np.r_[ndtri(shares[0]) - 15, (ndtri(shares) + knots) / 2, ndtri(shares[-1]) + 15],
         )
+
+    @property
+    def groups(self) -> Array:
+        return self.levels if len(self.levels) else self.values
+
+    def exposed(self, values: Array, treatment: Array) -> Self:
+        members = indicators(values, self.groups)
+        return self.model_copy(update={"exposure": members.T @ treatment / members.sum(axis=0)[:, None]})
 
     def linear(self, values: Array) -> Array:
         return ((values - self.mean) / self.spread)[:, None]
@@ -54,7 +73,7 @@ class Scale(Record):
 
 
 class Term(Record):
-    shape: Literal["linear", "levels", "curve", "product", "joint"]
+    shape: Literal["linear", "levels", "values", "exposure", "curve", "product", "joint"]
     parents: tuple[int, ...]
     size: int = 0
     """The number of features of a curve or a joint term."""
@@ -62,6 +81,10 @@ class Term(Record):
     def features(self, x: Array, scales: Sequence[Scale]) -> Array:
         if self.shape == "linear":
             return scales[self.parents[0]].linear(x[:, self.parents[0]])
+        if self.shape in ("values", "exposure"):
+            scale = scales[self.parents[0]]
+            members = indicators(x[:, self.parents[0]], scale.groups)
+            return members if self.shape == "values" else members @ scale.exposure
         parts = [scales[j].even(x[:, j]) for j in self.parents]
         if self.shape == "levels":
             return parts[0]

@@ -10,7 +10,8 @@ import numpy as np
 
 from causynth.records import Array
 from causynth.settings import Settings
-from causynth.synthesis.engines.base import NumberMechanism, Task
+from causynth.synthesis.engines import smooth
+from causynth.synthesis.engines.base import NumberMechanism, Role, Task
 from causynth.synthesis.engines.booster import Booster, Linear, fit_booster
 from causynth.synthesis.engines.marginal import Marginal
 from causynth.synthesis.engines.splits import SplitTree, TreeCategory
@@ -25,7 +26,7 @@ class Options(Settings):
     pass
 
 
-class Number(NumberMechanism):
+class Binned(NumberMechanism):
     trend: Linear
     """Trees approximate a weighted sum poorly, so they get it as one more input."""
     detrended: bool
@@ -51,7 +52,8 @@ class Number(NumberMechanism):
         return y + fitted if self.detrended else y
 
 
-Category = TreeCategory[Booster]
+Number = Binned | smooth.Number
+Category = TreeCategory[Booster] | smooth.Category
 
 
 def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
@@ -60,7 +62,12 @@ def fit(tasks: Sequence[Task], options: Options) -> list[Number | Category]:
 
 
 def _fit_one(task: Task) -> Number | Category:
-    return Category.fit(task, partial(fit_booster, task.x, task)) if task.target.levels else Number.fit(task)
+    # Trees flatten a dose's slope and lose an effect's modifiers, so what causal answers rest on is a regression.
+    if task.is_declared and (Role.TREATMENT in task.roles or not task.target.levels):
+        return smooth.fit_one(task)
+    if task.target.levels:
+        return TreeCategory[Booster].fit(task, partial(fit_booster, task.x, task))
+    return Binned.fit(task)
 
 
 def _bins(y: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import lightgbm
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import chdtrc, expit, logit
 
 from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array
@@ -18,6 +18,7 @@ MIN_SIDE_ROWS = 8
 MAX_ROWS = 60_000
 MAX_TREES = 300
 PATIENCE = 6
+CLEAR = 0.01
 
 
 class Linear(Predictor):
@@ -88,12 +89,29 @@ def fit_booster(x: Array, task: Task, rows: Array, upper: Array) -> Booster | No
     # treatment effect. So the sure parents get weights of their own.
     has_signal = model is not None or Role.TREATMENT in task.roles
     firm = [j for j, role in enumerate(task.roles) if role >= Role.LIKELY and has_signal]
+    firm += _missed(task, x, y, expit(boosted), firm) if task.target.levels else []
     correction = _logistic(Linear.blank(x, task.levels, firm), x, y, boosted)
     if model is None:
         return Booster(
             trees=None, correction=correction.weighted(correction.weights, correction.intercept + boosted[0])
         )
     return Booster(trees=model.model_to_string(), correction=correction)
+
+
+def _missed(task: Task, x: Array, y: Array, chance: Array, taken: list[int]) -> list[int]:
+    """The parents on which the errors clearly still depend (a score test). Trees learn little about a rare level."""
+    rest, weights, missed = y - chance, chance * (1 - chance), []
+    rest = rest - weights * rest.sum() / weights.sum()
+    for j, levels in enumerate(task.levels):
+        if levels:
+            sums, sizes = (np.bincount(x[:, j].astype(int), each) for each in (rest, weights))
+        else:
+            centred = x[:, j] - np.average(x[:, j], weights=weights)
+            centred /= centred.std() or 1
+            sums, sizes = np.array([centred @ rest]), np.array([weights @ centred**2])
+        if j not in taken and chdtrc(max(np.count_nonzero(sizes) - 1, 1), np.sum(sums**2 / (sizes + 1))) < CLEAR:
+            missed.append(j)
+    return missed
 
 
 def _boost(x: Array, y: Array, categories: list[int]) -> lightgbm.Booster | None:
@@ -137,7 +155,7 @@ def _logistic(blank: Linear, x: Array, y: Array, offset: Array) -> Linear:
         chance = expit(offset + design @ weights)
         curvature = design.T @ (design * (chance * (1 - chance))[:, None]) + np.eye(len(weights))
         step = np.linalg.solve(curvature, design.T @ (y - chance) - weights)
-        weights = damped(weights, weights + step, design, y, 1.0, offset)
+        weights = damped("logit", weights, weights + step, design, y, 1.0, offset)
     return blank.weighted(weights[:-1] / spread, weights[-1] - weights[:-1] @ (mean / spread))
 
 

@@ -16,7 +16,6 @@ from causynth.synthesis.engines.base import Task, Variable
 from causynth.synthesis.engines.shapes import SCORES, noise_shape
 
 MAX_LEVELS = 16
-MAX_ROWS = 50_000
 JUDGED_ROWS = 4_000
 
 Key = tuple[Name, bool]
@@ -140,7 +139,7 @@ class Generators(Learner):
                 node.last_bias.copy_(node.last_bias + _share_gap(out, target.long()))
                 continue
             rest = target[present > 0] - out[:, 0]
-            scaled = ((rest - rest.mean()) / out[:, 1].clamp(*node.LOG_SCALES).exp()).cpu().numpy()[:MAX_ROWS]
+            scaled = ((rest - rest.mean()) / out[:, 1].clamp(*node.LOG_SCALES).exp()).cpu().numpy()
             node.last_bias[0] += rest.mean()
             node.get_buffer("shape").copy_(self._tensor(noise_shape(scaled.astype(float)) * scaled.std()))
 

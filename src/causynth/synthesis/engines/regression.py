@@ -1,17 +1,17 @@
 """A smooth regression on the parents, with the terms that the evidence supports."""
 
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 from scipy.special import expit, logit
 
 from causynth.records import Array
-from causynth.synthesis.engines.base import Role
-from causynth.synthesis.engines.basis import Scale, Term
+from causynth.synthesis.engines.base import Role, Task
+from causynth.synthesis.engines.basis import MAX_LEVELS, Scale, Term
 from causynth.synthesis.engines.evidence import UNSHRUNK, Family, Prior, fit_groups
 from causynth.synthesis.engines.splits import Predictor
 
+MANY_GROUPS = 10
 MAX_CURVES = 12
 MAX_FREE_PARENTS = 6
 ROWS_PER_PARENT = 50
@@ -24,8 +24,13 @@ POSSIBLE_MAIN = Prior(0.01, 0.05, doubt=1.2)
 POSSIBLE_CURVE = Prior(0.01, 0.05, doubt=0.8)
 INTERACTION = Prior(0.003, 0.05, doubt=1.0)
 SCALE = Prior(0.001, 0.05, doubt=2.5)
-TREATMENT_LOGIT = Prior(2.0, 100.0)
+TREATMENT_ON_LINK = Prior(2.0, 100.0)
 """Wide but proper, since an arm may have no event at all."""
+
+
+def held_out(residuals: Array, leverage: Array) -> Array:
+    """What the residuals would be if each row were left out of the fit."""
+    return residuals / (1 - leverage.clip(0, 0.8))
 
 
 class Regression(Predictor):
@@ -44,11 +49,16 @@ class Regression(Predictor):
 class Regressor:
     """Fits regressions of several responses on the same parents."""
 
-    def __init__(self, x: Array, levels: Sequence[int], roles: Sequence[Role]) -> None:
-        self.x = x
-        self.roles = roles
-        self.scales = [Scale.fit(values, count > 2) for values, count in zip(x.T, levels, strict=True)]
-        self.distinct = [len(np.unique(values)) for values in x.T]
+    def __init__(self, task: Task) -> None:
+        self.x, self.roles = task.x, task.roles
+        # A confounder, such as the hospital, must be held level by level, even if its codes were read as numbers.
+        self.scales = [
+            Scale.fit(values, count > 2, in_full=task.is_declared and role >= Role.LIKELY)
+            for values, count, role in zip(self.x.T, task.levels, self.roles, strict=True)
+        ]
+        if task.is_declared and Role.TREATMENT in self.roles:
+            self._note_exposures()
+        self.distinct = [len(np.unique(values)) for values in self.x.T]
         self.varying = [j for j, count in enumerate(self.distinct) if count > 1]
         self._features: dict[Term, Array] = {}
 
@@ -56,6 +66,9 @@ class Regressor:
         """Each parent's own terms, then interactions between the parents that matter most."""
         terms = [Term(shape="linear", parents=(j,)) for j in self.varying]
         terms += [Term(shape="levels", parents=(j,)) for j in self.varying if len(self.scales[j].levels)]
+        for j in self.varying if family != "scale" else ():
+            terms += [Term(shape="values", parents=(j,))] * bool(len(self.scales[j].values))
+            terms += [Term(shape="exposure", parents=(j,))] * bool(len(self.scales[j].exposure))
         size = int(np.clip(len(y) // 8, 5, 12))
         # Among many parents and few rows, bends cancel each other on the real rows and run wild on drawn ones.
         is_crowded = len(self.varying) > MAX_FREE_PARENTS and len(y) < ROWS_PER_PARENT * len(self.varying)
@@ -82,8 +95,10 @@ class Regressor:
         needed = 0.0 if len(leading) <= 3 else 2 * np.log(len(products) + 1)
         products = sorted(products, key=lambda term: -self._promise(term, rest))[: 2 * MAX_INTERACTING]
         terms += [term for term in products if self._promise(term, rest) >= needed or not needed]
-        joint = tuple(leading[:MAX_INTERACTING])
-        return [*terms, Term(shape="joint", parents=joint, size=2 * int(np.clip(len(y) // 8, 10, 32)))]
+        joint = tuple(j for j in leading if len(self.scales[j].levels) <= MAX_LEVELS)[:MAX_INTERACTING]
+        return terms + [Term(shape="joint", parents=joint, size=2 * int(np.clip(len(y) // 8, 10, 32)))] * (
+            len(joint) > 1
+        )
 
     def fit(
         self, y: Array, family: Family, terms: list[Term], precision: Array | None = None
@@ -92,7 +107,10 @@ class Regressor:
         blocks = [np.ones((len(y), 1)), *map(self._of, terms)]
         groups = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         mean = (y.sum() + 0.5) / (len(y) + 1)
-        start = {"mean": 0.0, "logit": logit(mean), "scale": np.log(abs(mean))}[family]
+        start = {
+            "mean": 0.0,
+            "logit": logit(mean),
+        }.get(family, np.log(abs(mean)))
         priors = [UNSHRUNK, *(self._prior(term, family) for term in terms)]
         precision = np.ones(len(y)) if precision is None else precision
         design = np.hstack(blocks)
@@ -109,18 +127,35 @@ class Regressor:
         )
         return regression, leverage
 
+    def _note_exposures(self) -> None:
+        """Shrinking the weights of many small groups leaves part of their confounding. A free weight on how much
+        of the treatment each group gets removes it (Mundlak 1978)."""
+        parents = list(zip(self.scales, self.x.T, self.roles, strict=True))
+        treatment = np.hstack(
+            [
+                (scale.even if len(scale.levels) else scale.linear)(values)
+                for scale, values, role in parents
+                if role == Role.TREATMENT
+            ]
+        )
+        for j, (scale, values, role) in enumerate(parents):
+            if role == Role.LIKELY and len(scale.groups) >= MANY_GROUPS:
+                self.scales[j] = scale.exposed(values, treatment)
+
     def _prior(self, term: Term, family: Family) -> Prior:
         if family == "scale":
             return SCALE
-        if len(term.parents) > 1:
+        if len(term.parents) > 1 or term.shape == "values":
             return INTERACTION
         (j,) = term.parents
+        if term.shape == "exposure":
+            return UNSHRUNK if family == "mean" else TREATMENT_ON_LINK
         if term.shape == "curve":
             return LIKELY_CURVE if self.roles[j] >= Role.LIKELY else POSSIBLE_CURVE
         if term.shape == "linear" and len(self.scales[j].levels):
             return Prior(0.01, 0.05, doubt=0.5)  # A trend along the levels, in case they are ordered.
         if self.roles[j] == Role.TREATMENT:
-            return UNSHRUNK if family == "mean" else TREATMENT_LOGIT
+            return UNSHRUNK if family == "mean" else TREATMENT_ON_LINK
         return LIKELY_MAIN if self.roles[j] == Role.LIKELY else POSSIBLE_MAIN
 
     def _of(self, term: Term) -> Array:
@@ -133,7 +168,7 @@ class Regressor:
 
     def _expected(self, regression: Regression, family: Family) -> Array:
         predictor = regression.predict(self.x)
-        return {"mean": np.positive, "logit": expit, "scale": np.exp}[family](predictor)
+        return {"mean": np.positive, "logit": expit}.get(family, np.exp)(predictor)
 
     def _promise(self, term: Term, rest: Array) -> float:
         """A score test of the term on the residuals: its chi-square above the degrees of freedom."""

@@ -6,6 +6,8 @@ from scipy.special import ndtr, ndtri
 from causynth.records import Array
 
 SCORES = np.linspace(-6, 6, 121)
+MASS = np.diff(ndtr(np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]))
+MAX_ROWS = 20_000
 
 
 def efficient(residuals: Array) -> Array:
@@ -29,8 +31,10 @@ def noise_shape(residuals: Array) -> Array:
 
     Local lines extend the tails, and make it nearly Gaussian when rows are few.
     """
-    n = len(residuals)
-    ranked, scores = np.sort(residuals), ndtri((np.arange(n) + 0.5) / n)
+    every = -(-len(residuals) // MAX_ROWS)
+    ranked = np.sort(residuals)[every // 2 :: every]
+    n = len(ranked)
+    scores = ndtri((np.arange(n) + 0.5) / n)
     at = SCORES.clip(scores[0], scores[-1])[:, None]
     # The window widens in the tails, so that it always covers several rows.
     width = np.maximum(3 * n**-0.35, np.sort(np.abs(scores - at), axis=1)[:, [min(4, n - 1)]] / 1.5)
@@ -41,6 +45,10 @@ def noise_shape(residuals: Array) -> Array:
     slope = (weights * offsets) @ ranked / (weights * offsets**2).sum(axis=1)
     shape = np.maximum.accumulate(weights @ ranked + slope * (SCORES - centre))
     shape = shape + 1e-6 * (np.ptp(shape) or 1.0) * SCORES
-    mass = np.diff(ndtr(np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]))
-    shape -= mass @ shape
-    return shape / np.sqrt(mass @ shape**2)
+    shape -= MASS @ shape
+    return shape / np.sqrt(MASS @ shape**2)
+
+
+def entropy(shape: Array) -> float:
+    """Of noise of this shape, above that of a standard normal."""
+    return float(MASS @ np.log(np.gradient(shape, SCORES)))
