@@ -81,7 +81,7 @@ if __name__ == "__main__":
     for rows in (1_000_000, 10_000_000) if "sampling" in options.parts else ():
         measure(f"sample-{rows}", "run", generated("narrow", 5_000, 6), "--rows", rows)
     for workers in (1, 2) if "study" in options.parts else ():
-        (config := RESULTS / "study.yaml").write_text(f"compute: {{workers: {workers}}}")
-        measure(
-            f"study-{workers}", "study", "spurious", "--dataset", "collider", "--repetitions", 30, "--config", config
+        (config := RESULTS / "study.yaml").write_text(
+            f"{{datasets: [collider], repetitions: 60, compute: {{workers: {workers}}}}}"
         )
+        measure(f"study-{workers}", "study", "spurious", "--config", config)
