@@ -49,6 +49,13 @@ def test_a_confounder_with_many_levels(fit, people, rng, spell):
     assert effect(fit(people, [*COVARIATES, "grp"])) == pytest.approx(real.params["t"], abs=real.bse["t"] / 2)
 
 
+def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
+    clinic, beds = rng.integers(40, size=N), rng.choice(900, 40, replace=False) + 20
+    people["beds"], people["t"] = beds[clinic], clinic % 2
+    people["y"] = rng.normal(0, 0.5, 40)[clinic] - 4 * people["t"] + people["severity"] + rng.normal(size=N)
+    assert effect(fit(people, [*COVARIATES, "beds"], randomized=True)) == pytest.approx(-4, abs=0.5)
+
+
 def test_an_effect_that_differs_between_groups(fit, people, rng):
     people["y"] = 8 * people["severity"] - people["t"] * (2 + 8 * people["diabetes"]) + rng.normal(0, 10, N)
     real, fake = (smf.ols("y ~ t * diabetes + severity", each).fit() for each in (people, fit(people).sample(10_000)))

@@ -79,6 +79,7 @@ def test_compressed(read):
         ("a,b\n" + "".join(f"{i}.5,x\n" for i in range(20)) + "SECRET,x\n", 'line 22, column "a"'),
         ("a,b\nKöln,2\n".encode("latin-1"), "not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+        (b"a,b\n1\0,2\n", "NUL character"),
     ],
 )
 def test_refusals_name_the_cause_and_no_cell(read, text, message):

@@ -44,8 +44,8 @@ def parquet_batches(url: str) -> Iterator[pa.Table]:
 def sniff_separator(url: str) -> str:
     with _opened(url, "rt", encoding="utf-8-sig") as file:
         lines = file.readlines(SNIFFED_CHARACTERS)
-    sample = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
+        sample = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
+        dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
     return (dialect and dialect.delimiter) or ","
 
 
@@ -136,8 +136,8 @@ def _opened(url: str, mode: str, **text: str) -> Iterator[IO[Any]]:
     try:
         with filesystem.open(path, mode, compression=compression, **text) as file:
             yield file
-    except csv.Error:
-        raise InputError(f"{url} cannot be read as CSV. Look for an unclosed quote.") from None
+    except (csv.Error, clevercsv.Error):
+        raise InputError(f"{url} cannot be read as CSV. Look for an unclosed quote, or a NUL character.") from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         if compression is None or getattr(error, "errno", None):
             raise

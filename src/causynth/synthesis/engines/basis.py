@@ -5,6 +5,7 @@ from functools import cache
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import qmc
@@ -14,6 +15,8 @@ from causynth.records import Array, Record
 from causynth.table.limits import MAX_CAUSE_LEVELS
 
 MAX_LEVELS = 40
+MANY_GROUPS = 10
+MIN_WITHIN = 0.1
 MAX_CODES = 150
 ROWS_PER_CODE = 10
 CURVE_LENGTH = 2.0
@@ -33,7 +36,8 @@ class Scale(Record):
     knots: Array
     scores: Array
     exposure: Array = np.empty(0)
-    """For each of the `groups`, the mean of the treatment's features."""
+    """For each of the `groups`, the mean treatment. Shrinking the weights of many small groups leaves part of their
+    confounding, and a free weight on this removes it (Mundlak 1978)."""
 
     @classmethod
     def fit(cls, values: Array, is_category: bool, in_full: bool) -> Self:
@@ -59,8 +63,17 @@ class Scale(Record):
         return self.levels if len(self.levels) else self.values
 
     def exposed(self, values: Array, treatment: Array) -> Self:
-        members = indicators(values, self.groups)
-        return self.model_copy(update={"exposure": members.T @ treatment / members.sum(axis=0)[:, None]})
+        """With its `exposure`, unless the groups all but fix the treatment, whose effect would then pass to them."""
+        if len(self.groups) < MANY_GROUPS:
+            return self
+        grouped = pd.DataFrame(treatment).groupby(values)
+        within = np.square(treatment - grouped.transform("mean").to_numpy()).mean(axis=0).sum()
+        if within < MIN_WITHIN * treatment.var(axis=0).sum():
+            return self
+        return self.model_copy(update={"exposure": grouped.mean().loc[self.groups].to_numpy()})
+
+    def contrasts(self, values: Array) -> Array:
+        return self.even(values) if len(self.levels) else self.linear(values)
 
     def linear(self, values: Array) -> Array:
         return ((values - self.mean) / self.spread)[:, None]

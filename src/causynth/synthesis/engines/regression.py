@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import chdtrc, expit, logit
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import Role, Task
@@ -11,7 +11,6 @@ from causynth.synthesis.engines.basis import MAX_LEVELS, Scale, Term
 from causynth.synthesis.engines.evidence import UNSHRUNK, Family, Prior, fit_groups
 from causynth.synthesis.engines.splits import Predictor
 
-MANY_GROUPS = 10
 MAX_CURVES = 12
 MAX_FREE_PARENTS = 6
 ROWS_PER_PARENT = 50
@@ -51,13 +50,7 @@ class Regressor:
 
     def __init__(self, task: Task) -> None:
         self.x, self.roles = task.x, task.roles
-        # A confounder, such as the hospital, must be held level by level, even if its codes were read as numbers.
-        self.scales = [
-            Scale.fit(values, count > 2, in_full=task.is_declared and role >= Role.LIKELY)
-            for values, count, role in zip(self.x.T, task.levels, self.roles, strict=True)
-        ]
-        if task.is_declared and Role.TREATMENT in self.roles:
-            self._note_exposures()
+        self.scales = _scales(task)
         self.distinct = [len(np.unique(values)) for values in self.x.T]
         self.varying = [j for j, count in enumerate(self.distinct) if count > 1]
         self._features: dict[Term, Array] = {}
@@ -66,9 +59,6 @@ class Regressor:
         """Each parent's own terms, then interactions between the parents that matter most."""
         terms = [Term(shape="linear", parents=(j,)) for j in self.varying]
         terms += [Term(shape="levels", parents=(j,)) for j in self.varying if len(self.scales[j].levels)]
-        for j in self.varying if family != "scale" else ():
-            terms += [Term(shape="values", parents=(j,))] * bool(len(self.scales[j].values))
-            terms += [Term(shape="exposure", parents=(j,))] * bool(len(self.scales[j].exposure))
         size = int(np.clip(len(y) // 8, 5, 12))
         # Among many parents and few rows, bends cancel each other on the real rows and run wild on drawn ones.
         is_crowded = len(self.varying) > MAX_FREE_PARENTS and len(y) < ROWS_PER_PARENT * len(self.varying)
@@ -79,6 +69,7 @@ class Regressor:
             rest = y - self._expected(self.fit(y, family, terms)[0], family)
             curves = sorted(curves, key=lambda term: -self._promise(term, rest))[:MAX_CURVES]
         terms = [term for term in (*terms, *curves) if family != "scale" or term.parents[0] in bending]
+        terms += self._group_terms(y, family, terms) if family != "scale" else []
         if family == "scale" or len(bending) < 2:
             return terms
         leading, rest = bending, y
@@ -96,9 +87,9 @@ class Regressor:
         products = sorted(products, key=lambda term: -self._promise(term, rest))[: 2 * MAX_INTERACTING]
         terms += [term for term in products if self._promise(term, rest) >= needed or not needed]
         joint = tuple(j for j in leading if len(self.scales[j].levels) <= MAX_LEVELS)[:MAX_INTERACTING]
-        return terms + [Term(shape="joint", parents=joint, size=2 * int(np.clip(len(y) // 8, 10, 32)))] * (
-            len(joint) > 1
-        )
+        if len(joint) > 1:
+            terms.append(Term(shape="joint", parents=joint, size=2 * int(np.clip(len(y) // 8, 10, 32))))
+        return terms
 
     def fit(
         self, y: Array, family: Family, terms: list[Term], precision: Array | None = None
@@ -107,10 +98,7 @@ class Regressor:
         blocks = [np.ones((len(y), 1)), *map(self._of, terms)]
         groups = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         mean = (y.sum() + 0.5) / (len(y) + 1)
-        start = {
-            "mean": 0.0,
-            "logit": logit(mean),
-        }.get(family, np.log(abs(mean)))
+        start = {"mean": 0.0, "logit": logit(mean)}.get(family, np.log(abs(mean)))
         priors = [UNSHRUNK, *(self._prior(term, family) for term in terms)]
         precision = np.ones(len(y)) if precision is None else precision
         design = np.hstack(blocks)
@@ -127,20 +115,17 @@ class Regressor:
         )
         return regression, leverage
 
-    def _note_exposures(self) -> None:
-        """Shrinking the weights of many small groups leaves part of their confounding. A free weight on how much
-        of the treatment each group gets removes it (Mundlak 1978)."""
-        parents = list(zip(self.scales, self.x.T, self.roles, strict=True))
-        treatment = np.hstack(
-            [
-                (scale.even if len(scale.levels) else scale.linear)(values)
-                for scale, values, role in parents
-                if role == Role.TREATMENT
-            ]
-        )
-        for j, (scale, values, role) in enumerate(parents):
-            if role == Role.LIKELY and len(scale.groups) >= MANY_GROUPS:
-                self.scales[j] = scale.exposed(values, treatment)
+    def _group_terms(self, y: Array, family: Family, terms: list[Term]) -> list[Term]:
+        """A weight for each value of a number that behaves like a code, and the groups' exposures."""
+        codes = [j for j in self.varying if len(self.scales[j].values)]
+        if codes:
+            rest = y - self._expected(self.fit(y, family, terms)[0], family)
+            codes = [j for j in codes if _differs_by_value(rest, self.x[:, j])]
+        groups = [j for j in self.varying if len(self.scales[j].levels) or j in codes]
+        return [
+            *(Term(shape="values", parents=(j,)) for j in codes),
+            *(Term(shape="exposure", parents=(j,)) for j in groups if len(self.scales[j].exposure)),
+        ]
 
     def _prior(self, term: Term, family: Family) -> Prior:
         if family == "scale":
@@ -177,3 +162,21 @@ class Regressor:
         total = scores.sum(axis=0)
         spread = scores.T @ scores + 1e-9 * (rest @ rest + 1e-300) * np.eye(len(total))
         return float(total @ np.linalg.solve(spread, total) - 1.5 * (len(total) - 1))
+
+
+def _scales(task: Task) -> list[Scale]:
+    """A confounder, such as the hospital, is held level by level, even if its codes were read as numbers."""
+    parents = list(zip(task.x.T, task.levels, task.roles, strict=True))
+    scales = [Scale.fit(x, levels > 2, task.is_declared and role >= Role.LIKELY) for x, levels, role in parents]
+    both = list(zip(scales, parents, strict=True))
+    treatment = [scale.contrasts(x) for scale, (x, _, role) in both if role == Role.TREATMENT]
+    if not (task.is_declared and treatment):
+        return scales
+    return [scale.exposed(x, np.hstack(treatment)) if role == Role.LIKELY else scale for scale, (x, _, role) in both]
+
+
+def _differs_by_value(rest: Array, values: Array) -> bool:
+    """A score test of a mean for each value."""
+    codes = np.unique(values, return_inverse=True)[1]
+    statistic = np.sum(np.bincount(codes, rest) ** 2 / (np.bincount(codes, rest**2) + 1e-300))
+    return bool(chdtrc(codes.max(), statistic) < 0.01)

@@ -42,21 +42,16 @@ def fit_one(task: Task) -> Number | Category:
 
 def _fit_number(task: Task) -> Number:
     """Parents add to a number, unless it is skewed and they rather multiply it, as with costs and counts."""
-    y, regressor = task.y, Regressor(task)
-    is_skewed = (
-        bool(task.parents)
-        and len(y) >= MIN_SKEWED_ROWS
-        and y.min() >= 0
-        and y.std() > 1e-9 * y.mean()
-        and skew(y) > MIN_SKEW
-    )
+    regressor, is_skewed = Regressor(task), bool(task.parents) and _is_skewed(task.y)
     if is_skewed and (count := Count.fit(task, regressor)):
         return count.calibrated(task)
-    fits = [
-        LocationScale.fit(task, regressor, logged)
-        for logged in ([False, True] if is_skewed and y.min() > 0 else [False])
-    ]
-    return min(fits, key=lambda each: each[1])[0].calibrated(task)
+    scales = [False, True] if is_skewed and task.y.min() > 0 else [False]
+    best, _ = min((LocationScale.fit(task, regressor, logged) for logged in scales), key=lambda fit: fit[1])
+    return best.calibrated(task)
+
+
+def _is_skewed(y: Array) -> bool:
+    return len(y) >= MIN_SKEWED_ROWS and y.min() >= 0 and y.std() > 1e-9 * y.mean() and skew(y) > MIN_SKEW
 
 
 def _fit_category(task: Task) -> Category:
