@@ -14,7 +14,7 @@ INTRODUCTION = f"A simulated trial of 1,000 patients. The drug's true effect on 
 def demo_job(out: str) -> Job:
     table, content = f"{out}/trial.csv", csv_bytes(simulate_trial(1_000, np.random.default_rng(0)))
     if exists(table) and read_bytes(table) != content:
-        raise InputError(f"{table} is not the demo's table, and would be overwritten. Choose another --out.")
+        raise InputError(f"{table} is not the demo's table, and would be overwritten. Move it, or change --out.")
     write_bytes(table, content)
     return Job(
         input=table, out=out, treatment="treated", outcome="sbp_12_weeks", covariates=COVARIATES, randomized=True
