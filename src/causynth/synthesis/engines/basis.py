@@ -30,7 +30,7 @@ class Scale(Record):
     spread: float
     levels: Array
     """The frequent levels of a category; empty for a number."""
-    values: Array
+    values: Array = np.empty(0)
     """The values of a number that has so few that they may be codes."""
     shares: Array
     knots: Array
