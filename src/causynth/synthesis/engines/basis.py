@@ -44,8 +44,8 @@ class Scale(Record):
         """A parent that is held `in_full` keeps all its levels."""
         mean, spread = values.mean(), values.std() or 1.0
         levels = frequent_levels(values, MAX_CAUSE_LEVELS if in_full else MAX_LEVELS) if is_category else np.empty(0)
-        distinct = np.unique(values)
-        may_be_codes = in_full and not is_category and 2 < len(distinct) <= min(len(values) / ROWS_PER_CODE, MAX_CODES)
+        distinct = np.unique(values) if in_full and not is_category else np.empty(0)
+        may_be_codes = 2 < len(distinct) <= min(len(values) / ROWS_PER_CODE, MAX_CODES)
         shares = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
         knots = (np.quantile(values, shares) - mean) / spread
         return cls(

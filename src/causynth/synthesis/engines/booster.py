@@ -103,13 +103,15 @@ def _missed(task: Task, x: Array, y: Array, chance: Array, taken: list[int]) -> 
     rest, weights, missed = y - chance, chance * (1 - chance), []
     rest = rest - weights * rest.sum() / weights.sum()
     for j, levels in enumerate(task.levels):
+        if j in taken:
+            continue
         if levels:
             sums, sizes = (np.bincount(x[:, j].astype(int), each) for each in (rest, weights))
         else:
             centred = x[:, j] - np.average(x[:, j], weights=weights)
             centred /= centred.std() or 1
             sums, sizes = np.array([centred @ rest]), np.array([weights @ centred**2])
-        if j not in taken and chdtrc(max(np.count_nonzero(sizes) - 1, 1), np.sum(sums**2 / (sizes + 1))) < CLEAR:
+        if chdtrc(max(np.count_nonzero(sizes) - 1, 1), np.sum(sums**2 / (sizes + 1))) < CLEAR:
             missed.append(j)
     return missed
 

@@ -27,11 +27,11 @@ class Calibrated(NumberMechanism):
     arm_shifts: Array = np.empty(0)
 
     @abstractmethod
-    def unwarped(self, x: Array, shift: Array | float, noise: Array) -> Array:
-        """The model's draw with `shift` added to its location. `noise` may have a row for each of several draws."""
+    def unwarped(self, x: Array, noise: Array) -> Array:
+        """The model's draw, its location moved by `shift`. `noise` may have a row for each of several draws."""
 
     def draw(self, x: Array, noise: Array) -> Array:
-        return self.warped(self.unwarped(x, self.shift(x), noise))
+        return self.warped(self.unwarped(x, noise))
 
     def expected(self, x: Array) -> Array:
         return self.draw(x, QUANTILES).mean(axis=0)

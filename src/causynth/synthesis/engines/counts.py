@@ -48,17 +48,17 @@ class Count(Calibrated):
         best = minimize_scalar(lambda log: -_law(mean, np.exp(log)).logpmf(y).sum(), bounds=(-4, 10), method="bounded")
         return cls(least=least, log_mean=log_mean, log_range=(fitted.min() - 2, fitted.max() + 2), size=np.exp(best.x))
 
-    def unwarped(self, x: Array, shift: Array | float, noise: Array) -> Array:
-        return self._quantile(self._location(x, shift), noise)
+    def unwarped(self, x: Array, noise: Array) -> Array:
+        return self._quantile(self._location(x), noise)
 
     def expected(self, x: Array) -> Array:
         """Quantiles of counts are slow, and depend on the parents through the location alone."""
-        location = self._location(x, self.shift(x))
+        location = self._location(x)
         grid = np.linspace(location.min(), location.max(), GRID)
         return np.interp(location, grid, self.warped(self._quantile(grid, QUANTILES)).round().mean(axis=0))
 
-    def _location(self, x: Array, shift: Array | float) -> Array:
-        return self.log_mean.predict(x).clip(*self.log_range) + shift
+    def _location(self, x: Array) -> Array:
+        return self.log_mean.predict(x).clip(*self.log_range) + self.shift(x)
 
     def _quantile(self, location: Array, noise: Array) -> Array:
         """Each count is spread over the numbers that round to it, so that a warp can divide it."""

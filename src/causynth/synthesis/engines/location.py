@@ -61,7 +61,8 @@ class LocationScale(Calibrated):
         widths = spread * scale * np.std(residuals / scale) + 1e-300
         return mechanism, float(entropy(shape) + np.log(widths).mean() + logged * centre)
 
-    def unwarped(self, x: Array, shift: Array | float, noise: Array) -> Array:
+    def unwarped(self, x: Array, noise: Array) -> Array:
         scale = np.exp(self.log_scale.predict(x).clip(*np.log(self.scale_range)))
         y = self.centre + self.spread * (self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals))
-        return np.exp(np.minimum(y + shift, MAX_LOG)) if self.logged else y + shift
+        y = y + self.shift(x)
+        return np.exp(np.minimum(y, MAX_LOG)) if self.logged else y

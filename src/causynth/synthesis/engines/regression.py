@@ -133,13 +133,11 @@ class Regressor:
         if len(term.parents) > 1 or term.shape == "values":
             return INTERACTION
         (j,) = term.parents
-        if term.shape == "exposure":
-            return UNSHRUNK if family == "mean" else TREATMENT_ON_LINK
         if term.shape == "curve":
             return LIKELY_CURVE if self.roles[j] >= Role.LIKELY else POSSIBLE_CURVE
         if term.shape == "linear" and len(self.scales[j].levels):
             return Prior(0.01, 0.05, doubt=0.5)  # A trend along the levels, in case they are ordered.
-        if self.roles[j] == Role.TREATMENT:
+        if self.roles[j] == Role.TREATMENT or term.shape == "exposure":
             return UNSHRUNK if family == "mean" else TREATMENT_ON_LINK
         return LIKELY_MAIN if self.roles[j] == Role.LIKELY else POSSIBLE_MAIN
 
