@@ -44,12 +44,13 @@ def running(*command, **options):
 
 
 @contextmanager
-def serving(folder, *options):
+def serving(folder, port, *options):
     """`causynth serve` with a database of its own, from when its server answers until it has stopped cleanly."""
     variables = os.environ | {"PREFECT_HOME": str(folder / "home")}
-    with running(BIN / "causynth", "serve", *options, env=variables, stdout=subprocess.PIPE, cwd=folder) as server:
+    command = BIN / "causynth", "serve", "--port", port, *options
+    with running(*command, env=variables, stdout=subprocess.PIPE, cwd=folder) as server:
         try:
-            assert "The Prefect UI is at http://127.0.0.1" in server.stdout.readline()
+            assert f"The Prefect UI is at http://127.0.0.1:{port}" in server.stdout.readline()
             yield
         finally:
             server.terminate()
@@ -224,7 +225,7 @@ def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(job):
 def test_a_run_from_the_ui_form_publishes_to_s3(job, browser, tmp_path):
     port = free_port()
     address = f"http://127.0.0.1:{port}"
-    with serving(tmp_path, "--port", port):
+    with serving(tmp_path, port):
         page = browser.new_page()
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())
         found = wait_for(
@@ -246,20 +247,20 @@ def test_serve_runs_a_job_file_on_a_schedule_that_outlasts_a_restart(trial, cli,
     (tmp_path / "jobs").mkdir()
     (tmp_path / "jobs" / "my trial.yaml").write_text(yaml.safe_dump({"input": "../trial.csv", "out": "out", **QUICK}))
     port, job = free_port(), {"job": {"input": trial, "out": "elsewhere", "required": [["age", "bmi"]]}}
-    command, api = ("--port", port, "--config", "jobs/my trial.yaml"), f"http://127.0.0.1:{port}/api/deployments"
-    refused = cli("serve", *command, "--cron", "nightly")
+    command, api = ("--config", "jobs/my trial.yaml"), f"http://127.0.0.1:{port}/api/deployments"
+    refused = cli("serve", "--port", port, *command, "--cron", "nightly")
     assert (refused.returncode, "five fields" in refused.stderr) == (2, True)
 
     def deployed(name):
         return (reply := httpx.get(f"{api}/name/synthesize/{name}")).is_success and reply.json()
 
-    with serving(tmp_path, *command, "--cron", "* * * * *"):
+    with serving(tmp_path, port, *command, "--cron", "* * * * *"):
         wait_for(lambda: deployed("my-trial.yaml"))
         # What the UI's Edit and Schedule buttons send.
         edit = {"parameters": job, "schedules": [{"schedule": {"cron": "0 0 29 2 *"}}]}
         httpx.patch(f"{api}/{deployed('local')['id']}", json=edit).raise_for_status()
         first_start = deployed("my-trial.yaml")["updated"]
-    with serving(tmp_path, *command):
+    with serving(tmp_path, port, *command):
         wait_for(lambda: deployed("my-trial.yaml")["updated"] != first_start)
         wait_for((tmp_path / "jobs" / "out" / "release" / "latest.json").exists, 240)
         crons = [deployed(name)["schedules"][0]["schedule"]["cron"] for name in ("local", "my-trial.yaml")]
