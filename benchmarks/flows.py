@@ -45,7 +45,7 @@ def demo_without_orchestration() -> float:
     schema, synthetic = model.model.table, model.sample(len(real))
     resample_graphs(model.problem(real, schema), model.model.structure.graph, range(RESAMPLES), 0, SECONDS)
     unmet_schema([real], schema, within_ranges=False), unmet_schema([synthetic], schema, within_ranges=True)
-    comparison = Comparison(real, lambda: [synthetic], schema)
+    comparison = Comparison(real, lambda: [synthetic], schema, declared=job)
     assessment = comparison.assess(Rehearsal(real, schema, job.gate).run(refitter(model)), job.gate, job)
     render_report(comparison, assessment, Context({}, graph=model.graph_))
     return time.monotonic() - started

@@ -5,13 +5,15 @@ pull:
       directory: /tmp
 
 definitions:
+  # A run takes its settings from the job file. An input or an out that is set here overrides the file's.
   job: &job
+    job_file: "{{ $CAUSYNTH_JOB }}"
     input: "{{ $CAUSYNTH_INPUT }}"
     out: "{{ $CAUSYNTH_OUT }}"
   synthesis: &synthesis
     entrypoint: causynth_flows.synthesis:synthesize
     work_pool: {name: causynth}
-    parameters: {job: *job}
+    parameters: *job
 
 deployments:
   - <<: *synthesis
@@ -38,12 +40,11 @@ deployments:
   - name: on-demand
     entrypoint: causynth_flows.synthesis:discover_graph
     work_pool: {name: causynth}
-    parameters: {job: *job}
+    parameters: *job
     concurrency_limit: 2
 
   - name: on-demand
     entrypoint: causynth_flows.study:study
     work_pool: {name: causynth-studies}
-    parameters:
-      job: {name: spurious, out: "{{ $CAUSYNTH_OUT }}/studies"}
+    parameters: {name: spurious, out: "{{ $CAUSYNTH_STUDIES }}"}
     concurrency_limit: 1

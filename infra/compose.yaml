@@ -16,7 +16,8 @@ x-causynth: &causynth
     AWS_SECRET_ACCESS_KEY: ${S3_PIPELINE_SECRET:?run infra/make-env.sh}
     AWS_EC2_METADATA_DISABLED: "true"
     CAUSYNTH_DASK_ADDRESS: tcp://dask-scheduler:8786
-    CAUSYNTH_INPUT: ${CAUSYNTH_INPUT:-s3://causynth/input/table.csv}
+    CAUSYNTH_JOB: ${CAUSYNTH_JOB:-}
+    CAUSYNTH_INPUT: ${CAUSYNTH_INPUT-s3://causynth/input/table.csv}
     CAUSYNTH_OUT: s3://causynth
 
 x-s3: &s3

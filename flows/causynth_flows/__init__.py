@@ -8,7 +8,7 @@ from causynth.lazy import lazy_exports
 if TYPE_CHECKING:
     from causynth_flows.job import Job
     from causynth_flows.synthesis import discover_graph, synthesize
-    from causynth_tasks.publishing import Release
+    from causynth_tasks.release import Release
 
 __all__ = ["Job", "Release", "discover_graph", "synthesize"]
 
@@ -16,7 +16,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Job": "causynth_flows.job",
-        "Release": "causynth_tasks.publishing",
+        "Release": "causynth_tasks.release",
         "discover_graph": "causynth_flows.synthesis",
         "synthesize": "causynth_flows.synthesis",
     },

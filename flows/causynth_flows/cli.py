@@ -41,6 +41,7 @@ def run(
         list[str] | None, typer.Option(help="A column measured before the treatment. Repeatable.")
     ] = None,
     randomized: Randomized = False,
+    person: Annotated[str | None, typer.Option(help="The column that tells whose a row is.")] = None,
     format: Annotated[str | None, typer.Option(help="parquet or csv.")] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
@@ -59,6 +60,7 @@ def run(
             outcome=outcome,
             covariates=covariate or None,
             randomized=randomized or None,
+            person=person,
             format=format,
         )
         _synthesize(job)
@@ -85,7 +87,8 @@ def init(
     with session("Reading"):
         from causynth_flows.commands.init import write_template
 
-        write_template(input, job, config)
+        if question := write_template(input, job, config):
+            say(question)
         say(f"Wrote {job}. Correct it, then run: causynth run --config {job}")
 
 
@@ -216,7 +219,7 @@ def study(
 
 @app.command()
 def serve(
-    config: Annotated[str | None, typer.Option(help="A job file to deploy, as it stands now.")] = None,
+    config: Annotated[str | None, typer.Option(help="A job file to deploy. Each run reads it anew.")] = None,
     cron: Annotated[str | None, typer.Option(help='When to run that job, such as "0 2 * * *".')] = None,
     timezone: Annotated[str, typer.Option(help="The zone of --cron, such as Europe/Paris.")] = "UTC",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 4200,
@@ -252,9 +255,14 @@ def _synthesize(job: "Job") -> None:
         from causynth_flows.synthesis import synthesize
 
         release = synthesize(job)
-    for check in read_json(release.manifest)["checks"]:
-        if check["check"] in ("Treatment effect", "Association"):
-            say(f"\n{check['check']}: {check['detail']}")
-    say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
+    if release.kept:
+        say("\nKept the last release. Nothing new was published.", "bold green")
+    else:
+        for check in read_json(release.manifest)["checks"]:
+            if check["check"] in ("Treatment effect", "Association"):
+                say(f"\n{check['check']}: {check['detail']}")
+        say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
+    if release.note:
+        say(release.note)
     say("\n".join([*(f"  Table    {table}" for table in release.tables), f"  Report   {release.report}"]))
     say(f"  Private  {release.private}  (real rows and the model: do not share)")

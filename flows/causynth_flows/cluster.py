@@ -4,15 +4,16 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
+from distributed import LocalCluster
 from prefect import Task
 from prefect.client.orchestration import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
-from prefect_dask import DaskTaskRunner
+from prefect_dask import DaskTaskRunner, PrefectDaskClient
 
 from causynth.errors import CausynthError, InputError
 from causynth.threads import one_blas_thread
@@ -24,6 +25,18 @@ T = TypeVar("T")
 MAX_LOCAL_WORKERS = 8
 PATIENCE_SECONDS = 40.0
 """How long work waits for a worker that can take it. Dask itself would wait forever."""
+
+
+class _RunnerOn(DaskTaskRunner):
+    """Left to itself, the runner adopts the caller's Dask client, whose cluster may not be cleared for real rows."""
+
+    def __init__(self, client: PrefectDaskClient) -> None:
+        super().__init__()
+        self._own_client = client
+
+    @property
+    def client(self) -> PrefectDaskClient:
+        return self._own_client
 
 
 class Cluster:
@@ -100,17 +113,15 @@ def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]
         "scheduler_kwargs": {"dashboard": False},
         "silence_logs": logging.CRITICAL,
     }
-    runner = (
-        DaskTaskRunner(address=compute.dask_address) if compute.dask_address else DaskTaskRunner(cluster_kwargs=local)
-    )
     # Without the address of a temporary Prefect server, each worker would start one of its own.
     server = temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)})
     # The thread limit is the process's, so workers that share it must not lift it for each other.
-    with server, runner, one_blas_thread():
+    with server, one_blas_thread(), ExitStack() as stack:
+        scheduler = compute.dask_address or stack.enter_context(LocalCluster(**local))
         try:
-            runner.client  # noqa: B018  (connects)
+            client = stack.enter_context(PrefectDaskClient(scheduler, set_as_default=False))
         except OSError:
             raise InputError("compute.dask_address: no Dask scheduler answers there.") from None
-        cluster = Cluster(runner, compute)
+        cluster = Cluster(stack.enter_context(_RunnerOn(client)), compute)
         cluster.require_gpu()
         yield cluster

@@ -1,12 +1,13 @@
-"""A job: the YAML file, the flow's parameter and the form in the Prefect UI."""
+"""A job: the YAML file, and the parameter that an ETL gives the flow."""
 
 from os import fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import yaml
-from pydantic import ConfigDict, Field
+from pydantic import Field, model_validator
 
+from causynth.credentials import holds_secret
 from causynth.errors import InputError, settings_errors
 from causynth.settings import Settings
 from causynth.storage import Url, read_text
@@ -15,7 +16,6 @@ from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph
 
 _LOCATIONS = ("input", "out", "graph", "expectations", "table", "data")
-_FIRST_IN_FORM = ("input", "out", "treatment", "outcome", "randomized", "covariates", "graph", "rows")
 
 S = TypeVar("S", bound=Settings)
 
@@ -30,19 +30,21 @@ class Compute(Settings):
     )
 
 
-def _as_form(schema: dict[str, Any]) -> None:
-    # Prefect checks a deployment's parameters with every key named "required" removed, our setting included,
-    # and would then refuse it as unknown. The model still refuses settings that it does not know.
-    del schema["additionalProperties"]
-    fields = schema["properties"]
-    schema["properties"] = {
-        name: fields[name] | {"position": i} for i, name in enumerate(dict.fromkeys([*_FIRST_IN_FORM, *fields]))
-    }
+class FlowParameter(Settings):
+    """Settings that Prefect stores."""
+
+    @model_validator(mode="after")
+    def _no_secrets(self) -> Self:
+        for name in _LOCATIONS:
+            if holds_secret(getattr(self, name, None) or ""):
+                raise ValueError(
+                    f'the URL of "{name}" holds a password, token or key, which Prefect would store. Use '
+                    '"password_env" or "password_block" for a database, and the environment for a store'
+                )
+        return self
 
 
-class Job(RunSettings):
-    model_config = ConfigDict(json_schema_extra=_as_form)
-
+class Job(RunSettings, FlowParameter):
     out: str = Field(description="The folder or s3:// prefix under which release/ and private/ are written.")
     compute: Compute = Field(Compute(), description="Where repetitions and large samples run.")
 
@@ -55,6 +57,26 @@ def read_job(url: Url | None, **overrides: Any) -> Job:
         if url is None and overrides.get(name) is None:
             raise InputError(f"Give {option}, or a job file as --config.")
     return read_settings(Job, url, **overrides)
+
+
+def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
+    """A flow run's job: the file, under what `job` changes from the defaults, under the form's filled fields.
+
+    So whatever a form leaves empty, or fills with a default, stays as the file has it.
+    """
+    typed = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
+    filled = {name: value for name, value in typed.items() if value}
+    job_file = job_file.strip()
+    if job and not (job_file or filled):
+        return job
+    if holds_secret(job_file):
+        raise InputError("The job file's URL holds a password, token or key. Put it in the environment.")
+    settings = _read_yaml(job_file) if job_file else {}
+    for name, value in (job.model_dump(exclude_defaults=True) if job else {}).items():
+        is_section = isinstance(value, dict) and isinstance(settings.get(name), dict)
+        settings[name] = settings[name] | value if is_section else value
+    with settings_errors(job_file or 'This run has no "job_file"'):
+        return kind(**settings | filled)
 
 
 def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:

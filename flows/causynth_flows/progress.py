@@ -25,3 +25,7 @@ class Progress:
         self.done += 1
         logger.info(name, extra={"seconds": time.monotonic() - started})
         update_progress_artifact(self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}")
+
+    def finish(self, description: str) -> None:
+        """End early, with nothing left to do."""
+        update_progress_artifact(self.artifact, 100, description=description)

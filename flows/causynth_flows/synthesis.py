@@ -5,26 +5,65 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prefect import flow
+from pydantic.json_schema import SkipJsonSchema
 
 from causynth.discovery import TORCH_METHODS
 from causynth.errors import InputError
 from causynth.synthesis.engines import TORCH_ENGINES
 from causynth_flows.cluster import Cluster, dask_cluster
-from causynth_flows.job import Job
+from causynth_flows.job import Job, job_of_run
 from causynth_flows.progress import Progress
 from causynth_tasks.checking import check, plan_refits, refit
 from causynth_tasks.ingestion import ingest, validate
-from causynth_tasks.publishing import Release, publish
+from causynth_tasks.publishing import publish
+from causynth_tasks.release import Release
 from causynth_tasks.store import Run
 from causynth_tasks.structure import learn_structure, resample_graph, settle_structure
+from causynth_tasks.succession import follow_releases
 from causynth_tasks.synthesis import synthesize_part, train
 
+# A deployment's form has flat fields only. Prefect replaces a parameter whole, so a nested job would lose
+# every setting that a schedule's form did not repeat.
+Hidden = SkipJsonSchema[Job | None]
 
-@flow(name="synthesize", persist_result=False)
-def synthesize(job: Job) -> Release:
-    """Turn a sensitive table into a synthetic one, and publish it if it passes the privacy and fidelity checks."""
+
+@flow(
+    name="synthesize",
+    description="Make a synthetic table, and publish it if it passes the checks.",
+    persist_result=False,
+)
+def synthesize(
+    job: Hidden = None,
+    job_file: str = "",
+    input: str = "",
+    out: str = "",
+    treatment: str = "",
+    outcome: str = "",
+    randomized: bool = False,
+    rows: int = 0,
+) -> Release:
+    """Turn a sensitive table into a synthetic one, and publish it if it passes the privacy and fidelity checks.
+
+    Args:
+        job: The whole job, for callers in Python.
+        job_file: A job file's path or URL. Fields that are left empty below stay as it has them.
+        input: A CSV, Parquet or Excel file, or a folder. Never type a password here.
+        out: The folder or s3:// prefix under which release/ and private/ are written.
+        treatment: The column whose effect is studied.
+        outcome: The column that the treatment may affect.
+        randomized: Whether the treatment was assigned at random.
+        rows: Rows to make. With 0, as many as the job file says, or as the input has.
+    """
+    question = {"treatment": treatment, "outcome": outcome, "randomized": randomized}
+    job = job_of_run(Job, job, job_file, input=input, out=out, rows=rows, **question)
     progress, torch = Progress(stages=7), job.engine in TORCH_ENGINES
-    with _validated_run(job, progress) as run:
+    with _validated_run(job, progress) as validated:
+        run = follow_releases(validated)
+        if isinstance(run, Release):
+            progress.finish("The last release was kept")
+            return run
+        if run != validated:
+            validate(run)
         with dask_cluster(job.compute) as cluster:
             with progress.stage("Learn structure"):
                 _structure(run, job, cluster)
@@ -40,9 +79,17 @@ def synthesize(job: Job) -> Release:
             return publish(run, parts)
 
 
-@flow(name="discover", persist_result=False)
-def discover_graph(job: Job) -> str:
-    """Find a table's causal graph. Returns its URL, which is under private/."""
+@flow(name="discover", description="Find a table's causal graph.", persist_result=False)
+def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out: str = "") -> str:
+    """Find a table's causal graph. Returns its URL, which is under private/.
+
+    Args:
+        job: The whole job, for callers in Python.
+        job_file: A job file's path or URL. Fields that are left empty below stay as it has them.
+        input: A CSV, Parquet or Excel file, or a folder. Never type a password here.
+        out: The folder or s3:// prefix under which private/ is written.
+    """
+    job = job_of_run(Job, job, job_file, input=input, out=out)
     progress = Progress(stages=3)
     with _validated_run(job, progress) as run, dask_cluster(job.compute) as cluster, progress.stage("Learn structure"):
         return _structure(run, job, cluster)

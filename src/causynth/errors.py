@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from causynth.credentials import without_secrets
+
 T = TypeVar("T")
 
 _PLAINER = {"list_type": "this takes a list, such as [a, b]", "missing": "this setting is needed"}
@@ -15,6 +17,9 @@ _PLAINER = {"list_type": "this takes a list, such as [a, b]", "missing": "this s
 
 class CausynthError(Exception):
     """The base of all errors whose message is safe to log."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class InputError(CausynthError, ValueError):

@@ -25,6 +25,11 @@ def show_summary(run: Run, assessment: Assessment) -> None:
     create_markdown_artifact("\n\n".join(sections), key="causynth-summary", description="The verdict and the scores")
 
 
+def show_kept(note: str, report: str) -> None:
+    sections = ["# The last release was kept", plain(note), f"Report: {plain(report)}"]
+    create_markdown_artifact("\n\n".join(sections), key="causynth-summary", description="Nothing new was published")
+
+
 def show_graph(graph: CausalGraph, studied: Sequence[Name]) -> None:
     if image := graph_figure(graph, studied):
         create_image_artifact(image, key="causynth-graph", description="The causal graph")

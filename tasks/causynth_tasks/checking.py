@@ -7,6 +7,7 @@ import pandas as pd
 from causynth.checks.findings import Finding, passes
 from causynth.checks.gate import Assessment, Comparison
 from causynth.checks.rehearsal import Refit, Rehearsal, judge_refits, refitter
+from causynth.errors import find_column
 from causynth.report.page import render_report
 from causynth.storage import children, write_bytes
 from causynth.table.schema import Schema
@@ -19,6 +20,7 @@ from causynth_tasks.synthesis import PLAIN, Part, load_model
 BATCHES = 8
 """A Prefect task costs more than a small refit, so refits go to Dask in this many batches at most."""
 SUITE_PARTS = 10
+PUBLIC_REPORT = "public-report.html"
 
 
 @stage
@@ -31,9 +33,11 @@ def plan_refits(run: Run) -> list[list[int]]:
 @stage
 def refit(run: Run, indices: list[int]) -> None:
     if pending := [index for index in indices if not run.has(_refit_name(index))]:
-        rehearsal, generate = _rehearsal(run), refitter(load_model(run))
+        rehearsal, model, job = _rehearsal(run), load_model(run), Inputs.of(run).settings
+        released = refitter(model, job.do, job.given)
+        plain = refitter(model) if job.do or job.given else None
         for index in pending:
-            run.write(_refit_name(index), rehearsal.refit(index, generate))
+            run.write(_refit_name(index), rehearsal.refit(index, released, plain))
 
 
 @stage
@@ -41,7 +45,7 @@ def check(run: Run, parts: list[Part]) -> None:
     inputs, synthesizer, names = Inputs.of(run), load_model(run), [part.name for part in parts]
     plain = run.read_frame(PLAIN) if inputs.settings.do or inputs.settings.given else None
     comparison = Comparison(
-        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table, plain
+        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table, plain, inputs.settings
     )
     if not run.has("checks.json"):
         gate = inputs.settings.gate
@@ -58,7 +62,9 @@ def check(run: Run, parts: list[Part]) -> None:
             ),
         )
     report = render_report(comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer))
-    write_bytes(run.private("report.html"), report.encode())
+    run.write("checks.json", report.assessment)
+    write_bytes(run.private("report.html"), report.private.encode())
+    write_bytes(run.private(PUBLIC_REPORT), report.public.encode())
 
 
 def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Finding:
@@ -82,7 +88,10 @@ def _rehearsal(run: Run) -> Rehearsal:
     settings = inputs.settings
     released = inputs.rows * settings.datasets
     schema = run.read("schema.json", Schema)
-    return Rehearsal(real, schema, settings.gate, released / len(real), settings.outcome, settings.seed)
+    # A column that is set by intervention says nothing of who the real people are.
+    set_columns = [find_column(name, schema.named, "do") for name in settings.do]
+    given = {k: v for k, v in settings.given.items() if find_column(k, schema.named, "given") not in set_columns}
+    return Rehearsal(real, schema, settings.gate, released, settings.outcome, settings.seed, given=given)
 
 
 def _finished_refits(run: Run) -> list[Refit]:

@@ -11,8 +11,9 @@ from causynth.checks.space import Space
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
 from causynth.records import Record
-from causynth.storage import read_text, write_bytes
+from causynth.storage import exists, read_text, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
+from causynth.table.reading import digest_of
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph, read_input
 from causynth_tasks.stage import stage
@@ -41,10 +42,21 @@ class Inputs(Record):
     input_sha256: str
     input_rows: int
     kept_rows: int
+    rows_of: str | None = None
+    """The release whose real rows the run took, since the input's differ from them in too few people."""
 
     @classmethod
     def of(cls, run: Run) -> "Inputs":
         return run.read("inputs.json", cls)
+
+    @property
+    def note(self) -> str:
+        if self.rows_of is None:
+            return ""
+        return (
+            f"This is made from the same real rows as the release {self.rows_of}. Too few people have joined, "
+            "left or changed since then to hide among."
+        )
 
     @property
     def rows(self) -> int:
@@ -63,7 +75,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     inputs = Inputs(
         settings=RunSettings.part_of(settings).on_columns(columns),
         graph=read_given_graph(settings, columns),
-        input_sha256=table.digest,
+        input_sha256=digest_of(table.frame),
         input_rows=table.total_rows,
         kept_rows=len(table.frame),
     )
@@ -72,7 +84,17 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     run.write("inputs.json", inputs)
     if suite:
         write_bytes(run.private("expectations.json"), suite.encode())
-    return run.linked(hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest())
+    return link(run)
+
+
+def link(run: Run) -> Run:
+    """Find the earlier runs with the same rows, settings and versions."""
+    key = json.dumps([Inputs.of(run).model_dump_json(), stored_suite(run), versions()])
+    return run.linked(hashlib.sha256(key.encode()).hexdigest())
+
+
+def stored_suite(run: Run) -> str | None:
+    return read_text(url) if exists(url := run.private("expectations.json")) else None
 
 
 @stage

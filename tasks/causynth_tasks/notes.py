@@ -27,15 +27,15 @@ def report_context(run: Run, inputs: Inputs, synthesizer: Synthesizer) -> Contex
         "Strategy": model.structure.strategy,
         "Engine": model.engine,
     }
-    notes = []
+    notes = [inputs.note] if inputs.note else []
     if inputs.kept_rows < inputs.input_rows:
         notes.append(f"The input was sampled as it was read. The checks saw {inputs.kept_rows:,} of its rows.")
     if inputs.kept_rows > MAX_TRAINING_ROWS:
         notes.append(f"The columns' dependence was learned from a sample of {MAX_TRAINING_ROWS:,} rows.")
     if model.table.person is not None:
         notes.append(
-            f'People have several rows, by "{model.table.person}", and the audit splits by person. Each synthetic row '
-            "is a person of its own: how one person's rows relate to each other is not modelled."
+            f"Rows with the same {_listed(model.table.person_columns)} count as one person, and the audit splits by "
+            "person. Each synthetic row is a person of its own: how one person's rows relate is not modelled."
         )
     if settings.do or settings.given:
         asked = [

@@ -5,36 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from causynth.checks.findings import Verdict
 from causynth.checks.gate import Assessment
 from causynth.errors import HeldError
 from causynth.graph.files import to_csv
-from causynth.records import Record
 from causynth.storage import is_local, read_bytes, write_bytes, write_json
 from causynth.synthesis.model import MAX_TRAINING_ROWS
 from causynth.table.files import csv_bytes
 from causynth_tasks.artifacts import show_summary
+from causynth_tasks.checking import PUBLIC_REPORT
 from causynth_tasks.ingestion import Inputs, versions
+from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
+from causynth_tasks.succession import claim_release, keep_last_release
 from causynth_tasks.synthesis import Part, load_model
 
 PUBLIC_SETTINGS = {"treatment", "outcome", "covariates", "randomized", "tiers", "balanced", "min_people", "gate"}
-
-
-class Release(Record):
-    """Where a published run's files are."""
-
-    run: str
-    verdict: Verdict
-    rows: int
-    table: str
-    tables: list[str]
-    """`table`, and the further ones if several datasets were asked for."""
-    report: str
-    manifest: str
-    graph: str
-    private: str
 
 
 @stage
@@ -50,6 +36,8 @@ def publish(run: Run, parts: list[Part]) -> Release:
         raise HeldError(
             f"The table was held, and nothing was published.\n{reasons}\nReport: {run.private('report.html')}"
         )
+    if not claim_release(run):
+        return keep_last_release(run)
     # On a disk the folder appears at once, by a rename. Elsewhere its manifest appears last.
     folder, files = run.private("outgoing") if is_local(run.out) else run.release(), {}
     for name, content in _files(run, parts, inputs, to_csv(graph)):
@@ -60,18 +48,7 @@ def publish(run: Run, parts: list[Part]) -> Release:
         Path(run.release()).parent.mkdir(exist_ok=True)
         Path(folder).rename(run.release())
     run.mark_latest()
-    tables = list(dict.fromkeys(run.release(name.partition("/")[0]) for name in files if name.startswith("synthetic")))
-    return Release(
-        run=run.id,
-        verdict=assessment.verdict,
-        rows=inputs.rows,
-        table=tables[0],
-        tables=tables,
-        report=run.release("report.html"),
-        manifest=run.release("manifest.json"),
-        graph=run.release("graph.csv"),
-        private=run.private(),
-    )
+    return Release.of(run).model_copy(update={"note": inputs.note})
 
 
 def _files(run: Run, parts: list[Part], inputs: Inputs, graph: str) -> Iterator[tuple[str, bytes]]:
@@ -80,7 +57,7 @@ def _files(run: Run, parts: list[Part], inputs: Inputs, graph: str) -> Iterator[
             yield part.name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(part.name))
         else:
             yield part.name, read_bytes(run.private(part.name))
-    yield "report.html", read_bytes(run.private("report.html"))
+    yield "report.html", read_bytes(run.private(PUBLIC_REPORT))
     yield "graph.csv", graph.encode()
 
 

@@ -1,10 +1,9 @@
 """The settings of a run that the library does not have: where data comes from, and what is written."""
 
 import datetime
-import re
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from causynth.checks.findings import GateSettings
 from causynth.discovery.stability import SECONDS
@@ -14,24 +13,14 @@ from causynth.synthesis.recipe import Recipe
 from causynth.table.limits import MAX_SAMPLE_ROWS
 from causynth.table.settings import ReadSettings
 
-_SECRET_IN_URL = re.compile(r"://[^/@]*:.*@|[?&;](?:password|passwd|pwd|odbc_connect)=", re.IGNORECASE)
-
 Cell = bool | int | float | str | datetime.date | datetime.datetime | None
 
 
 class Source(Settings):
-    input: str = Field(description="A CSV, Parquet or Excel file, a Parquet folder, or a SQLAlchemy URL.")
+    input: str = Field(description="A CSV, Parquet or Excel file, a folder of Parquet, or a SQLAlchemy URL.")
     read: ReadSettings = Field(ReadSettings(), description="How to read the input.")
     password_env: str | None = Field(None, description="The environment variable with the database password.")
     password_block: str | None = Field(None, description="The Prefect Secret block with the database password.")
-
-    @model_validator(mode="after")
-    def _no_password(self) -> Self:
-        if _SECRET_IN_URL.search(self.input):
-            raise ValueError(
-                'the input URL holds a password, which Prefect would store. Use "password_env" or "password_block"'
-            )
-        return self
 
 
 class Request(Settings):

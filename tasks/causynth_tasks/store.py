@@ -35,6 +35,8 @@ class Run(Record):
     id: str
     earlier: tuple[str, ...] = ()
     """Runs with the same input and settings, the newest first."""
+    key: str = ""
+    """Of that input and those settings, in the index."""
 
     @classmethod
     def start(cls, out: str) -> Self:
@@ -72,13 +74,19 @@ class Run(Record):
             ) from None
 
     def discard(self) -> None:
+        self.unlink()
         remove(self.private())
 
     def linked(self, key: str) -> Self:
         """Enter this run under the key of its input and settings, and find the runs before it."""
         earlier = sorted(children(f"{self.out}/private/index/{key}"), reverse=True)
         write_bytes(f"{self.out}/private/index/{key}/{self.id}", b"")
-        return self.model_copy(update={"earlier": tuple(run for run in earlier if run != self.id)})
+        return self.model_copy(update={"earlier": tuple(run for run in earlier if run != self.id), "key": key})
+
+    def unlink(self) -> None:
+        """Leave the index, so that no later run takes over work that was done on other rows."""
+        if self.key:
+            remove(f"{self.out}/private/index/{self.key}/{self.id}")
 
     def has(self, name: str) -> bool:
         """Whether the file is there, after taking it over from an earlier run that finished it."""

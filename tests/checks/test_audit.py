@@ -89,7 +89,7 @@ def test_the_table_itself_is_judged():
         )
 
     assert failures(fresh) == set()
-    assert failures(mixed_in(real, fresh)) == {"Copies in the table", "Near copies in the table"}
+    assert failures(mixed_in(real, fresh)) == {"Copies in the table", "Near copies in the table", "Identifying values"}
     assert failures(jittered(real, rng)) == {"Near copies in the table"}
     assert failures(fresh.apply(rng.permutation)) == {"Dependence"}
     assert failures(fresh.assign(**fresh.select_dtypes("number") + 3)) >= {"Columns"}
@@ -108,3 +108,50 @@ def test_a_table_of_other_columns_is_refused():
         audit(train, fresh.drop(columns="a"), holdout)
     with pytest.raises(InputError, match='"a" must hold finite numbers'):
         audit(train, fresh.assign(a=pd.Series(["SECRET"] * 50)), holdout)
+
+
+def test_refits_draw_what_the_release_draws():
+    real = table("mixed", 600, np.random.default_rng(3))
+    model, condition, asked = Synthesizer().fit(real), {"b": "w"}, []
+    generate = refitter(model, given=condition)
+
+    def spy(members, rows, seed):
+        asked.append(((members["b"] == "w").sum(), drawn := generate(members, rows, seed)))
+        return drawn
+
+    exposed = (real["b"] == "w").sum()
+    rehearsal = Rehearsal(real, model.model.table, GateSettings(refits=2), 3 * exposed, given=condition)
+    result = rehearsal.run(spy, refitter(model))
+    assert all(abs(members - exposed / 2) < 1 for members, _ in asked)
+    assert all((len(drawn), set(drawn["b"])) == (3 * members, {"w"}) for members, drawn in asked)
+    assert {score.name: score.synthetic for score in result.scores}["Detection AUC"] < 0.65
+
+
+def test_a_leak_in_the_released_subgroup_is_not_diluted_by_everyone_else():
+    rng = np.random.default_rng(4)
+    real = table("continuous", 2_000, rng).assign(group=lambda rows: np.where(rows.index < 40, "small", "large"))
+
+    def leak(members, rows, seed):
+        return jittered(members[members["group"] == "small"], rng)
+
+    schema, gate = Schema.infer(real), GateSettings(refits=2)
+    assert "Membership inference" not in failed(Rehearsal(real, schema, gate, scored=False).run(leak))
+    assert "Membership inference" in failed(
+        Rehearsal(real, schema, gate, scored=False, given={"group": "small"}).run(leak)
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "verdicts"),
+    [
+        ({"given": {"group": "small"}}, {"inconclusive"}),
+        ({"do": {"group": "small"}}, {"inconclusive"}),
+        ({"given": {"group": ["small", "large"]}}, {"pass"}),
+    ],
+)
+def test_a_level_that_half_the_people_do_not_have(question, verdicts):
+    real = table("continuous", 600, np.random.default_rng(5))
+    real["group"] = np.where(real.index < 6, "small", "large")
+    model, gate = Synthesizer().fit(real), GateSettings(refits=2, max_membership_auc=0.7)
+    rehearsal = Rehearsal(real, model.model.table, gate, scored=False, given=question.get("given", {}))
+    assert {each.verdict for each in rehearsal.run(refitter(model, **question)).findings} == verdicts

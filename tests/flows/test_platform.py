@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import deltalake
 import distributed
 import httpx
 import pandas as pd
@@ -22,7 +23,7 @@ from prefect.client.schemas.schedules import IntervalSchedule
 from prefect.states import Completed
 from support import BIN, QUICK, ROOT, free_port, is_listening, latest, wait_for
 
-from causynth import storage
+from causynth import read_table, storage
 from causynth.errors import CausynthError
 from causynth.storage import children, exists, read_bytes, write_bytes
 from causynth_flows import Job, cluster, synthesize
@@ -195,9 +196,9 @@ def test_four_runs_at_once(job, tmp_path):
 
 
 def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(job):
+    write_bytes(f"{job['out']}/job.yaml", yaml.safe_dump(job | {"input": "input.csv", "min_people": 11}).encode())
     variables = os.environ | {
-        "CAUSYNTH_INPUT": job["input"],
-        "CAUSYNTH_OUT": job["out"],
+        "CAUSYNTH_JOB": f"{job['out']}/job.yaml",
         "PATH": f"{BIN}:{os.environ['PATH']}",
     }
     subprocess.run(["bash", ROOT / "deployments" / "deploy.sh"], env=variables, check=True)
@@ -219,6 +220,7 @@ def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(job):
         client.set_flow_run_state(client.create_flow_run_from_deployment(extract).id, Completed(), force=True)
         wait_for(lambda: completed("after-extract"), 240)
     assert latest(job["out"]) != scheduled
+    assert json.loads(read_bytes(f"{scheduled}/manifest.json"))["settings"]["min_people"] == 11
     assert len(whole(latest(job["out"]))) == 400
 
 
@@ -234,13 +236,49 @@ def test_a_run_from_the_ui_form_publishes_to_s3(job, browser, tmp_path):
         page.goto(f"{address}/v2/deployments/deployment/{found['id']}/run")
         page.get_by_text("The folder or s3:// prefix under which").wait_for()
         for label in ("input", "out"):
-            page.get_by_label(label.title(), exact=True).fill(job[label])
+            page.get_by_role("textbox", name=f"{label} (Optional)", exact=True).fill(job[label])
         page.wait_for_timeout(1_500)  # The form passes its values on after a pause.
         with page.expect_response("**/create_flow_run"):
             page.get_by_role("button", name="Submit").click()
         wait_for(lambda: exists(f"{job['out']}/release/latest.json"), 240)
     assert not is_listening(port)
     assert len(whole(latest(job["out"]))) == 400
+
+
+def test_a_schedule_added_in_the_ui_runs_with_the_job_files_settings(trial, browser, tmp_path):
+    settings = {"min_people": 11, "kinds": {"smoker": "text"}, "treatment": "treated", "outcome": "sbp_12_weeks"}
+    (tmp_path / "job.yaml").write_text(yaml.safe_dump({"input": "trial.csv", "out": "out", **settings, **QUICK}))
+    port = free_port()
+    address = f"http://127.0.0.1:{port}"
+    with serving(tmp_path, port, "--config", "job.yaml"):
+        page = browser.new_page()
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        named = f"{address}/api/deployments/name/synthesize/job.yaml"
+        found = wait_for(lambda: (reply := page.request.get(named)).ok and reply.json())
+        page.goto(f"{address}/v2/deployments/deployment/{found['id']}")
+        page.get_by_role("button", name="Schedule", exact=True).click()
+        dialog = page.get_by_role("dialog")
+        dialog.get_by_role("textbox", name="Value").fill("15")
+        dialog.get_by_role("combobox", name="Interval").click()
+        page.get_by_role("option", name="Seconds").click()
+        dialog.get_by_role("spinbutton", name="rows").fill("123")
+        for text in ("a slip", ""):
+            dialog.get_by_role("textbox", name="job_file").fill(text)
+        page.wait_for_timeout(1_500)  # The form passes its values on after a pause.
+        with page.expect_response("**/schedules"):
+            dialog.get_by_role("button", name="Save").click()
+        wait_for((tmp_path / "out" / "release" / "latest.json").exists, 240)
+    manifest = json.loads(read_bytes(f"{latest(tmp_path / 'out')}/manifest.json"))
+    used = manifest["settings"]
+    assert (manifest["rows"], used["min_people"], used["treatment"], used["gate"]["refits"]) == (123, 11, "treated", 2)
+    assert {"name": "smoker", "kind": "text"} in manifest["columns"]
+
+
+def test_a_delta_table_on_s3(s3):
+    url = f"{s3.bucket()}/table"
+    deltalake.write_deltalake(url, pd.DataFrame({"n": range(100)}), storage_options={"allow_http": "true"})
+    deltalake.DeltaTable(url, storage_options={"allow_http": "true"}).delete("n < 10")
+    assert read_table(url)["n"].tolist() == list(range(10, 100))
 
 
 def test_serve_runs_a_job_file_on_a_schedule_that_outlasts_a_restart(trial, cli, tmp_path):

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from distributed import Client, LocalCluster, default_client
+from planted import leaked, planted_table
 from prefect import flow
 from prefect.blocks.system import Secret
 from prefect.client.orchestration import get_client
@@ -18,7 +20,10 @@ from support import QUICK, ROOT, TRIAL, latest, wait_for
 from causynth import InputError, Synthesizer, read_graph, read_table
 from causynth.errors import CausynthError, HeldError
 from causynth.studies.trial import TRUE_EFFECT, simulate_trial
+from causynth.table.identities import Identities
+from causynth.table.people import People
 from causynth_flows import Job, discover_graph, synthesize
+from causynth_flows.job import read_job
 from causynth_tasks.pruning import prune
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
@@ -288,6 +293,7 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
     settings = yaml.safe_load((tmp_path / "jobs" / "trial.yaml").read_text())
     assert settings["input"] == "../trial.csv"
     assert (settings["kinds"]["patient_id"], settings["kinds"]["bmi"]) == ("id", "decimal")
+    assert '#   "sex": "female", "male"\n' in (tmp_path / "jobs" / "trial.yaml").read_text()
     real = read_table(trial)
     assert Synthesizer(kinds=settings["kinds"]).describe(real).model_dump() == Synthesizer().describe(real).model_dump()
     assert cli("init", "trial.csv", "--job", "jobs/trial.yaml").returncode == 2
@@ -311,3 +317,69 @@ def test_the_example_etl(trial, tmp_path):
     nightly = run_path(str(ROOT / "deployments" / "etl_example.py"))["nightly"]
     assert isinstance(nightly, type(flow(lambda: None)))
     assert nightly(trial, str(tmp_path)) == 400
+
+
+def test_no_identity_leaves_a_table_without_an_id(cli, tmp_path):
+    identifiers = ["name", "e-mail", "phone", "address", "birth date"]
+    real, headers = planted_table(np.random.default_rng(0), identifiers, people=300)
+    real.to_csv(tmp_path / "t.csv", index=False)
+    done = cli("run", "t.csv", "--out", "out", "--config", write_job(tmp_path, **QUICK))
+    assert done.returncode == 0
+    release = Path(latest(tmp_path / "out"))
+    assert leaked(real, pd.read_parquet(release / "synthetic.parquet"), headers) == []
+    public = "".join([*texts_under(release), done.stdout])
+    assert not [value for kind in identifiers[:4] for value in real[headers[kind]].unique() if value in public]
+    private = (tmp_path / "out" / "private" / release.name / "report.html").read_text()
+    assert {"asthma", "gout", "lupus", "other"} <= set(re.findall(r'class="label">(\w+)<', private))
+    assert 'class="label">' not in public
+
+
+def test_the_gate_holds_what_broken_inference_lets_through(tmp_path, monkeypatch):
+    monkeypatch.setattr("causynth.table.schema.find_identities", lambda *_: Identities(People(), {}))
+    real, headers = planted_table(np.random.default_rng(0), ["name", "phone"], "forty", people=30)
+    real.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(HeldError, match=rf'Identifying values \(fail\).*"{headers["name"]}"'):
+        synthesize(Job(input=str(tmp_path / "t.csv"), out=str(tmp_path / "out"), **QUICK))
+    assert not (tmp_path / "out" / "release").exists()
+
+
+def test_either_answer_to_the_question_works(cli, tmp_path):
+    real, headers = planted_table(np.random.default_rng(0), ["name"], people=300)
+    real.to_csv(tmp_path / "t.csv", index=False)
+    asked = cli("run", "t.csv", "--out", "out")
+    assert (asked.returncode, "Learn" in asked.stdout) == (2, False)
+    assert not list((tmp_path / "out").rglob("*.parquet"))
+    as_people, as_groups = re.findall(r"`(.*?)`", asked.stderr)
+    write_job(tmp_path, **QUICK, **yaml.safe_load(as_people))
+    assert cli("run", "t.csv", "--out", "out", "--config", "job.yaml").returncode == 0
+    assert leaked(real, pd.read_parquet(f"{latest(tmp_path / 'out')}/synthetic.parquet"), headers) == []
+
+    assert "do not tell" in cli("init", "t.csv", "--job", "new.yaml").stdout
+    template, name = (tmp_path / "new.yaml").read_text(), headers["name"]
+    assert real[name][0] not in template
+
+    def described(text):
+        (tmp_path / "new.yaml").write_text(text)
+        return Synthesizer.of(read_job(tmp_path / "new.yaml")).describe(real)
+
+    with pytest.raises(InputError, match="do not tell"):
+        described(template)
+    assert described(template.replace(f"# {as_people}", as_people)).named[name].is_replaced
+    assert real[name][0] in described(template.replace(f'# "{name}": category', f'"{name}": category')).labels[name]
+    assert yaml.safe_load(as_groups) == {"kinds": {name: "category"}}
+
+
+def test_a_release_under_a_condition_is_rehearsed_under_it(trial, tmp_path):
+    release = synthesize(Job(input=trial, out=str(tmp_path), given={"sex": "female"}, **QUICK))
+    refit = json.loads(Path(release.private, "refits", "0000.json").read_text())
+    assert len(refit["attacked"]["members"]) == (pd.read_csv(trial)["sex"] == "female").sum()
+
+
+def test_an_etls_own_dask_client_gets_no_work(trial, tmp_path):
+    quiet = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with LocalCluster(**quiet) as named, LocalCluster(**quiet) as etls, Client(etls) as client:
+        synthesize(Job(input=trial, out=str(tmp_path), compute={"dask_address": named.scheduler_address}, **QUICK))
+        synthesize(Job(input=trial, out=str(tmp_path), **QUICK))
+        assert (bool(named.scheduler.task_prefixes), bool(etls.scheduler.task_prefixes)) == (True, False)
+        assert default_client() is client
+        assert client.submit(abs, -1).result() == 1

@@ -93,6 +93,6 @@ def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
 
 
 def test_a_covariate_that_is_read_as_an_id_is_refused(people, rng):
-    people["y"], people["gp_id"] = rng.normal(size=N), rng.integers(60, size=N)
+    people["y"], people["gp_id"] = rng.normal(size=N), rng.integers(4 * N, size=N)
     with pytest.raises(InputError, match='"gp_id" is read as id'):
         Synthesizer(treatment="t", outcome="y", covariates=["gp_id"]).fit(people)

@@ -1,6 +1,8 @@
 import gzip
+import re
 import sqlite3
 
+import deltalake
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,3 +173,58 @@ def test_written_tables_read_back(tmp_path_factory, rows, separator):
     path = tmp_path_factory.mktemp("csv") / "t.csv"
     frame.to_csv(path, sep=separator, index=False)
     pd.testing.assert_frame_equal(read_table(path, decimal="."), frame)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["SECRET Lund,secret@example.org,HIV,HIV", "Bo Ek,bo@example.org,flu,HIV", "Al Ny,al@example.org,flu,flu"],
+        ["SECRET Lund,Umeå,HIV", "Bo Ek,Lund,flu", "Al Ny,Kiruna,HIV"],
+        ["SECRET Lund,34,120", "Bo Ek,71,135", "Al Ny,50,118"],
+        ["SECRET Lund,LS24 5BQ", "Bo Ek,LS17 2GN", "Al Ny,LS10 2DL"],
+        ["SECRET Lund,NA,1.5,2020-01-31", "Bo Ek,7,2.5,2020-02-01", "Al Ny,8,3.5,2021-07-01"],
+        ['{"name":"SECRET","sbp":145}', '{"name":"Bo","sbp":120,"ward":"A"}'],
+        ['["SECRET","flu"]', '["Bo","HIV"]'],
+    ],
+)
+def test_a_real_row_never_becomes_the_header(read, rows):
+    with pytest.raises(InputError, match=r"Add a header row|holds JSON") as refusal:
+        read("\n".join(rows))
+    assert not {"SECRET", "HIV"} & set(re.findall(r"\w+", str(refusal.value)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "country,1990,2000,2005\nChad,5,6,7\nPeru,8,9,10\n",
+        "0,1,2\n1,0,2\n2,1,0\n",
+        "name,town\nBo Ek,Lund\nAl Ny,Umeå\n",
+        "other,n\nother,1\nsome,2\n",
+        "[id],[n]\n1,2\n3,4\n",
+        "ICD-10 2019,visit 1\nflu,3\ncold,4\n",
+    ],
+)
+def test_headers_that_only_look_like_values(read, text):
+    assert list(read(text).columns) == text.split("\n")[0].split(",")
+
+
+def test_deleted_rows_of_a_delta_table_are_not_read(tmp_path):
+    table = pd.DataFrame({"n": range(100), "site": ["a", "b"] * 50})
+    deltalake.write_deltalake(tmp_path / "lake" / "t", table, partition_by=["site"])
+    deltalake.DeltaTable(tmp_path / "lake" / "t").delete("n < 10")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "lake" / "t"), table[10:].reset_index(drop=True))
+    for folder in (tmp_path / "lake", tmp_path / "lake" / "t" / "site=a"):
+        with pytest.raises(InputError, match="Name the folder with _delta_log"):
+            read_table(folder)
+    next((tmp_path / "lake" / "t" / "_delta_log").glob("*1.json")).write_text("SECRET")
+    with pytest.raises(InputError, match="cannot be read") as refusal:
+        read_table(tmp_path / "lake" / "t")
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_other_lake_formats_are_refused(tmp_path):
+    EXPECTED.to_parquet(tmp_path / "part.parquet")
+    (tmp_path / ".hoodie").mkdir()
+    (tmp_path / ".hoodie" / "hoodie.properties").touch()
+    with pytest.raises(InputError, match="Hudi or Iceberg"):
+        read_table(tmp_path)

@@ -53,7 +53,7 @@ def test_rarity_counts_people_not_rows(rng):
     assert set(sample(frame)["job"]) == {"cook", "nurse", "other"}
 
 
-@pytest.mark.parametrize("header", ["employee_id", "record_id", "name", "who"])
+@pytest.mark.parametrize("header", ["employee_id", "record_id", "name", "Patient"])
 def test_people_with_several_rows_are_recognised(rng, header):
     people = np.repeat(np.arange(50), 6)
     frame = pd.DataFrame(

@@ -33,12 +33,14 @@ def check_files(job: Job, synthetic_urls: list[str], holdout_url: str | None, re
         audit = Audit.impossible(detail, "Give such rows as --holdout.")
     else:
         audit = audit_split(real, synthetic, holdout, schema, job.gate, known.outcome)
-    comparison = Comparison(real, lambda: [synthetic], schema)
+    comparison = Comparison(real, lambda: [synthetic], schema, declared=known)
     assessment = comparison.assess(audit, job.gate, known, synthesizer.graph, synthesizer.graph)
     if report:
         facts = {"Real rows": f"{len(real):,}", "Synthetic rows": f"{len(synthetic):,}"}
         context = Context(
             facts, graph=synthesizer.graph, studied=known.studied, min_people=job.min_people, is_release=False
         )
-        write_bytes(report, render_report(comparison, assessment, context).encode())
+        page = render_report(comparison, assessment, context)
+        write_bytes(report, page.public.encode())
+        return page.assessment
     return assessment

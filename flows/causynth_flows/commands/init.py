@@ -1,15 +1,17 @@
-"""The commented job file that `causynth init` writes. It names columns and quotes no value."""
+"""The commented job file that `causynth init` writes. Of values, it quotes only the labels that would be released."""
 
-import json
 import os
+import textwrap
 from pathlib import Path
 
 from causynth.errors import InputError
+from causynth.records import Name
 from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.table.columns import Column
+from causynth.table.identities import UnsureError
 from causynth.table.schema import Schema
-from causynth.text import quoted
+from causynth.text import printable, quoted, yaml_text
 from causynth_flows.job import read_job
 from causynth_tasks.sources import read_input
 
@@ -23,8 +25,12 @@ out: out
 kinds:
 {kinds}
 
-# The id of a person, if people have several rows. The audit splits by it.
+# What tells whose a row is, if people have several. Rare values and the audit count people by it.
 {person}
+
+# Every text label that would be released. Read them: none may name a person.
+# To withhold a column's labels, make its kind text.
+{labels}
 
 # Values that mean "missing", by column.
 # missing:
@@ -56,21 +62,56 @@ kinds:
 """
 
 
-def write_template(input: str, path: str, config: str | None) -> None:
+def write_template(input: str, path: str, config: str | None) -> str | None:
+    """Returns the question that the file leaves for its reader, if there is one."""
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
     job = read_job(config, input=input, out="out")
-    frame = read_input(job).frame
-    schema = Synthesizer.of(job).describe(frame)
+    frame, question = read_input(job).frame, None
+    try:
+        schema = Synthesizer.of(job).describe(frame)
+    except UnsureError as unsure:
+        question = unsure
+        schema = Synthesizer.of(job.model_copy(update={"person": unsure.person})).describe(frame)
+    undecided = question.columns if question else []
     is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
     carried = job.model_dump(mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True)
+    decided = [column for column in schema.columns if column.name not in undecided]
+    kinds = [_kind_line(column, schema, frame[column.name].hasnans) for column in decided]
     text = _TEMPLATE.format(
-        input=_yaml(os.path.relpath(input, Path(path).parent) if is_relative else input),
-        read="".join(f"{name}: {_yaml(value)}\n" for name, value in carried.items()),
-        kinds="\n".join(_kind_line(column, schema, frame[column.name].hasnans) for column in schema.columns),
-        person="# person: patient_id" if schema.person is None else f"person: {_yaml(schema.person)}",
+        input=yaml_text(os.path.relpath(input, Path(path).parent) if is_relative else input),
+        read="".join(f"{name}: {yaml_text(value)}\n" for name, value in carried.items()),
+        kinds="\n".join(kinds + _open_kinds(question)),
+        person=_person_line(schema, job.person, question),
+        labels="\n".join(_label_lines(name, labels) for name, labels in schema.labels.items()) or "#   (none)",
     )
     write_bytes(path, text.encode())
+    return f'{question.doubt} Answer under "kinds" or at "person" in the job file.' if question else None
+
+
+def _open_kinds(question: UnsureError | None) -> list[str]:
+    if question is None:
+        return []
+    lines = [f"  # {yaml_text(name)}: {kind}" for name, kind in question.kinds.items()]
+    return ["  # If these are groups, and not people, take the # off:", *lines]
+
+
+def _person_line(schema: Schema, declared: Name | list[Name] | None, question: UnsureError | None) -> str:
+    if question:
+        doubt = textwrap.fill(printable(question.doubt), 110, initial_indent="# ", subsequent_indent="# ")
+        return f"{doubt}\n# If they are people, take the # off:\n# person: {yaml_text(question.person)}"
+    if declared is not None:
+        return f"person: {yaml_text(declared)}"
+    if schema.person is None:
+        return "# person: patient_id"
+    if all(schema.named[name].is_replaced for name in schema.person_columns):
+        return f"person: {yaml_text(schema.person)}"
+    return f"# Rows with the same {printable(quoted(schema.person_columns))} count as one person.\n# person: patient_id"
+
+
+def _label_lines(name: Name, labels: list[str]) -> str:
+    listed = f"{yaml_text(name)}: {', '.join(map(yaml_text, labels))}"
+    return textwrap.fill(listed, 110, initial_indent="#   ", subsequent_indent="#     ", break_long_words=False)
 
 
 def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
@@ -78,10 +119,5 @@ def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
     remarks += [f"{column.pooled} rare level(s) will not be released"] * bool(column.pooled)
     remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(column.extremes)
     remarks += ["has gaps"] * has_gaps
-    line = f"  {_yaml(column.name)}: {column.kind}"
+    line = f"  {yaml_text(column.name)}: {column.kind}"
     return f"{line:<40} # {' '.join('; '.join(remarks).split())}" if remarks else line
-
-
-def _yaml(value: object) -> str:
-    """JSON is YAML that no name can break out of."""
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -9,7 +9,7 @@ from typing import Any
 
 from causynth.errors import InputError
 from causynth.storage import absolute
-from causynth_flows.job import preflight, read_job
+from causynth_flows.job import Job, job_of_run, preflight
 from causynth_flows.server import HOST, prefect_server_process
 
 
@@ -64,8 +64,7 @@ def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, A
     from prefect.client.schemas.objects import ConcurrencyLimitConfig
     from prefect.client.schemas.schedules import CronSchedule
 
-    job = read_job(absolute(config))
-    preflight(job)
+    preflight(job_of_run(Job, None, absolute(config)))
     try:
         timing = {"schedules": [CronSchedule(cron=cron, timezone=timezone)]} if cron else {}
     except ValueError:
@@ -74,7 +73,7 @@ def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, A
         ) from None
     return {
         "name": re.sub(r"[^\w.]", "-", Path(config).name),
-        "parameters": {"job": job.model_dump(mode="json", exclude_unset=True)},
+        "parameters": {"job_file": absolute(config)},
         **timing,
         # Runs that fell due while the server was down, or during a long run, do not pile up.
         "concurrency_limit": ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),

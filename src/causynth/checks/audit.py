@@ -11,13 +11,15 @@ from causynth.checks.attacks import Attacker
 from causynth.checks.direct import reused_identifiers
 from causynth.checks.disclosure import INFERENCE, Attacked, judge_disclosure
 from causynth.checks.findings import Audit, GateSettings
+from causynth.checks.pointing import Pointing
 from causynth.checks.space import Space, same_columns
 from causynth.checks.usefulness import held_out_scores
 from causynth.errors import InputError, find_column, settings_errors
 from causynth.records import Array, Name
+from causynth.synthesis.recipe import Recipe
 from causynth.table.limits import check_shape
 from causynth.table.schema import Schema
-from causynth.table.settings import TableSettings
+from causynth.text import quoted
 from causynth.threads import one_blas_thread
 
 MAX_ROWS = 5_000
@@ -39,14 +41,16 @@ def audit(
     The other keywords are those of the job file's `gate` section, and `kinds`, `missing` and `person`.
     """
     with settings_errors("audit"):
-        table = TableSettings(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
+        table = Recipe(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
         gate = GateSettings(**settings)
     if isinstance(synthetic, Sequence) and synthetic:
         synthetic = pd.concat(synthetic, ignore_index=True)
     check_shape(train)
     holdout = same_columns(holdout, list(train.columns), "The holdout")
     schema = Schema.infer(pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1}))
-    return audit_split(train, synthetic, holdout, schema, gate, fidelity=fidelity)
+    result = audit_split(train, synthetic, holdout, schema, gate, fidelity=fidelity)
+    identifying = Pointing.of(train, schema.columns, table).judge([synthetic])
+    return result.model_copy(update={"findings": [identifying, *result.findings]})
 
 
 def audit_split(
@@ -63,7 +67,10 @@ def audit_split(
     real = pd.concat([train, holdout], ignore_index=True)
     people, is_member = schema.people(real), np.arange(len(real)) < len(train)
     if np.intersect1d(people[is_member], people[~is_member]).size:
-        raise InputError(f'The same "{schema.person}" is in the training rows and the holdout. Split by person.')
+        raise InputError(
+            f"The same {quoted(schema.person_columns)} is in the training rows and the holdout. Split by person, "
+            'or set "person" to [] if no one has several rows.'
+        )
     kept = np.concatenate(
         [some_people(people, np.flatnonzero(side), MAX_ROWS, rng) for side in (is_member, ~is_member)]
     )

@@ -46,7 +46,9 @@ def reused_identifiers(real: pd.DataFrame, parts: Parts, schema: Schema) -> Find
     return Finding(
         check="Real identifiers",
         verdict=passes(not reused),
-        detail=f"Real values recur in {quoted(reused)}." if reused else "No real id, name or free text recurs.",
+        detail=f"Real values recur in {quoted(reused)}."
+        if reused
+        else "No real value recurs in the columns that are read as ids or text.",
         advice="Replace these columns with fresh values.",
     )
 

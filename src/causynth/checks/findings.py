@@ -25,6 +25,9 @@ class GateSettings(Settings):
         0.10, ge=0, le=1, description="Limit of the mean distance between real and synthetic columns, above chance."
     )
     min_dependence_kept: float = Field(0.5, le=1, description="The least share of dependence between columns to keep.")
+    min_changed_people: int = Field(
+        20, ge=1, description="The fewest people who must join, leave or change before the next release."
+    )
     refits: int | None = Field(None, ge=1, le=1_000, description="Refits in the audit. By default, by table size.")
     accept_inconclusive: bool = Field(False, description="Publish even if there are too few rows to tell.")
 

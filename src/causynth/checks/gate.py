@@ -1,8 +1,9 @@
 """The gate: every check of one synthetic table, and whether it may be released."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ from causynth.checks.direct import Parts, copied_rows, near_copies, reused_ident
 from causynth.checks.effects import Effect, Question, judge_effects
 from causynth.checks.findings import Audit, Finding, GateSettings
 from causynth.checks.marginals import ColumnTest, column_tests, judge_columns
+from causynth.checks.pointing import Pointing
 from causynth.checks.space import Space
 from causynth.checks.usefulness import independences, judge_dependence
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Array
+from causynth.synthesis.recipe import Recipe
 from causynth.table.schema import Schema
 from causynth.threads import one_blas_thread
 
@@ -33,6 +36,14 @@ class Assessment(Audit):
     def may_release(self) -> bool:
         return self.verdict == "pass" or (self.verdict == "inconclusive" and self.accept_inconclusive)
 
+    def with_failure(self, finding: Finding) -> Self:
+        """The same, with a failure in place of its check's earlier pass."""
+        findings = [
+            finding if each.check == finding.check and each.verdict == "pass" and finding.verdict == "fail" else each
+            for each in self.findings
+        ]
+        return self.model_copy(update={"findings": findings})
+
     @property
     def reasons(self) -> list[Finding]:
         """What did not pass, failures first."""
@@ -48,6 +59,12 @@ class Comparison:
     schema: Schema
     plain: pd.DataFrame | None = None
     """If the table is under an intervention or a condition, rows of its model that are not, to judge likeness on."""
+    declared: Recipe = field(default_factory=Recipe)
+    """What the user said of the table, as against what the schema inferred."""
+
+    @cached_property
+    def pointing(self) -> Pointing:
+        return Pointing.of(self.real, self.schema.columns, self.declared)
 
     @cached_property
     def space(self) -> Space:
@@ -93,6 +110,7 @@ class Comparison:
             findings = [
                 *other_findings,
                 reused_identifiers(self.real, self.parts, self.schema),
+                self.pointing.judge(self.parts()),
                 copied_rows(self.real, self.parts, self.schema, gate),
                 near_copies(self.real_rows, self.people, self._first_rows, space.categorical, gate),
                 judge_columns(columns, gate),

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from causynth.report import figures
 from causynth.report.aggregates import Counter
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
+from causynth.report.shown_text import shown_text
 from causynth.table.columns import Column
 from causynth.table.schema import Schema
 from causynth.text import quoted
@@ -39,14 +42,20 @@ class Context:
     """False for a table that another tool made, of which nothing is published or replaced."""
 
 
-def render_report(comparison: Comparison, assessment: Assessment, context: Context) -> str:
-    counter, space = Counter(comparison, context.min_people), comparison.space
-    tables = (comparison.real_rows, comparison.synthetic_rows)
-    real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
-    target = space.names.index(context.studied[-1]) if context.studied else len(space.names) - 1
+@dataclass(frozen=True)
+class Report:
+    assessment: Assessment
+    """With the check of the page itself."""
+    public: str
+    private: str
+    """The same page, with every label that would be released."""
+
+
+def render_report(comparison: Comparison, assessment: Assessment, context: Context) -> Report:
+    """The page is searched for identifying values as the table was, so making it may change the verdict."""
     graph = context.graph or CausalGraph()
-    return _PAGES.get_template("report.html").render(
-        assessment=assessment,
+    render = partial(
+        _PAGES.get_template("report.html").render,
         context=context,
         columns=[(column, _treatment_of(column, comparison.schema)) for column in comparison.schema.columns],
         tests={test.column: test for test in assessment.columns},
@@ -54,16 +63,28 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
         drawn_nodes=len(shown_nodes(graph, context.studied)),
         compared_levels=COMPARED_LEVELS,
         max_distributions=MAX_DISTRIBUTIONS,
-        figures={
-            "graph": graph_figure(graph, context.studied),
-            "effects": figures.effects_figure(assessment.effects),
-            "distributions": figures.distributions_figure(counter, _shown_columns(assessment, context.studied)),
-            "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
-            "correlations": figures.correlations_figure(real, synthetic, space.names),
-            "components": figures.components_figure(counter),
-            "importance": figures.importance_figure(counter, target),
-        },
+        figures=_figures(comparison, assessment, context, graph),
     )
+    on_page = comparison.pointing.judge([], shown_text(render(assessment=assessment, labels=None)))
+    assessment = assessment.with_failure(on_page)
+    labels = comparison.schema.labels if context.is_release else None
+    return Report(assessment, render(assessment=assessment, labels=None), render(assessment=assessment, labels=labels))
+
+
+def _figures(comparison: Comparison, assessment: Assessment, context: Context, graph: CausalGraph) -> dict[str, Any]:
+    counter, space = Counter(comparison, context.min_people), comparison.space
+    tables = (comparison.real_rows, comparison.synthetic_rows)
+    real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
+    target = space.names.index(context.studied[-1]) if context.studied else len(space.names) - 1
+    return {
+        "graph": graph_figure(graph, context.studied),
+        "effects": figures.effects_figure(assessment.effects),
+        "distributions": figures.distributions_figure(counter, _shown_columns(assessment, context.studied)),
+        "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
+        "correlations": figures.correlations_figure(real, synthetic, space.names),
+        "components": figures.components_figure(counter),
+        "importance": figures.importance_figure(counter, target),
+    }
 
 
 def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:

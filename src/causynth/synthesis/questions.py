@@ -1,6 +1,7 @@
 """Interventions and conditions: what they mean for encoded values."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,16 +36,24 @@ class Condition:
 
 
 def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
-    schema, fixed = model.table, dict[Name, Array]()
+    """The nodes to set, once the declarations are seen to allow it."""
     for name, value in do.items():
-        column = _column(schema, name, "do")
-        node, values = _on_node(schema, column, _encoded(column, value, "do"))
+        column = _column(model.table, name, "do")
+        node, _ = _on_node(model.table, column, _encoded(column, value, "do"))
         if node != column.name and node in (model.recipe.covariates or ()):
             raise InputError(
                 f'do: "{column.name}" follows exactly from the covariate "{node}", so the data cannot tell their '
                 "effects apart. Leave that covariate out."
             )
         check_placed(model, column.name, node)
+    return fixed_nodes(model.table, do)
+
+
+def fixed_nodes(schema: Schema, do: Mapping[Name, Any]) -> Fixed:
+    fixed: dict[Name, Array] = {}
+    for name, value in do.items():
+        column = _column(schema, name, "do")
+        node, values = _on_node(schema, column, _encoded(column, value, "do"))
         fixed[node] = np.intersect1d(fixed[node], values) if node in fixed else values
         if not len(fixed[node]):
             raise InputError(f'do: no level of "{node}" gives the values asked for.')
@@ -80,6 +89,20 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
             values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
             found.append(Condition(column.name, np.array([_encoded(column, value, "given") for value in values])))
     return found
+
+
+def with_known_levels(schema: Schema, given: Mapping[Name, Any]) -> dict[Name, Any]:
+    """The conditions, without those listed values that are too rare to be levels of this schema."""
+
+    def is_known(name: Name, value: Any) -> bool:
+        with suppress(InputError):
+            return bool(conditions(schema, {name: value}))
+        return False
+
+    return {
+        name: [value for value in wanted if is_known(name, value)] if isinstance(wanted, list) else wanted
+        for name, wanted in given.items()
+    }
 
 
 def _column(schema: Schema, name: Name, where: str) -> Column:

@@ -76,7 +76,8 @@ class Synthesizer:
         recipe, graph = self._declarations(df)
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
-        schema = Schema.infer(df, recipe, recipe.studied, graph.topological_order() if graph else (), like)
+        causal_order = graph.topological_order() if graph else ()
+        schema = Schema.infer(df, recipe, recipe.studied, causal_order, like, recipe.covariates or ())
         check_confounders(schema, recipe, graph)
         return schema
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from causynth.records import Array, Name, Record
 from causynth.table.dtypes import Dtype
-from causynth.table.settings import Kind
+from causynth.table.settings import REPLACED, Kind
 
 OTHER = "other"
 
@@ -75,7 +75,7 @@ class Column(Record):
 
     @property
     def is_replaced(self) -> bool:
-        return self.kind in ("id", "text")
+        return self.kind in REPLACED
 
     @property
     def is_numeric(self) -> bool:

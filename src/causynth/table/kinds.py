@@ -1,7 +1,6 @@
-"""What each column is, inferred from its header and its values."""
+"""What each column is, inferred from its values and, where they leave it open, from its header."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,67 +8,48 @@ import pandas as pd
 from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.table.dtypes import Dtype
+from causynth.table.forms import is_smooth
+from causynth.table.hints import words_of
+from causynth.table.keys import FEW_LEVELS, Key
 from causynth.table.settings import Kind
 
-FEW_LEVELS = 12
 COMMON = 5
-MAX_ROWS_OF_A_PERSON = 30
+"""A level with this many people is an ordinary one."""
+MIN_ADJACENT = 15
+"""Neighbouring whole numbers. Among so many, a measurement would have had ties."""
 
-_PERSON = (
-    r"(?:patient|pat|pt|person|subject|u?subj|participant|individual|respondent|member|client|customer|user"
-    r"|employee|worker|student|pupil|child|resident|donor|applicant|volunteer|account)"
-)
-_PERSON_ID = re.compile(
-    rf"(?:.* )?(?:{_PERSON} ?(?:id|no|nr|num|number|key|code)|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id|{_PERSON}"
-)
-_ID = re.compile(r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|row ?(?:no|num|number|names?)?")
-_GROUP = (
-    r"(?:site|cent(?:re|er)|hospital|clinic|ward|practice|facility|school|region|state|province|county|district"
-    r"|village|country|cluster|stratum|drug)"
-)
-_GROUP_ID = re.compile(rf"(?:.* )?{_GROUP} (?:id|no|nr|number)|{_GROUP}")
-_WHOLE_NAME = re.compile(rf"(?:(?:full|{_PERSON}) ?)?name|(?:.* )?e ?mail(?: address)?")
-_CONTACT = re.compile(
-    rf"(?:.* )?(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
-    r"|e ?mail(?: address)?|(?:tele)?phone(?: number| no)?|address|street|iban|passport)|name"
-)
-_CODE = re.compile(r"(?:.* )?(?:code|zip|zipcode|postcode|fips|icd ?\d*)")
-_COUNTED = re.compile(r"(?:.* )?(?:year|age|month|week|day|rank)s?")
 _YES_NO = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"m", "f"}, {"male", "female"}]
 
 
-def infer_kind(series: pd.Series, dtype: Dtype) -> Kind:
-    header, present = _words(series.name), series.dropna()
+def infer_kind(key: Key, dtype: Dtype, people: Array, columns: Sequence[Key]) -> Kind:
+    """`people` has the number of people behind each of the key's levels."""
     if dtype.family == "boolean":
         return "boolean"
-    values = present.astype(str) if dtype.family == "text" else pd.Series(dtype.to_numbers(present))
-    counts = values.value_counts().to_numpy()
-    whole = dtype.family != "text" and bool((values % 1 == 0).all())
-    if len(counts) > 2 and (dtype.family == "text" or (whole and dtype.family in ("number", "fixed"))):
-        mostly_distinct = len(counts) > len(values) / 2
-        # A header such as "member" or "phone" may also stand over a few labels, such as types.
-        many = mostly_distinct or len(counts) > FEW_LEVELS
-        if many and (_PERSON_ID.fullmatch(header) or (_ID.fullmatch(header) and not _GROUP_ID.fullmatch(header))):
-            return "id"
-        if re.fullmatch(rf"(?:.* )?{_PERSON} ?id", header):
-            return "id"
-        if _CONTACT.fullmatch(header) and (many or header.endswith("name")):
-            return "id" if whole else "text"
-        if whole and _GROUP_ID.fullmatch(header) and not mostly_distinct:
-            return "category"
-        if whole and _numbers_rows(values.to_numpy()) and not _COUNTED.fullmatch(header):
-            return "id"
-        if _CODE.fullmatch(header) or _ID.fullmatch(header):
-            return "id" if counts.max() == 1 and _ID.fullmatch(header) else "category"
-        if dtype.family == "text" and mostly_distinct and counts[counts >= COMMON].sum() < len(values) / 2:
-            return "id" if counts.max() == 1 and _look_like_keys(values) else "text"
-    if dtype.family == "text":
-        return "boolean" if is_yes_no(set(values)) else "category"
-    if _has_few_levels(counts) or (dtype.categories is not None and not dtype.is_time):
-        return "boolean" if set(values) == {0, 1} else "category"
+    may_be_labels = key.is_text or (key.is_whole and dtype.family in ("number", "fixed"))
+    if len(people) > 2 and may_be_labels and (kind := _kind_of_labels(key, people, columns)):
+        return kind
+    if key.is_text:
+        return "boolean" if is_yes_no(set(key.levels)) else "category"
+    if _has_few_levels(key.sizes) or (dtype.categories is not None and not dtype.is_time):
+        return "boolean" if set(key.levels) == {0, 1} else "category"
+    is_whole = not (key.levels % 1).any()
     if dtype.is_time:
-        return "date" if whole else "timestamp"
-    return "integer" if whole else "decimal"
+        return "date" if is_whole else "timestamp"
+    return "integer" if is_whole else "decimal"
+
+
+def replacement_kind(key: Key) -> Kind:
+    """Numbers and codes are replaced by fresh ids, and words by placeholders."""
+    if not key.is_text:
+        return "id"
+    head = key.levels.head(1_000)
+    are_codes = head.str.fullmatch(r"[\w./:-]+").all() and head.str.contains(r"\d").mean() > 0.9
+    return "id" if are_codes or key.hint in ("person id", "id") else "text"
+
+
+def is_mostly_rare(people: Array) -> bool:
+    """Whether most values are one person's own, so that little would be left of them as levels."""
+    return len(people) > people.sum() / 2 and people[people >= COMMON].sum() < people.sum() / 2
 
 
 def check_kind(name: Name, kind: Kind, dtype: Dtype, series: pd.Series) -> None:
@@ -90,32 +70,26 @@ def is_yes_no(labels: set[str]) -> bool:
     return {label.casefold() for label in labels} in _YES_NO
 
 
-def find_person(frame: pd.DataFrame, kinds: Mapping[Name, Kind]) -> Name | None:
-    """The id, or else the name, that tells which rows belong to one person, if any person has several."""
-    ids = [name for name, kind in kinds.items() if kind == "id"]
-    named = [name for name in ids if _PERSON_ID.fullmatch(_words(name)) and _words(name) != "id"]
-    names = [name for name, kind in kinds.items() if kind == "text" and _WHOLE_NAME.fullmatch(_words(name))]
-    counts = {name: frame[name].nunique() for name in named or ids + names}
-    repeating = [name for name in counts if counts[name] < frame[name].count()]
-    return max(repeating, key=lambda name: (name in ids, counts[name]), default=None)
-
-
-def hidden_ids(frame: pd.DataFrame, kinds: Mapping[Name, Kind]) -> list[Name]:
-    """Categories that behave like people, whatever their header: many small groups, each with a number of its own."""
-    head, found = frame.head(20_000), []
-    numbers = [name for name, kind in kinds.items() if kind in ("integer", "decimal", "date")]
-    for name in (name for name, kind in kinds.items() if kind == "category" and not _CODE.fullmatch(_words(name))):
-        sizes = frame[name].value_counts()
-        if numbers and len(sizes) > FEW_LEVELS and 2 <= sizes.median() <= MAX_ROWS_OF_A_PERSON:
-            values = head[numbers].groupby(head[name], observed=True).nunique()
-            if ((values.max() == 1) & (head[numbers].nunique() > len(values) / 2)).any():
-                found.append(name)
-    return found
-
-
-def _words(header: object) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header))
-    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+def _kind_of_labels(key: Key, people: Array, columns: Sequence[Key]) -> Kind | None:
+    """The kind of text or whole numbers, if they label rows, people or groups."""
+    is_unique, is_mostly_distinct = people.max() == 1, len(people) > people.sum() / 2
+    # A header such as "member" or "phone" may also stand over a few labels, such as types.
+    has_many = is_mostly_distinct or len(people) > FEW_LEVELS
+    if key.is_personal:
+        return "text" if key.is_text and key.hint != "person id" else "id"
+    if (key.hint in ("id", "person id") and is_mostly_distinct) or (key.hint == "person" and is_unique):
+        return "id"
+    if key.hint in ("full name", "contact") and (has_many or words_of(key.names[0]).endswith("name")):
+        return "text" if key.is_text else "id"
+    if not key.is_text and key.hint == "group" and not is_mostly_distinct:
+        return "category"
+    if not key.is_text and _numbers_rows(key) and key.hint != "count" and not _is_clock(key, columns):
+        return "id"
+    if key.hint in ("code", "id", "person id"):
+        return "category"
+    if key.is_text and is_mostly_rare(people):
+        return replacement_kind(key) if is_unique else "text"
+    return None
 
 
 def _has_few_levels(counts: Array) -> bool:
@@ -126,14 +100,27 @@ def _has_few_levels(counts: Array) -> bool:
     return len(counts) <= FEW_LEVELS and len(rare) <= common and rare.sum() <= counts.sum() / 5
 
 
-def _numbers_rows(values: Array) -> bool:
+def _numbers_rows(key: Key) -> bool:
     """Whether whole numbers are labels of rows: never equal, where measurements so dense would be."""
-    gaps = np.diff(np.sort(values))
-    if not gaps.all():
+    adjacent = np.diff(key.levels) == 1
+    return not key.repeats and bool(adjacent.all() or adjacent.sum() >= MIN_ADJACENT)
+
+
+def _is_clock(counter: Key, columns: Sequence[Key]) -> bool:
+    """Whether a counter of rows is the time of a series: most measurements wander along it.
+
+    One that only rises or falls does not count, since people may have been numbered in its order.
+    """
+    if any(key.is_personal for key in columns):
         return False
-    return bool((gaps == 1).all() or (gaps == 1).sum() >= 15)
-
-
-def _look_like_keys(values: pd.Series) -> bool:
-    head = values.head(1_000)
-    return bool(head.str.fullmatch(r"[\w./:-]+").all() and head.str.contains(r"\d").mean() > 0.9)
+    order = np.argsort(counter.codes)
+    wanders = []
+    for key in columns:
+        is_measurement = key is not counter and not (key.is_text or key.is_time)
+        if is_measurement and len(key.levels) > max(FEW_LEVELS, len(key.codes) / 4):
+            values = key.codes[order]
+            values = values[values >= 0]
+            steps = np.diff(values)
+            if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.1:
+                wanders.append(is_smooth(values))
+    return sum(wanders) > len(wanders) / 2

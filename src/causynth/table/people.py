@@ -1,27 +1,78 @@
 """The people behind the rows. Privacy counts people, who may each have several rows."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from causynth.records import Array, Name
+from causynth.table.keys import Key
 
 
-def person_index(frame: pd.DataFrame, person: Name | None) -> Array:
-    """A number for each row's person. A row without an id is a person of its own."""
-    own = np.arange(len(frame))
-    if person is None:
-        return own
-    codes = pd.factorize(frame[person])[0]
-    return np.unique(np.where(codes < 0, len(frame) + own, codes), return_inverse=True)[1]
+@dataclass(frozen=True)
+class People:
+    """How to tell whose each row is. Without `columns`, each row is a person."""
+
+    columns: Sequence[Name] = ()
+    """Rows that agree in all of these are one person's."""
+    links: Sequence[Name] = ()
+    """So are rows that agree in any one of these, which bridges gaps and slips in `columns`."""
+    fills_down: bool = False
+    """Whether a row that nothing identifies goes with the row above. If not, it is a person of its own."""
+
+    def index(self, frame: pd.DataFrame) -> Array:
+        """A number for each row's person, in order of appearance."""
+        rows = np.arange(len(frame))
+        if not self.columns:
+            return rows
+        keys = [list(self.columns), *([name] for name in self.links)]
+        joined_to = np.array([_first_rows(frame[names]) for names in keys])
+        if self.fills_down:
+            joined_to = np.vstack([joined_to, np.where((joined_to < 0).all(axis=0), rows - 1, -1)])
+        key, row = np.nonzero(joined_to >= 0)
+        joins = coo_array((np.ones(len(row), dtype=bool), (row, joined_to[key, row])), shape=(len(rows), len(rows)))
+        return pd.factorize(connected_components(joins, directed=False)[1])[0]
 
 
+def _first_rows(cells: pd.DataFrame) -> Array:
+    """For each row, the first with the same cells, or -1 if they are all empty."""
+    codes = np.column_stack([pd.factorize(cells[name])[0] for name in cells])
+    groups = pd.DataFrame(codes).groupby(list(range(codes.shape[1])), sort=False).ngroup().to_numpy()
+    first = np.unique(groups, return_index=True)[1]
+    return np.where((codes < 0).all(axis=1), -1, first[groups])
+
+
+@dataclass(frozen=True)
 class Holders:
     """Counts the people behind each value of a column."""
 
-    def __init__(self, people: Array, minimum: int) -> None:
-        self.people = people
-        self.minimum = minimum
+    people: Array
+    minimum: int
+    weights: Array | None = None
+    """How much of a person each row's number stands for, if not a whole one."""
+
+    @classmethod
+    def of(cls, whose: People, frame: pd.DataFrame, minimum: int) -> Self:
+        """A row without an id may be anyone's, so it takes as many as a person has to count as one more."""
+        people = whose.index(frame)
+        has_id = frame[[*whose.columns, *whose.links]].notna().any(axis=1).to_numpy()
+        if whose.fills_down or has_id.all() or not has_id.any():
+            return cls(people, minimum)
+        people_per_row = len(np.unique(people[has_id])) / has_id.sum()
+        return cls(people, minimum, np.where(has_id, 1.0, people_per_row))
 
     def count(self, series: pd.Series) -> pd.Series:
         pairs = pd.DataFrame({"value": series.to_numpy(), "person": self.people}).dropna().drop_duplicates()
-        return pairs["value"].value_counts().sort_index()
+        if self.weights is None:
+            return pairs["value"].value_counts().sort_index()
+        people = pd.Series(self.weights[pairs.index]).groupby(pairs["value"].to_numpy()).sum()
+        return people.round().clip(lower=1).astype(int)
+
+    def of_levels(self, key: Key) -> Array:
+        if np.array_equal(self.people, np.arange(len(self.people))):
+            return key.sizes
+        return self.count(pd.Series(key.codes)).drop(-1, errors="ignore").to_numpy()

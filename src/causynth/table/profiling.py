@@ -6,7 +6,8 @@ import pandas as pd
 from causynth.records import Array
 from causynth.table.columns import OTHER, Column, Span, nearest_point
 from causynth.table.dtypes import DAY_MS, Dtype
-from causynth.table.kinds import FEW_LEVELS
+from causynth.table.forms import Form, is_precise
+from causynth.table.keys import FEW_LEVELS
 from causynth.table.people import Holders
 from causynth.table.settings import Kind
 
@@ -14,7 +15,9 @@ SPIKE_SHARE = 0.1
 MAX_DECIMALS = 8
 
 
-def fit_column(series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, *, keep_levels: bool) -> Column:
+def fit_column(
+    series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, form: Form | None, *, keep_levels: bool
+) -> Column:
     """`keep_levels` releases even rare levels, as a treatment or an outcome needs."""
     gaps = bool(series.isna().any())
     blank = Column(name=series.name, kind=kind, dtype=dtype.with_gaps() if gaps else dtype, points=[], gaps=gaps)
@@ -29,7 +32,9 @@ def fit_column(series: pd.Series, kind: Kind, dtype: Dtype, holders: Holders, *,
         spikes = _spikes(values, people, holders.minimum)
         rest = people.drop(spikes)
         if len(rest) > 1 and rest.sum() >= holders.minimum:
-            return _fit_number(blank, values, spikes, rest, holders.minimum)
+            return _fit_number(
+                blank, values, spikes, rest, _shared(rest, form, dtype, holders.minimum), holders.minimum
+            )
     # Levels on an even scale say no more than that the scale has them. Odd ones are somebody's own numbers.
     is_flag = len(people) == 2 and np.ptp(people.index) == 1 and (people.max() >= holders.minimum or 0 in people.index)
     minimum = (
@@ -106,9 +111,20 @@ def _spikes(values: Array, people: pd.Series, minimum: int) -> Array:
     return levels[large[counts[large] > 3 * np.array(beside)]]
 
 
-def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, minimum: int) -> Column:
+def _shared(people: pd.Series, form: Form | None, dtype: Dtype, minimum: int) -> Array:
+    """The numbers that may be drawn as they are.
+
+    Rows do not share a detailed value by chance. It is one record's, however many rows it stands on.
+    """
+    levels = people.index.to_numpy(dtype=float)
+    is_common = people.to_numpy() >= max(minimum, 2)
+    if form is None:
+        return levels[is_common]
+    return levels[:0] if dtype.is_time else levels[is_common & ~is_precise(levels)]
+
+
+def _fit_number(blank: Column, values: Array, spikes: Array, people: pd.Series, shared: Array, minimum: int) -> Column:
     levels, n = people.index.to_numpy(dtype=float), int(people.sum())
-    shared = levels[people >= max(minimum, 2)]
     least, greatest = _inner_range(levels, people.to_numpy(), minimum)
     margin = 0.0 if blank.dtype.is_time else (greatest - least) * min(6 / n, 0.3)
     low = least if least in shared else least - margin

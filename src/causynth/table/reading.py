@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from causynth.errors import InputError, find_column, settings_errors
 from causynth.storage import Url, locate, reading
 from causynth.table.database import query_batches
+from causynth.table.lakes import delta_batches, is_delta_table
 from causynth.table.parsing import Parser
 from causynth.table.settings import ReadSettings, TableSettings
 from causynth.table.sources import LINE, csv_batches, parquet_batches, sniff_separator, workbook_batches
@@ -27,8 +28,6 @@ class Ingested:
     frame: pd.DataFrame
     total_rows: int
     """The rows of the input; more than the frame's if it was sampled."""
-    digest: str
-    """The SHA-256 of the frame's columns and cells."""
 
 
 def read_table(url: Url, **settings: Any) -> pd.DataFrame:
@@ -49,9 +48,17 @@ def ingest(url: str, read: ReadSettings, table: TableSettings, password: str | N
         frame = Parser(url, read, separator).parse(text, kinds, marks)
     else:
         frame = typed_frame(cells)
+    if not read.query and is_delta_table(url):
+        # The same table must give the same result, in whatever order its files were read.
+        frame = frame.sort_values(list(frame.columns), ignore_index=True)
+    return Ingested(frame, total_rows)
+
+
+def digest_of(frame: pd.DataFrame) -> str:
+    """The SHA-256 of the frame's columns and cells."""
     digest = hashlib.sha256(repr(list(frame.columns)).encode())
     digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-    return Ingested(frame, total_rows, digest.hexdigest())
+    return digest.hexdigest()
 
 
 def column_names(url: str, read: ReadSettings) -> list[str]:
@@ -79,7 +86,7 @@ def _open(url: str, read: ReadSettings, password: str | None) -> tuple[Iterator[
     filesystem, path = locate(url)
     suffix = path.lower().rpartition(".")[2]
     if suffix in ("parquet", "pq") or filesystem.isdir(path):
-        return parquet_batches(url), None
+        return (delta_batches(url) if is_delta_table(url) else parquet_batches(url)), None
     if suffix in ("xlsx", "xlsm", "xlsb", "xls", "ods"):
         return workbook_batches(url, read.sheet), None
     separator = sniff_separator(url)

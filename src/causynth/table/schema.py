@@ -11,14 +11,16 @@ from causynth.errors import InputError, find_column
 from causynth.records import Array, Name, Record
 from causynth.table.columns import Column, without_marks
 from causynth.table.dtypes import Dtype
-from causynth.table.kinds import check_kind, find_person, hidden_ids, infer_kind
+from causynth.table.identities import Identities, find_identities
+from causynth.table.keys import Key
+from causynth.table.kinds import check_kind, infer_kind
 from causynth.table.limits import check_shape
-from causynth.table.people import Holders, person_index
+from causynth.table.people import Holders, People
 from causynth.table.profiling import fit_column
 from causynth.table.recodings import find_bands, find_date_orders, find_gap_patterns, find_lookups
 from causynth.table.relations import Arithmetic, Relation, Rule, Values
 from causynth.table.rules import computed_ranges, declared_formulas, declared_rules
-from causynth.table.settings import TableSettings
+from causynth.table.settings import REPLACED, TableSettings, as_list
 from causynth.table.sums import find_sums, rounding_slack
 from causynth.table.transforms import find_transforms
 
@@ -31,7 +33,12 @@ class Schema(Record):
     relations: list[Relation] = []
     """In the order in which they are computed."""
     rules: list[Rule] = []
-    person: Name | None = None
+    person: Name | list[Name] | None = None
+    """Rows that agree in this column, or in all of these, are one person's."""
+    links: list[Name] = []
+    """So are rows that agree in any of these."""
+    fills_down: bool = False
+    """And so is a row without an id and the row above it."""
 
     @classmethod
     def infer(
@@ -41,12 +48,14 @@ class Schema(Record):
         studied: Collection[Name] = (),
         causal_order: Sequence[Name] = (),
         like: "Schema | None" = None,
+        covariates: Collection[Name] = (),
     ) -> Self:
         """`studied` are the treatment and the outcome. In an exact relation, the column that comes last
-        in `causal_order` is taken as the derived one. Dates held as text are spelled as in `like`."""
+        in `causal_order` is taken as the derived one. `like` is the schema of a table that these rows are
+        from: its kinds, its people and its spellings of dates hold here too."""
         settings = settings or TableSettings()
         check_shape(frame)
-        columns, person, numbers = _fit_columns(frame, settings, studied, like)
+        columns, people, numbers = _fit_columns(frame, settings, studied, covariates, like)
         rules = declared_rules(settings.rules, columns, numbers)
         formulas = declared_formulas(settings.rules, columns, numbers)
         values = {name: column.encode(frame[name]) for name, column in columns.items()}
@@ -74,7 +83,15 @@ class Schema(Record):
         rules += [*find_gap_patterns(drawn, values), *find_date_orders(drawn, numbers)]
         for each in (each for each in relations if isinstance(each, Arithmetic)):
             rules += computed_ranges(each, columns[each.column], numbers[each.column])
-        return cls(columns=list(columns.values()), relations=relations, rules=rules, person=person)
+        person = people.columns[0] if len(people.columns) == 1 else list(people.columns) or None
+        return cls(
+            columns=list(columns.values()),
+            relations=relations,
+            rules=rules,
+            person=person,
+            links=list(people.links),
+            fills_down=people.fills_down,
+        )
 
     @cached_property
     def named(self) -> dict[Name, Column]:
@@ -105,8 +122,24 @@ class Schema(Record):
         nodes = [list(dict.fromkeys(node for name in group for node in self.sources[name])) for group in groups]
         return [(a, b) for group in nodes for i, a in enumerate(group) for b in group[i + 1 :]]
 
+    @property
+    def labels(self) -> dict[Name, list[str]]:
+        """Every piece of real text that a synthetic table may hold, by column."""
+        return {column.name: column.labels for column in self.columns if column.labels}
+
+    @property
+    def person_columns(self) -> list[Name]:
+        return as_list(self.person) or []
+
+    @property
+    def whose(self) -> People:
+        return People(self.person_columns, self.links, self.fills_down)
+
     def people(self, frame: pd.DataFrame) -> Array:
-        return person_index(frame, self.person)
+        """A number for each row's person."""
+        names = [*self.person_columns, *self.links]
+        cells = pd.DataFrame({name: without_marks(frame[name], self.named[name].marks) for name in names}, frame.index)
+        return self.whose.index(cells)
 
     def encode(self, frame: pd.DataFrame, clip: bool = True) -> dict[Name, Array]:
         return {column.name: column.encode(frame[column.name], clip) for column in self.columns}
@@ -134,14 +167,18 @@ class Schema(Record):
 
 
 def _fit_columns(
-    frame: pd.DataFrame, settings: TableSettings, studied: Collection[Name], like: Schema | None
-) -> tuple[dict[Name, Column], Name | None, dict[Name, Array]]:
-    """The columns, the person's id, and the real numbers of the numeric columns."""
+    frame: pd.DataFrame,
+    settings: TableSettings,
+    studied: Collection[Name],
+    covariates: Collection[Name],
+    like: Schema | None,
+) -> tuple[dict[Name, Column], People, dict[Name, Array]]:
+    """The columns, the people, and the real numbers of the numeric columns."""
     declared = {find_column(name, frame, "kinds"): kind for name, kind in settings.kinds.items()}
     marks = {find_column(name, frame, "missing"): values for name, values in settings.missing.items()}
-    person = None if settings.person is None else find_column(settings.person, frame, "person")
-    if person is not None:
-        declared[person] = "id"
+    person = settings.person_on(frame.columns)
+    if like:
+        declared = {column.name: column.kind for column in like.columns}
     spellings = {column.name: column.dtype for column in like.columns if column.dtype.spelling} if like else {}
     cells = {name: without_marks(frame[name], marks.get(name, [])) for name in frame}
     dtypes = {name: spellings.get(name) or Dtype.of(series, declared.get(name)) for name, series in cells.items()}
@@ -154,14 +191,17 @@ def _fit_columns(
             )
     for name, kind in declared.items():
         check_kind(name, kind, dtypes[name], cells[name])
-    kinds = {name: declared.get(name) or infer_kind(cells[name], dtypes[name]) for name in frame}
-    kinds |= {name: "id" for name in hidden_ids(frame, kinds) if name not in (*declared, *studied)}
-    person = find_person(frame, kinds) if person is None else person
-    holders = Holders(person_index(frame, person), settings.min_people)
+
+    keys = [Key.of(cells[name], dtypes[name]) for name in frame]
+    roles = [*studied, *covariates]
+    found = Identities(like.whose, {}) if like else find_identities(keys, declared, person, roles)
+    holders = Holders.of(found.people, pd.DataFrame(cells), settings.min_people)
+    kinds = declared | found.kinds
     columns = {}
-    for name, series in cells.items():
-        if name in studied and kinds[name] in ("id", "text"):
-            raise InputError(f'"{name}" is read as {kinds[name]}, so it cannot be studied. Declare its kind.')
-        column = fit_column(series, kinds[name], dtypes[name], holders, keep_levels=name in studied)
+    for key, (name, series) in zip(keys, cells.items(), strict=True):
+        kind = kinds.get(name) or infer_kind(key, dtypes[name], holders.of_levels(key), keys)
+        if name in studied and kind in REPLACED:
+            raise InputError(f'"{name}" is read as {kind}, so it cannot be studied. Declare its kind.')
+        column = fit_column(series, kind, dtypes[name], holders, key.form, keep_levels=name in studied)
         columns[name] = column.model_copy(update={"marks": marks.get(name, [])})
-    return columns, person, {name: values for name, values in numbers.items() if columns[name].is_numeric}
+    return columns, found.people, {name: values for name, values in numbers.items() if columns[name].is_numeric}

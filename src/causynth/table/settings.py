@@ -6,11 +6,13 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
+from causynth.errors import find_column
 from causynth.records import Name
 from causynth.settings import Settings
 from causynth.table.limits import MIN_ROWS
 
 Kind: TypeAlias = Literal["integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"]
+REPLACED: tuple[Kind, ...] = ("id", "text")
 Limit: TypeAlias = float | datetime.date | datetime.datetime
 
 
@@ -60,9 +62,20 @@ class Rules(Settings):
 class TableSettings(Settings):
     kinds: dict[Name, Kind] = Field({}, description="Overrides of the inferred column kinds.")
     missing: dict[Name, list[float | str]] = Field({}, description="Values that mean missing, by column.")
-    person: Name | None = Field(None, description="The id of a person, if people have several rows.")
+    person: Name | list[Name] | None = Field(
+        None, description="The column, or the columns together, that tell whose a row is. [] if no one has several."
+    )
     rules: Rules = Field(Rules(), description="Rules that hold in every row.")
     min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")
+
+    def person_on(self, columns: Iterable[Name]) -> list[Name] | None:
+        """The declared `person`, under the table's own spelling of its names."""
+        names, columns = as_list(self.person), list(columns)
+        return None if names is None else [find_column(name, columns, "person") for name in names]
+
+
+def as_list(names: Name | list[Name] | None) -> list[Name] | None:
+    return names if isinstance(names, list | None) else [names]
 
 
 def as_categories(names: Iterable[Name]) -> dict[Name, Kind]:

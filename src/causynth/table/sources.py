@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,9 @@ BATCH_ROWS = 50_000
 SNIFFED_CHARACTERS = 20_000
 LINE = "\0line"
 
+_MARKUP = r'\s*(?:[\[\s]*\{\s*"[^"]*"\s*:|[\[\s]+"|<[?!])'
+"""How JSON and XML begin. Read as CSV, their first record would become the column names."""
+
 
 def parquet_batches(url: str) -> Iterator[pa.Table]:
     filesystem, path = locate(url)
@@ -45,6 +49,8 @@ def sniff_separator(url: str) -> str:
     with _opened(url, "rt", encoding="utf-8-sig") as file:
         lines = file.readlines(SNIFFED_CHARACTERS)
         sample = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
+        if re.match(_MARKUP, sample):
+            raise InputError(f"{url} holds JSON or XML, not CSV. Save the table as CSV or Parquet.")
         dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
     return (dialect and dialect.delimiter) or ","
 

@@ -1,0 +1,44 @@
+"""What the main flow returns."""
+
+from typing import Self
+
+from causynth.checks.findings import Verdict
+from causynth.records import Record
+from causynth.storage import read_json
+from causynth_tasks.store import Run
+
+
+class Release(Record):
+    """Where a published run's files are."""
+
+    run: str
+    verdict: Verdict
+    rows: int
+    table: str
+    tables: list[str]
+    """`table`, and the further ones if several datasets were asked for."""
+    report: str
+    manifest: str
+    graph: str
+    private: str
+    kept: bool = False
+    """Whether this is an earlier run's release, which stands because too few people have changed."""
+    note: str = ""
+    """Why it was kept, or why it was not made from the rows as they are now."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        manifest = read_json(run.release("manifest.json"))
+        names = [name.partition("/")[0] for name in manifest["sha256"] if name.startswith("synthetic")]
+        tables = [run.release(name) for name in dict.fromkeys(names)]
+        return cls(
+            run=run.id,
+            verdict=manifest["verdict"],
+            rows=manifest["rows"],
+            table=tables[0],
+            tables=tables,
+            report=run.release("report.html"),
+            manifest=run.release("manifest.json"),
+            graph=run.release("graph.csv"),
+            private=run.private(),
+        )

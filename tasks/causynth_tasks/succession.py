@@ -1,0 +1,110 @@
+"""Whether a new release may follow the earlier ones, given what subtracting them would disclose."""
+
+from typing import Any
+
+import pandas as pd
+from pandas.api import types
+from prefect.logging import get_run_logger
+
+from causynth.errors import HeldError
+from causynth.records import Record
+from causynth.storage import remove
+from causynth.table.reading import digest_of
+from causynth_tasks.artifacts import show_kept
+from causynth_tasks.ingestion import Inputs, link, stored_suite
+from causynth_tasks.release import Release
+from causynth_tasks.rosters import Rosters, has_rows
+from causynth_tasks.settings import Source
+from causynth_tasks.stage import stage
+from causynth_tasks.store import Run
+
+COMPARED = "compared.json"
+
+
+class Compared(Record):
+    digests: list[str]
+    """Of the released tables that a run was compared with when it began."""
+
+
+@stage
+def follow_releases(run: Run) -> Run | Release:
+    """The run, if it may go on, or else the last release.
+
+    If too few people have changed but the job has, the run goes on with the rows of the earlier release.
+    """
+    rosters = Rosters(run)
+    rosters.enter_earlier_releases()
+    run.write(COMPARED, Compared(digests=rosters.digests()))
+    if (close := rosters.too_close()) is None:
+        return run
+    if has_rows(close) and _is_corrected(run) and _is_read_alike(run, close):
+        return _on_rows_of(run, close)
+    return keep_last_release(run)
+
+
+def claim_release(run: Run) -> bool:
+    """Enter the run in the record, unless one that is too close to it got there while it worked.
+
+    It is entered before it looks, so of two runs at once at least one sees the other.
+    """
+    rosters, digest = Rosters(run), Inputs.of(run).input_sha256
+    compared = run.read(COMPARED, Compared).digests
+    rosters.enter()
+    if digest in compared or rosters.too_close(skipped=[*compared, digest]) is None:
+        return True
+    rosters.withdraw()
+    return False
+
+
+def keep_last_release(run: Run) -> Release:
+    least = Inputs.of(run).settings.gate.min_changed_people
+    reason = (
+        f"Fewer than {least} people have joined, left or changed since an earlier release, and subtracting that "
+        'from a new one would give them away ("min_changed_people" under "gate").'
+    )
+    if (latest := Run.latest(run.out)) is None:
+        raise HeldError(f"Nothing was published. {reason} That release is unfinished: run the job again.")
+    note = f"The last release, {latest.id}, stands. {reason}"
+    if _is_corrected(run):
+        note += " To apply the job's changes now, run it on the same people as that release."
+    release = Release.of(latest).model_copy(update={"kept": True, "note": note})
+    get_run_logger().info(note)
+    show_kept(note, release.report)
+    run.discard()
+    return release
+
+
+def _is_corrected(run: Run) -> bool:
+    """Whether the job asks for another release than the last. A new day's file name does not."""
+    latest = Run.latest(run.out)
+    return latest is None or (has_rows(latest) and _asked(latest) != _asked(run))
+
+
+def _asked(run: Run) -> list[Any]:
+    inputs = Inputs.of(run)
+    settings = inputs.settings.model_dump(mode="json", exclude={*Source.model_fields, "graph", "expectations"})
+    parsing = inputs.settings.read.model_dump(exclude={"query"})
+    return [settings, parsing, inputs.graph, stored_suite(run), list(run.read_frame("real.parquet").columns)]
+
+
+def _is_read_alike(run: Run, earlier: Run) -> bool:
+    """Whether the earlier rows are what this job would have read of those people."""
+    new, old = (each.read_frame("real.parquet") for each in (run, earlier))
+    parsing = [Inputs.of(each).settings.read.model_dump(exclude={"query"}) for each in (run, earlier)]
+    return parsing[0] == parsing[1] and all(name in old and _family(old[name]) == _family(new[name]) for name in new)
+
+
+def _family(cells: pd.Series) -> tuple[bool, bool]:
+    return types.is_numeric_dtype(cells), types.is_datetime64_any_dtype(cells)
+
+
+def _on_rows_of(run: Run, earlier: Run) -> Run:
+    columns = list(run.read_frame("real.parquet").columns)
+    run.write_frame("real.parquet", rows := earlier.read_frame("real.parquet")[columns])
+    before = Inputs.of(earlier)
+    sizes = {"input_rows": before.input_rows, "kept_rows": before.kept_rows}
+    update = {"input_sha256": digest_of(rows), "rows_of": before.rows_of or earlier.id, **sizes}
+    run.unlink()
+    run.write("inputs.json", Inputs.of(run).model_copy(update=update))
+    remove(run.private("schema.json"))
+    return link(run)

@@ -1,0 +1,100 @@
+"""The gate holds identifying values although the inference took them for labels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import IDENTIFIERS, names, planted_table, words
+
+from causynth import Synthesizer, audit
+from causynth.checks.findings import Audit, GateSettings
+from causynth.checks.gate import Comparison
+from causynth.checks.pointing import CHECK, Pointing
+from causynth.report.page import Context, render_report
+from causynth.synthesis.recipe import Recipe
+from causynth.table import schema as schema_module
+from causynth.table.identities import Identities
+from causynth.table.people import People
+from causynth.table.schema import Schema
+
+DETAILED = [kind for kind in IDENTIFIERS if kind not in ("surname", "short number")]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def broken_inference(monkeypatch):
+    """No people are found, and every column is a category."""
+    monkeypatch.setattr(schema_module, "find_identities", lambda *_: Identities(People(), {}))
+    monkeypatch.setattr(schema_module, "infer_kind", lambda *_: "category")
+
+
+def judged(real, synthetic, schema=None, **declared):
+    schema = schema or Schema.infer(real, Recipe(person=[]))
+    return Pointing.of(real, schema.columns, Recipe(**declared)).judge([synthetic])
+
+
+@pytest.mark.parametrize("kind", DETAILED)
+def test_each_identifier_is_caught_alone(rng, broken_inference, kind):
+    real, headers = planted_table(rng, [kind], people=40)
+    model = Synthesizer(strategy="sequential").fit(real)
+    finding = judged(real, model.sample(240), model.model.table)
+    assert (finding.verdict, f'"{headers[kind]}"' in finding.detail) == ("fail", True)
+    assert not any(str(value) in finding.detail for value in real[headers[kind]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_other_peoples_values_pass(seed):
+    kinds = [kind for kind in DETAILED if kind != "serial"]
+    real, headers = planted_table(np.random.default_rng(seed), kinds)
+    others, their_headers = planted_table(np.random.default_rng(seed + 10), kinds)
+    fresh = real.assign(**{headers[kind]: others[their_headers[kind]] for kind in kinds})
+    assert judged(real, fresh.drop_duplicates(headers["uuid"])).verdict == "pass"
+
+
+def test_a_name_in_two_columns_is_caught(rng):
+    real = pd.DataFrame({"a": rng.choice(words(rng, 18), 60), "b": rng.choice(words(rng, 25), 60)})
+    real = real.loc[real.index.repeat(10)].reset_index(drop=True)
+    assert '"a", "b"' in judged(real, real.sample(100, random_state=0)).detail
+
+
+def test_declared_groups_pass_but_a_whole_record_does_not(rng):
+    real, headers = planted_table(rng, ["name", "latitude"])
+    assert judged(real, real, kinds={headers["name"]: "category"}).verdict == "pass"
+    real, headers = planted_table(rng, ["name", "phone", "birth date"])
+    assert judged(real, real, kinds=dict.fromkeys(real, "category")).verdict == "fail"
+
+
+def test_a_name_that_many_people_share_passes(rng):
+    real = pd.DataFrame({"patient_id": range(600), "gp": rng.choice(names(rng, 20), 600)})
+    assert judged(real, real.assign(patient_id=0)).verdict == "pass"
+
+
+def test_the_logarithm_of_a_round_number_passes(rng):
+    real = pd.DataFrame({"wage": rng.choice(rng.integers(100, 5_000, 50), 600)})
+    real["log"] = np.log(real["wage"])
+    assert judged(real, real).verdict == "pass"
+
+
+def test_another_tools_table_with_real_phones_fails_the_audit(rng):
+    train, holdout, fresh = (
+        pd.DataFrame({"tfn": IDENTIFIERS["phone number"](rng, 300), "x": rng.normal(size=300).round(1)})
+        for _ in range(3)
+    )
+    verdicts = [
+        next(each.verdict for each in audit(train, table, holdout).findings if each.check == CHECK)
+        for table in (fresh, fresh.assign(tfn=np.r_[train["tfn"][:30], fresh["tfn"][30:]]))
+    ]
+    assert verdicts == ["pass", "fail"]
+
+
+def test_a_value_that_only_the_report_shows_is_caught(rng, broken_inference):
+    real, headers = planted_table(rng, ["e-mail"], people=40)
+    schema, name = Schema.infer(real), headers["e-mail"]
+    comparison = Comparison(real, lambda: [real.assign(**{name: None})], schema, plain=real)
+    assessment = comparison.assess(Audit(findings=[]), GateSettings(), Recipe())
+    after = render_report(comparison, assessment, Context({})).assessment
+    before, found = (next(each for each in result.findings if each.check == CHECK) for result in (assessment, after))
+    assert (before.verdict, found.verdict, "in the report" in found.detail) == ("pass", "fail", True)
