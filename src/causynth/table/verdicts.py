@@ -45,7 +45,7 @@ def judge(unit: Unit, columns: Sequence[Key], declared: Mapping[Name, Kind], kep
         return "groups"
     if lead.is_text and is_mostly_rare(lead.sizes):
         # The column is replaced in any case, so only the counts of people are at stake.
-        is_person = lead.form in ("name", "long number") or lead.sizes.max() >= COMMON
+        is_person = lead.form in ("name", "long number") or lead.mostly_repeats or lead.sizes.max() >= COMMON
         return "people" if is_person and not lead.is_lopsided else "groups"
     is_declared_text = all(declared.get(name) == "text" for name in lead.names)
     return "people" if is_declared_text or _is_harmless_as_people(unit, columns) else "unsure"
