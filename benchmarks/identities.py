@@ -67,11 +67,14 @@ def real_tables() -> Iterator[tuple[str, pd.DataFrame]]:
 def real(name: str, table: pd.DataFrame) -> dict:
     try:
         model = Synthesizer().fit(table)
+        synthetic = model.sample(len(table))
     except UnsureError as question:
         return {"table": name, "asked": True, "held": False, "note": question.doubt.partition(". ")[0]}
+    except Exception as error:
+        return {"table": name, "asked": False, "held": False, "note": f"FAILED with {error!r}"}
     replaced = [column for column in model.model.table.columns if column.is_replaced]
     note = ", ".join(f"{each.name} ({each.kind}, {table[each.name].nunique()} of {len(table)})" for each in replaced)
-    held = gate_holds(table, model.sample(len(table)), model, model.recipe)
+    held = gate_holds(table, synthetic, model, model.recipe)
     return {"table": name, "asked": False, "held": held, "note": note}
 
 

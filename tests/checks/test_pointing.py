@@ -29,6 +29,7 @@ def broken_inference(monkeypatch):
     """No people are found, and every column is a category."""
     monkeypatch.setattr(schema_module, "find_identities", lambda *_: Identities(People(), {}))
     monkeypatch.setattr(schema_module, "infer_kind", lambda *_: "category")
+    monkeypatch.setattr("causynth.table.profiling.EMAIL", "(?!)")
 
 
 def judged(real, synthetic, schema=None, **declared):

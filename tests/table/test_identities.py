@@ -92,7 +92,7 @@ def test_plain_evidence_needs_no_question(rng, identifiers):
 
 def test_a_few_people_with_many_rows(rng):
     real, headers = planted_table(rng, ["name", "phone", "birth date"], "forty", people=8)
-    assert replaced(Schema.infer(real)) == {headers["name"], headers["phone"]}
+    assert replaced(fitted_as_people(real).model.table) == {headers["name"], headers["phone"]}
 
 
 def test_slips_in_one_column_do_not_multiply_a_person(rng):
@@ -215,3 +215,85 @@ def test_draws_do_not_gather_at_the_birth_dates_of_frequent_visitors(rng, engine
     born = born.mask(born == born.max(), born.drop_duplicates().nlargest(2).min() + pd.Timedelta(days=1))
     real[headers["birth date"]] = born
     assert fitted(real, engine=engine).sample(5_000)[headers["birth date"]].isin(born).mean() < 0.008
+
+
+def with_record(rng, labels, counts):
+    """Each label's rows, with an age and a diagnosis of its own."""
+    person = np.repeat(np.arange(len(labels)), counts)
+    diagnoses = np.r_[[RARE], rng.choice(["asthma", "gout", "lupus"], len(labels) - 1)]
+    real = pd.DataFrame({"k": np.array(labels)[person], "a": rng.integers(20, 90, len(labels))[person]})
+    return real.assign(d=diagnoses[person], p=rng.normal(130, 15, len(person)).round())
+
+
+@pytest.mark.parametrize("heavy_tailed", [False, True])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda name, i: f"{name} de la {name}",
+        lambda name, i: f"Mrs {name} lives alone and is visited by her daughter",
+        lambda name, i: f"{i // 12:02}-{i % 12:03}",
+        lambda name, i: f"AK-{i * 37 % 1000}-{i % 97}",
+        lambda name, i: f"P{i:04}",
+        lambda name, i: chr(65 + i // 26) + chr(65 + i % 26),
+    ],
+)
+def test_any_label_with_a_persons_record_beside_it(rng, spell, heavy_tailed):
+    counts = np.ceil(rng.lognormal(1, 1.4, 120)).astype(int) if heavy_tailed else np.full(120, 6)
+    counts[0] = 30
+    real = with_record(rng, [spell(name, i) for i, name in enumerate(names(rng, 120))], counts)
+    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+def test_a_few_frequent_visitors_among_single_ones(rng):
+    real = with_record(rng, names(rng, 600), np.r_[[40] * 8, [1] * 592])
+    assert not fitted(real).sample(2_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda rng, rows: {"customer_id": range(rows)},
+        lambda rng, rows: {"user_id": rng.integers(20, size=rows)},
+        lambda rng, rows: {"typed": rng.choice(IDENTIFIERS["e-mail"](rng, 20), rows)},
+    ],
+)
+def test_the_id_of_a_visit_or_a_clerk_does_not_pass_for_the_people(rng, other):
+    real = with_record(rng, names(rng, 120), 6)
+    real = real.assign(**other(rng, len(real)))
+    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+def test_a_households_address_is_replaced(rng):
+    real = pd.DataFrame({"patient_id": range(600), "home": np.repeat(IDENTIFIERS["address"](rng, 100), 6)})
+    assert replaced(Schema.infer(real)) == {"patient_id", "home"}
+
+
+def test_a_remark_with_an_address_is_pooled(rng):
+    real = pd.DataFrame(
+        {"remark": [*["ask eva@example.org"] * 7, *rng.choice(["well", "ill", "away", "late", "new"], 300)]}
+    )
+    assert "@" not in "".join(Schema.infer(real).labels["remark"])
+
+
+def test_a_placeholder_joins_no_one(rng):
+    real, headers = planted_table(rng, ["serial", "phone"], people=200)
+    real.loc[:179, headers["phone"]] = "unknown"
+    assert count_people(Schema.infer(real, TableSettings(person=headers["serial"])), real) == 200
+
+
+def test_a_site_stays_when_it_is_part_of_the_id(rng):
+    real = pd.DataFrame({"site": np.repeat(list("abcdefgh"), 150), "subject": np.tile(np.arange(25).repeat(6), 8)})
+    schema = Schema.infer(real, TableSettings(person=["site", "subject"]))
+    assert (count_people(schema, real), replaced(schema)) == (200, {"subject"})
+
+
+def test_an_id_held_as_a_categorical(rng):
+    real = pd.DataFrame({"patient_id": pd.Categorical(np.arange(50).repeat(4)), "x": rng.normal(size=200)})
+    assert fitted(real).sample(50)["patient_id"].min() > 50
+
+
+def test_long_amounts_and_bands_are_learned(rng):
+    real, headers = planted_table(rng, ["e-mail"], people=200)
+    real["yen"] = rng.normal(5e6, 8e5, 200).round().repeat(6)
+    real["band"] = rng.choice([f"{low}-{low + 4_999}" for low in range(10_000, 95_000, 5_000)], len(real))
+    assert replaced(Schema.infer(real)) == {headers["e-mail"]}

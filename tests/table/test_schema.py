@@ -232,3 +232,16 @@ def test_encoding_loses_nothing_that_may_be_released(seed, decimals, scale):
 def test_csv_cells_do_not_become_formulas():
     frame = pd.DataFrame({"=head": ["=1+1", "-5", "@x", "plain"], "n": [-1, 2, 3, 4]})
     assert csv_bytes(frame).decode().split() == ["'=head,n", "'=1+1,-1", "-5,2", "'@x,3", "plain,4"]
+
+
+def test_a_sum_whose_term_is_cut_from_another_column(rng):
+    day = rng.integers(0, 3_000, N)
+    frame = pd.DataFrame({"day": day, "year": 2000 + day // 365, "lag": rng.integers(0, 40, N)})
+    fake = sample(frame.assign(due=frame["year"] + frame["lag"]))
+    assert (fake["due"] == fake["year"] + fake["lag"]).all()
+
+
+def test_a_sum_whose_term_has_rare_codes(rng):
+    frame = pd.DataFrame({"a": np.r_[40, 90, rng.integers(0, 4, N - 2)], "b": rng.integers(0, 5, N)})
+    fake = sample(frame.assign(total=frame["a"] + frame["b"]), kinds={"a": "category"})
+    pd.testing.assert_series_equal(fake["total"], fake["a"] + fake["b"], check_names=False)

@@ -18,7 +18,7 @@ from causynth.records import Array, Name
 from causynth.synthesis.recipe import Recipe
 from causynth.table.columns import Column, without_marks
 from causynth.table.dtypes import Dtype
-from causynth.table.forms import CONCLUSIVE, MEASURED, is_precise, may_be_surnames
+from causynth.table.forms import CONCLUSIVE, EMAIL, MEASURED, is_precise, may_be_surnames
 from causynth.table.keys import FEW_LEVELS, MIN_UNITS, Key, joined, split_names
 from causynth.table.people import Holders, People
 from causynth.table.profiling import SPIKE_SHARE
@@ -76,6 +76,8 @@ class Pointing:
                 values = _pointing_levels(key, records, max(declared.min_people, 2))
                 is_public = key in public or not _stands_alone(key, keys)
                 suspects.append(Suspect(key, values, _chance(key), is_public))
+            if key.is_text and key.form != "e-mail" and (has_address := key.levels.str.contains(EMAIL)).any():
+                suspects.append(Suspect(key, pd.Index(key.levels[has_address]), chance=0.0, is_public=False))
         named = {column.name: column for column in columns}
         return cls(suspects, named, person is not None, _harmless(keys, suspects, declared.min_people))
 
@@ -175,7 +177,7 @@ def _is_plain_label(key: Key) -> bool:
 def _stands_alone(key: Key, keys: Sequence[Key]) -> bool:
     """Whether the key's values could point at somebody without the help of other columns."""
     if key.form not in MEASURED:
-        return key.is_telling and (len(key.levels) > FEW_LEVELS or key.form == "e-mail")
+        return key.is_telling and (len(key.levels) > FEW_LEVELS or key.form in ("e-mail", "long number"))
     if len(key.levels) < MIN_UNITS:
         return False
     # The logarithm of a round number has many digits, and says no more than the number.

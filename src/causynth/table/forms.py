@@ -13,9 +13,9 @@ import pandas as pd
 
 from causynth.records import Array
 
-Form: TypeAlias = Literal["e-mail", "name", "long number", "code", "serial", "birth date", "date", "precise"]
+Form: TypeAlias = Literal["e-mail", "name", "prose", "long number", "code", "serial", "birth date", "date", "precise"]
 
-WEIGHTS: dict[Form | None, int] = {"e-mail": 3, "birth date": 2, "name": 1, "long number": 1, "code": 1}
+WEIGHTS: dict[Form | None, int] = {"e-mail": 3, "birth date": 2, "name": 1, "prose": 1, "long number": 1, "code": 1}
 """How strongly a form suggests a person. Groups often have one or two of the light ones."""
 CONCLUSIVE = 3
 """Columns that move together and weigh this much are a person's."""
@@ -27,10 +27,20 @@ EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 INSPECTED_VALUES = 1_000
 MOST = 0.8
 """The share of values that must have a form, which leaves room for slips and placeholders."""
+PROSE_WORDS = 7
+"""More words than a name has. People do not write the same note by chance."""
+MIN_BIRTH_DATES = 13
+"""A shorter list of old dates is as likely to be of launches or elections."""
 CODE_DIGITS = 6
 """Shorter whole numbers are as likely to be amounts, years or areas' codes."""
 LEAST_LONG_NUMBER = 1_000_000
 """Where digits are held as a number, six of them are too often a price or an income."""
+LARGEST_AMOUNT = 1e8
+"""Longer numbers of one length are codes, whose prefixes can give them any shape."""
+HUMPED = 0.36
+"""The share of their range that the middle half of amounts takes: about 0.27 if normal, and 0.5 if uniform."""
+MIN_SHAPED = 30
+"""Fewer numbers show no shape."""
 CODE_CHARACTERS = 6
 """The shortest postcodes that single out a street have this many letters and digits."""
 OWN_DIGITS = 0.3
@@ -52,13 +62,17 @@ def text_form(levels: pd.Series) -> Form | None:
     # A column of contacts may mix e-mail addresses with telephone numbers.
     if shown.str.contains(EMAIL).mean() > 1 - MOST:
         return "e-mail"
-    if shown.map(_is_name).mean() >= MOST:
+    if shown.map(is_name).mean() >= MOST:
         return "name"
+    if shown.str.count(r"\s+").median() >= PROSE_WORDS:
+        return "prose"
     if shown.str.contains(r"\d").mean() < MOST:
         return None
     if _is_numbered(shown):
         return "serial"
     digits = shown.str.replace(r"\D", "", regex=True)
+    if digits.str[-1].isin(["0", "9"]).mean() >= MOST:
+        return None  # The ends of bands, such as 17500-19999.
     if digits.str.len().median() >= CODE_DIGITS and shown.str.count(r"\d+").median() == 1:
         return "long number"
     is_long = shown.map(lambda text: sum(map(str.isalnum, text))).median() >= CODE_CHARACTERS
@@ -73,11 +87,8 @@ def number_form(levels: Array) -> Form | None:
     is_detailed = is_precise(_inspected(pd.Series(levels)).to_numpy()).mean() >= MOST
     if not is_detailed:
         return None
-    if not (levels % 1).any() and levels[0] >= LEAST_LONG_NUMBER:
-        # Amounts differ in their number of digits, and codes do not.
-        widths = pd.Series(np.floor(np.log10(levels)))
-        if widths.value_counts(normalize=True).iloc[0] >= MOST:
-            return "long number"
+    if not (levels % 1).any() and levels[0] >= LEAST_LONG_NUMBER and not _are_amounts(levels):
+        return "long number"
     return "precise" if is_scattered(levels) else None
 
 
@@ -86,7 +97,8 @@ def time_form(days: Array) -> Form | None:
     if not is_scattered(days):
         return None
     low, high = np.quantile(days, [0.05, 0.95])
-    return "birth date" if high - low > BIRTH_SPAN_DAYS and not (days % 1).any() else "date"
+    is_wide = high - low > BIRTH_SPAN_DAYS
+    return "birth date" if is_wide and len(days) >= MIN_BIRTH_DATES and not (days % 1).any() else "date"
 
 
 def may_be_surnames(levels: pd.Series) -> bool:
@@ -125,15 +137,26 @@ def _inspected(levels: pd.Series) -> pd.Series:
     return levels.iloc[:: max(len(levels) // INSPECTED_VALUES, 1)]
 
 
-def _is_name(text: str) -> bool:
-    """Two to four words, the first and last in the same case; or a few characters of Chinese or Korean."""
+def is_name(text: str) -> bool:
+    """A few words, the first and last in the same case; or a few characters of Chinese or Korean."""
     is_spelled = all(unicodedata.category(each)[0] in "LM" or each in " _,.-'’\u3000" for each in text)
     words = [word for word in re.split(r"[\s_,.]+", text) if word]
     if not is_spelled or not words:
         return False
     if len(words) == 1:
         return 2 <= len(text) <= 5 and unicodedata.east_asian_width(text[0]) == "W"
-    return len(words) <= 4 and words[0][0].isupper() == words[-1][0].isupper()
+    if words[0][0].isupper():
+        return len(words) <= PROSE_WORDS and words[-1][0].isupper()
+    return len(words) <= 4 and not words[-1][0].isupper()
+
+
+def _are_amounts(levels: Array) -> bool:
+    """Amounts differ in their number of digits, or thin out towards their ends. Codes do neither."""
+    widths = pd.Series(np.floor(np.log10(levels)))
+    if widths.value_counts(normalize=True).iloc[0] < MOST:
+        return True
+    low, lower, upper, high = np.quantile(levels, [0, 0.25, 0.75, 1])
+    return bool(len(levels) >= MIN_SHAPED and high < LARGEST_AMOUNT and upper - lower < HUMPED * (high - low))
 
 
 def _is_numbered(levels: pd.Series) -> bool:

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 import numpy as np
+import pandas as pd
 
 from causynth.errors import InputError
-from causynth.table.forms import EMAIL
+from causynth.table.forms import EMAIL, is_name
+from causynth.table.hints import hint_of
+from causynth.table.parsing import is_missing
 
 HEAD_ROWS = 200
-YEARS = range(1800, 2101)
 
-_VALUE = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*")
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*"
+_VALUE = rf"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|{_DATE}"
 
 
 def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[str]]:
@@ -37,51 +40,60 @@ def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[st
 
 
 def _is_data(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Whether the first row is like those below it in more columns than it stands out in."""
-    columns = [[cell for cell in column if cell] for column in zip_longest(*body, fillvalue="")]
-    is_series = _is_series(_values(first))
-    votes = [
-        _likeness(cell, column)
-        for cell, column in zip(first, columns, strict=False)
-        if cell and column and not (is_series and _VALUE.fullmatch(cell))
-    ]
-    return sum(votes) > 0 or (sum(votes) == 0 and any(re.search(EMAIL, cell) for cell in first))
-
-
-def _likeness(cell: str, column: Sequence[str]) -> int:
-    """1 if the cell could well be one of the column's, -1 if it could not, and 0 if nothing shows."""
-    shapes = [_shape(each) for each in column]
-    has_shape = sum(map(bool, shapes)) > len(shapes) / 2
-    if cell in column or (_shape(cell) and _shape(cell) in shapes):
-        return 1
-    if has_shape and not _shape(cell):
-        return -1
-    # Names and addresses share words with each other, and seldom with their header.
-    words = {word for each in column for word in each.split()}
-    return int(len(cell.split()) > 1 and all(word in words for word in cell.split()))
-
-
-def _shape(cell: str) -> str:
-    """What is left of a cell without its own letters and digits. Plain words have no shape."""
-    if _VALUE.fullmatch(cell):
-        return "number"
-    if re.search(EMAIL, cell):
-        return "e-mail"
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell)) if len(re.findall(r"\d", cell)) > 2 else ""
-
-
-def _is_series(values: Sequence[str]) -> bool:
-    """Whether numbers are column names, as 0, 1, 2 or years are."""
-    if len(values) < 2 or not all(value.isdecimal() for value in values):
+    """Whether the first row is like those below it. Types decide, and only where they are silent do spellings."""
+    columns = [[cell for cell in column if not is_missing(cell)] for column in zip_longest(*body, fillvalue="")]
+    pairs = [(cell, column) for cell, column in zip(first, columns, strict=False) if not is_missing(cell) and column]
+    if _is_series([(cell, column) for cell, column in pairs if _type(cell) == "number"]):
         return False
-    numbers = [int(value) for value in values]
-    steps = np.diff(np.array(numbers, dtype=float))
+    votes = sum(_type_vote(cell, column) for cell, column in pairs)
+    if votes:
+        return votes > 0
+    return any(_is_spelled_like(cell, column) for cell, column in pairs)
+
+
+def _type_vote(cell: str, column: Sequence[str]) -> int:
+    """1 if the cell has the type of the column's cells, -1 if they have one and it has not, and else 0."""
+    types = [_type(each) for each in column]
+    if _type(cell) and _type(cell) in types:
+        return 1
+    return -1 if sum(map(bool, types)) > len(types) / 2 and cell not in column else 0
+
+
+def _type(cell: str) -> str:
+    """Empty for words."""
+    patterns = {"date": _DATE, "number": _VALUE, "e-mail": EMAIL}
+    return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, cell)), "")
+
+
+def _is_spelled_like(cell: str, column: Sequence[str]) -> bool:
+    if cell in column or re.search(EMAIL, cell):
+        return True
+    if hint_of(cell):
+        return False
+    tests = (lambda text: bool(re.search(r"\d\d", text)), lambda text: is_name(text) and text.istitle())
+    return any(test(cell) and sum(map(test, column)) > len(column) / 2 for test in tests)
+
+
+def _is_series(numbers: Sequence[tuple[str, Sequence[str]]]) -> bool:
+    """Whether rising whole numbers are column names, as 0, 1, 2, years or doses are. Each comes with its column."""
+    if len(numbers) < 2 or not all(cell.isdecimal() for cell, _ in numbers):
+        return False
+    heads = np.array([float(cell) for cell, _ in numbers])
+    steps = np.diff(heads)
+    if (steps <= 0).any():
+        return False
     is_even = len(set(steps)) == 1 and (len(steps) > 1 or steps[0] == 1)
-    return bool((steps > 0).all() and (is_even or all(number in YEARS for number in numbers)))
+    # In a real row, numbers rise because their columns do. A series stands over columns that are alike.
+    ranges = [pd.to_numeric(pd.Series(column), errors="coerce").quantile([0, 1]).to_numpy() for _, column in numbers]
+    far_out = [
+        abs(head - (low + high) / 2) > 2 * (high - low + 1) for head, (low, high) in zip(heads, ranges, strict=True)
+    ]
+    are_alike = len(heads) > 2 and max(low for low, _ in ranges) < min(high for _, high in ranges)
+    return bool(is_even or are_alike or np.mean(far_out) > 0.5)
 
 
 def _values(row: Sequence[str]) -> list[str]:
-    return [cell.strip() for cell in row if _VALUE.fullmatch(cell.strip())]
+    return [cell.strip() for cell in row if re.fullmatch(_VALUE, cell.strip())]
 
 
 def _is_indexed(row: Sequence[str], width: int) -> bool:

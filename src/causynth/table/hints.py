@@ -24,7 +24,7 @@ _PATTERNS: dict[Hint, str] = {
         rf"(?:.* )?(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
         r"|(?:tele)?phone(?: number| no)?|address|street|iban|passport)"
     ),
-    "group": rf"(?:.* )?{_GROUP}(?:{_NUMBER}| ?name)|{_GROUP}",
+    "group": rf"(?:.* )?(?!hospital ?n[ou]){_GROUP}(?:{_NUMBER}| ?name)|{_GROUP}",  # That one is a patient's.
     "id": r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|unnamed \d+|row ?(?:no|num|number|names?)",
     "code": r"(?:.* )?(?:code|zip|zipcode|postcode|fips|icd ?\d*)",
     "count": r"(?:.* )?(?:year|age|month|week|day|rank)s?",

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from causynth.errors import InputError
 from causynth.records import Name
@@ -11,11 +12,15 @@ from causynth.table.copies import copied_columns
 from causynth.table.forms import CONCLUSIVE, MEASURED
 from causynth.table.keys import FEW_LEVELS, Key, split_names
 from causynth.table.kinds import replacement_kind
-from causynth.table.people import People
+from causynth.table.people import Holders, People
 from causynth.table.settings import REPLACED, Kind
 from causynth.table.units import Unit, find_units, settled_by
-from causynth.table.verdicts import judge
+from causynth.table.verdicts import SMALL_UNIT, is_small, judge
 from causynth.text import quoted, yaml_text
+
+
+MAX_LINKS = 4
+"""Bounds the work on a person who is told by dozens of exact measurements."""
 
 
 class UnsureError(InputError):
@@ -46,12 +51,13 @@ def find_identities(
     if person is None:
         named, people = _inferred(units, columns, declared, kept)
     else:
-        named = [unit for unit in units if set(person) & set(unit.names)]
+        named = [unit for unit in units if len(person) == 1 and person[0] in unit.names]
         people = _linked(person, named)
     # Even a hospital's e-mail address and telephone number are not released, though its name is.
     groups = [name for key in columns if key.is_headed_as_group for name in key.names]
     contacts = _replaced([unit for unit in units if unit.weight >= CONCLUSIVE], groups)
-    found = contacts | _replaced(named, ())
+    households = [unit for unit in _households(units, people, columns) if not kept & set(unit.names)]
+    found = contacts | _replaced([*named, *households], ())
     kinds = {name: kind for name, kind in found.items() if name not in declared and name not in kept}
     kinds |= _declared_ids(person or [], columns, kept)
     if len(people.columns) == 1:
@@ -67,22 +73,45 @@ def _inferred(
     verdicts = [(unit, judge(unit, columns, declared, kept)) for unit in units]
     named = sorted((unit for unit, verdict in verdicts if verdict == "people"), key=_evidence, reverse=True)
     unsure = sorted((unit for unit, verdict in verdicts if verdict == "unsure"), key=_evidence, reverse=True)
-    # Once people are counted, whatever many of them share is a group's, such as their doctor.
-    if named and _is_certain(named[0]):
-        unsure = []
     has_one_row_each = any(key.is_personal and len(key.levels) == len(key.codes) for key in columns)
-    if has_one_row_each:
+    subjects = [unit for unit in named if _is_subject(unit) or not _is_bystander(unit, has_one_row_each)]
+    if subjects and _is_certain(subjects[0]):
+        # Once people are counted, whatever several of them share is a group's, such as their doctor.
+        unsure = [unit for unit in unsure if len(unit.lead.levels) > len(subjects[0].lead.levels) and unit.facts]
+        unsure = [unit for unit in unsure if not _is_nested(unit, subjects[0])]
+    elif has_one_row_each:
         # The header may yet stand over the ids of visits.
-        unsure = [unit for unit in unsure if unit.lead.is_telling and unit.weight and unit.has_facts(unit.lead)]
+        unsure = [unit for unit in unsure if unit.has_record or (unit.weight and unit.traits)]
     if unsure:
         raise _question(unsure)
 
-    candidates = [unit for unit in named if _is_subject(unit) or not has_one_row_each]
-    if candidates:
-        return named, _linked(list(candidates[0].lead.names), candidates[:1])
+    if subjects:
+        return named, _linked(list(subjects[0].lead.names), subjects[:1])
     ids = [key for key in columns if key.is_personal or key.is_telling or declared.get(key.names[0]) == "id"]
     heads = [key.names[0] for key in ids if not key.repeats and _heads_blocks(key, columns)]
     return named, People(heads[:1] or copied_columns(columns))
+
+
+def _is_bystander(unit: Unit, has_one_row_each: bool) -> bool:
+    """Whether these are not the table's people, but such as their doctors, or the clerks who typed the rows."""
+    if has_one_row_each:
+        return not unit.has_record
+    has_address = any(key.form == "e-mail" for key in unit.keys)
+    return has_address and not unit.traits and not is_small(unit.lead)
+
+
+def _is_nested(unit: Unit, people: Unit) -> bool:
+    return any(key in unit.traits for key in people.keys)
+
+
+def _households(units: Sequence[Unit], people: People, columns: Sequence[Key]) -> list[Unit]:
+    """The units that have an address or a telephone number, and a handful of people each."""
+    used = [key for key in columns if key.names[0] in (*people.columns, *people.links)]
+    cells = pd.DataFrame({key.names[0]: key.codes for key in used}, index=range(len(columns[0].codes)))
+    holders = Holders(people.index(cells.where(cells >= 0)), minimum=1)
+    contacts = [unit for unit in units if unit.lead.form in ("code", "long number") and unit.lead.is_telling]
+    private = [unit for unit in contacts if not any(key.hint == "group" for key in unit.keys)]
+    return [unit for unit in private if np.median(holders.of_levels(unit.lead)) < SMALL_UNIT]
 
 
 def _is_subject(unit: Unit) -> bool:
@@ -100,8 +129,8 @@ def _evidence(unit: Unit) -> tuple[bool, bool, int, int]:
 
 
 def _linked(person: list[Name], units: Sequence[Unit]) -> People:
-    links = [name for name in _replaced(units, ()) if name not in person]
-    return People(person, links if len(person) == 1 else [])
+    links = [name for unit in units for name in unit.names if name not in person]
+    return People(person, links[:MAX_LINKS] if len(person) == 1 else [])
 
 
 def _heads_blocks(key: Key, columns: Sequence[Key]) -> bool:
@@ -143,7 +172,9 @@ def _question(units: Sequence[Unit]) -> UnsureError:
     for each in units:
         label = next((key for key in each.keys if key.is_headed_as_group), each.lead)
         quantity: Kind = "date" if label.is_time else "decimal"
-        as_groups |= dict.fromkeys(label.names, quantity if label.form in MEASURED else "category")
+        as_groups |= dict.fromkeys(
+            label.names, quantity if label.form in MEASURED and not label.is_whole else "category"
+        )
     person = lead.names[0] if len(lead.names) == 1 else list(lead.names)
     traits = [key.names[0] for key in unit.traits if key.names[0] not in unit.names]
     beside = f", each with its own {quoted(traits[:3])}" if traits else ""

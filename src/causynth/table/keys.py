@@ -83,14 +83,16 @@ class Key:
     @property
     def is_telling(self) -> bool:
         """Whether the labels are of a form that people's are, and are not plainly those of popular choices."""
-        if self.form in ("name", "e-mail"):
+        if self.form == "e-mail" or (self.form == "name" and not self.levels.iloc[len(self.levels) // 2].islower()):
             return True
         if self.form == "long number":
             return not (self.is_lopsided and self.hint == "code")
+        if len(self.levels) < MIN_UNITS:
+            return False
         if self.form == "serial":
-            is_long = len(self.levels) >= MIN_UNITS and self.levels.str.len().median() >= SERIAL_CHARACTERS
+            is_long = self.levels.str.len().median() >= SERIAL_CHARACTERS
             return bool(is_long and not self.is_lopsided and self.hint not in ("count", "code"))
-        return self.form == "code" and not self.is_lopsided
+        return self.form == "name" or (self.form in ("code", "prose") and not self.is_lopsided)
 
     @property
     def is_headed_as_person(self) -> bool:
@@ -101,7 +103,7 @@ class Key:
 
     @property
     def is_headed_as_group(self) -> bool:
-        """A "hospital number" of many digits is as often a patient's, so such a header alone proves nothing."""
+        """A long number under such a header is as often one that the group gave to a person."""
         return self.hint == "group" and (self.form == "name" or not self.weight)
 
     @property
@@ -111,7 +113,7 @@ class Key:
     @property
     def is_lopsided(self) -> bool:
         """Whether a few levels hold most rows, as popular choices do and people seldom do."""
-        return bool(self.sizes.std() > LOPSIDED * self.sizes.mean())
+        return bool(len(self.sizes) and self.sizes.std() > LOPSIDED * self.sizes.mean())
 
     @property
     def mostly_repeats(self) -> bool:

@@ -43,7 +43,7 @@ def replacement_kind(key: Key) -> Kind:
     if not key.is_text:
         return "id"
     head = key.levels.head(1_000)
-    are_codes = head.str.fullmatch(r"[\w./:-]+").all() and head.str.contains(r"\d").mean() > 0.9
+    are_codes = head.str.fullmatch(r"[\w./-]+").all() and head.str.contains(r"\d").mean() > 0.9
     return "id" if are_codes or key.hint in ("person id", "id") else "text"
 
 

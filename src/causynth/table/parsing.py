@@ -103,6 +103,11 @@ class Parser:
                 )
 
 
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or would be among numbers."""
+    return cell.lower() in (*_MISSING, *_MISSING_AMONG_NUMBERS)
+
+
 def _blanked(series: pd.Series) -> pd.Series:
     missing = series.str.lower().isin(_MISSING)
     others = series[~missing].dropna()

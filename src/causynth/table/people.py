@@ -20,7 +20,8 @@ class People:
     columns: Sequence[Name] = ()
     """Rows that agree in all of these are one person's."""
     links: Sequence[Name] = ()
-    """So are rows that agree in any one of these, which bridges gaps and slips in `columns`."""
+    """A person's other identifiers. Any of them places a row whose `columns` are empty. Two or more together
+    bridge a slip in `columns`; one alone would also join namesakes, and everyone whose number is "unknown"."""
     fills_down: bool = False
     """Whether a row that nothing identifies goes with the row above. If not, it is a person of its own."""
 
@@ -29,12 +30,24 @@ class People:
         rows = np.arange(len(frame))
         if not self.columns:
             return rows
-        keys = [list(self.columns), *([name] for name in self.links)]
-        joined_to = np.array([_first_rows(frame[names]) for names in keys])
+        same_person = _first_rows(frame[list(self.columns)])
+        joined_to = [same_person]
+        is_unplaced = same_person < 0
+        for name in self.links:
+            # Rows with an id come first, so that a row without one joins them.
+            order = np.argsort(is_unplaced, kind="stable")
+            firsts = _first_rows(frame[[name]].iloc[order])
+            joined = np.full(len(rows), -1)
+            joined[order] = np.where(firsts < 0, -1, order[firsts])
+            joined_to.append(np.where(is_unplaced, joined, -1))
+        if len(self.links) > 1:
+            others = frame[list(self.links)]
+            joined_to.append(np.where(others.notna().all(axis=1), _first_rows(others), -1))
         if self.fills_down:
-            joined_to = np.vstack([joined_to, np.where((joined_to < 0).all(axis=0), rows - 1, -1)])
-        key, row = np.nonzero(joined_to >= 0)
-        joins = coo_array((np.ones(len(row), dtype=bool), (row, joined_to[key, row])), shape=(len(rows), len(rows)))
+            joined_to.append(np.where((np.array(joined_to) < 0).all(axis=0), rows - 1, -1))
+        key, row = np.nonzero(np.array(joined_to) >= 0)
+        pairs = row, np.array(joined_to)[key, row]
+        joins = coo_array((np.ones(len(row), dtype=bool), pairs), shape=(len(rows), len(rows)))
         return pd.factorize(connected_components(joins, directed=False)[1])[0]
 
 

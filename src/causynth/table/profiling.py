@@ -6,7 +6,7 @@ import pandas as pd
 from causynth.records import Array
 from causynth.table.columns import OTHER, Column, Span, nearest_point
 from causynth.table.dtypes import DAY_MS, Dtype
-from causynth.table.forms import Form, is_precise
+from causynth.table.forms import EMAIL, Form, is_precise
 from causynth.table.keys import FEW_LEVELS
 from causynth.table.people import Holders
 from causynth.table.settings import Kind
@@ -49,7 +49,7 @@ def _fit_replaced(blank: Column, present: pd.Series) -> Column:
     update: dict[str, object] = {"points": np.zeros(min(len(present), 1))}
     if blank.kind == "id" and blank.dtype.family == "number" and len(present):
         # Twice the largest id leaves room for ids that a sampled input did not show.
-        first = 10 ** len(str(2 * int(present.abs().max()))) + 1
+        first = 10 ** len(str(2 * int(np.abs(blank.dtype.to_numbers(present)).max()))) + 1
         wide = {"f": "float64", "F": "Float64"}.get(blank.dtype.name[0], "Int64" if blank.gaps else "int64")
         if first < (2**52 if wide[0] in "fF" else 2**62):
             name = blank.dtype.name if blank.dtype.name in ("Int64", "uint64", "UInt64") else wide
@@ -61,7 +61,8 @@ def _fit_replaced(blank: Column, present: pd.Series) -> Column:
 
 
 def _fit_labels(blank: Column, people: pd.Series, minimum: int) -> Column:
-    common = set(people.index[people >= minimum])
+    has_address = people.index.astype(str).str.contains(EMAIL)
+    common = set(people.index[(people >= minimum) & ~has_address])
     pooled, dtype = len(people) - len(common), blank.dtype
     labels = [label for label in dtype.categories or people.index if label in common]
     if pooled and OTHER not in labels:

@@ -36,9 +36,9 @@ class Schema(Record):
     person: Name | list[Name] | None = None
     """Rows that agree in this column, or in all of these, are one person's."""
     links: list[Name] = []
-    """So are rows that agree in any of these."""
+    """Their other identifiers."""
     fills_down: bool = False
-    """And so is a row without an id and the row above it."""
+    """Whether a row without an id goes with the row above."""
 
     @classmethod
     def infer(
@@ -77,12 +77,16 @@ class Schema(Record):
             for each in find_bands(kept_first, values, taken)
             if not 0 < rank.get(each.column, 0) < rank.get(each.sources[0], 0)
         ]
-        relations: list[Relation] = [*sums, *transforms, *bands, *lookups, *formulas]
+        relations: list[Relation] = [*bands, *sums, *transforms, *lookups, *formulas]
         derived = {relation.column for relation in relations if relation.total}
         drawn = [column for column in columns.values() if column.name not in derived]
         rules += [*find_gap_patterns(drawn, values), *find_date_orders(drawn, numbers)]
         for each in (each for each in relations if isinstance(each, Arithmetic)):
             rules += computed_ranges(each, columns[each.column], numbers[each.column])
+            if each.total and any(columns[name].gaps for name in each.sources):
+                # A term's rare codes are left empty, and then so is the result.
+                result = columns[each.column]
+                columns[each.column] = result.model_copy(update={"gaps": True, "dtype": result.dtype.with_gaps()})
         person = people.columns[0] if len(people.columns) == 1 else list(people.columns) or None
         return cls(
             columns=list(columns.values()),

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
+from causynth.arrays import frequent_codes
 from causynth.records import Array, Name
 from causynth.table.forms import SMOOTH, is_smooth, may_be_surnames
-from causynth.table.keys import FEW_LEVELS, Key
+from causynth.table.keys import FEW_LEVELS, MIN_UNITS, Key
 
 COMPARED_PAIRS = 1_000
 """Of rows that share a key. They estimate an agreement to within 0.03."""
 MIN_KAPPA = 0.8
 """Cohen's κ of a column within a key's levels. It allows for slips, and for people who move house."""
+MAX_FACTS = 6
+"""Of a unit, that are compared with each other."""
+DEPENDENT = 3.0
+"""Standard deviations of χ² above its mean."""
 MIN_SURPRISES = 8
 """The pairs that would differ by chance. With fewer, agreement shows nothing."""
 
@@ -45,15 +52,30 @@ class Unit:
         def rank(key: Key) -> tuple[int, ...]:
             is_label = key.is_text or key.is_counter or key.form == "long number"
             is_detailed = key.form is not None
-            return key.is_headed_as_person, is_label, key.weight, is_detailed, key.is_text, key.is_whole
+            # Namesakes, or a placeholder such as "unknown", make a key's largest level larger.
+            return key.is_headed_as_person, is_label, key.weight, is_detailed, -key.sizes.max(), key.is_text
 
         return max(self.keys, key=rank)
 
-    def has_facts(self, key: Key) -> bool:
-        """Whether something is known of each level that is no recoding of it, like an age band or an abbreviation."""
-        others = [each for each in (*self.keys, *self.traits) if not set(each.names) & set(key.names)]
-        others = [each for each in others if each in self.traits or not each.is_text or may_be_surnames(each.levels)]
-        return any(not follows(each, key) for each in others)
+    @cached_property
+    def facts(self) -> list[Key]:
+        """What is known of each unit, apart from recodings of its label such as an age band or an abbreviation."""
+        others = [key for key in self.keys if not key.is_text or key.form or may_be_surnames(key.levels)]
+        known = [key for key in (*others, *self.traits) if not set(key.names) & set(self.lead.names)]
+        return [key for key in known if not follows(key, self.lead)]
+
+    @cached_property
+    def has_record(self) -> bool:
+        """Whether the facts are as a person's: a number such as an age, or traits that have little to do with
+        each other. The facts of a car or a drug mostly follow from one another."""
+        if len(self.lead.levels) < MIN_UNITS:
+            return False
+        rows = np.unique(self.lead.codes, return_index=True)[1][:COMPARED_PAIRS]
+        facts = [frequent_codes(_thirds(key)[rows], 3) for key in self.facts[:MAX_FACTS]]
+        if len(facts) <= 2 and any(not key.is_text and len(key.levels) > FEW_LEVELS for key in self.facts):
+            return True
+        independent = [_are_independent(a, b) for a, b in combinations(facts, 2)]
+        return sum(independent) > len(independent) / 2
 
 
 def find_units(keys: Sequence[Key]) -> list[Unit]:
@@ -89,6 +111,19 @@ def follows(trait: Key, key: Key) -> bool:
         shares = np.bincount(values) / len(values)
         return bool(np.mean(values[1:] != values[:-1]) <= SMOOTH * (1 - np.square(shares).sum()))
     return is_smooth(values)
+
+
+def _thirds(key: Key) -> Array:
+    """Numbers as low, middle or high, so that few units fill the cells of a χ² test."""
+    return key.codes if key.is_text else 3 * key.codes // len(key.levels)
+
+
+def _are_independent(a: Array, b: Array) -> bool:
+    counts = pd.crosstab(a, b).to_numpy()
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = max((counts.shape[0] - 1) * (counts.shape[1] - 1), 1)
+    excess = (np.square(counts - expected) / expected).sum() - freedom
+    return bool(excess < DEPENDENT * np.sqrt(2 * freedom))
 
 
 def _constant_within(key: Key, codes: Array) -> Array:

@@ -39,14 +39,14 @@ def judge(unit: Unit, columns: Sequence[Key], declared: Mapping[Name, Kind], kep
 
     weight = sum(key.weight for key in unit.keys if not key.is_headed_as_group)
     if len(lead.levels) <= FEW_LEVELS:
-        has_several_signs = weight > 1 and len(unit.keys) > 1
-        return "unsure" if has_several_signs and not is_headed_as_group else "groups"
+        is_detailed = lead.form == "long number" or (weight > 1 and len(unit.keys) > 1)
+        return "unsure" if is_detailed and not is_headed_as_group else "groups"
     if (is_headed_as_group and not weight) or not _may_be_people(unit):
         return "groups"
     if lead.is_text and is_mostly_rare(lead.sizes):
         # The column is replaced in any case, so only the counts of people are at stake.
         is_person = lead.form in ("name", "long number") or lead.mostly_repeats or lead.sizes.max() >= COMMON
-        return "people" if is_person and not lead.is_lopsided else "groups"
+        return "people" if is_person and (unit.facts or not lead.is_lopsided) else "groups"
     is_declared_text = all(declared.get(name) == "text" for name in lead.names)
     return "people" if is_declared_text or _is_harmless_as_people(unit, columns) else "unsure"
 
@@ -57,18 +57,24 @@ def _may_be_people(unit: Unit) -> bool:
     if lead.is_telling or unit.weight > lead.weight:
         return True
     if lead.hint == "id" and (lead.is_text or lead.is_whole):
+        return len(lead.levels) >= MIN_UNITS or is_small(lead) or bool(unit.facts)
+    if sum(key.is_text and may_be_surnames(key.levels) for key in unit.keys) > 1 and not lead.is_lopsided:
+        return True  # A first and a last name.
+    is_position = lead.form in MEASURED and len(lead.levels) >= CROWD and len(unit.keys) > 1
+    is_label = lead.is_text or is_position or (lead.is_whole and lead.mostly_repeats)
+    if is_label and lead.hint != "count" and not lead.is_bell_shaped and unit.has_record:
         return True
     if lead.is_lopsided or len(lead.levels) < MIN_UNITS or lead.hint in ("count", "code"):
         return False
     if lead.is_text:
-        return (lead.form == "serial" or may_be_surnames(lead.levels)) and unit.has_facts(lead)
+        return (lead.form == "serial" or may_be_surnames(lead.levels)) and bool(unit.facts)
     if lead.is_numbering:
-        return unit.has_facts(lead)
+        return bool(unit.facts)
     if lead.is_bell_shaped or not lead.mostly_repeats:
         return False
     if lead.form in MEASURED:
-        return unit.has_facts(lead) or (lead.form != "date" and _is_small(lead))
-    return lead.is_whole and lead.levels.iloc[0] >= LEAST_ODD_ID and unit.has_facts(lead)
+        return bool(unit.facts) or (lead.form != "date" and is_small(lead))
+    return lead.is_whole and lead.levels.iloc[0] >= LEAST_ODD_ID and bool(unit.facts)
 
 
 def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
@@ -76,16 +82,18 @@ def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     lead = unit.lead
     is_crowd = len(lead.levels) >= CROWD
     if lead.form in MEASURED:
-        return is_crowd or _is_small(lead)  # The column is still learned.
+        return is_crowd or is_small(lead)  # The column is still learned.
     if lead.hint == "id":
-        return _is_small(lead)
+        return is_small(lead)
     is_number = lead.is_whole or lead.form in ("serial", "long number", "code")
-    if not (is_number and is_crowd and unit.has_facts(lead)):
+    if lead.is_text and lead.is_lopsided:
         return False
-    return _is_small(lead) or any(_tells_visits(key, lead) for key in columns)
+    if not (is_number and is_crowd and bool(unit.facts)):
+        return False
+    return is_small(lead) or any(_tells_visits(key, lead) for key in columns)
 
 
-def _is_small(key: Key) -> bool:
+def is_small(key: Key) -> bool:
     return bool(np.median(key.sizes) < SMALL_UNIT)
 
 
