@@ -155,3 +155,13 @@ def test_a_level_that_half_the_people_do_not_have(question, verdicts):
     model, gate = Synthesizer().fit(real), GateSettings(refits=2, max_membership_auc=0.7)
     rehearsal = Rehearsal(real, model.model.table, gate, scored=False, given=question.get("given", {}))
     assert {each.verdict for each in rehearsal.run(refitter(model, **question)).findings} == verdicts
+
+
+def test_one_jittered_row_of_each_frequent_visitor_is_a_near_copy():
+    rng = np.random.default_rng(6)
+    real = table("continuous", 2_400, rng).assign(patient_id=np.arange(2_400) // 40)
+
+    def leak(members, rows, seed):
+        return pd.concat([jittered(members[::40], rng), table("continuous", rows, rng)])
+
+    assert "Near copies" in failed(Rehearsal(real, Schema.infer(real), GateSettings(refits=2), scored=False).run(leak))

@@ -297,3 +297,18 @@ def test_long_amounts_and_bands_are_learned(rng):
     real["yen"] = rng.normal(5e6, 8e5, 200).round().repeat(6)
     real["band"] = rng.choice([f"{low}-{low + 4_999}" for low in range(10_000, 95_000, 5_000)], len(real))
     assert replaced(Schema.infer(real)) == {headers["e-mail"]}
+
+
+def test_a_table_stacked_five_times_keeps_its_spread(rng):
+    real, _ = planted_table(rng, ["e-mail"], "two", people=300)
+    real = pd.concat([real.iloc[::2].assign(hb=rng.normal(13, 1.4, 302).round(1))] * 5, ignore_index=True)
+    assert fitted(real).sample(2_000)["hb"].std() == pytest.approx(real["hb"].std(), rel=0.1)
+
+
+def test_traits_are_not_learned_by_heart(rng):
+    person = np.arange(60).repeat(40)
+    born, is_ill = rng.uniform(0, 80, 60).round(4), rng.random(60) < 0.5
+    real = pd.DataFrame({"patient_id": person, "born": born[person], "ill": is_ill[person]})
+    synthetic = fitted(real).sample(5_000)
+    nearest = np.abs(synthetic["born"].to_numpy()[:, None] - born).argmin(axis=1)
+    assert (synthetic["ill"] == is_ill[nearest]).mean() < 0.62

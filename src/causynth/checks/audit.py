@@ -90,7 +90,8 @@ def attack(
 ) -> Attacked:
     members = np.bincount(attacker.people, is_member) > 0
     scores = attacker.scores(synthetic, ~is_member, sensitive_columns(space, gate), rng)
-    return Attacked(members=members, outliers=attacker.outliers, scores=scores)
+    rows_per_person = len(is_member) / len(members)
+    return Attacked(members=members, outliers=attacker.outliers, scores=scores, rows_per_person=rows_per_person)
 
 
 def sensitive_columns(space: Space, gate: GateSettings) -> dict[str, int]:

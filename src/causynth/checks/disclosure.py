@@ -24,6 +24,7 @@ class Attacked(Record):
     members: Array
     outliers: Array
     scores: dict[str, Array]
+    rows_per_person: float = 1.0
 
 
 def judge_disclosure(splits: Sequence[Attacked], settings: GateSettings) -> list[Finding]:
@@ -34,8 +35,8 @@ def judge_disclosure(splits: Sequence[Attacked], settings: GateSettings) -> list
     attacks = [everyone[name] for name in MEMBERSHIP_ATTACKS]
     on_outliers = [Contrast.of(scores[name], members, outliers) for name in MEMBERSHIP_ATTACKS]
     findings = [
-        _copies("Copies", everyone["copy"], settings, alpha),
-        _copies("Near copies", everyone["near copy"], settings, alpha),
+        _copies("Copies", everyone["copy"], settings.max_copy_excess, alpha),
+        _copies("Near copies", everyone["near copy"], _near_copy_limit(settings, splits[0].rows_per_person), alpha),
         _membership(attacks, settings, alpha),
         _confident_hits("Confident membership guesses", attacks, settings, alpha),
     ]
@@ -48,11 +49,17 @@ def judge_disclosure(splits: Sequence[Attacked], settings: GateSettings) -> list
     ]
 
 
-def _copies(check: str, contrast: Contrast, settings: GateSettings, alpha: float) -> Finding:
+def _near_copy_limit(settings: GateSettings, rows_per_person: float) -> float:
+    """Each of a person's rows is another chance of a near match, so the limit adds up too, as far as any attack's."""
+    added_up = min(settings.max_copy_excess * rows_per_person, settings.max_advantage)
+    return max(settings.max_copy_excess, added_up)
+
+
+def _copies(check: str, contrast: Contrast, limit: float, alpha: float) -> Finding:
     if contrast.is_empty:
         return Finding(check=check, verdict="pass", detail="No real row is unique, so a match points to no one.")
     excess = contrast.advantage()
-    leaks = excess.exceeds(settings.max_copy_excess, alpha) or contrast.is_multiple(COPY_FACTOR, alpha)
+    leaks = excess.exceeds(limit, alpha) or contrast.is_multiple(COPY_FACTOR, alpha)
     return Finding(
         check=check,
         verdict=passes(not leaks),

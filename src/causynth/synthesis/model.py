@@ -1,6 +1,7 @@
 """A fitted model: a schema, a weighted set of plans, and mechanisms for their steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -19,6 +20,10 @@ from causynth.table.relations import Bands, Values
 from causynth.table.schema import Schema
 
 MAX_TRAINING_ROWS = 200_000
+MIN_ROWS_OF_A_PERSON = 1.5
+"""On average. Fewer repeats add little false evidence."""
+MAX_CHANGING = 0.1
+"""The share of people in whom a trait may vary. It allows for slips, and for namesakes."""
 
 N = TypeVar("N", bound=NumberMechanism)
 C = TypeVar("C", bound=CategoryMechanism)
@@ -70,12 +75,16 @@ def train(
     structure: Structure,
     recipe: Recipe,
     given: CausalGraph | None,
-    people: int,
+    people: Array,
     rng: np.random.Generator,
 ) -> Model[Any, Any]:
+    """`people` numbers each row's person."""
     name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
     engine, options = load_engine(name), engine_options(name, recipe.engine_options)
-    tasks = _tasks(problem.capped(MAX_TRAINING_ROWS, rng), structure, rng)
+    kept = np.arange(problem.n_rows)
+    if problem.n_rows > MAX_TRAINING_ROWS:
+        kept = rng.choice(problem.n_rows, MAX_TRAINING_ROWS, replace=False)
+    tasks = _tasks(problem.take(kept), people[kept], structure, rng)
     mechanisms = dict(zip(tasks, engine.fit(list(tasks.values()), options), strict=True))
     nodes = [
         {"step": step, "state": mechanisms.get((step, "state")), "number": mechanisms.get((step, "number"))}
@@ -88,12 +97,14 @@ def train(
         structure=structure,
         engine=name,
         rows=problem.n_rows,
-        people=people,
+        people=int(people.max()) + 1,
         nodes=nodes,
     )
 
 
-def _tasks(problem: Problem, structure: Structure, rng: np.random.Generator) -> dict[tuple[Step, str], Task]:
+def _tasks(
+    problem: Problem, people: Array, structure: Structure, rng: np.random.Generator
+) -> dict[tuple[Step, str], Task]:
     schema, constraints = problem.schema, problem.constraints
     told = {name: variables(schema, name, problem.values) for name in problem.nodes}
 
@@ -123,4 +134,26 @@ def _tasks(problem: Problem, structure: Structure, rng: np.random.Generator) -> 
             tasks[step, "number"] = Task(
                 target, parents, rows, column.span.shared, int(rng.integers(2**31)), is_declared
             )
-    return {key: task for key, task in tasks.items() if len(task.rows) > 1}
+    return {key: _counting_people(task, people) for key, task in tasks.items() if len(task.rows) > 1}
+
+
+def _counting_people(task: Task, people: Array) -> Task:
+    """A trait is learned from as many rows as there are people, since its repeats are no evidence.
+
+    A model that took them for evidence would learn each person by heart. The rows are evenly spaced among the
+    people, so frequent visitors keep their weight. What the treatment causes keeps all rows, and so its exact effect.
+    """
+    owners = people[task.rows]
+    count = len(np.unique(owners))
+    if not 1 < count <= len(owners) / MIN_ROWS_OF_A_PERSON or Role.TREATMENT in task.roles:
+        return task
+    by_person = np.argsort(owners, kind="stable")
+    is_same_person = np.diff(owners[by_person]) == 0
+    is_change = is_same_person & (np.diff(task.y[by_person]) != 0)
+    changing = np.unique(owners[by_person][1:][is_change])
+    if len(changing) > MAX_CHANGING * count:
+        return task
+    places = (np.arange(count) + 0.5) * len(owners) / count
+    # Discovery counted rows, so its edges into a trait may be luck, and the engine must be free to shrink them.
+    parents = task.parents if task.is_declared else [replace(each, role=Role.POSSIBLE) for each in task.parents]
+    return replace(task.on(by_person[places.astype(int)]), parents=parents)

@@ -91,7 +91,7 @@ class Synthesizer:
         recipe, graph = self._declarations(df)
         with one_blas_thread():
             schema = schema or self.describe(df)
-            people = int(schema.people(df).max()) + 1
+            people = schema.people(df)
             problem = self.problem(df, schema)
             structure = structure or learn_structure(problem, recipe, self._rng(_STRUCTURE))
             self._model = train(problem, structure, recipe, graph, people, self._rng(_TRAINING))

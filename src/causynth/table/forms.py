@@ -127,10 +127,14 @@ def is_scattered(levels: Array) -> bool:
     return bool(np.median(ratios) > SCATTER)
 
 
-def is_smooth(values: Array) -> bool:
-    """Whether each number is close to the one before: von Neumann's ratio, on ranks."""
+def roughness(values: Array) -> float:
+    """How far each number is from the one before, where chance gives 1: half von Neumann's ratio, on ranks."""
     ranks = pd.Series(values).rank().to_numpy()
-    return bool(np.square(np.diff(ranks)).mean() <= SMOOTH * 2 * ranks.var()) if len(values) > 1 else True
+    return float(np.square(np.diff(ranks)).mean() / (2 * ranks.var())) if len(set(ranks)) > 1 else 0.0
+
+
+def is_smooth(values: Array) -> bool:
+    return roughness(values) <= SMOOTH
 
 
 def _inspected(levels: pd.Series) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.table.dtypes import Dtype
-from causynth.table.forms import is_smooth
+from causynth.table.forms import SMOOTH, roughness
 from causynth.table.hints import words_of
 from causynth.table.keys import FEW_LEVELS, Key
 from causynth.table.settings import Kind
@@ -17,6 +17,8 @@ COMMON = 5
 """A level with this many people is an ordinary one."""
 MIN_ADJACENT = 15
 """Neighbouring whole numbers. Among so many, a measurement would have had ties."""
+CREEPING = 0.01
+"""The roughness of a price index. What merely correlates with a table's sort order is rougher."""
 
 _YES_NO = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"m", "f"}, {"male", "female"}]
 
@@ -107,20 +109,21 @@ def _numbers_rows(key: Key) -> bool:
 
 
 def _is_clock(counter: Key, columns: Sequence[Key]) -> bool:
-    """Whether a counter of rows is the time of a series: most measurements wander along it.
+    """Whether a counter of rows is the time of a series: most measurements wander along it, or two creep.
 
     One that only rises or falls does not count, since people may have been numbered in its order.
     """
     if any(key.is_personal for key in columns):
         return False
     order = np.argsort(counter.codes)
-    wanders = []
+    roughnesses = []
     for key in columns:
         is_measurement = key is not counter and not (key.is_text or key.is_time)
         if is_measurement and len(key.levels) > max(FEW_LEVELS, len(key.codes) / 4):
             values = key.codes[order]
             values = values[values >= 0]
-            steps = np.diff(values)
-            if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.1:
-                wanders.append(is_smooth(values))
-    return sum(wanders) > len(wanders) / 2
+            if (np.diff(values) > 0).any() and (np.diff(values) < 0).any():
+                roughnesses.append(roughness(values))
+    wandering = sum(each <= SMOOTH for each in roughnesses)
+    creeping = sum(each <= CREEPING for each in roughnesses)
+    return wandering > len(roughnesses) / 2 or creeping >= 2

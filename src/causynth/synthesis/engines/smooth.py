@@ -10,7 +10,6 @@ from causynth.settings import Settings
 from causynth.synthesis.engines.base import Role, Task
 from causynth.synthesis.engines.counts import Count
 from causynth.synthesis.engines.location import LocationScale
-from causynth.synthesis.engines.marginal import MIN_RUN
 from causynth.synthesis.engines.regression import Regression, Regressor
 from causynth.synthesis.engines.splits import TreeCategory
 
@@ -66,15 +65,12 @@ def _fit_category(task: Task) -> Category:
 
 
 def _without_repeats(task: Task) -> Task:
-    """One row for each unit, if the number recurs as a person's traits do: unshared, or in step with a parent.
+    """One row for each unit, if the number recurs in step with a parent, as a person's traits do over visits.
 
     Repeats would pass for evidence, and a model that had learned the units by heart would be wild between them.
     """
-    levels, first, unit = np.unique(task.y, return_index=True, return_inverse=True)
+    _, first, unit = np.unique(task.y, return_index=True, return_inverse=True)
     if MIN_UNITS <= len(first) < 0.8 * len(unit):
-        is_one_records = (np.bincount(unit) >= MIN_RUN) & ~np.isin(levels, task.shared)
-        if is_one_records.mean() > 0.5:
-            return task.on(first)
         for values in task.x.T[np.equal(task.levels, 0)]:
             if (values[first][unit] == values).all() and len(np.unique(values)) > 0.9 * len(first):
                 return task.on(first)
