@@ -81,7 +81,7 @@ def real(name: str, table: pd.DataFrame) -> dict:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("part", choices=["planted", "real"])
-    parser.add_argument("--seeds", type=int, nargs=2, default=[1_000, 1_500], help="the first, and one past the last")
+    parser.add_argument("--seeds", type=int, nargs=2, default=[2_000, 2_500], help="the first, and one past the last")
     options = parser.parse_args()
     with ProcessPoolExecutor(options.workers) as pool:
         if options.part == "planted":

@@ -8,10 +8,10 @@ from prefect.logging import get_run_logger
 
 from causynth.errors import HeldError
 from causynth.records import Record
-from causynth.storage import remove
+from causynth.storage import read_json, remove
 from causynth.table.reading import digest_of
 from causynth_tasks.artifacts import show_kept
-from causynth_tasks.ingestion import Inputs, link, stored_suite
+from causynth_tasks.ingestion import Inputs, link, stored_suite, versions
 from causynth_tasks.release import Release
 from causynth_tasks.rosters import Rosters, has_rows
 from causynth_tasks.settings import Source
@@ -75,9 +75,14 @@ def keep_last_release(run: Run) -> Release:
 
 
 def _is_corrected(run: Run) -> bool:
-    """Whether the job asks for another release than the last. A new day's file name does not."""
-    latest = Run.latest(run.out)
-    return latest is None or (has_rows(latest) and _asked(latest) != _asked(run))
+    """Whether the job asks for another release than the last. A new day's file name does not.
+
+    Another version of causynth does, since it may mend what the last release got wrong.
+    """
+    if (latest := Run.latest(run.out)) is None:
+        return True
+    version = read_json(latest.release("manifest.json"))["versions"]["causynth"]
+    return version != versions()["causynth"] or (has_rows(latest) and _asked(latest) != _asked(run))
 
 
 def _asked(run: Run) -> list[Any]:

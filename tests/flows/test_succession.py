@@ -69,10 +69,13 @@ def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
     assert (new_column.kept, "run it on the same people" in new_column.note) == (True, True)
 
 
-def test_releases_from_before_the_record_are_entered(run, tmp_path):
+def test_a_release_of_an_earlier_version_is_made_again_from_the_same_people(run, tmp_path):
     first = run(EVERYONE[:400])
     shutil.rmtree(tmp_path / "out" / "private" / "rosters")
-    assert run(EVERYONE[:401]).run == first.run
+    manifest = json.loads(Path(first.manifest).read_text())
+    Path(first.manifest).write_text(json.dumps(manifest | {"versions": {"causynth": "0.1.0"}}))
+    again = run(EVERYONE[:401])
+    assert (again.kept, real_rows(again), first.run in again.note) == (False, 400, True)
 
 
 def test_of_two_close_runs_at_once_only_one_publishes(run, monkeypatch, tmp_path):

@@ -49,8 +49,9 @@ PRECISE_DIGITS = 6
 """Two people hardly share this many significant digits by chance."""
 BIRTH_SPAN_DAYS = 3_650
 """Births are spread over decades, and most visits and orders over fewer years."""
-SCATTER = 2.0
-"""The median ratio of neighbouring gaps is 1 on a scale or a calendar, and 3 between random points."""
+LIKE_GAPS = 1.3
+REGULAR = 0.4
+"""The share of neighbouring gaps within `LIKE_GAPS` times each other: near 1 on a scale, and 0.13 at random."""
 SMOOTH = 0.5
 """The share of chance variation that is left between neighbours in a smooth series."""
 SPARSE = 10
@@ -124,7 +125,7 @@ def is_scattered(levels: Array) -> bool:
     if len(gaps) < 2:
         return False
     ratios = np.maximum(gaps[1:], gaps[:-1]) / np.minimum(gaps[1:], gaps[:-1])
-    return bool(np.median(ratios) > SCATTER)
+    return bool(np.mean(ratios < LIKE_GAPS) < REGULAR)
 
 
 def roughness(values: Array) -> float:

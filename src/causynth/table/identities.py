@@ -18,7 +18,6 @@ from causynth.table.units import Unit, find_units, settled_by
 from causynth.table.verdicts import SMALL_UNIT, is_small, judge
 from causynth.text import quoted, yaml_text
 
-
 MAX_LINKS = 4
 """Bounds the work on a person who is told by dozens of exact measurements."""
 
