@@ -312,3 +312,10 @@ def test_traits_are_not_learned_by_heart(rng):
     synthetic = fitted(real).sample(5_000)
     nearest = np.abs(synthetic["born"].to_numpy()[:, None] - born).argmin(axis=1)
     assert (synthetic["ill"] == is_ill[nearest]).mean() < 0.62
+
+
+def test_the_rates_of_towns_are_no_people(rng):
+    town = np.repeat(np.arange(80), rng.integers(1, 13, 80))
+    rate = rng.choice(np.arange(300, 900), 80, replace=False)[town] / 100
+    real = pd.DataFrame({"rate": rate, "log": np.log(rate), "river": town % 2, "x": rng.normal(size=len(town))})
+    assert Schema.infer(real).person is None

@@ -119,6 +119,11 @@ class Key:
     def mostly_repeats(self) -> bool:
         return bool(len(self.levels) and np.median(self.sizes) >= 2)
 
+    @property
+    def is_even(self) -> bool:
+        """Whether the sizes are nearly equal, and more so than if each row had been dealt out at random."""
+        return bool(self.sizes.std() < EVEN * self.sizes.mean() and self.sizes.var() < self.sizes.mean() / 2)
+
     @cached_property
     def is_bell_shaped(self) -> bool:
         """Whether the sizes rise and fall along the levels, as a measurement's do and an id's do not."""
@@ -129,10 +134,9 @@ class Key:
         """Whether whole numbers look dealt out: each as often, or from 1 on, or in blocks of rows."""
         if not self.is_whole or len(self.levels) < 2 or self.is_lopsided:
             return False
-        is_even = self.sizes.std() < EVEN * self.sizes.mean() and self.sizes.var() < self.sizes.mean() / 2
         counts_up = self.levels.iloc[0] in (0, 1) and len(self.levels) >= MOST * self.levels.iloc[-1]
         is_in_blocks = MOST * np.count_nonzero(np.diff(self.codes)) < len(self.levels)
-        return bool(is_even or ((counts_up or is_in_blocks) and not self.is_bell_shaped))
+        return bool(self.is_even or ((counts_up or is_in_blocks) and not self.is_bell_shaped))
 
     @cached_property
     def is_counter(self) -> bool:

@@ -60,6 +60,8 @@ def _may_be_people(unit: Unit) -> bool:
         return len(lead.levels) >= MIN_UNITS or is_small(lead) or bool(unit.facts)
     if sum(key.is_text and may_be_surnames(key.levels) for key in unit.keys) > 1 and not lead.is_lopsided:
         return True  # A first and a last name.
+    if lead.form == "precise" and not lead.is_even and any(key.form is None for key in unit.keys):
+        return False  # Exact numbers that go with rough ones are more often a town's rates than a position.
     is_position = lead.form in MEASURED and len(lead.levels) >= CROWD and len(unit.keys) > 1
     is_label = lead.is_text or is_position or (lead.is_whole and lead.mostly_repeats)
     if is_label and lead.hint != "count" and not lead.is_bell_shaped and unit.has_record:
