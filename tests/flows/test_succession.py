@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from support import QUICK, latest
+from support import QUICK, ROOT, latest
 
 from causynth.studies.trial import simulate_trial
 from causynth_flows import Job, synthesize
 from causynth_flows import synthesis as flow_module
+from causynth_flows.job import read_job
 from causynth_tasks.pruning import prune
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
@@ -69,13 +70,19 @@ def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
     assert (new_column.kept, "run it on the same people" in new_column.note) == (True, True)
 
 
-def test_a_release_of_an_earlier_version_is_made_again_from_the_same_people(run, tmp_path):
-    first = run(EVERYONE[:400])
-    shutil.rmtree(tmp_path / "out" / "private" / "rosters")
-    manifest = json.loads(Path(first.manifest).read_text())
-    Path(first.manifest).write_text(json.dumps(manifest | {"versions": {"causynth": "0.1.0"}}))
-    again = run(EVERYONE[:401])
-    assert (again.kept, real_rows(again), first.run in again.note) == (False, 400, True)
+def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp_path):
+    stored = ROOT / "tests" / "stored" / "v1"
+    shutil.copytree(stored / "store", tmp_path / "out")
+    old = Path(latest(tmp_path / "out"))
+    assert cli("sample", "out", "--out", "again.parquet").returncode == 0
+    pd.testing.assert_frame_equal(*map(pd.read_parquet, (tmp_path / "again.parquet", old / "synthetic.parquet")))
+
+    shutil.copy(stored / "job.yaml", tmp_path)
+    pd.read_csv(stored / "trial.csv")[1:].to_csv(tmp_path / "trial.csv", index=False)
+    remade = synthesize(read_job(tmp_path / "job.yaml"))
+    assert (remade.kept, real_rows(remade), old.name in remade.note) == (False, 300, True)
+    assert f"Since the release {old.name}" in Path(remade.report).read_text()
+    assert prune(str(tmp_path / "out"), keep_days=-1) == [str(tmp_path / "out" / "private" / old.name)]
 
 
 def test_of_two_close_runs_at_once_only_one_publishes(run, monkeypatch, tmp_path):
