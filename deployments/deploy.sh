@@ -2,12 +2,9 @@
 # Makes the work pools and registers the deployments in prefect.yaml with the server at PREFECT_API_URL.
 set -euo pipefail
 cd "$(dirname "$0")"
-if [ -z "${CAUSYNTH_JOB:-}" ]; then
-  : "${CAUSYNTH_INPUT:?the table to synthesize, unless CAUSYNTH_JOB names a job file}"
-  : "${CAUSYNTH_OUT:?the prefix to write under, unless CAUSYNTH_JOB names a job file}"
-fi
-export CAUSYNTH_JOB="${CAUSYNTH_JOB:-}" CAUSYNTH_INPUT="${CAUSYNTH_INPUT:-}" CAUSYNTH_OUT="${CAUSYNTH_OUT:-}"
-export CAUSYNTH_STUDIES="${CAUSYNTH_OUT:-out}/studies"
+: "${CAUSYNTH_OUT:?the prefix to write under}"
+: "${CAUSYNTH_JOB:-${CAUSYNTH_INPUT:?the table to synthesize, unless CAUSYNTH_JOB names a job file}}"
+export CAUSYNTH_JOB="${CAUSYNTH_JOB:-}" CAUSYNTH_INPUT="${CAUSYNTH_INPUT:-}"
 export DO_NOT_TRACK=1
 
 # "prefect work-pool create" would make the server fetch metadata from the internet.

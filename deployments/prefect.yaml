@@ -46,5 +46,5 @@ deployments:
   - name: on-demand
     entrypoint: causynth_flows.study:study
     work_pool: {name: causynth-studies}
-    parameters: {name: spurious, out: "{{ $CAUSYNTH_STUDIES }}"}
+    parameters: {name: spurious, out: "{{ $CAUSYNTH_OUT }}/studies"}
     concurrency_limit: 1

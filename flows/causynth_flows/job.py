@@ -60,19 +60,25 @@ def read_job(url: Url | None, **overrides: Any) -> Job:
 
 
 def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
-    """A flow run's job: the file, under what `job` changes from the defaults, under the form's filled fields.
+    """A flow run's job: the file, under what `job` sets, under the form's filled fields.
 
-    So whatever a form leaves empty, or fills with a default, stays as the file has it.
+    So whatever a form leaves empty stays as the file has it.
     """
     typed = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
     filled = {name: value for name, value in typed.items() if value}
     job_file = job_file.strip()
+    if job and filled:
+        from prefect.runtime import deployment
+
+        # A caller's own job comes before the fields that the run merely inherits.
+        inherited = {} if "job" in deployment.parameters else deployment.parameters
+        filled = {name: value for name, value in filled.items() if inherited.get(name) != value}
     if job and not (job_file or filled):
         return job
     if holds_secret(job_file):
         raise InputError("The job file's URL holds a password, token or key. Put it in the environment.")
     settings = _read_yaml(job_file) if job_file else {}
-    for name, value in (job.model_dump(exclude_defaults=True) if job else {}).items():
+    for name, value in (job.model_dump(exclude_unset=True) if job else {}).items():
         is_section = isinstance(value, dict) and isinstance(settings.get(name), dict)
         settings[name] = settings[name] | value if is_section else value
     with settings_errors(job_file or 'This run has no "job_file"'):

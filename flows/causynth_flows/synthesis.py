@@ -59,10 +59,12 @@ def synthesize(
     progress, torch = Progress(stages=7), job.engine in TORCH_ENGINES
     with _validated_run(job, progress) as validated:
         run = follow_releases(validated)
-        if isinstance(run, Release):
-            progress.finish("The last release was kept")
-            return run
+    if isinstance(run, Release):
+        progress.finish("The last release was kept")
+        return run
+    with _discarded_on_bad_input(run):
         if run != validated:
+            validated.discard()
             validate(run)
         with dask_cluster(job.compute) as cluster:
             with progress.stage("Learn structure"):
@@ -97,13 +99,18 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
 
 @contextmanager
 def _validated_run(job: Job, progress: Progress) -> Iterator[Run]:
-    run = Run.start(job.out)
-    try:
-        with progress.stage("Ingest"):
-            run = ingest(run, job)
+    with _discarded_on_bad_input(started := Run.start(job.out)), progress.stage("Ingest"):
+        run = ingest(started, job)
+    with _discarded_on_bad_input(run):
         with progress.stage("Validate"):
             validate(run)
         yield run
+
+
+@contextmanager
+def _discarded_on_bad_input(run: Run) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         run.discard()  # Nothing can be resumed, so no copy of the real rows should stay.
         raise

@@ -3,11 +3,14 @@
 import re
 from urllib.parse import unquote
 
-_SECRET_NAME = r"[\w.-]*(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|sig(?:nature)?|credentials?|(?<!ssl)key)"
-"""How the name of a secret option ends. PostgreSQL's `sslkey` is a file's path."""
+_SECRET_NAME = (
+    r"[\w.-]*(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|jwt|sig(?:nature)?|credentials?"
+    r"|(?<!ssl)(?<!ssl_)key)"
+)
+"""How the name of a secret option ends. A database's `sslkey` is a file's path."""
 _SECRETS = re.compile(
     # A password may itself hold "@" or "/". Before a web address, a token often stands alone.
-    r"(?<=://)[^/]*:.*(?=@)|(?:(?<=http://)|(?<=https://))[^/]*(?=@)"
+    r"(?<=://)[^/]*:(?!\d+/[^@]*\?).*(?=@)|(?:(?<=http://)|(?<=https://))[^/]*(?=@)"
     rf"|(?:[?&;]|(?<=odbc_connect=))\s*{_SECRET_NAME}\s*=.*",
     re.IGNORECASE,
 )

@@ -5,6 +5,8 @@ import json
 from functools import cache
 from importlib.metadata import version
 
+import pandas as pd
+
 from causynth.checks.audit import sensitive_columns
 from causynth.checks.effects import Question, subgroup_columns
 from causynth.checks.space import Space
@@ -79,18 +81,17 @@ def ingest(run: Run, settings: RunSettings) -> Run:
         input_rows=table.total_rows,
         kept_rows=len(table.frame),
     )
+    return stored(run, table.frame, inputs, suite)
+
+
+def stored(run: Run, real: pd.DataFrame, inputs: Inputs, suite: str | None) -> Run:
+    """Write what the run was given, and find the earlier runs with the same rows, settings and versions."""
     run.open()
-    run.write_frame("real.parquet", table.frame)
+    run.write_frame("real.parquet", real)
     run.write("inputs.json", inputs)
     if suite:
         write_bytes(run.private("expectations.json"), suite.encode())
-    return link(run)
-
-
-def link(run: Run) -> Run:
-    """Find the earlier runs with the same rows, settings and versions."""
-    key = json.dumps([Inputs.of(run).model_dump_json(), stored_suite(run), versions()])
-    return run.linked(hashlib.sha256(key.encode()).hexdigest())
+    return run.linked(hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest())
 
 
 def stored_suite(run: Run) -> str | None:

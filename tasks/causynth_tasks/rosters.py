@@ -1,6 +1,6 @@
 """The private record of who was in each release under an `out`. Pruning leaves it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import pandas as pd
 from causynth.checks.differencing import Roster, people_apart, people_behind
 from causynth.records import Record
 from causynth.storage import children, exists, read_json, remove, write_json
+from causynth.table.columns import Column, without_marks
 from causynth.table.files import read_frame, write_frame
 from causynth.table.schema import Schema
 from causynth_tasks.ingestion import Inputs
@@ -43,10 +44,12 @@ class Rosters:
             return None
         entries = [Entry.model_validate(read_json(self._url(f"{digest}.json"))) for digest in digests]
         least = self._inputs.settings.gate.min_changed_people
-        apart = {entry.run: self._people_apart(entry, least) for entry in entries}
-        close = [run for run, people in apart.items() if people < least]
+        apart = [(entry, self._people_apart(entry, least)) for entry in entries]
         # The same records in another order disclose no one anew.
-        return Run(out=self.run.out, id=max(close)) if close and 0 not in apart.values() else None
+        if any(people == 0 and set(self._roster.cells) <= set(entry.columns) for entry, people in apart):
+            return None
+        close = [entry.run for entry, people in apart if 0 < people < least]
+        return Run(out=self.run.out, id=max(close)) if close else None
 
     def enter(self) -> None:
         roster, digest = self._roster, self._inputs.input_sha256
@@ -82,9 +85,13 @@ class Rosters:
         if abs(entry.rows - len(new.people)) >= enough * most_rows:
             return enough
         if has_rows(earlier := Run(out=self.run.out, id=entry.run)):
-            return people_apart(Rosters(earlier)._roster, new)
+            # A cell that only one of the two jobs reads as missing has not changed.
+            runs = (earlier, self.run)
+            marks = [column for run in runs for column in run.read("schema.json", Schema).columns if column.marks]
+            return people_apart(*(_roster_of(run, marks) for run in runs))
         if not set(entry.columns) <= set(new.cells):
-            return enough
+            # The rows cannot be matched, so only their number is left to go by.
+            return abs(entry.rows - len(new.people)) or enough
         old = read_frame(self._url(f"{entry.digest}.parquet"))
         return people_behind(old["row"].to_numpy(), old["person"].to_numpy(), new.rows(entry.columns), new.people)
 
@@ -94,11 +101,19 @@ class Rosters:
 
     @cached_property
     def _roster(self) -> Roster:
-        real = self.run.read_frame("real.parquet")
-        return Roster.of(real, self.run.read("schema.json", Schema).people(real))
+        return _roster_of(self.run)
 
     def _url(self, name: str) -> str:
         return f"{self.run.out}/private/rosters/{name}".rstrip("/")
+
+
+def _roster_of(run: Run, marked: Sequence[Column] = ()) -> Roster:
+    real = run.read_frame("real.parquet")
+    people = run.read("schema.json", Schema).people(real)
+    for column in marked:
+        if column.name in real:
+            real[column.name] = without_marks(real[column.name], column.marks)
+    return Roster.of(real, people)
 
 
 def has_rows(run: Run) -> bool:

@@ -74,7 +74,8 @@ class Run(Record):
             ) from None
 
     def discard(self) -> None:
-        self.unlink()
+        if self.key:
+            remove(f"{self.out}/private/index/{self.key}/{self.id}")
         remove(self.private())
 
     def linked(self, key: str) -> Self:
@@ -82,11 +83,6 @@ class Run(Record):
         earlier = sorted(children(f"{self.out}/private/index/{key}"), reverse=True)
         write_bytes(f"{self.out}/private/index/{key}/{self.id}", b"")
         return self.model_copy(update={"earlier": tuple(run for run in earlier if run != self.id), "key": key})
-
-    def unlink(self) -> None:
-        """Leave the index, so that no later run takes over work that was done on other rows."""
-        if self.key:
-            remove(f"{self.out}/private/index/{self.key}/{self.id}")
 
     def has(self, name: str) -> bool:
         """Whether the file is there, after taking it over from an earlier run that finished it."""

@@ -8,10 +8,11 @@ from prefect.logging import get_run_logger
 
 from causynth.errors import HeldError
 from causynth.records import Record
-from causynth.storage import read_json, remove
+from causynth.storage import read_json
 from causynth.table.reading import digest_of
+from causynth.table.schema import Schema
 from causynth_tasks.artifacts import show_kept
-from causynth_tasks.ingestion import Inputs, link, stored_suite, versions
+from causynth_tasks.ingestion import Inputs, stored, stored_suite, versions
 from causynth_tasks.release import Release
 from causynth_tasks.rosters import Rosters, has_rows
 from causynth_tasks.settings import Source
@@ -30,7 +31,7 @@ class Compared(Record):
 def follow_releases(run: Run) -> Run | Release:
     """The run, if it may go on, or else the last release.
 
-    If too few people have changed but the job has, the run goes on with the rows of the earlier release.
+    If too few people have changed but the job has, a new run takes its place, on the rows of the earlier release.
     """
     rosters = Rosters(run)
     rosters.enter_earlier_releases()
@@ -96,7 +97,11 @@ def _is_read_alike(run: Run, earlier: Run) -> bool:
     """Whether the earlier rows are what this job would have read of those people."""
     new, old = (each.read_frame("real.parquet") for each in (run, earlier))
     parsing = [Inputs.of(each).settings.read.model_dump(exclude={"query"}) for each in (run, earlier)]
-    return parsing[0] == parsing[1] and all(name in old and _family(old[name]) == _family(new[name]) for name in new)
+    if parsing[0] != parsing[1] or not all(name in old and _family(old[name]) == _family(new[name]) for name in new):
+        return False
+    # What the earlier job read as missing cannot be had back.
+    now, then = (each.read("schema.json", Schema).named for each in (run, earlier))
+    return all(set(then[name].marks) <= set(column.marks) for name, column in now.items())
 
 
 def _family(cells: pd.Series) -> tuple[bool, bool]:
@@ -104,12 +109,11 @@ def _family(cells: pd.Series) -> tuple[bool, bool]:
 
 
 def _on_rows_of(run: Run, earlier: Run) -> Run:
-    columns = list(run.read_frame("real.parquet").columns)
-    run.write_frame("real.parquet", rows := earlier.read_frame("real.parquet")[columns])
+    """A new run, so that a fault half-way leaves nothing that could pass for the input's rows."""
+    rows = earlier.read_frame("real.parquet")[list(run.read_frame("real.parquet").columns)]
     before = Inputs.of(earlier)
     sizes = {"input_rows": before.input_rows, "kept_rows": before.kept_rows}
     update = {"input_sha256": digest_of(rows), "rows_of": before.rows_of or earlier.id, **sizes}
-    run.unlink()
-    run.write("inputs.json", Inputs.of(run).model_copy(update=update))
-    remove(run.private("schema.json"))
-    return link(run)
+    remade = stored(Run.start(run.out), rows, Inputs.of(run).model_copy(update=update), stored_suite(run))
+    remade.write(COMPARED, run.read(COMPARED, Compared))
+    return remade

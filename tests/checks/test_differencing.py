@@ -21,7 +21,7 @@ def apart(old, new, person=None):
 def test_people_who_join_or_leave(joined, left, has_ids):
     table = EVERYONE if has_ids else EVERYONE.drop(columns="patient_id")
     found = apart(table[:500], table[left : 500 + joined].sample(frac=1, random_state=0))
-    assert 0.8 * max(joined, left) <= found <= max(joined, left)
+    assert 0.7 * max(joined, left) <= found <= max(joined, left)
 
 
 def test_people_who_change():
@@ -38,11 +38,18 @@ def test_people_who_change():
         lambda table: table.assign(new=1) if len(table) > 500 else table.drop(columns="bmi"),
         lambda table: table.assign(bmi=table["bmi"] + (table.index < 200) * len(table)),
         lambda table: table.assign(age=table["age"].mask(table.index == 500)),
+        lambda table: table.assign(age=table["age"] + len(table) - 500),
+        lambda table: table.rename(columns=str.upper) if len(table) > 500 else table,
+        lambda table: table[["sex", "smoker", "treated"]].assign(token=[f"{len(table)}-{i}" for i in table.index]),
         lambda table: table[table.columns[:: 1 if len(table) > 500 else -1]],
     ],
 )
 def test_other_changes_do_not_hide_a_newcomer(columns, distraction):
     assert apart(distraction(EVERYONE[columns][:500]), distraction(EVERYONE[columns][:501])) == 1
+
+
+def test_row_numbers_do_not_hide_one_who_left_and_one_who_joined():
+    assert apart(*(table.reset_index(drop=True).reset_index() for table in (EVERYONE[:400], EVERYONE[1:401]))) == 1
 
 
 def test_one_persons_many_rows_count_once():

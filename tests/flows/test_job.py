@@ -17,6 +17,7 @@ SECRET_URLS = [
     "databricks://127.0.0.1?access_token=SECRET",
     "https://127.0.0.1/t.csv?sv=2024&sig=SECRET",
     "https://127.0.0.1/t.csv?X-Amz-Signature=SECRET",
+    "https://127.0.0.1/t.csv?jwt=SECRET",
     "https://SECRET@127.0.0.1/t.csv",
     "awsathena+rest://127.0.0.1/db?aws_secret_access_key=SECRET",
     "mssql+pyodbc:///?odbc_connect=DSN%3Dx%3BPWD%3DSECRET",
@@ -41,6 +42,7 @@ def test_secrets_in_urls_are_refused_unquoted(url, setting):
     [
         "mssql+pyodbc:///?odbc_connect=DSN%3Dx%3BTrusted_Connection%3Dyes",
         "postgresql://me@srv@127.0.0.1:5432/db?sslkey=/etc/client.key&passfile=/etc/pgpass",
+        "mysql://127.0.0.1:3306/db?user=me@example.org&ssl_key=/etc/client.pem",
         "s3://bucket/key=3/a:b@c.parquet",
     ],
 )
@@ -57,9 +59,17 @@ def test_the_library_prints_no_secret():
 def test_no_form_and_no_partial_job_loses_a_setting(tmp_path):
     stored = {"input": "t.csv", "out": "out", "min_people": 11, "treatment": "a", "randomized": True}
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(stored | {"gate": {"sensitive": ["b"]}}))
-    partial = Job(input="u.csv", out="elsewhere", min_people=5, gate={"refits": 2})
+    partial = Job(input="u.csv", out="elsewhere", gate={"refits": 2})
     job = job_of_run(Job, partial, f"{tmp_path}/job.yaml\n", out=" there\n", treatment="", randomized=False, rows=0)
     assert job == Job(**stored | {"input": "u.csv", "out": "there"}, gate={"sensitive": ["b"], "refits": 2})
+
+
+def test_a_callers_job_comes_before_what_the_deployment_sets(monkeypatch):
+    deployed = {"input": "t.csv", "out": "out"}
+    monkeypatch.setattr("prefect.runtime.deployment.parameters", deployed, raising=False)
+    mine = Job(input="mine.csv", out="mine")
+    assert job_of_run(Job, mine, "", **deployed) == mine
+    assert job_of_run(Job, mine, "", **deployed | {"out": "typed"}).out == "typed"
 
 
 def test_a_run_without_a_job_says_what_it_needs():

@@ -85,6 +85,19 @@ def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp
     assert prune(str(tmp_path / "out"), keep_days=-1) == [str(tmp_path / "out" / "private" / old.name)]
 
 
+def test_a_release_without_a_column_does_not_excuse_a_change_in_it(run):
+    run(EVERYONE[:400].drop(columns="bmi"))
+    with_column = run(EVERYONE[:400])
+    assert run(EVERYONE[:400].assign(bmi=EVERYONE["bmi"].mask(EVERYONE.index == 0, 30))).run == with_column.run
+
+
+def test_a_missing_mark_can_be_taken_back(run):
+    table = EVERYONE[:400].assign(age=EVERYONE["age"].mask(EVERYONE.index < 8, 0))
+    run(table, missing={"age": [0]})
+    again = run(table)
+    assert (again.note, pd.read_parquet(again.table)["age"].hasnans) == ("", False)
+
+
 def test_of_two_close_runs_at_once_only_one_publishes(run, monkeypatch, tmp_path):
     check, others = flow_module.check, []
 

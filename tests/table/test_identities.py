@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import IDENTIFIERS, RARE, VISITS, leaked, names, planted_table, words
 
-from causynth import InputError, Synthesizer, read_table
+from causynth import InputError, Synthesizer, discover, read_table
 from causynth.table.identities import UnsureError
 from causynth.table.schema import Schema
 from causynth.table.settings import TableSettings
@@ -199,6 +199,14 @@ def test_the_question_quotes_no_value_and_is_bad_input(rng):
     with pytest.raises(InputError, match="80 sets") as question:
         Schema.infer(real)
     assert not any(name in str(question.value) for name in real[headers["name"]])
+
+
+def test_discover_takes_the_answer_too(rng):
+    real, headers = planted_table(rng, ["name"])
+    with pytest.raises(UnsureError) as question:
+        discover(real, stability_seconds=0)
+    graph = discover(real, stability_seconds=0, **answers(question.value)[0])
+    assert not any(headers["name"] in edge.pair for edge in graph.edges)
 
 
 def test_the_time_of_a_series_is_no_id(rng):

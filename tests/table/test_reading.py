@@ -185,6 +185,7 @@ def test_written_tables_read_back(tmp_path_factory, rows, separator):
         ["SECRET Lund,NA,1.5,2020-01-31", "Bo Ek,7,2.5,2020-02-01", "Al Ny,8,3.5,2021-07-01"],
         ["SECRET Lund,1961-09-13,NA,-", "Bo Ek,1970-01-02,7,1.5", "Al Ny,1980-03-04,8,2.5"],
         ["SECRET Lund,14 Acacia Avenue", "Bo Ek,12 Mill Road", "Al Ny,31 High Street"],
+        ["SECRET Lund,secret@example.org,46,95,98", "Bo Ek,bo@example.org,90,50,60", "Al Ny,a@example.org,40,99,99"],
         ['{"name":"SECRET","sbp":145}', '{"name":"Bo","sbp":120,"ward":"A"}'],
         ['["SECRET","flu"]', '["Bo","HIV"]'],
     ],
@@ -206,12 +207,20 @@ def test_a_real_row_never_becomes_the_header(read, rows):
         "sample,0,5,15,60\na,10,70,30,2\nb,80,20,90,95\n",
         "site,2024-01-01,2024-02-01\na,1,2\nb,3,4\n",
         "Patient Name,town\nBo Ek,Lund\nAl Ny,Umeå\n",
+        "Q10,Q11\n18-24,yes\n25-34,no\n",
         "[id],[n]\n1,2\n3,4\n",
         "ICD-10 2019,visit 1\nflu,3\ncold,4\n",
     ],
 )
 def test_headers_that_only_look_like_values(read, text):
     assert list(read(text).columns) == text.split("\n")[0].split(",")
+
+
+def test_the_advice_on_a_doubtful_header_works(read):
+    text = "smoker,sex\nsmoker,f\nnever,m\n"
+    with pytest.raises(InputError, match='set "header"'):
+        read(text)
+    assert list(read(text, header=True).columns) == ["smoker", "sex"]
 
 
 def test_deleted_rows_of_a_delta_table_are_not_read(tmp_path):

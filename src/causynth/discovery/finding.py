@@ -30,8 +30,9 @@ def discover(
     """Find a graph of the table's columns.
 
     The keywords are background knowledge (`tiers`, `required`, `forbidden`, `treatment`, `outcome`,
-    `covariates`, `randomized`), `kinds`, `missing`, and the method's own options. With the method "auto",
-    each edge gets a stability from as many resamples as fit in `stability_seconds`; 0 leaves that out.
+    `covariates`, `randomized`), `kinds`, `missing`, `person`, and the method's own options. With the
+    method "auto", each edge gets a stability from as many resamples as fit in `stability_seconds`; 0 leaves
+    that out.
     """
     check_shape(df)
     with settings_errors("discover"):
@@ -40,10 +41,11 @@ def discover(
         settings = TableSettings(
             kinds=as_categories(categorical) | options.pop("kinds", {}),
             missing=options.pop("missing", {}),
+            person=options.pop("person", None),
             min_people=1,
         )
     knowledge = knowledge.on_columns(list(df.columns))
-    schema = Schema.infer(df, settings, knowledge.studied)
+    schema = Schema.infer(df, settings, knowledge.studied, covariates=knowledge.covariates or ())
     problem = Problem(schema, schema.encode(df), Constraints.of(knowledge, None, schema.sources))
     graph = stable_graph(problem, method, options, seed, stability_seconds)
     return _grouped(with_derived(graph, schema), options.get("groups", {}))

@@ -18,7 +18,7 @@ _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*"
 _VALUE = rf"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|{_DATE}"
 
 
-def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[str]]:
+def find_header(rows: Sequence[Sequence[str]], where: str, has_header: bool) -> tuple[int, list[str]]:
     """The index of the header among the first rows, below any title, and its cells."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
@@ -33,9 +33,12 @@ def find_header(rows: Sequence[Sequence[str]], where: str) -> tuple[int, list[st
             index = below
     header = [cell.strip() for cell in rows[index]]
     body = [[cell.strip() for cell in row] for row in rows[index + 1 :]]
-    if _is_data(header, [row for row in body if row != header]):
+    if not has_header and _is_data(header, [row for row in body if row != header]):
         # Column names are printed and released, so a real row must not become them.
-        raise InputError(f"{where} line {index + 1} holds values where column names belong. Add a header row.")
+        raise InputError(
+            f"{where} line {index + 1} holds values where column names belong. Add a header row, "
+            'or if these are the names, set "header" under "read" to true.'
+        )
     return index, header
 
 
@@ -44,7 +47,9 @@ def _is_data(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     columns = [[cell for cell in column if not is_missing(cell)] for column in zip_longest(*body, fillvalue="")]
     pairs = [(cell, column) for cell, column in zip(first, columns, strict=False) if not is_missing(cell) and column]
     if _is_series([(cell, column) for cell, column in pairs if _type(cell) == "number"]):
-        return False
+        pairs = [(cell, column) for cell, column in pairs if _type(cell) != "number"]
+    if any(re.search(EMAIL, cell) for cell in first):
+        return True
     votes = sum(_type_vote(cell, column) for cell, column in pairs)
     if votes:
         return votes > 0
@@ -66,11 +71,11 @@ def _type(cell: str) -> str:
 
 
 def _is_spelled_like(cell: str, column: Sequence[str]) -> bool:
-    if cell in column or re.search(EMAIL, cell):
+    if cell in column:
         return True
     if hint_of(cell):
         return False
-    tests = (lambda text: bool(re.search(r"\d\d", text)), lambda text: is_name(text) and text.istitle())
+    tests = (lambda text: bool(re.search(r"^\d|\d.*\d.*\d", text)), lambda text: is_name(text) and text.istitle())
     return any(test(cell) and sum(map(test, column)) > len(column) / 2 for test in tests)
 
 

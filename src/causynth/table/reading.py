@@ -88,9 +88,9 @@ def _open(url: str, read: ReadSettings, password: str | None) -> tuple[Iterator[
     if suffix in ("parquet", "pq") or filesystem.isdir(path):
         return (delta_batches(url) if is_delta_table(url) else parquet_batches(url)), None
     if suffix in ("xlsx", "xlsm", "xlsb", "xls", "ods"):
-        return workbook_batches(url, read.sheet), None
+        return workbook_batches(url, read.sheet, read.header), None
     separator = sniff_separator(url)
-    return csv_batches(url, separator), separator
+    return csv_batches(url, separator, read.header), separator
 
 
 def _sample(batches: Iterable[pa.Table], max_rows: int) -> tuple[pa.Table, int]:

@@ -55,11 +55,11 @@ def sniff_separator(url: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def csv_batches(url: str, separator: str) -> Iterator[pa.Table]:
+def csv_batches(url: str, separator: str, has_header: bool) -> Iterator[pa.Table]:
     with _opened(url, "rt", encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter=separator)
         head = [(row, reader.line_num) for _, row in zip(range(HEAD_ROWS), reader, strict=False)]
-    index, header = find_header([row for row, _ in head], url)
+    index, header = find_header([row for row, _ in head], url, has_header)
     body = [row for row, _ in head[index + 1 :] if "".join(row).strip()]
     if body and all(len(row) == len(header) + 1 and not row[-1].strip() for row in body):
         header.append("")
@@ -100,7 +100,7 @@ def csv_batches(url: str, separator: str) -> Iterator[pa.Table]:
         ) from None
 
 
-def workbook_batches(url: str, sheet: str | None) -> Iterator[pa.Table]:
+def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[pa.Table]:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(url)))
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
@@ -110,7 +110,7 @@ def workbook_batches(url: str, sheet: str | None) -> Iterator[pa.Table]:
     if sheet not in sheets and (sheet is not None or len(used) > 1):
         raise InputError(f'{url} has the sheets {quoted(used)}. Name one as "sheet" under "read".')
     rows = [list(map(_cell_text, row)) for row in sheets[sheet or used[0]].to_python(skip_empty_area=False)]
-    index, header = find_header(rows[:HEAD_ROWS], url)
+    index, header = find_header(rows[:HEAD_ROWS], url, has_header)
     cells = {
         name: pa.array([row[i] for row in rows[index + 1 :]], pa.string()) for i, name in enumerate(_names(header))
     }
