@@ -14,7 +14,7 @@ def detection_auc(real: Array, synthetic: Array, categorical: Array, rng: np.ran
     x, y = np.vstack([real, synthetic]), np.repeat([0.0, 1.0], [len(real), len(synthetic)])
     folds = np.r_[rng.permutation(len(real)), rng.permutation(len(synthetic))] % FOLDS
     scores = [
-        (y[folds == k], _trees(x[folds != k], y[folds != k], categorical).predict(x[folds == k])) for k in range(FOLDS)
+        (y[folds == k], _predicted(x[folds != k], y[folds != k], categorical, x[folds == k])) for k in range(FOLDS)
     ]
     return float(np.mean([roc_auc_score(truth, score) for truth, score in scores]))
 
@@ -25,7 +25,7 @@ def prediction_score(train: Array, test: Array, categorical: Array, target: int)
     (x, y), (test_x, test_y) = (_problem(rows, target, commonest) for rows in (train, test))
     if x.shape[1] == 0 or len(y) < 2 or len(np.unique(test_y)) < 2:
         return None
-    predicted = _trees(x, y, np.delete(categorical, target)).predict(test_x)
+    predicted = _predicted(x, y, np.delete(categorical, target), test_x)
     return float((r2_score if commonest is None else roc_auc_score)(test_y, predicted))
 
 
@@ -46,6 +46,11 @@ def _problem(rows: Array, target: int, level: float | None) -> tuple[Array, Arra
     rows = rows[~np.isnan(rows[:, target])]
     y = rows[:, target]
     return np.delete(rows, target, axis=1), y if level is None else (y == level).astype(float)
+
+
+def _predicted(x: Array, y: Array, categorical: Array, new_x: Array) -> Array:
+    # LightGBM's thread count is the process's. A call that raised it would crash a fit in another thread.
+    return np.asarray(_trees(x, y, categorical).predict(new_x, num_threads=1))
 
 
 def _trees(x: Array, y: Array, categorical: Array) -> lightgbm.Booster:
