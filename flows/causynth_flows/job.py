@@ -68,10 +68,9 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
     filled = {name: value for name, value in typed.items() if value}
     job_file = job_file.strip()
     if job and filled:
-        from prefect.runtime import deployment
-
         # A caller's own job comes before the fields that the run merely inherits.
-        inherited = {} if "job" in deployment.parameters else deployment.parameters
+        deployed = _deployed_parameters()
+        inherited = {} if "job" in deployed else deployed
         filled = {name: value for name, value in filled.items() if inherited.get(name) != value}
     if job and not (job_file or filled):
         return job
@@ -83,6 +82,16 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
         settings[name] = settings[name] | value if is_section else value
     with settings_errors(job_file or 'This run has no "job_file"'):
         return kind(**settings | filled)
+
+
+def _deployed_parameters() -> dict[str, Any]:
+    """The defaults of this run's deployment. `prefect.runtime` gives only the run's own parameters."""
+    from prefect.client.orchestration import get_client
+    from prefect.runtime import deployment
+
+    if deployment.id is None:
+        return {}
+    return get_client(sync_client=True).read_deployment(deployment.id).parameters
 
 
 def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:

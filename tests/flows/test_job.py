@@ -66,7 +66,7 @@ def test_no_form_and_no_partial_job_loses_a_setting(tmp_path):
 
 def test_a_callers_job_comes_before_what_the_deployment_sets(monkeypatch):
     deployed = {"input": "t.csv", "out": "out"}
-    monkeypatch.setattr("prefect.runtime.deployment.parameters", deployed, raising=False)
+    monkeypatch.setattr("causynth_flows.job._deployed_parameters", lambda: deployed)
     mine = Job(input="mine.csv", out="mine")
     assert job_of_run(Job, mine, "", **deployed) == mine
     assert job_of_run(Job, mine, "", **deployed | {"out": "typed"}).out == "typed"
