@@ -88,7 +88,7 @@ class Rosters:
             # A cell that only one of the two jobs reads as missing has not changed.
             runs = (earlier, self.run)
             marks = [column for run in runs for column in run.read("schema.json", Schema).columns if column.marks]
-            return people_apart(*(_roster_of(run, marks) for run in runs))
+            return people_apart(_roster_of(earlier, marks), _roster_of(self.run, marks) if marks else new)
         if not set(entry.columns) <= set(new.cells):
             # The rows cannot be matched, so only their number is left to go by.
             return abs(entry.rows - len(new.people)) or enough

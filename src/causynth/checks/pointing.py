@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from causynth.checks.findings import Finding, passes
+from causynth.checks.marginals import BEYOND_DOUBT
 from causynth.errors import find_column
 from causynth.records import Array, Name
 from causynth.synthesis.recipe import Recipe
@@ -28,8 +29,6 @@ from causynth.text import quoted
 CHECK = "Identifying values"
 CHANCE_FACTOR = 2.0
 """Room for the error in the estimate of chance."""
-BEYOND_DOUBT = 1e-5
-"""A p-value that hardly any of 1,000 sound columns reaches."""
 NEIGHBOURS = 10
 """The gaps over which the density of real numbers is taken."""
 RECODING = 0.999
@@ -92,7 +91,8 @@ class Pointing:
         chances = np.minimum([CHANCE_FACTOR * suspect.chance for suspect in self.suspects], 1)
         recurs = binom.sf(hits - 1, filled, chances) < BEYOND_DOUBT
         in_table = [suspect for suspect, found in zip(self.suspects, recurs, strict=True) if found]
-        in_page = [suspect for suspect in self.suspects if page and _is_shown(suspect, page, self.harmless)]
+        phrases = _phrases(page)
+        in_page = [suspect for suspect in self.suspects if page and _is_shown(suspect, page, phrases, self.harmless)]
         places = {"table": self._disclosed(in_table), "report": self._disclosed(in_page)}
         found = [f"in the {place}: {quoted(names)}" for place, names in places.items() if names]
         return Finding(
@@ -203,18 +203,23 @@ def _chance(key: Key) -> float:
     return float(shared + np.average(gaps.min() / usual_gaps, weights=key.sizes))
 
 
-def _is_shown(suspect: Suspect, page: Sequence[str], harmless: pd.Index) -> bool:
-    """Whether a value is in the page, whole or shortened. Quantities are drawn there only as bins."""
-    if suspect.key.form in MEASURED or suspect.values.empty:
-        return False
-    values = suspect.values if suspect.key.is_text else suspect.values.map("{:.0f}".format)
+def _phrases(page: Sequence[str]) -> set[str]:
+    """The page's pieces of text, and every run of words within them."""
     phrases = set(page)
     for words in map(str.split, page):
         for size in range(1, MAX_WORDS + 1):
             phrases |= {" ".join(words[i : i + size]).strip("\"',.:;()") for i in range(len(words) - size + 1)}
+    return phrases
+
+
+def _is_shown(suspect: Suspect, page: Sequence[str], phrases: set[str], harmless: pd.Index) -> bool:
+    """Whether a value is in the page, whole or shortened. Quantities are drawn there only as bins."""
+    if suspect.key.form in MEASURED or suspect.values.empty:
+        return False
+    values = suspect.values if suspect.key.is_text else suspect.values.map("{:.0f}".format)
     starts = [text.removesuffix(SHORTENED) for text in page if text.endswith(SHORTENED)]
     if not suspect.is_public:
-        phrases -= set(harmless)
+        phrases = phrases - set(harmless)
         starts = [start for start in starts if not harmless.str.startswith(start).any()]
     shown = values[values.isin(phrases) | values.str.startswith(tuple(filter(None, starts)))]
     return any(len(value.encode()) >= MIN_SHOWN_BYTES for value in shown)
