@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from causynth import Synthesizer
-from causynth.checks.fidelity import kmtvd
+from causynth.checks.fidelity.measures import kmtvd
 
 TRAIN_ROWS = 26_000
 
@@ -20,14 +20,20 @@ TRAIN_ROWS = 26_000
 def scores(
     synthetic: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame, categorical: list[str]
 ) -> dict[str, float]:
-    everything = pd.concat([train, test, synthetic[list(train)]], keys=["train", "test", "synthetic"])
+    everything = pd.concat(
+        [train, test, synthetic[list(train)]], keys=["train", "test", "synthetic"]
+    )
     for name in categorical:
         everything[name] = pd.factorize(everything[name].astype(str), sort=True)[0]
-    train_x, test_x, fake_x = (everything.loc[key].to_numpy(float) for key in ("train", "test", "synthetic"))
+    train_x, test_x, fake_x = (
+        everything.loc[key].to_numpy(float) for key in ("train", "test", "synthetic")
+    )
     is_category = np.array([name in categorical for name in train])
     detector = HistGradientBoostingClassifier(categorical_features=is_category, random_state=0)
     both, is_fake = np.vstack([test_x, fake_x[: len(test)]]), np.repeat([0, 1], len(test))
-    predictor = HistGradientBoostingClassifier(categorical_features=is_category[:-1], random_state=0)
+    predictor = HistGradientBoostingClassifier(
+        categorical_features=is_category[:-1], random_state=0
+    )
     predictor.fit(fake_x[:, :-1], fake_x[:, -1] == test_x[:, -1].max())
     real_rows = set(map(tuple, train_x))
     return {
@@ -44,7 +50,11 @@ def main() -> None:
     parser.add_argument("--strategy", default="auto")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    adult = pd.read_csv(options.data / "tables" / "adult.csv").sample(frac=1, random_state=0).reset_index(drop=True)
+    adult = (
+        pd.read_csv(options.data / "tables" / "adult.csv")
+        .sample(frac=1, random_state=0)
+        .reset_index(drop=True)
+    )
     train, test = adult[:TRAIN_ROWS], adult[TRAIN_ROWS:]
     categorical = [*adult.select_dtypes("str"), "education-num"]
     results = {"real training rows": scores(train, train, test, categorical)}
@@ -52,17 +62,23 @@ def main() -> None:
     def measure(name, generate):
         started = time.monotonic()
         synthetic = generate()
-        results[name] = {"seconds": time.monotonic() - started} | scores(synthetic, train, test, categorical)
+        results[name] = {"seconds": time.monotonic() - started} | scores(
+            synthetic, train, test, categorical
+        )
 
     for seed in range(options.seeds):
         model = Synthesizer(strategy=options.strategy, categorical=categorical, seed=seed)
         measure(f"causynth, seed {seed}", lambda model=model: model.fit(train).sample(TRAIN_ROWS))
-    measure("sequential CART", lambda: sequential_cart(train, categorical, np.random.default_rng(0)))
+    measure(
+        "sequential CART", lambda: sequential_cart(train, categorical, np.random.default_rng(0))
+    )
     if not options.no_peers:
         paths = RESULTS / "adult-train.parquet", RESULTS / "adult-argn.parquet"
         train.to_parquet(paths[0])
         seconds = float(run_peer(options.peers, "argn", *paths, json.dumps(categorical)))
-        results["TabularARGN"] = {"seconds": seconds} | scores(pd.read_parquet(paths[1]), train, test, categorical)
+        results["TabularARGN"] = {"seconds": seconds} | scores(
+            pd.read_parquet(paths[1]), train, test, categorical
+        )
     print(pd.DataFrame(results).T.round(4).to_string())
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from common import arguments
 
 from causynth import Synthesizer, combine
-from causynth.checks.estimators import adjusted_difference
+from causynth.analyses.estimators import adjusted_difference
 from causynth.studies.datasets import load_dataset
 
 TRIAL_ROWS = 200
@@ -18,16 +18,28 @@ TABLES = 5
 
 def simpson(folder: Path, name: str, seed: int) -> dict:
     data = load_dataset(name, str(folder), False)
-    model = Synthesizer(data.graph, categorical=data.categorical, seed=seed).fit(data.training_rows(500, seed))
+    model = Synthesizer(data.graph, categorical=data.categorical, seed=seed).fit(
+        data.training_rows(500, seed)
+    )
     setting, names = (
         json.loads((folder / name / "interventions.json").read_text())["environments"][0],
         list(data.test),
     )
     (cause,), (j,) = [names[i] for i in setting["intervention_idxs"]], setting["effect_idxs"]
-    levels = [np.ravel(setting[key])[0] for key in ("intervention_reference", "intervention_values")]
-    truth = np.diff([np.mean(setting[key], axis=0)[j] for key in ("reference_data", "test_data")])[0]
-    found = np.diff([model.sample(2_000, do={cause: level})[names[j]].mean() for level in levels])[0]
-    results = {"dataset": name, "right sign": found * truth > 0, "relative error": abs(found / truth - 1)}
+    levels = [
+        np.ravel(setting[key])[0] for key in ("intervention_reference", "intervention_values")
+    ]
+    truth = np.diff([np.mean(setting[key], axis=0)[j] for key in ("reference_data", "test_data")])[
+        0
+    ]
+    found = np.diff([model.sample(2_000, do={cause: level})[names[j]].mean() for level in levels])[
+        0
+    ]
+    results = {
+        "dataset": name,
+        "right sign": found * truth > 0,
+        "relative error": abs(found / truth - 1),
+    }
     if (path := folder / name / "counterfactuals.json").exists():
         known = json.loads(path.read_text())["environments"][0]
         # The file's "conditioning_values" are other rows than its answers are about: even their causes differ.
@@ -40,8 +52,13 @@ def simpson(folder: Path, name: str, seed: int) -> dict:
                 for rows, level in zip(arms[::-1], levels, strict=True)
             ]
         )
-        blind = np.array([model.sample(2_000, do={cause: level})[names[j]].mean() for level in levels])[:, None]
-        for label, guesses in (("counterfactual RMSE", answers), ("RMSE of the mean under do", blind)):
+        blind = np.array(
+            [model.sample(2_000, do={cause: level})[names[j]].mean() for level in levels]
+        )[:, None]
+        for label, guesses in (
+            ("counterfactual RMSE", answers),
+            ("RMSE of the mean under do", blind),
+        ):
             results[label] = np.sqrt(np.mean(np.square(guesses - truths)))
     return results
 
@@ -55,10 +72,13 @@ def covers(effect: float, seed: int) -> bool:
         pd.DataFrame({"age": age, "score": score, "smoker": smoker, "t": treated, "y": y}),
         ["age", "score", "smoker"],
     )
-    model = Synthesizer(treatment="t", outcome="y", covariates=covariates, randomized=True, seed=seed).fit(trial)
+    model = Synthesizer(
+        treatment="t", outcome="y", covariates=covariates, randomized=True, seed=seed
+    ).fit(trial)
     tables = (model.sample(TRIAL_ROWS, seed=seed * TABLES + i) for i in range(TABLES))
     analyses = [
-        adjusted_difference(each["y"].to_numpy(), each["t"].to_numpy(), each[covariates].to_numpy()) for each in tables
+        adjusted_difference(each["y"].to_numpy(), each["t"].to_numpy(), each[covariates].to_numpy())
+        for each in tables
     ]
     interval = combine(*zip(*analyses, strict=True), TRIAL_ROWS, TRIAL_ROWS)
     return interval.low <= effect <= interval.high
@@ -70,9 +90,20 @@ if __name__ == "__main__":
     options = parser.parse_args()
     names = ["csuite_mixed_simpson", "csuite_nonlin_simpson"]
     with ProcessPoolExecutor(options.workers) as pool:
-        futures = [pool.submit(simpson, options.data / "synthesis", name, seed) for name in names for seed in range(30)]
+        futures = [
+            pool.submit(simpson, options.data / "synthesis", name, seed)
+            for name in names
+            for seed in range(30)
+        ]
         results = pd.DataFrame([future.result() for future in futures]).groupby("dataset")
-        print(results.median().assign(**{"right sign": results["right sign"].mean()}).round(3).to_string())
+        print(
+            results.median()
+            .assign(**{"right sign": results["right sign"].mean()})
+            .round(3)
+            .to_string()
+        )
         for effect in (0.0, 0.2) if options.trials else ():
-            covered = list(pool.map(covers, [effect] * options.trials, range(options.trials), chunksize=20))
+            covered = list(
+                pool.map(covers, [effect] * options.trials, range(options.trials), chunksize=20)
+            )
             print(f"effect {effect}: {np.mean(covered):.1%} of {options.trials} intervals cover it")

@@ -15,8 +15,12 @@ sys.path.append(str(ROOT / "tests"))  # For the leaking generators and the untra
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data", help="the public datasets")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".peers", help="the peers' virtual environment")
+    parser.add_argument(
+        "--data", type=Path, default=ROOT.parent / "shared" / "data", help="the public datasets"
+    )
+    parser.add_argument(
+        "--peers", type=Path, default=ROOT / ".peers", help="the peers' virtual environment"
+    )
     parser.add_argument("--workers", type=int, default=2)
     RESULTS.mkdir(exist_ok=True)
     return parser
@@ -25,7 +29,9 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 def run_peer(peers: Path, *args: object) -> str:
     command = [peers / "bin" / "python", ROOT / "benchmarks" / "peers.py", *map(str, args)]
     quiet = os.environ | {"DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=quiet).stdout.splitlines()[-1]
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, env=quiet
+    ).stdout.splitlines()[-1]
 
 
 def timed_command(*args: object) -> tuple[int, float, float]:
@@ -36,7 +42,12 @@ def timed_command(*args: object) -> tuple[int, float, float]:
     process = psutil.Popen([Path(sys.executable).with_name("causynth"), *map(str, args)])
     while process.poll() is None:
         try:
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            peak = max(
+                peak,
+                sum(
+                    each.memory_info().rss for each in (process, *process.children(recursive=True))
+                ),
+            )
         except psutil.Error:
             continue
         time.sleep(0.1)

@@ -27,7 +27,9 @@ def population(name: str, data: Path, rng: np.random.Generator) -> pd.DataFrame:
     rows = BASE + max(JOINED) + STRANGERS
     if name == "trial":
         return simulate_trial(rows, rng).drop(columns="patient_id")
-    table = read_table(data / "tables" / f"{name}.csv").drop(columns=["Unnamed: 0", "pidnum"], errors="ignore")
+    table = read_table(data / "tables" / f"{name}.csv").drop(
+        columns=["Unnamed: 0", "pidnum"], errors="ignore"
+    )
     return table.sample(rows, random_state=rng).reset_index(drop=True)
 
 
@@ -38,7 +40,8 @@ def standardised(table: pd.DataFrame, everyone: pd.DataFrame) -> np.ndarray:
         is_number = pd.api.types.is_numeric_dtype(everyone[name])
         commonest = everyone[name].mode()[0]
         values, reference = (
-            (each[name] if is_number else each[name] == commonest).astype(float) for each in (table, everyone)
+            (each[name] if is_number else each[name] == commonest).astype(float)
+            for each in (table, everyone)
         )
         if reference.std() > 0:
             columns.append(((values - reference.mean()) / reference.std()).fillna(0))
@@ -62,12 +65,17 @@ def attack(name: str, seed: int, data: Path) -> list[dict]:
     before, results = release(BASE).sum(axis=0), []
     for joined in JOINED:
         newcomers = real[BASE : BASE + joined]
-        estimates = {"release": release(BASE + joined).sum(axis=0) - before, "exact": newcomers.sum(axis=0)}
+        estimates = {
+            "release": release(BASE + joined).sum(axis=0) - before,
+            "exact": newcomers.sum(axis=0),
+        }
         for sums, estimate in estimates.items():
             scores = np.r_[newcomers @ estimate, strangers @ estimate]
             auc = roc_auc_score(np.arange(len(scores)) < joined, scores)
             value = value_advantage(estimate, newcomers, strangers)
-            results.append({"table": name, "joined": joined, "sums": sums, "value": value, "AUC": auc})
+            results.append(
+                {"table": name, "joined": joined, "sums": sums, "value": value, "AUC": auc}
+            )
     return results
 
 
@@ -77,5 +85,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     cases = list(product(("trial", "adult", "actg175"), range(options.seeds), [options.data]))
     with ProcessPoolExecutor(options.workers) as pool:
-        results = pd.DataFrame([row for rows in pool.map(attack, *zip(*cases, strict=True)) for row in rows])
+        results = pd.DataFrame(
+            [row for rows in pool.map(attack, *zip(*cases, strict=True)) for row in rows]
+        )
     print(results.pivot_table(["value", "AUC"], "joined", ["sums", "table"]).round(2).to_string())

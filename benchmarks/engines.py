@@ -7,7 +7,7 @@ from common import RESULTS, arguments
 from tiny_tabpfn import write_checkpoints
 
 from causynth import Synthesizer
-from causynth.checks.fidelity import cmd
+from causynth.checks.fidelity.measures import cmd
 from causynth.studies.datasets import load_dataset
 from causynth.studies.simulations import SIMULATIONS, simulate
 
@@ -32,7 +32,11 @@ def dagaf() -> None:
         rng, numbers = np.random.default_rng(0), np.zeros(10, dtype=bool)
         frame, started = simulate(name, 10, 10_000, rng)[0], time.monotonic()
         model = Synthesizer(discovery="dagaf", strategy="dag", engine="dagaf").fit(frame[:5_000])
-        synthetic, seconds, test = model.sample(5_000), time.monotonic() - started, frame[5_000:].to_numpy()
+        synthetic, seconds, test = (
+            model.sample(5_000),
+            time.monotonic() - started,
+            frame[5_000:].to_numpy(),
+        )
         spread = synthetic.std() / frame[:5_000].std()
         shuffled = cmd(test, rng.permuted(frame[:5_000].to_numpy(), axis=0), numbers)
         print(

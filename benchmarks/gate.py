@@ -10,7 +10,7 @@ from leaky import KINDS, jittered, memorising_tree, mixed_in, table
 
 from causynth import Synthesizer, audit
 from causynth.checks.findings import GateSettings
-from causynth.checks.rehearsal import Rehearsal, refitter
+from causynth.checks.privacy.rehearsal import Rehearsal, refitter
 from causynth.studies.trial import simulate_trial
 
 
@@ -24,7 +24,10 @@ def one_split(kind: str, seed: int) -> list[tuple]:
         "10% real rows": mixed_in(train, fresh),
         "memorising tree": memorising_tree(train, rng),
     }
-    return [(kind, name, audit(train, rows, holdout, fidelity=False).verdict) for name, rows in tables.items()]
+    return [
+        (kind, name, audit(train, rows, holdout, fidelity=False).verdict)
+        for name, rows in tables.items()
+    ]
 
 
 def small_trial(rows: int, seed: int) -> list[tuple]:
@@ -37,17 +40,26 @@ def small_trial(rows: int, seed: int) -> list[tuple]:
             members.fillna(-1), np.random.default_rng(seed)
         ).replace(-1, np.nan),
     }
-    return [(f"{rows} rows", name, rehearsal.run(generate).verdict) for name, generate in generators.items()]
+    return [
+        (f"{rows} rows", name, rehearsal.run(generate).verdict)
+        for name, generate in generators.items()
+    ]
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("part", choices=["split", "small"])
-    parser.add_argument("--seeds", type=int, help="by default, 100 for one split and 20 for small trials")
+    parser.add_argument(
+        "--seeds", type=int, help="by default, 100 for one split and 20 for small trials"
+    )
     parser.add_argument("--rows", type=int, nargs="+", default=[20, 50, 100, 200])
     options = parser.parse_args()
-    run, cases, seeds = (one_split, KINDS, 100) if options.part == "split" else (small_trial, options.rows, 20)
+    run, cases, seeds = (
+        (one_split, KINDS, 100) if options.part == "split" else (small_trial, options.rows, 20)
+    )
     with ProcessPoolExecutor(options.workers) as pool:
         verdicts = pool.map(run, *zip(*product(cases, range(options.seeds or seeds)), strict=True))
-        results = pd.DataFrame([row for rows in verdicts for row in rows], columns=["table", "generator", "verdict"])
+        results = pd.DataFrame(
+            [row for rows in verdicts for row in rows], columns=["table", "generator", "verdict"]
+        )
     print(pd.crosstab([results["table"], results["generator"]], results["verdict"]))

@@ -14,10 +14,14 @@ from causynth.studies.generation import run_generation
 MEASURES = ["cmd", "kmtvd", "nnaa_gap", "ate_error"]
 
 
-def repetition(folder: str, strategy: str, settings: dict, dataset: str, size: int, seed: int) -> dict:
+def repetition(
+    folder: str, strategy: str, settings: dict, dataset: str, size: int, seed: int
+) -> dict:
     results = {"dataset": dataset, "train_size": size}
     for as_trial in (True, False) if dataset != "simglucose" else (False,):
-        results |= run_generation(load_dataset(dataset, folder, as_trial), size, strategy, seed, **settings)
+        results |= run_generation(
+            load_dataset(dataset, folder, as_trial), size, strategy, seed, **settings
+        )
     return results
 
 
@@ -25,26 +29,49 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--strategy", default="dag")
     parser.add_argument("--against", default="dag", help="the published strategy")
-    parser.add_argument("--datasets", nargs="+", help="by default, the colliders and the CSuite sets in the folder")
+    parser.add_argument(
+        "--datasets", nargs="+", help="by default, the colliders and the CSuite sets in the folder"
+    )
     parser.add_argument("--sizes", type=int, nargs="+", default=[20, 100, 500])
     parser.add_argument("--seeds", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=0, help="the engine was tuned on seeds from 1000")
     parser.add_argument(
-        "--settings", type=json.loads, default={}, help='for the Synthesizer, such as {"balanced": false}'
+        "--first-seed", type=int, default=0, help="the engine was tuned on seeds from 1000"
+    )
+    parser.add_argument(
+        "--settings",
+        type=json.loads,
+        default={},
+        help='for the Synthesizer, such as {"balanced": false}',
     )
     options = parser.parse_args()
     folder = options.data / "synthesis"
     datasets = options.datasets or sorted(path.name for path in folder.glob("c*"))
-    cells = list(product(datasets, options.sizes, range(options.first_seed, options.first_seed + options.seeds)))
+    cells = list(
+        product(
+            datasets, options.sizes, range(options.first_seed, options.first_seed + options.seeds)
+        )
+    )
     with ProcessPoolExecutor(options.workers) as pool:
-        futures = [pool.submit(repetition, str(folder), options.strategy, options.settings, *cell) for cell in cells]
-        medians = pd.DataFrame([future.result() for future in futures]).groupby(["dataset", "train_size"]).median()
-    published = pd.read_csv(folder / "published.csv", index_col=["strategy", "dataset", "train_size"]).loc[
-        options.against
-    ]
+        futures = [
+            pool.submit(repetition, str(folder), options.strategy, options.settings, *cell)
+            for cell in cells
+        ]
+        medians = (
+            pd.DataFrame([future.result() for future in futures])
+            .groupby(["dataset", "train_size"])
+            .median()
+        )
+    published = pd.read_csv(
+        folder / "published.csv", index_col=["strategy", "dataset", "train_size"]
+    ).loc[options.against]
     measures = [name for name in MEASURES if name in medians]
     ratios = medians[measures] / published.loc[medians.index, measures]
-    print(medians[[*measures, "nnaa", "seconds"]].join(ratios.add_suffix(" ratio")).round(3).to_string())
+    print(
+        medians[[*measures, "nnaa", "seconds"]]
+        .join(ratios.add_suffix(" ratio"))
+        .round(3)
+        .to_string()
+    )
     print("Geometric mean ratio:", np.exp(np.log(ratios).mean()).round(3).to_dict())
 
 

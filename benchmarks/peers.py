@@ -14,7 +14,9 @@ def tabular_argn(train: str, out: str, categorical: str) -> float:
     frame, started = pd.read_parquet(train), time.monotonic()
     with tempfile.TemporaryDirectory() as workspace:
         encodings = dict.fromkeys(json.loads(categorical), "TABULAR_CATEGORICAL")
-        model = TabularARGN(tgt_encoding_types=encodings, workspace_dir=workspace, random_state=0, verbose=0)
+        model = TabularARGN(
+            tgt_encoding_types=encodings, workspace_dir=workspace, random_state=0, verbose=0
+        )
         model.fit(frame)
         synthetic = model.sample(n_samples=len(frame))
     seconds = time.monotonic() - started
@@ -23,7 +25,9 @@ def tabular_argn(train: str, out: str, categorical: str) -> float:
 
 
 def syntheval_nnaa(real: str, synthetic: str, categorical: str) -> float:
-    from syntheval.metrics.privacy.metric_nn_adversarial_accuracy import NearestNeighbourAdversarialAccuracy
+    from syntheval.metrics.privacy.metric_nn_adversarial_accuracy import (
+        NearestNeighbourAdversarialAccuracy,
+    )
 
     frames, labels = [pd.read_parquet(path) for path in (real, synthetic)], json.loads(categorical)
     numbers = [name for name in frames[0] if name not in labels]

@@ -22,7 +22,10 @@ def jittered(train: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Numbers move by 5% of their spread. In a table without numbers, 5% of the cells are swapped."""
     numbers = train.select_dtypes("number")
     if numbers.empty:
-        return train.mask(rng.random(train.shape) < 0.05, train.sample(frac=1, random_state=rng).set_axis(train.index))
+        return train.mask(
+            rng.random(train.shape) < 0.05,
+            train.sample(frac=1, random_state=rng).set_axis(train.index),
+        )
     return train.assign(**(numbers + rng.normal(0, 0.05, numbers.shape) * numbers.std().to_numpy()))
 
 
@@ -38,7 +41,11 @@ def sequential_cart(
     donors = np.empty_like(codes)
     donors[:, 0] = rng.integers(len(train), size=len(train))
     for j, name in list(enumerate(train))[1:]:
-        kind, y = (DecisionTreeClassifier, codes[:, j]) if name in categorical else (DecisionTreeRegressor, train[name])
+        kind, y = (
+            (DecisionTreeClassifier, codes[:, j])
+            if name in categorical
+            else (DecisionTreeRegressor, train[name])
+        )
         tree = kind(min_samples_leaf=leaf, random_state=0).fit(codes[:, :j], y)
         leaves, reached = (
             tree.apply(codes[:, :j]),
@@ -46,9 +53,13 @@ def sequential_cart(
         )
         order = np.argsort(leaves)
         donors[:, j] = order[
-            rng.integers(*(np.searchsorted(leaves[order], reached, side) for side in ("left", "right")))
+            rng.integers(
+                *(np.searchsorted(leaves[order], reached, side) for side in ("left", "right"))
+            )
         ]
-    return pd.DataFrame({name: train[name].to_numpy()[donors[:, j]] for j, name in enumerate(train)})
+    return pd.DataFrame(
+        {name: train[name].to_numpy()[donors[:, j]] for j, name in enumerate(train)}
+    )
 
 
 def memorising_tree(train: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

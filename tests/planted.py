@@ -10,7 +10,9 @@ RARE = "Kuru"
 
 def words(rng, count, alphabet="bdfghklmnprstv", vowels="aeiou"):
     def word():
-        return "".join(rng.choice(list(alphabet)) + rng.choice(list(vowels)) for _ in range(rng.integers(2, 5))).title()
+        return "".join(
+            rng.choice(list(alphabet)) + rng.choice(list(vowels)) for _ in range(rng.integers(2, 5))
+        ).title()
 
     return np.array([word() for _ in range(count)])
 
@@ -32,17 +34,23 @@ IDENTIFIERS = {
     "name": names,
     "upper name": lambda rng, n: [name.upper() for name in names(rng, n, ", ")],
     "cyrillic name": lambda rng, n: names(rng, n, alphabet="бвгдклмнпрст", vowels="аеиоу"),
-    "chinese name": lambda rng, n: ["".join(map(chr, rng.integers(0x4E00, 0x6000, 3))) for _ in range(n)],
+    "chinese name": lambda rng, n: [
+        "".join(map(chr, rng.integers(0x4E00, 0x6000, 3))) for _ in range(n)
+    ],
     "surname": lambda rng, n: [word + "son" for word in words(rng, n)],
     "e-mail": lambda rng, n: [f"{name.lower()}@example.org" for name in names(rng, n, ".")],
-    "phone": lambda rng, n: [f"+46 70 {x // 1000} {x % 1000:03}" for x in rng.integers(10**6, 10**7, n)],
+    "phone": lambda rng, n: [
+        f"+46 70 {x // 1000} {x % 1000:03}" for x in rng.integers(10**6, 10**7, n)
+    ],
     "phone number": lambda rng, n: rng.integers(77 * 10**8, 78 * 10**8, n),
     "record number": lambda rng, n: rng.integers(10**6, 10**7, n).astype(float),
     "short number": lambda rng, n: 10_000 + rng.choice(90_000, n, replace=False),
     "serial": lambda rng, n: [f"K{i:04}" for i in rng.permutation(n)],
     "uuid": lambda rng, n: [rng.bytes(16).hex() for _ in range(n)],
     "address": lambda rng, n: [f"{word}vägen {rng.integers(1, 200)}" for word in words(rng, n)],
-    "postcode": lambda rng, n: [f"LS{rng.integers(1, 30)} {rng.integers(10)}{letters(rng, 2)}" for _ in range(n)],
+    "postcode": lambda rng, n: [
+        f"LS{rng.integers(1, 30)} {rng.integers(10)}{letters(rng, 2)}" for _ in range(n)
+    ],
     "birth date": lambda rng, n: days(rng, n, "1930-01-01", 27_000),
     "birth date text": lambda rng, n: days(rng, n, "1930-01-01", 27_000).strftime("%Y-%m-%d"),
     "latitude": lambda rng, n: rng.uniform(51, 52, n).round(6),
@@ -64,9 +72,13 @@ def planted_table(rng, identifiers, visits="six", people=80, shuffled=False, gap
     person = rng.permutation(person) if shuffled else person
     diagnoses = np.r_[[RARE], rng.choice(["asthma", "gout", "lupus"], people - 1)]
     columns = {
-        kind: pd.Series(IDENTIFIERS[kind](rng, people)).take(person).reset_index(drop=True) for kind in identifiers
+        kind: pd.Series(IDENTIFIERS[kind](rng, people)).take(person).reset_index(drop=True)
+        for kind in identifiers
     }
-    columns = {kind: cells.mask(rng.random(len(cells)) < gaps) if gaps else cells for kind, cells in columns.items()}
+    columns = {
+        kind: cells.mask(rng.random(len(cells)) < gaps) if gaps else cells
+        for kind, cells in columns.items()
+    }
     columns |= {
         "diagnosis": diagnoses[person],
         "sex": rng.choice(["K", "M"], people)[person],
@@ -81,9 +93,12 @@ def planted_table(rng, identifiers, visits="six", people=80, shuffled=False, gap
 def leaked(real, synthetic, headers):
     """The identifiers that recur. A fresh date or short number may land on a real one, so those are allowed a tenth."""
     allowed = {
-        kind: 0.1 if "date" in kind or kind == "short number" else 0.01 * (kind == "latitude") for kind in headers
+        kind: 0.1 if "date" in kind or kind == "short number" else 0.01 * (kind == "latitude")
+        for kind in headers
     }
-    shares = {kind: synthetic[name].isin(real[name].dropna()).mean() for kind, name in headers.items()}
+    shares = {
+        kind: synthetic[name].isin(real[name].dropna()).mean() for kind, name in headers.items()
+    }
     return [kind for kind in headers if shares[kind] > allowed[kind]] + [RARE] * int(
         synthetic.isin([RARE]).any(axis=None)
     )

@@ -12,7 +12,12 @@ from causynth.studies.trial import COVARIATES
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
-TRIAL = {"treatment": "treated", "outcome": "sbp_12_weeks", "covariates": COVARIATES, "randomized": True}
+TRIAL = {
+    "treatment": "treated",
+    "outcome": "sbp_12_weeks",
+    "covariates": COVARIATES,
+    "randomized": True,
+}
 QUICK = {"gate": {"refits": 2, "max_membership_auc": 0.7}, "stability_seconds": 0}
 
 

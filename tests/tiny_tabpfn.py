@@ -18,10 +18,19 @@ def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=STEPS):
         if not (path := folder / f"{head}.ckpt").exists():
             torch.manual_seed(0)
             config = TabPFNV2Config(max_num_classes=classes, num_buckets=buckets, **size)
-            model, bars = (get_architecture(config), FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)))
+            model, bars = (
+                get_architecture(config),
+                FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)),
+            )
             _train(model, bars, classes, steps)
-            state = model.state_dict() | {f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes}
-            saved = {"state_dict": state, "config": dataclasses.asdict(config), "architecture_name": "tabpfn_v2"}
+            state = model.state_dict() | {
+                f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes
+            }
+            saved = {
+                "state_dict": state,
+                "config": dataclasses.asdict(config),
+                "architecture_name": "tabpfn_v2",
+            }
             torch.save(saved, path.with_suffix(f".{os.getpid()}"))
             path.with_suffix(f".{os.getpid()}").rename(path)
     return folder
@@ -32,7 +41,9 @@ def _train(model, bars, classes, steps, rows=64, context=40, batch=12):
         if parameter.ndim == 2:
             torch.nn.init.xavier_uniform_(parameter)
     optimiser = torch.optim.Adam(model.parameters(), 4e-3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps + 1, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 6e-3, total_steps=steps + 1, pct_start=0.1
+    )
     for step in range(steps):
         x, y = _tasks(rows, batch, 2 + step % 3, classes)
         logits = model(x, y[:context])
@@ -51,9 +62,15 @@ def _train(model, bars, classes, steps, rows=64, context=40, batch=12):
 def _tasks(rows, batch, features, classes):
     x = torch.randn(rows, batch, features)
     weights = torch.randn(batch, features) * (torch.rand(batch, features) < 0.6)
-    y = (x * weights).sum(-1) + torch.rand(batch) * 0.6 * torch.randn(rows, batch) + 0.05 * torch.randn(rows, batch)
+    y = (
+        (x * weights).sum(-1)
+        + torch.rand(batch) * 0.6 * torch.randn(rows, batch)
+        + 0.05 * torch.randn(rows, batch)
+    )
     y = (y - y.mean(0)) / y.std(0)
     if not classes:
         return x, y
-    cuts = (torch.randn(batch, 3) * 1.1).where(torch.rand(batch, 3) < torch.tensor([1, 0.3, 0.15]), torch.inf)
+    cuts = (torch.randn(batch, 3) * 1.1).where(
+        torch.rand(batch, 3) < torch.tensor([1, 0.3, 0.15]), torch.inf
+    )
     return x, (y[..., None] > cuts).sum(-1).float()

@@ -17,31 +17,44 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Input = Annotated[str | None, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file, or a database URL.")]
+Input = Annotated[
+    str | None,
+    typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file, or a database URL."),
+]
 Config = Annotated[str | None, typer.Option(help="A job file. Options given here override it.")]
-Rows = Annotated[int | None, typer.Option(help="Rows to make. By default, as many as the input has.")]
+Rows = Annotated[
+    int | None, typer.Option(help="Rows to make. By default, as many as the input has.")
+]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 Treatment = Annotated[str | None, typer.Option(help="The column whose effect is studied.")]
 Outcome = Annotated[str | None, typer.Option(help="The column that it may affect.")]
-Randomized = Annotated[bool, typer.Option("--randomized", help="The treatment was assigned at random.")]
+Randomized = Annotated[
+    bool, typer.Option("--randomized", help="The treatment was assigned at random.")
+]
 
 
 @app.command()
 def run(
     input: Input = None,
-    out: Annotated[str | None, typer.Option(help="The folder or s3:// prefix to write under.")] = None,
+    out: Annotated[
+        str | None, typer.Option(help="The folder or s3:// prefix to write under.")
+    ] = None,
     config: Config = None,
     graph: Annotated[str | None, typer.Option(help="A graph file: source,target lines.")] = None,
     rows: Rows = None,
     seed: Seed = None,
-    engine: Annotated[str | None, typer.Option(help="auto, smooth, boosted, tabpfn or dagaf.")] = None,
+    engine: Annotated[
+        str | None, typer.Option(help="auto, smooth, boosted, tabpfn or dagaf.")
+    ] = None,
     treatment: Treatment = None,
     outcome: Outcome = None,
     covariate: Annotated[
         list[str] | None, typer.Option(help="A column measured before the treatment. Repeatable.")
     ] = None,
     randomized: Randomized = False,
-    person: Annotated[str | None, typer.Option(help="The column that tells whose a row is.")] = None,
+    person: Annotated[
+        str | None, typer.Option(help="The column that tells whose a row is.")
+    ] = None,
     format: Annotated[str | None, typer.Option(help="parquet or csv.")] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
@@ -80,8 +93,12 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
 @app.command()
 def init(
     input: Annotated[str, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file.")],
-    job: Annotated[str, typer.Option(help="The job file to write. It is never overwritten.")] = "job.yaml",
-    config: Annotated[str | None, typer.Option(help='A job file whose "read" settings the input needs.')] = None,
+    job: Annotated[
+        str, typer.Option(help="The job file to write. It is never overwritten.")
+    ] = "job.yaml",
+    config: Annotated[
+        str | None, typer.Option(help='A job file whose "read" settings the input needs.')
+    ] = None,
 ) -> None:
     """Write a commented job file with what was inferred about the table, for you to correct."""
     with session("Reading"):
@@ -96,10 +113,13 @@ def init(
 def discover(
     input: Input = None,
     out: Annotated[
-        str | None, typer.Option(help="A .csv or .dot file to write. By default the edges are printed.")
+        str | None,
+        typer.Option(help="A .csv or .dot file to write. By default the edges are printed."),
     ] = None,
     config: Config = None,
-    method: Annotated[str | None, typer.Option(help="auto, pc, dag-wgan, dag-wgan-plus or dagaf.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="auto, pc, dag-wgan, dag-wgan-plus or dagaf.")
+    ] = None,
     seed: Seed = None,
 ) -> None:
     """Find a table's causal graph, within what the job file declares."""
@@ -121,17 +141,25 @@ def discover(
 @app.command()
 def sample(
     run: Annotated[
-        str, typer.Argument(metavar="RUN", help="A run's folder, or its --out folder for the latest release.")
+        str,
+        typer.Argument(
+            metavar="RUN", help="A run's folder, or its --out folder for the latest release."
+        ),
     ],
     out: Annotated[
-        str | None, typer.Option(help="A .parquet or .csv file. By default, in the run's private folder.")
+        str | None,
+        typer.Option(help="A .parquet or .csv file. By default, in the run's private folder."),
     ] = None,
     rows: Rows = None,
     seed: Seed = None,
-    do: Annotated[list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")] = None,
+    do: Annotated[
+        list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")
+    ] = None,
     given: Annotated[
         list[str] | None,
-        typer.Option(help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeat a column for several values."),
+        typer.Option(
+            help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeat a column for several values."
+        ),
     ] = None,
     counterfactual: Annotated[
         str | None, typer.Option(help="A table whose own rows are to be changed by --do.")
@@ -142,14 +170,25 @@ def sample(
         from causynth_flows.commands.sample import sample_run
 
         written, notes = sample_run(run, out, rows, seed, do or [], given or [], counterfactual)
-        say("\n".join([f"Wrote {written}", *notes, "These rows have not been through the gate. Keep them private."]))
+        say(
+            "\n".join(
+                [
+                    f"Wrote {written}",
+                    *notes,
+                    "These rows have not been through the gate. Keep them private.",
+                ]
+            )
+        )
 
 
 @app.command()
 def check(
-    real: Annotated[str, typer.Argument(metavar="REAL", help="The table that the synthetic one was made from.")],
+    real: Annotated[
+        str, typer.Argument(metavar="REAL", help="The table that the synthetic one was made from.")
+    ],
     synthetic: Annotated[
-        list[str], typer.Argument(metavar="SYNTHETIC...", help="Tables from any tool, checked together.")
+        list[str],
+        typer.Argument(metavar="SYNTHETIC...", help="Tables from any tool, checked together."),
     ],
     holdout: Annotated[
         str | None, typer.Option(help="Real rows of other people, which the generator never saw.")
@@ -165,10 +204,19 @@ def check(
         from causynth_flows.commands.check import check_files
         from causynth_flows.job import read_job
 
-        job = read_job(config, input=real, out=".", treatment=treatment, outcome=outcome, randomized=randomized or None)
+        job = read_job(
+            config,
+            input=real,
+            out=".",
+            treatment=treatment,
+            outcome=outcome,
+            randomized=randomized or None,
+        )
         assessment = check_files(job, synthetic, holdout, report)
     for finding in assessment.findings:
-        say(f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}")
+        say(
+            f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}"
+        )
     for score in assessment.scores:
         say(f"{'':<13}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})")
     say(f"Verdict: {assessment.verdict}." + f" The report is {report}" * bool(report), "bold")
@@ -179,20 +227,29 @@ def check(
 def study(
     name: Annotated[
         str,
-        typer.Argument(metavar="NAME", help="quality, effects, order, spurious, discovery, ablation or sensitivity."),
+        typer.Argument(
+            metavar="NAME",
+            help="quality, effects, order, spurious, discovery, ablation or sensitivity.",
+        ),
     ],
     out: Annotated[
-        str | None, typer.Option(help="The folder or s3:// prefix to write under. By default, out/studies.")
+        str | None,
+        typer.Option(help="The folder or s3:// prefix to write under. By default, out/studies."),
     ] = None,
     config: Annotated[
-        str | None, typer.Option(help="A YAML file of study settings. Options given here override it.")
+        str | None,
+        typer.Option(help="A YAML file of study settings. Options given here override it."),
     ] = None,
     data: Annotated[str | None, typer.Option(help="A folder with the datasets.")] = None,
     dataset: Annotated[list[str] | None, typer.Option(help="Repeatable. By default, all.")] = None,
     size: Annotated[list[int] | None, typer.Option(help="Training rows. Repeatable.")] = None,
-    method: Annotated[list[str] | None, typer.Option(help="A strategy or a discovery method. Repeatable.")] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="A strategy or a discovery method. Repeatable.")
+    ] = None,
     engine: Annotated[list[str] | None, typer.Option(help="Repeatable.")] = None,
-    nodes: Annotated[list[int] | None, typer.Option(help="The size of simulated graphs. Repeatable.")] = None,
+    nodes: Annotated[
+        list[int] | None, typer.Option(help="The size of simulated graphs. Repeatable.")
+    ] = None,
     repetitions: int | None = None,
 ) -> None:
     """Run the experiments of the paper or the thesis on Dask. An interrupted study resumes."""
@@ -202,7 +259,13 @@ def study(
         from causynth_flows.study import StudyJob
         from causynth_flows.study import study as study_flow
 
-        lists = {"datasets": dataset, "sizes": size, "methods": method, "engines": engine, "nodes": nodes}
+        lists = {
+            "datasets": dataset,
+            "sizes": size,
+            "methods": method,
+            "engines": engine,
+            "nodes": nodes,
+        }
         job = read_settings(
             StudyJob,
             config,
@@ -219,9 +282,15 @@ def study(
 
 @app.command()
 def serve(
-    config: Annotated[str | None, typer.Option(help="A job file to deploy. Each run reads it anew.")] = None,
-    cron: Annotated[str | None, typer.Option(help='When to run that job, such as "0 2 * * *".')] = None,
-    timezone: Annotated[str, typer.Option(help="The zone of --cron, such as Europe/Paris.")] = "UTC",
+    config: Annotated[
+        str | None, typer.Option(help="A job file to deploy. Each run reads it anew.")
+    ] = None,
+    cron: Annotated[
+        str | None, typer.Option(help='When to run that job, such as "0 2 * * *".')
+    ] = None,
+    timezone: Annotated[
+        str, typer.Option(help="The zone of --cron, such as Europe/Paris.")
+    ] = "UTC",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 4200,
 ) -> None:
     """Start the Prefect server and UI on this machine, and run a job on a schedule. Ctrl-C stops it."""
@@ -233,16 +302,29 @@ def serve(
 
 @app.command()
 def prune(
-    out: Annotated[str, typer.Argument(metavar="OUT", help="The folder or s3:// prefix that runs wrote under.")],
-    keep_days: Annotated[float, typer.Option(min=1, help="Younger runs stay; one may still be going.")] = 30,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
+    out: Annotated[
+        str, typer.Argument(metavar="OUT", help="The folder or s3:// prefix that runs wrote under.")
+    ],
+    keep_days: Annotated[
+        float, typer.Option(min=1, help="Younger runs stay; one may still be going.")
+    ] = 30,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list what would be deleted.")
+    ] = False,
 ) -> None:
     """Delete old private artifacts. Releases, and the latest release's model, stay."""
     with session("Pruning"):
         from causynth_tasks.pruning import prune as prune_store
 
         folders = prune_store(out, keep_days, dry_run)
-        say("\n".join([*folders, f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s)."]))
+        say(
+            "\n".join(
+                [
+                    *folders,
+                    f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s).",
+                ]
+            )
+        )
 
 
 def _synthesize(job: "Job") -> None:
@@ -264,5 +346,9 @@ def _synthesize(job: "Job") -> None:
         say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
     if release.note:
         say(release.note)
-    say("\n".join([*(f"  Table    {table}" for table in release.tables), f"  Report   {release.report}"]))
+    say(
+        "\n".join(
+            [*(f"  Table    {table}" for table in release.tables), f"  Report   {release.report}"]
+        )
+    )
     say(f"  Private  {release.private}  (real rows and the model: do not share)")

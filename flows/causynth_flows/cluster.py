@@ -48,7 +48,12 @@ class Cluster:
         return self._gather(task, [parameters], torch)[0]
 
     def map(
-        self, task: Task[..., T], shared: dict[str, Any], name: str, values: Sequence[Any], torch: bool = False
+        self,
+        task: Task[..., T],
+        shared: dict[str, Any],
+        name: str,
+        values: Sequence[Any],
+        torch: bool = False,
     ) -> list[T]:
         """Run the task once for each value of its parameter `name`. `torch` work goes to GPU workers."""
         return self._gather(task, [shared | {name: value} for value in values], torch)
@@ -66,7 +71,9 @@ class Cluster:
             return []
         gpus, cpus = self._workers()
         needs_gpu = (
-            torch and bool(self.compute.dask_address) and (bool(gpus) if self.compute.gpu is None else self.compute.gpu)
+            torch
+            and bool(self.compute.dask_address)
+            and (bool(gpus) if self.compute.gpu is None else self.compute.gpu)
         )
         preferred = {"workers": cpus, "allow_other_workers": True} if gpus and cpus else {}
         with dask.annotate(**({"resources": {"GPU": 1}} if needs_gpu else preferred)):
@@ -84,14 +91,20 @@ class Cluster:
 
     def _workers(self) -> tuple[list[str], list[str]]:
         workers = self.runner.client.scheduler_info(n_workers=-1)["workers"]
-        gpus = [address for address, worker in workers.items() if worker["resources"].get("GPU", 0) >= 1]
+        gpus = [
+            address for address, worker in workers.items() if worker["resources"].get("GPU", 0) >= 1
+        ]
         return gpus, [address for address in workers if address not in gpus]
 
     def _await_worker(self, needs_gpu: bool) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not any(self._workers()[: 1 if needs_gpu else 2]):
             if time.monotonic() > deadline:
-                what = 'advertises a GPU. Start one with --resources "GPU=1"' if needs_gpu else "is running. Start one"
+                what = (
+                    'advertises a GPU. Start one with --resources "GPU=1"'
+                    if needs_gpu
+                    else "is running. Start one"
+                )
                 raise CausynthError(f"No worker of the Dask cluster {what}.")
             time.sleep(1)
 

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from causynth.credentials import holds_secret
 from causynth.errors import InputError, settings_errors
+from causynth.reading.ingestion import column_names
 from causynth.settings import Settings
 from causynth.storage import Url, read_text
-from causynth.table.reading import column_names
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph
 
@@ -22,9 +22,12 @@ S = TypeVar("S", bound=Settings)
 
 class Compute(Settings):
     dask_address: str | None = Field(
-        None, description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS."
+        None,
+        description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS.",
     )
-    workers: int | None = Field(None, ge=1, description="Workers of the local cluster. By default, one for each core.")
+    workers: int | None = Field(
+        None, ge=1, description="Workers of the local cluster. By default, one for each core."
+    )
     gpu: bool | None = Field(
         None, description="Whether torch work needs a GPU. By default it uses one if there is one."
     )
@@ -45,7 +48,9 @@ class FlowParameter(Settings):
 
 
 class Job(RunSettings, FlowParameter):
-    out: str = Field(description="The folder or s3:// prefix under which release/ and private/ are written.")
+    out: str = Field(
+        description="The folder or s3:// prefix under which release/ and private/ are written."
+    )
     compute: Compute = Field(Compute(), description="Where repetitions and large samples run.")
 
 
@@ -53,7 +58,10 @@ def read_job(url: Url | None, **overrides: Any) -> Job:
     """The job in a file, under the command line's options."""
     if str(overrides.get("input")).lower().endswith((".yaml", ".yml")):
         raise InputError(f"{overrides['input']} is a job file, not a table. Give it as --config.")
-    for name, option in (("input", "the table as INPUT"), ("out", "the folder to write under as --out")):
+    for name, option in (
+        ("input", "the table as INPUT"),
+        ("out", "the folder to write under as --out"),
+    ):
         if url is None and overrides.get(name) is None:
             raise InputError(f"Give {option}, or a job file as --config.")
     return read_settings(Job, url, **overrides)
@@ -64,7 +72,9 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
 
     So whatever a form leaves empty stays as the file has it.
     """
-    typed = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
+    typed = {
+        name: value.strip() if isinstance(value, str) else value for name, value in form.items()
+    }
     filled = {name: value for name, value in typed.items() if value}
     job_file = job_file.strip()
     if job and filled:
@@ -75,7 +85,9 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
     if job and not (job_file or filled):
         return job
     if holds_secret(job_file):
-        raise InputError("The job file's URL holds a password, token or key. Put it in the environment.")
+        raise InputError(
+            "The job file's URL holds a password, token or key. Put it in the environment."
+        )
     settings = _read_yaml(job_file) if job_file else {}
     for name, value in (job.model_dump(exclude_unset=True) if job else {}).items():
         is_section = isinstance(value, dict) and isinstance(settings.get(name), dict)
@@ -109,13 +121,19 @@ def _read_yaml(url: Url) -> dict[str, Any]:
         settings = yaml.safe_load(read_text(url)) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{url} line {line} is not valid YAML. Check its indentation and quotes.") from None
+        raise InputError(
+            f"{url} line {line} is not valid YAML. Check its indentation and quotes."
+        ) from None
     if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
         raise InputError(f'{url} must hold settings, one "name: value" on each line.')
     folder, slash, _ = fspath(url).rpartition("/")
     for name in _LOCATIONS:
         path = settings.get(name)
-        if isinstance(path, str) and "://" not in path and not Path(path).expanduser().is_absolute():
+        if (
+            isinstance(path, str)
+            and "://" not in path
+            and not Path(path).expanduser().is_absolute()
+        ):
             settings[name] = folder + slash + path
     return settings
 

@@ -24,7 +24,9 @@ class Progress:
         yield
         self.done += 1
         logger.info(name, extra={"seconds": time.monotonic() - started})
-        update_progress_artifact(self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}")
+        update_progress_artifact(
+            self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}"
+        )
 
     def finish(self, description: str) -> None:
         """End early, with nothing left to do."""

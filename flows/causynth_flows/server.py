@@ -25,7 +25,9 @@ def prefect_server() -> Iterator[None]:
 
     with get_client(sync_client=True) as client:
         if client.api_healthcheck() is not None:
-            raise CausynthError(f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL.")
+            raise CausynthError(
+                f"No Prefect server answers at {client.api_url}. Start it, or unset PREFECT_API_URL."
+            )
         try:
             client.api_version()  # The health check needs no password.
         except PrefectHTTPStatusError:
@@ -61,7 +63,9 @@ def prefect_server_process(port: int) -> Iterator[None]:
         deadline = time.monotonic() + START_SECONDS
         while not _answers(f"{address}/api/health"):
             if server.poll() is not None or time.monotonic() > deadline:
-                raise CausynthError('The Prefect server did not start. Run "prefect server start" to see why.')
+                raise CausynthError(
+                    'The Prefect server did not start. Run "prefect server start" to see why.'
+                )
             time.sleep(0.2)
         yield
     finally:

@@ -15,11 +15,17 @@ from causynth_tasks.studying import StudyFolder, StudyResult, plan_study, run_ce
 
 
 class StudyJob(Study, FlowParameter):
-    out: str = Field("out/studies", description="The folder or s3:// prefix under which NAME/ is written.")
+    out: str = Field(
+        "out/studies", description="The folder or s3:// prefix under which NAME/ is written."
+    )
     compute: Compute = Field(Compute(), description="Where the repetitions run.")
 
 
-@flow(name="study", description="Compare strategies, engines or discovery methods.", persist_result=False)
+@flow(
+    name="study",
+    description="Compare strategies, engines or discovery methods.",
+    persist_result=False,
+)
 def study(
     job: SkipJsonSchema[StudyJob | None] = None, job_file: str = "", name: str = "", out: str = ""
 ) -> StudyResult:
@@ -40,7 +46,9 @@ def study(
             with dask_cluster(job.compute, processes=True) as cluster:
                 for torch in (False, True):
                     chosen = [cells for cells in batches if _uses_torch(cells[0]) == torch]
-                    cluster.map(run_cells, {"folder": folder, "study": design}, "cells", chosen, torch)
+                    cluster.map(
+                        run_cells, {"folder": folder, "study": design}, "cells", chosen, torch
+                    )
     with progress.stage("Summarize"):
         return summarize_study(folder, design)
 

@@ -75,7 +75,13 @@ def synthesize(
                 cluster.map(synthesize_part, {"run": run}, "part", parts, torch)
             with progress.stage("Check"):
                 while batches := plan_refits(run):
-                    cluster.map(refit, {"run": run}, "indices", batches, torch or job.discovery in TORCH_METHODS)
+                    cluster.map(
+                        refit,
+                        {"run": run},
+                        "indices",
+                        batches,
+                        torch or job.discovery in TORCH_METHODS,
+                    )
                 check(run, parts)
         with progress.stage("Publish"):
             return publish(run, parts)
@@ -93,7 +99,11 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
     """
     job = job_of_run(Job, job, job_file, input=input, out=out)
     progress = Progress(stages=3)
-    with _validated_run(job, progress) as run, dask_cluster(job.compute) as cluster, progress.stage("Learn structure"):
+    with (
+        _validated_run(job, progress) as run,
+        dask_cluster(job.compute) as cluster,
+        progress.stage("Learn structure"),
+    ):
         return _structure(run, job, cluster)
 
 
@@ -118,4 +128,6 @@ def _discarded_on_bad_input(run: Run) -> Iterator[None]:
 
 def _structure(run: Run, job: Job, cluster: Cluster) -> str:
     batches = cluster.run(learn_structure, {"run": run}, job.discovery in TORCH_METHODS)
-    return settle_structure(run, cluster.map(resample_graph, {"run": run, "started": time.time()}, "numbers", batches))
+    return settle_structure(
+        run, cluster.map(resample_graph, {"run": run, "started": time.time()}, "numbers", batches)
+    )

@@ -28,7 +28,11 @@ class _StageLines(logging.Handler):
         if (seconds := getattr(record, "seconds", None)) is None:
             self.status.update(Text(record.getMessage()))
         else:
-            console.print(Text.assemble(("✓ ", "green"), f"{record.getMessage():<16}", (f"{seconds:6.1f} s", "dim")))
+            console.print(
+                Text.assemble(
+                    ("✓ ", "green"), f"{record.getMessage():<16}", (f"{seconds:6.1f} s", "dim")
+                )
+            )
 
 
 @contextmanager
@@ -54,7 +58,9 @@ def session(starting: str = "Starting") -> Iterator[None]:
             yield
     except CausynthError as error:
         say_error(str(error))
-        raise typer.Exit(2 if isinstance(error, InputError) else 3 if isinstance(error, HeldError) else 1) from None
+        raise typer.Exit(
+            2 if isinstance(error, InputError) else 3 if isinstance(error, HeldError) else 1
+        ) from None
     except typer.Exit:
         raise
     except Exception as error:

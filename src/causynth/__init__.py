@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from causynth.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from causynth.analyses.combining import combine
     from causynth.checks.audit import audit
-    from causynth.checks.combining import combine
     from causynth.discovery.finding import discover
     from causynth.errors import CausynthError, InputError
     from causynth.graph.files import read_graph, write_graph
     from causynth.graph.graph import CausalGraph
+    from causynth.reading.ingestion import read_table
     from causynth.synthesis.synthesizer import Synthesizer
-    from causynth.table.reading import read_table
 
 _MODULES = {
     "CausalGraph": ".graph.graph",
@@ -20,10 +20,10 @@ _MODULES = {
     "InputError": ".errors",
     "Synthesizer": ".synthesis.synthesizer",
     "audit": ".checks.audit",
-    "combine": ".checks.combining",
+    "combine": ".analyses.combining",
     "discover": ".discovery.finding",
     "read_graph": ".graph.files",
-    "read_table": ".table.reading",
+    "read_table": ".reading.ingestion",
     "write_graph": ".graph.files",
 }
 

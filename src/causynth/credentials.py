@@ -23,4 +23,6 @@ def holds_secret(url: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """The text, with only the scheme left of each URL that holds a secret."""
-    return re.sub(r"([\w+]+://)\S+", lambda url: f"{url[1]}…" if holds_secret(url[0]) else url[0], text)
+    return re.sub(
+        r"([\w+]+://)\S+", lambda url: f"{url[1]}…" if holds_secret(url[0]) else url[0], text
+    )

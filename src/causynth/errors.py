@@ -42,7 +42,9 @@ def find_column(name: object, columns: Iterable[T], where: str) -> T:
         matches = [column for column in columns if spelling(column) == spelling(name)]
         if len(matches) == 1:
             return matches[0]
-    is_list = "," in str(name) and {part.strip() for part in str(name).split(",")} <= set(map(str, columns))
+    is_list = "," in str(name) and {part.strip() for part in str(name).split(",")} <= set(
+        map(str, columns)
+    )
     hint = " Name each column on its own." if is_list else suggestion(name, columns)
     raise InputError(f'{where}: no column "{name}" in the table.{hint}')
 
@@ -69,5 +71,7 @@ def settings_errors(where: str) -> Iterator[None]:
         for fault in error.errors(include_input=False):
             setting = ".".join(map(str, fault["loc"]))
             message = _PLAINER.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-            faults.append(f"{setting}: " * bool(setting) + message + "." * (not message.endswith((".", "?"))))
+            faults.append(
+                f"{setting}: " * bool(setting) + message + "." * (not message.endswith((".", "?")))
+            )
         raise InputError(f"{where}: {' '.join(faults)}") from None

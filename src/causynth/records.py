@@ -19,5 +19,9 @@ Array: TypeAlias = Annotated[
 
 class Record(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", hide_input_in_errors=True, ser_json_inf_nan="constants", defer_build=True
+        frozen=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        ser_json_inf_nan="constants",
+        defer_build=True,
     )

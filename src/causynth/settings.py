@@ -20,7 +20,15 @@ class Settings(Record):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 sections = {name: field.default for name, field in cls.model_fields.items()}
-                homes = [name for name, each in sections.items() if isinstance(each, Settings) and key in dict(each)]
-                hint = f' It belongs under "{homes[0]}".' if homes else suggestion(key, cls.model_fields)
+                homes = [
+                    name
+                    for name, each in sections.items()
+                    if isinstance(each, Settings) and key in dict(each)
+                ]
+                hint = (
+                    f' It belongs under "{homes[0]}".'
+                    if homes
+                    else suggestion(key, cls.model_fields)
+                )
                 raise ValueError(f'unknown setting "{key}".{hint}')
         return given

@@ -47,7 +47,9 @@ def reading(url: Url) -> Iterator[None]:
     except PermissionError:
         raise InputError(f"{url}: access denied. Check the permissions or credentials.") from None
     except UnicodeError:
-        raise InputError(f'{url} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).') from None
+        raise InputError(
+            f'{url} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from None
 
 
 def read_bytes(url: Url) -> bytes:
@@ -98,7 +100,9 @@ def children(url: Url) -> list[str]:
     """The names in a folder, apart from hidden ones such as unfinished writes."""
     filesystem, path = locate(url)
     try:
-        names = [child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)]
+        names = [
+            child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)
+        ]
     except FileNotFoundError:
         return []
     return sorted(name for name in names if not name.startswith("."))

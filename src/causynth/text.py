@@ -24,5 +24,9 @@ def printable(text: object) -> str:
 def yaml_text(value: object) -> str:
     """JSON is YAML that no name can break out of."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{yaml_text(key)}: {yaml_text(each)}" for key, each in value.items()) + "}"
+        return (
+            "{"
+            + ", ".join(f"{yaml_text(key)}: {yaml_text(each)}" for key, each in value.items())
+            + "}"
+        )
     return json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -6,12 +6,12 @@ import pandas as pd
 
 from causynth.checks.findings import Finding, passes
 from causynth.checks.gate import Assessment, Comparison
-from causynth.checks.rehearsal import Refit, Rehearsal, judge_refits, refitter
+from causynth.checks.privacy.rehearsal import Refit, Rehearsal, judge_refits, refitter
+from causynth.data.schema import Schema
 from causynth.errors import find_column
 from causynth.report.page import render_report
 from causynth.storage import children, write_bytes
-from causynth.table.schema import Schema
-from causynth_tasks.ingestion import Inputs
+from causynth_tasks.ingestion import RunInputs
 from causynth_tasks.notes import report_context
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
@@ -32,8 +32,8 @@ def plan_refits(run: Run) -> list[list[int]]:
 
 @stage
 def refit(run: Run, indices: list[int]) -> None:
-    if pending := [index for index in indices if not run.has(_refit_name(index))]:
-        rehearsal, model, job = _rehearsal(run), load_model(run), Inputs.of(run).settings
+    if pending := [index for index in indices if not run.take_over(_refit_name(index))]:
+        rehearsal, model, job = _rehearsal(run), load_model(run), RunInputs.of(run).settings
         released = refitter(model, job.do, job.given)
         plain = refitter(model) if job.do or job.given else None
         for index in pending:
@@ -42,12 +42,16 @@ def refit(run: Run, indices: list[int]) -> None:
 
 @stage
 def check(run: Run, parts: list[Part]) -> None:
-    inputs, synthesizer, names = Inputs.of(run), load_model(run), [part.name for part in parts]
+    inputs, synthesizer, names = RunInputs.of(run), load_model(run), [part.name for part in parts]
     plain = run.read_frame(PLAIN) if inputs.settings.do or inputs.settings.given else None
     comparison = Comparison(
-        run.read_frame("real.parquet"), lambda: run.read_frames(names), synthesizer.model.table, plain, inputs.settings
+        run.read_frame("real.parquet"),
+        lambda: run.read_frames(names),
+        synthesizer.model.table,
+        plain,
+        inputs.settings,
     )
-    if not run.has("checks.json"):
+    if not run.take_over("checks.json"):
         gate = inputs.settings.gate
         valid = _validity(run, parts, comparison.schema, inputs)
         run.write(
@@ -61,19 +65,29 @@ def check(run: Run, parts: list[Part]) -> None:
                 [valid],
             ),
         )
-    report = render_report(comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer))
+    report = render_report(
+        comparison, run.read("checks.json", Assessment), report_context(run, inputs, synthesizer)
+    )
     run.write("checks.json", report.assessment)
     write_bytes(run.private("report.html"), report.private.encode())
     write_bytes(run.private(PUBLIC_REPORT), report.public.encode())
 
 
-def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Finding:
-    from causynth.checks.validation import read_suite, unmet, unmet_schema
+def _validity(run: Run, parts: list[Part], schema: Schema, inputs: RunInputs) -> Finding:
+    from causynth.checks.fidelity.validation import read_suite, unmet, unmet_schema
 
-    failed = unmet_schema(run.read_frames([part.name for part in parts]), schema, within_ranges=not inputs.settings.do)
+    failed = unmet_schema(
+        run.read_frames([part.name for part in parts]), schema, within_ranges=not inputs.settings.do
+    )
     if inputs.settings.expectations:
-        by_dataset = [[part.name for part in parts if part.dataset == i] for i in range(inputs.settings.datasets)]
-        tables = (pd.concat(islice(run.read_frames(names), SUITE_PARTS), ignore_index=True) for names in by_dataset)
+        by_dataset = [
+            [part.name for part in parts if part.dataset == i]
+            for i in range(inputs.settings.datasets)
+        ]
+        tables = (
+            pd.concat(islice(run.read_frames(names), SUITE_PARTS), ignore_index=True)
+            for names in by_dataset
+        )
         failed += unmet(tables, read_suite(run.private("expectations.json")))
     return Finding(
         check="Valid table",
@@ -84,14 +98,20 @@ def _validity(run: Run, parts: list[Part], schema: Schema, inputs: Inputs) -> Fi
 
 
 def _rehearsal(run: Run) -> Rehearsal:
-    inputs, real = Inputs.of(run), run.read_frame("real.parquet")
+    inputs, real = RunInputs.of(run), run.read_frame("real.parquet")
     settings = inputs.settings
     released = inputs.rows * settings.datasets
     schema = run.read("schema.json", Schema)
     # A column that is set by intervention says nothing of who the real people are.
     set_columns = [find_column(name, schema.named, "do") for name in settings.do]
-    given = {k: v for k, v in settings.given.items() if find_column(k, schema.named, "given") not in set_columns}
-    return Rehearsal(real, schema, settings.gate, released, settings.outcome, settings.seed, given=given)
+    given = {
+        k: v
+        for k, v in settings.given.items()
+        if find_column(k, schema.named, "given") not in set_columns
+    }
+    return Rehearsal(
+        real, schema, settings.gate, released, settings.outcome, settings.seed, given=given
+    )
 
 
 def _finished_refits(run: Run) -> list[Refit]:

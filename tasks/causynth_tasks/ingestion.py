@@ -7,15 +7,15 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from causynth.analyses.effects import Question, subgroup_columns
 from causynth.checks.audit import sensitive_columns
-from causynth.checks.effects import Question, subgroup_columns
-from causynth.checks.space import Space
+from causynth.data.comparable import ComparedColumns
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
+from causynth.reading.ingestion import digest_of
 from causynth.records import Record
 from causynth.storage import exists, read_text, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
-from causynth.table.reading import digest_of
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph, read_input
 from causynth_tasks.stage import stage
@@ -36,7 +36,7 @@ PACKAGES = (
 )
 
 
-class Inputs(Record):
+class RunInputs(Record):
     """What a run was given, as it stood when the run began."""
 
     settings: RunSettings
@@ -48,7 +48,7 @@ class Inputs(Record):
     """The release whose real rows the run took, since the input's differ from them in too few people."""
 
     @classmethod
-    def of(cls, run: Run) -> "Inputs":
+    def of(cls, run: Run) -> "RunInputs":
         return run.read("inputs.json", cls)
 
     @property
@@ -74,7 +74,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     table = read_input(settings)
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
-    inputs = Inputs(
+    inputs = RunInputs(
         settings=RunSettings.part_of(settings).on_columns(columns),
         graph=read_given_graph(settings, columns),
         input_sha256=digest_of(table.frame),
@@ -84,14 +84,18 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     return stored(run, table.frame, inputs, suite)
 
 
-def stored(run: Run, real: pd.DataFrame, inputs: Inputs, suite: str | None) -> Run:
+def stored(run: Run, real: pd.DataFrame, inputs: RunInputs, suite: str | None) -> Run:
     """Write what the run was given, and find the earlier runs with the same rows, settings and versions."""
     run.open()
     run.write_frame("real.parquet", real)
     run.write("inputs.json", inputs)
     if suite:
         write_bytes(run.private("expectations.json"), suite.encode())
-    return run.linked(hashlib.sha256(json.dumps([inputs.model_dump_json(), suite, versions()]).encode()).hexdigest())
+    return run.linked(
+        hashlib.sha256(
+            json.dumps([inputs.model_dump_json(), suite, versions()]).encode()
+        ).hexdigest()
+    )
 
 
 def stored_suite(run: Run) -> str | None:
@@ -100,15 +104,15 @@ def stored_suite(run: Run) -> str | None:
 
 @stage
 def validate(run: Run) -> None:
-    if run.has("schema.json"):
+    if run.take_over("schema.json"):
         return
-    from causynth.checks.validation import read_suite, unmet, unmet_schema
+    from causynth.checks.fidelity.validation import read_suite, unmet, unmet_schema
 
-    inputs, real = Inputs.of(run), run.read_frame("real.parquet")
+    inputs, real = RunInputs.of(run), run.read_frame("real.parquet")
     schema = inputs.synthesizer().describe(real)
     Question.of(schema, inputs.settings, inputs.graph)
-    sensitive_columns(Space.of(schema), inputs.settings.gate)
-    subgroup_columns(Space.of(schema), inputs.settings.gate.subgroups)
+    sensitive_columns(ComparedColumns.of(schema), inputs.settings.gate)
+    subgroup_columns(ComparedColumns.of(schema), inputs.settings.gate.subgroups)
     failed = unmet_schema([real], schema, within_ranges=False)
     if inputs.settings.expectations:
         failed += unmet([real], read_suite(inputs.settings.expectations))

@@ -29,7 +29,9 @@ class Release(Record):
     @classmethod
     def of(cls, run: Run) -> Self:
         manifest = read_json(run.release("manifest.json"))
-        names = [name.partition("/")[0] for name in manifest["sha256"] if name.startswith("synthetic")]
+        names = [
+            name.partition("/")[0] for name in manifest["sha256"] if name.startswith("synthetic")
+        ]
         tables = [run.release(name) for name in dict.fromkeys(names)]
         return cls(
             run=run.id,

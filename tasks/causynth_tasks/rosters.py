@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from causynth.checks.differencing import Roster, people_apart, people_behind
+from causynth.checks.privacy.differencing import Roster, people_apart, people_behind
+from causynth.data.columns import Column, without_marks
+from causynth.data.schema import Schema
+from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
 from causynth.storage import children, exists, read_json, remove, write_json
-from causynth.table.columns import Column, without_marks
-from causynth.table.files import read_frame, write_frame
-from causynth.table.schema import Schema
-from causynth_tasks.ingestion import Inputs
+from causynth_tasks.ingestion import RunInputs
 from causynth_tasks.store import Run
 
 
@@ -35,18 +35,24 @@ class Rosters:
     run: Run
 
     def digests(self) -> list[str]:
-        return [name.removesuffix(".json") for name in children(self._url("")) if name.endswith(".json")]
+        return [
+            name.removesuffix(".json") for name in children(self._url("")) if name.endswith(".json")
+        ]
 
     def too_close(self, skipped: Collection[str] = ()) -> Run | None:
         """The newest release from which these rows differ, but by too few people to hide among."""
         digests = [digest for digest in self.digests() if digest not in skipped]
         if self._inputs.input_sha256 in digests:
             return None
-        entries = [Entry.model_validate(read_json(self._url(f"{digest}.json"))) for digest in digests]
+        entries = [
+            Entry.model_validate(read_json(self._url(f"{digest}.json"))) for digest in digests
+        ]
         least = self._inputs.settings.gate.min_changed_people
         apart = [(entry, self._people_apart(entry, least)) for entry in entries]
         # The same records in another order disclose no one anew.
-        if any(people == 0 and set(self._roster.cells) <= set(entry.columns) for entry, people in apart):
+        if any(
+            people == 0 and set(self._roster.cells) <= set(entry.columns) for entry, people in apart
+        ):
             return None
         close = [entry.run for entry, people in apart if 0 < people < least]
         return Run(out=self.run.out, id=max(close)) if close else None
@@ -72,9 +78,17 @@ class Rosters:
     def enter_earlier_releases(self) -> None:
         """Start the record from the releases whose real rows are still there, if the latest is not in it."""
         latest = Run.latest(self.run.out)
-        if latest is None or not has_rows(latest) or Inputs.of(latest).input_sha256 in self.digests():
+        if (
+            latest is None
+            or not has_rows(latest)
+            or RunInputs.of(latest).input_sha256 in self.digests()
+        ):
             return
-        earlier = [Run(out=self.run.out, id=name) for name in children(f"{self.run.out}/release") if name != latest.id]
+        earlier = [
+            Run(out=self.run.out, id=name)
+            for name in children(f"{self.run.out}/release")
+            if name != latest.id
+        ]
         for run in filter(has_rows, [*earlier, latest]):
             Rosters(run).enter()
 
@@ -87,17 +101,26 @@ class Rosters:
         if has_rows(earlier := Run(out=self.run.out, id=entry.run)):
             # A cell that only one of the two jobs reads as missing has not changed.
             runs = (earlier, self.run)
-            marks = [column for run in runs for column in run.read("schema.json", Schema).columns if column.marks]
-            return people_apart(_roster_of(earlier, marks), _roster_of(self.run, marks) if marks else new)
+            marks = [
+                column
+                for run in runs
+                for column in run.read("schema.json", Schema).columns
+                if column.marks
+            ]
+            return people_apart(
+                _roster_of(earlier, marks), _roster_of(self.run, marks) if marks else new
+            )
         if not set(entry.columns) <= set(new.cells):
             # The rows cannot be matched, so only their number is left to go by.
             return abs(entry.rows - len(new.people)) or enough
         old = read_frame(self._url(f"{entry.digest}.parquet"))
-        return people_behind(old["row"].to_numpy(), old["person"].to_numpy(), new.rows(entry.columns), new.people)
+        return people_behind(
+            old["row"].to_numpy(), old["person"].to_numpy(), new.rows(entry.columns), new.people
+        )
 
     @cached_property
-    def _inputs(self) -> Inputs:
-        return Inputs.of(self.run)
+    def _inputs(self) -> RunInputs:
+        return RunInputs.of(self.run)
 
     @cached_property
     def _roster(self) -> Roster:

@@ -6,40 +6,63 @@ from typing import Literal
 from pydantic import Field
 
 from causynth.checks.findings import GateSettings
+from causynth.data.limits import MAX_SAMPLE_ROWS
 from causynth.discovery.stability import SECONDS
+from causynth.reading.settings import ReadSettings
 from causynth.records import Name
 from causynth.settings import Settings
 from causynth.synthesis.recipe import Recipe
-from causynth.table.limits import MAX_SAMPLE_ROWS
-from causynth.table.settings import ReadSettings
 
 Cell = bool | int | float | str | datetime.date | datetime.datetime | None
 
 
 class Source(Settings):
-    input: str = Field(description="A CSV, Parquet or Excel file, a folder of Parquet, or a SQLAlchemy URL.")
+    input: str = Field(
+        description="A CSV, Parquet or Excel file, a folder of Parquet, or a SQLAlchemy URL."
+    )
     read: ReadSettings = Field(ReadSettings(), description="How to read the input.")
-    password_env: str | None = Field(None, description="The environment variable with the database password.")
-    password_block: str | None = Field(None, description="The Prefect Secret block with the database password.")
+    password_env: str | None = Field(
+        None, description="The environment variable with the database password."
+    )
+    password_block: str | None = Field(
+        None, description="The Prefect Secret block with the database password."
+    )
 
 
 class Request(Settings):
     rows: int | None = Field(
-        None, ge=1, le=MAX_SAMPLE_ROWS, description="Rows to make. By default, as many as the input has."
+        None,
+        ge=1,
+        le=MAX_SAMPLE_ROWS,
+        description="Rows to make. By default, as many as the input has.",
     )
-    datasets: int = Field(1, ge=1, le=100, description="How many synthetic tables to make from the one model.")
-    format: Literal["parquet", "csv"] = Field("parquet", description="The format of the released table.")
-    do: dict[Name, Cell] = Field({}, description="Release rows under this intervention, such as {treat: 1}.")
+    datasets: int = Field(
+        1, ge=1, le=100, description="How many synthetic tables to make from the one model."
+    )
+    format: Literal["parquet", "csv"] = Field(
+        "parquet", description="The format of the released table."
+    )
+    do: dict[Name, Cell] = Field(
+        {}, description="Release rows under this intervention, such as {treat: 1}."
+    )
     given: dict[Name, Cell | list[Cell] | dict[str, Cell]] = Field(
-        {}, description="Release only rows with these values, lists of values, or {min, max} ranges."
+        {},
+        description="Release only rows with these values, lists of values, or {min, max} ranges.",
     )
     counterfactual: dict[Name, Cell] = Field(
-        {}, description="Write each real row as it would be under this intervention, to the private folder."
+        {},
+        description="Write each real row as it would be under this intervention, to the private folder.",
     )
 
 
 class RunSettings(Recipe, Request, Source):
-    graph: str | None = Field(None, description="A graph file. Without one, a graph is found in the data.")
-    expectations: str | None = Field(None, description="A Great Expectations suite (JSON) that both tables must meet.")
-    stability_seconds: float = Field(SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it.")
+    graph: str | None = Field(
+        None, description="A graph file. Without one, a graph is found in the data."
+    )
+    expectations: str | None = Field(
+        None, description="A Great Expectations suite (JSON) that both tables must meet."
+    )
+    stability_seconds: float = Field(
+        SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it."
+    )
     gate: GateSettings = Field(GateSettings(), description="What a table must pass to be released.")

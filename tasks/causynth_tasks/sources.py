@@ -7,8 +7,8 @@ from typing import Any
 from causynth.errors import InputError
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
+from causynth.reading.ingestion import Ingested, ingest
 from causynth.records import Name
-from causynth.table.reading import Ingested, ingest
 from causynth_tasks.settings import RunSettings, Source
 
 

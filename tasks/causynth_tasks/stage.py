@@ -42,11 +42,17 @@ def stage(function: Callable[P, T]) -> Task[P, T]:
         except CausynthError as error:
             safe = type(error)(str(error))
         except Exception as error:
-            kind = StorageError if isinstance(error, OSError | BotoCoreError | ClientError) else CausynthError
+            kind = (
+                StorageError
+                if isinstance(error, OSError | BotoCoreError | ClientError)
+                else CausynthError
+            )
             safe = kind(f'The stage "{name}" failed with {type(error).__name__}.')
             with suppress(Exception):
                 write_bytes(place.private("error.txt"), traceback.format_exc().encode())
-                safe = kind(f"{safe} The details may quote data, so they are in {place.private('error.txt')}")
+                safe = kind(
+                    f"{safe} The details may quote data, so they are in {place.private('error.txt')}"
+                )
         raise safe  # Outside the handlers, so that the original is not chained to it.
 
     return task(

@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 import pandas as pd
 
 from causynth.errors import InputError
+from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
 from causynth.storage import (
     absolute,
@@ -22,7 +23,6 @@ from causynth.storage import (
     write_bytes,
     write_json,
 )
-from causynth.table.files import read_frame, write_frame
 
 R = TypeVar("R", bound=Record)
 
@@ -82,9 +82,11 @@ class Run(Record):
         """Enter this run under the key of its input and settings, and find the runs before it."""
         earlier = sorted(children(f"{self.out}/private/index/{key}"), reverse=True)
         write_bytes(f"{self.out}/private/index/{key}/{self.id}", b"")
-        return self.model_copy(update={"earlier": tuple(run for run in earlier if run != self.id), "key": key})
+        return self.model_copy(
+            update={"earlier": tuple(run for run in earlier if run != self.id), "key": key}
+        )
 
-    def has(self, name: str) -> bool:
+    def take_over(self, name: str) -> bool:
         """Whether the file is there, after taking it over from an earlier run that finished it."""
         if exists(self.private(name)):
             return True

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact
 
+from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
 from causynth.report.page import render_study
 from causynth.storage import children, write_bytes
@@ -13,7 +14,6 @@ from causynth.studies.design import Cell, Study
 from causynth.studies.recovery import VARIANTS
 from causynth.studies.summary import summarize
 from causynth.synthesis.engines import TORCH_ENGINES
-from causynth.table.files import read_frame, write_frame
 from causynth_tasks.artifacts import markdown_table
 from causynth_tasks.stage import stage
 
@@ -38,7 +38,9 @@ class StudyFolder(Record):
     def finished(self) -> pd.DataFrame:
         """Each cell once, even if a worker that was given up for dead ran it too."""
         frames = [read_frame(f"{self.batches}/{name}") for name in children(self.batches)]
-        return pd.concat(frames or [pd.DataFrame({"key": pd.Series(dtype=str)})]).drop_duplicates("key")
+        return pd.concat(frames or [pd.DataFrame({"key": pd.Series(dtype=str)})]).drop_duplicates(
+            "key"
+        )
 
 
 class StudyResult(Record):
@@ -79,7 +81,9 @@ def summarize_study(folder: StudyFolder, study: Study) -> StudyResult:
         write_frame(f"{folder.url}/{name}.parquet", table)
     write_bytes(f"{folder.url}/report.html", render_study(study.name, tables).encode())
     headline = next(iter(tables.values())).round(3).head(SHOWN_ROWS)
-    create_markdown_artifact(markdown_table(list(headline), headline.to_numpy()), key=f"causynth-study-{study.name}")
+    create_markdown_artifact(
+        markdown_table(list(headline), headline.to_numpy()), key=f"causynth-study-{study.name}"
+    )
     return StudyResult(
         results=f"{folder.url}/results.parquet",
         report=f"{folder.url}/report.html",

@@ -6,13 +6,13 @@ import pandas as pd
 from pandas.api import types
 from prefect.logging import get_run_logger
 
+from causynth.data.schema import Schema
 from causynth.errors import HeldError
+from causynth.reading.ingestion import digest_of
 from causynth.records import Record
 from causynth.storage import read_json
-from causynth.table.reading import digest_of
-from causynth.table.schema import Schema
 from causynth_tasks.artifacts import show_kept
-from causynth_tasks.ingestion import Inputs, stored, stored_suite, versions
+from causynth_tasks.ingestion import RunInputs, stored, stored_suite, versions
 from causynth_tasks.release import Release
 from causynth_tasks.rosters import Rosters, has_rows
 from causynth_tasks.settings import Source
@@ -48,7 +48,7 @@ def claim_release(run: Run) -> bool:
 
     It is entered before it looks, so of two runs at once at least one sees the other.
     """
-    rosters, digest = Rosters(run), Inputs.of(run).input_sha256
+    rosters, digest = Rosters(run), RunInputs.of(run).input_sha256
     compared = run.read(COMPARED, Compared).digests
     rosters.enter()
     if digest in compared or rosters.too_close(skipped=[*compared, digest]) is None:
@@ -58,13 +58,15 @@ def claim_release(run: Run) -> bool:
 
 
 def keep_last_release(run: Run) -> Release:
-    least = Inputs.of(run).settings.gate.min_changed_people
+    least = RunInputs.of(run).settings.gate.min_changed_people
     reason = (
         f"Fewer than {least} people have joined, left or changed since an earlier release, and subtracting that "
         'from a new one would give them away ("min_changed_people" under "gate").'
     )
     if (latest := Run.latest(run.out)) is None:
-        raise HeldError(f"Nothing was published. {reason} That release is unfinished: run the job again.")
+        raise HeldError(
+            f"Nothing was published. {reason} That release is unfinished: run the job again."
+        )
     note = f"The last release, {latest.id}, stands. {reason}"
     if _is_corrected(run):
         note += " To apply the job's changes now, run it on the same people as that release."
@@ -87,17 +89,29 @@ def _is_corrected(run: Run) -> bool:
 
 
 def _asked(run: Run) -> list[Any]:
-    inputs = Inputs.of(run)
-    settings = inputs.settings.model_dump(mode="json", exclude={*Source.model_fields, "graph", "expectations"})
+    inputs = RunInputs.of(run)
+    settings = inputs.settings.model_dump(
+        mode="json", exclude={*Source.model_fields, "graph", "expectations"}
+    )
     parsing = inputs.settings.read.model_dump(exclude={"query"})
-    return [settings, parsing, inputs.graph, stored_suite(run), list(run.read_frame("real.parquet").columns)]
+    return [
+        settings,
+        parsing,
+        inputs.graph,
+        stored_suite(run),
+        list(run.read_frame("real.parquet").columns),
+    ]
 
 
 def _is_read_alike(run: Run, earlier: Run) -> bool:
     """Whether the earlier rows are what this job would have read of those people."""
     new, old = (each.read_frame("real.parquet") for each in (run, earlier))
-    parsing = [Inputs.of(each).settings.read.model_dump(exclude={"query"}) for each in (run, earlier)]
-    if parsing[0] != parsing[1] or not all(name in old and _family(old[name]) == _family(new[name]) for name in new):
+    parsing = [
+        RunInputs.of(each).settings.read.model_dump(exclude={"query"}) for each in (run, earlier)
+    ]
+    if parsing[0] != parsing[1] or not all(
+        name in old and _family(old[name]) == _family(new[name]) for name in new
+    ):
         return False
     # What the earlier job read as missing cannot be had back.
     now, then = (each.read("schema.json", Schema).named for each in (run, earlier))
@@ -111,9 +125,11 @@ def _family(cells: pd.Series) -> tuple[bool, bool]:
 def _on_rows_of(run: Run, earlier: Run) -> Run:
     """A new run, so that a fault half-way leaves nothing that could pass for the input's rows."""
     rows = earlier.read_frame("real.parquet")[list(run.read_frame("real.parquet").columns)]
-    before = Inputs.of(earlier)
+    before = RunInputs.of(earlier)
     sizes = {"input_rows": before.input_rows, "kept_rows": before.kept_rows}
     update = {"input_sha256": digest_of(rows), "rows_of": before.rows_of or earlier.id, **sizes}
-    remade = stored(Run.start(run.out), rows, Inputs.of(run).model_copy(update=update), stored_suite(run))
+    remade = stored(
+        Run.start(run.out), rows, RunInputs.of(run).model_copy(update=update), stored_suite(run)
+    )
     remade.write(COMPARED, run.read(COMPARED, Compared))
     return remade

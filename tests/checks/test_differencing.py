@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causynth.checks.differencing import Roster, people_apart
+from causynth.checks.privacy.differencing import Roster, people_apart
 from causynth.studies.trial import simulate_trial
 
 EVERYONE = simulate_trial(700, np.random.default_rng(0))
@@ -12,7 +12,8 @@ EVERYONE = simulate_trial(700, np.random.default_rng(0))
 
 def apart(old, new, person=None):
     rosters = (
-        Roster.of(each, pd.factorize(each[person])[0] if person else np.arange(len(each))) for each in (old, new)
+        Roster.of(each, pd.factorize(each[person])[0] if person else np.arange(len(each)))
+        for each in (old, new)
     )
     return people_apart(*rosters)
 
@@ -40,7 +41,9 @@ def test_people_who_change():
         lambda table: table.assign(age=table["age"].mask(table.index == 500)),
         lambda table: table.assign(age=table["age"] + len(table) - 500),
         lambda table: table.rename(columns=str.upper) if len(table) > 500 else table,
-        lambda table: table[["sex", "smoker", "treated"]].assign(token=[f"{len(table)}-{i}" for i in table.index]),
+        lambda table: table[["sex", "smoker", "treated"]].assign(
+            token=[f"{len(table)}-{i}" for i in table.index]
+        ),
         lambda table: table[table.columns[:: 1 if len(table) > 500 else -1]],
     ],
 )
@@ -49,7 +52,15 @@ def test_other_changes_do_not_hide_a_newcomer(columns, distraction):
 
 
 def test_row_numbers_do_not_hide_one_who_left_and_one_who_joined():
-    assert apart(*(table.reset_index(drop=True).reset_index() for table in (EVERYONE[:400], EVERYONE[1:401]))) == 1
+    assert (
+        apart(
+            *(
+                table.reset_index(drop=True).reset_index()
+                for table in (EVERYONE[:400], EVERYONE[1:401])
+            )
+        )
+        == 1
+    )
 
 
 def test_one_persons_many_rows_count_once():
@@ -59,5 +70,8 @@ def test_one_persons_many_rows_count_once():
 
 def test_another_cohort_is_far_although_its_categories_add_up_alike():
     rng = np.random.default_rng(0)
-    old, new = (pd.DataFrame({"x": rng.normal(size=500), "sex": rng.integers(2, size=500)}) for _ in range(2))
+    old, new = (
+        pd.DataFrame({"x": rng.normal(size=500), "sex": rng.integers(2, size=500)})
+        for _ in range(2)
+    )
     assert apart(old, new) == 500

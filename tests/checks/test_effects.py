@@ -4,10 +4,10 @@ import pytest
 from scipy.special import expit
 
 from causynth import CausalGraph, combine
-from causynth.checks.effects import Question, judge_effects
-from causynth.checks.space import Space
+from causynth.analyses.effects import Question, judge_effects
+from causynth.data.comparable import ComparedColumns
 from causynth.graph.knowledge import Knowledge
-from causynth.table.schema import Schema
+from causynth.profiling.schema import infer_schema
 
 
 def observed(seed, effect=1.0, confounding=1.0):
@@ -15,23 +15,32 @@ def observed(seed, effect=1.0, confounding=1.0):
     c, sex = rng.normal(size=3_000), rng.choice(["f", "m"], 3_000)
     t = rng.random(3_000) < expit(confounding * c)
     y = effect * t * np.where(sex == "f", 1.5, 0.5) + 2 * c + np.sin(2 * c) + rng.normal(size=3_000)
-    return pd.DataFrame({"c": c, "sex": sex, "t": t, "y": y, "cured": rng.random(3_000) < 0.3 + 0.2 * t})
+    return pd.DataFrame(
+        {"c": c, "sex": sex, "t": t, "y": y, "cured": rng.random(3_000) < 0.3 + 0.2 * t}
+    )
 
 
 def effects(real, synthetic, graph=None, subgroups=(), outcome="y", **knowledge):
-    schema = Schema.infer(real)
+    schema = infer_schema(real)
     question = Question.of(schema, Knowledge(treatment="t", outcome=outcome, **knowledge), graph)
-    return question.compare(*map(Space.of(schema).matrix, (real, synthetic)), subgroups)
+    return question.compare(*map(ComparedColumns.of(schema).matrix, (real, synthetic)), subgroups)
 
 
 def test_confounding_is_removed_only_if_it_is_declared():
-    real, graph = observed(0), CausalGraph.from_edges([("c", "t"), ("c", "y"), ("t", "y"), ("y", "cured")])
+    real, graph = (
+        observed(0),
+        CausalGraph.from_edges([("c", "t"), ("c", "y"), ("t", "y"), ("y", "cured")]),
+    )
     (plain,), (named,), (drawn,) = (
         effects(real, real),
         effects(real, real, covariates=["c"]),
         effects(real, real, graph),
     )
-    assert (plain.method, named.method, drawn.adjusted_for) == ("association", "doubly robust", ["c"])
+    assert (plain.method, named.method, drawn.adjusted_for) == (
+        "association",
+        "doubly robust",
+        ["c"],
+    )
     assert plain.real.low > 2
     assert named.real.low < 1 < named.real.high
     assert drawn.real == named.real
@@ -41,19 +50,25 @@ def test_a_partial_graph_without_causes_of_the_treatment_gives_an_association():
     real, edge = observed(0), [("t", "y")]
     assert effects(real, real, CausalGraph.from_edges(edge))[0].method == "association"
     assert effects(real, real, CausalGraph.from_edges(edge, nodes=real))[0].method == "difference"
-    assert effects(real, real, CausalGraph.from_edges(edge), tiers=[["c"], ["t"]])[0].adjusted_for == ["c"]
+    assert effects(real, real, CausalGraph.from_edges(edge), tiers=[["c"], ["t"]])[
+        0
+    ].adjusted_for == ["c"]
 
 
 def test_covariates_narrow_a_trials_interval():
     real = observed(1, confounding=0)
-    (raw,), (adjusted,) = (effects(real, real, randomized=True, covariates=names) for names in (None, ["c"]))
+    (raw,), (adjusted,) = (
+        effects(real, real, randomized=True, covariates=names) for names in (None, ["c"])
+    )
     assert raw.real.value == pytest.approx(np.diff(real.groupby("t")["y"].mean())[0])
     assert adjusted.real.high - adjusted.real.low < 0.6 * (raw.real.high - raw.real.low)
 
 
 def test_binary_outcomes_and_subgroups():
     real = observed(2, confounding=0)
-    assert effects(real, real, outcome="cured", randomized=True)[0].real.value == pytest.approx(0.2, abs=0.05)
+    assert effects(real, real, outcome="cured", randomized=True)[0].real.value == pytest.approx(
+        0.2, abs=0.05
+    )
     found = effects(real, real, subgroups=["sex"], randomized=True, covariates=["c"])
     assert {each.subgroup: each.real.value for each in found} == pytest.approx(
         {None: 1, "sex = f": 1.5, "sex = m": 0.5}, abs=0.2

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 from scipy.stats.contingency import crosstab
 
-from causynth.checks.fidelity import associations, cmd, kmtvd, nnaa
+from causynth.checks.fidelity.measures import associations, cmd, kmtvd, nnaa
 
 NUMBERS, LABELS = np.array([False, False]), np.array([True, True])
 
@@ -50,5 +50,8 @@ def test_nnaa_by_hand():
 def test_nnaa_agrees_with_syntheval():
     """The figure is SynthEval 1.7.3's on these rows; benchmarks/nnaa_agreement.py compares the two directly."""
     rng = np.random.default_rng(0)
-    real, synthetic = (np.column_stack([rng.normal(m, [1, 50], (200, 2)), rng.integers(0, 3, 200)]) for m in (0, 0.8))
+    real, synthetic = (
+        np.column_stack([rng.normal(m, [1, 50], (200, 2)), rng.integers(0, 3, 200)])
+        for m in (0, 0.8)
+    )
     assert nnaa(real, synthetic, np.array([False, False, True])) == pytest.approx(0.5925)

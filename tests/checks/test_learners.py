@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from lightgbm.basic import _LIB
 
-from causynth.checks.learners import detection_auc, prediction_score
+from causynth.checks.fidelity.learners import detection_auc, prediction_score
 
 
 @pytest.mark.parametrize(
     "score",
     [
-        lambda rows, categorical: detection_auc(rows, rows + 1, categorical, np.random.default_rng(0)),
+        lambda rows, categorical: detection_auc(
+            rows, rows + 1, categorical, np.random.default_rng(0)
+        ),
         lambda rows, categorical: prediction_score(rows, rows, categorical, 0),
     ],
 )

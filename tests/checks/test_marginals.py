@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from causynth.checks.fidelity.marginals import column_tests, judge_columns
 from causynth.checks.findings import GateSettings
-from causynth.checks.marginals import column_tests, judge_columns
-from causynth.checks.space import Space
-from causynth.table.schema import Schema
+from causynth.data.comparable import ComparedColumns
+from causynth.profiling.schema import infer_schema
 
 
 def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
@@ -17,12 +17,16 @@ def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
 
 
 def judged(real, synthetic):
-    space = Space.of(Schema.infer(real))
-    tests = column_tests(space.matrix(real), space.matrix(synthetic), space, np.random.default_rng(0))
+    space = ComparedColumns.of(infer_schema(real))
+    tests = column_tests(
+        space.matrix(real), space.matrix(synthetic), space, np.random.default_rng(0)
+    )
     return judge_columns(tests, GateSettings())
 
 
-@pytest.mark.parametrize(("change", "column"), [({"arms": (0.597, 0.4, 0.003)}, "arm"), ({"shift": 0.6}, "a")])
+@pytest.mark.parametrize(
+    ("change", "column"), [({"arms": (0.597, 0.4, 0.003)}, "arm"), ({"shift": 0.6}, "a")]
+)
 def test_one_ruined_column_among_many_fails(change, column):
     finding = judged(table(0), table(1, **change))
     assert (finding.verdict, f'real one: "{column}".' in finding.detail) == ("fail", True)

@@ -8,13 +8,13 @@ from planted import IDENTIFIERS, names, planted_table, words
 from causynth import Synthesizer, audit
 from causynth.checks.findings import Audit, GateSettings
 from causynth.checks.gate import Comparison
-from causynth.checks.pointing import CHECK, Pointing
-from causynth.report.page import Context, render_report
+from causynth.checks.privacy.pointing import CHECK, Pointing
+from causynth.data.people import People
+from causynth.profiling import schema as schema_module
+from causynth.profiling.people.identities import Identities
+from causynth.profiling.schema import infer_schema
+from causynth.report.page import ReportContext, render_report
 from causynth.synthesis.recipe import Recipe
-from causynth.table import schema as schema_module
-from causynth.table.identities import Identities
-from causynth.table.people import People
-from causynth.table.schema import Schema
 
 DETAILED = [kind for kind in IDENTIFIERS if kind not in ("surname", "short number")]
 
@@ -29,11 +29,11 @@ def broken_inference(monkeypatch):
     """No people are found, and every column is a category."""
     monkeypatch.setattr(schema_module, "find_identities", lambda *_: Identities(People(), {}))
     monkeypatch.setattr(schema_module, "infer_kind", lambda *_: "category")
-    monkeypatch.setattr("causynth.table.profiling.EMAIL", "(?!)")
+    monkeypatch.setattr("causynth.profiling.columns.EMAIL", "(?!)")
 
 
 def judged(real, synthetic, schema=None, **declared):
-    schema = schema or Schema.infer(real, Recipe(person=[]))
+    schema = schema or infer_schema(real, Recipe(person=[]))
     return Pointing.of(real, schema.columns, Recipe(**declared)).judge([synthetic])
 
 
@@ -81,7 +81,9 @@ def test_the_logarithm_of_a_round_number_passes(rng):
 
 def test_another_tools_table_with_real_phones_fails_the_audit(rng):
     train, holdout, fresh = (
-        pd.DataFrame({"tfn": IDENTIFIERS["phone number"](rng, 300), "x": rng.normal(size=300).round(1)})
+        pd.DataFrame(
+            {"tfn": IDENTIFIERS["phone number"](rng, 300), "x": rng.normal(size=300).round(1)}
+        )
         for _ in range(3)
     )
     verdicts = [
@@ -93,9 +95,16 @@ def test_another_tools_table_with_real_phones_fails_the_audit(rng):
 
 def test_a_value_that_only_the_report_shows_is_caught(rng, broken_inference):
     real, headers = planted_table(rng, ["e-mail"], people=40)
-    schema, name = Schema.infer(real), headers["e-mail"]
+    schema, name = infer_schema(real), headers["e-mail"]
     comparison = Comparison(real, lambda: [real.assign(**{name: None})], schema, plain=real)
     assessment = comparison.assess(Audit(findings=[]), GateSettings(), Recipe())
-    after = render_report(comparison, assessment, Context({})).assessment
-    before, found = (next(each for each in result.findings if each.check == CHECK) for result in (assessment, after))
-    assert (before.verdict, found.verdict, "in the report" in found.detail) == ("pass", "fail", True)
+    after = render_report(comparison, assessment, ReportContext({})).assessment
+    before, found = (
+        next(each for each in result.findings if each.check == CHECK)
+        for result in (assessment, after)
+    )
+    assert (before.verdict, found.verdict, "in the report" in found.detail) == (
+        "pass",
+        "fail",
+        True,
+    )

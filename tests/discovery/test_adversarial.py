@@ -15,7 +15,10 @@ from causynth.errors import CausynthError
 from causynth.graph.distances import recovery
 from causynth.studies.simulations import simulate
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,9 @@ def chain():
     rng = np.random.default_rng(0)
     a = rng.normal(size=1_000)
     b = 1.5 * a + rng.normal(size=1_000)
-    return pd.DataFrame({"c": -b + rng.normal(size=1_000), "a": a, "b": b, "alone": rng.normal(size=1_000)})
+    return pd.DataFrame(
+        {"c": -b + rng.normal(size=1_000), "a": a, "b": b, "alone": rng.normal(size=1_000)}
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -37,7 +42,8 @@ def test_each_finds_a_raw_linear_chain(chain, method, device):
 def test_each_gives_the_same_dag_for_a_seed_however_untrained(chain, method):
     mixed = chain.assign(sign=np.where(chain["a"] + chain["alone"] > 0, "up", "down"))
     first, second = (
-        discover(mixed, method, seed=1, steps=3, threshold=0, prune=False, tiers=[["c"], ["a"]]) for _ in range(2)
+        discover(mixed, method, seed=1, steps=3, threshold=0, prune=False, tiers=[["c"], ["a"]])
+        for _ in range(2)
     )
     assert first == second
     assert first.directed
@@ -46,11 +52,17 @@ def test_each_gives_the_same_dag_for_a_seed_however_untrained(chain, method):
 
 
 @pytest.mark.parametrize(
-    ("module", "learner", "weights"), [(dag_wgan, dag_wgan.Autoencoder, "edges"), (dagaf, dagaf.NodeNetworks, "first")]
+    ("module", "learner", "weights"),
+    [(dag_wgan, dag_wgan.Autoencoder, "edges"), (dagaf, dagaf.NodeNetworks, "first")],
 )
 def test_the_critics_gradient_reaches_the_graph(chain, module, learner, weights):
     synthesizer, options = Synthesizer(), module.Options(device="cpu")
-    nodes = Nodes.of(synthesizer.problem(chain, synthesizer.describe(chain)), options, {}, np.random.default_rng(0))
+    nodes = Nodes.of(
+        synthesizer.problem(chain, synthesizer.describe(chain)),
+        options,
+        {},
+        np.random.default_rng(0),
+    )
     model = learner(nodes, options)
     _, (_, fake) = model.losses(getattr(model, "data", nodes.data)[:100], generate=True)
     Critic(model.features, 0.5, nodes.rng).generator_loss(fake).backward()
@@ -71,7 +83,9 @@ def test_dagaf_models_find_a_dependence(model):
     rng = np.random.default_rng(3)
     x = rng.laplace(size=800)
     frame = pd.DataFrame({"x": x, "y": x + rng.laplace(size=800), "z": rng.laplace(size=800)})
-    assert [set(pair) for pair in discover(frame, "dagaf", model=model, steps=100).directed] == [{"x", "y"}]
+    assert [set(pair) for pair in discover(frame, "dagaf", model=model, steps=100).directed] == [
+        {"x", "y"}
+    ]
 
 
 def test_training_resumes_from_its_checkpoint(chain, tmp_path, monkeypatch):
@@ -108,11 +122,15 @@ def test_projection_keeps_a_dag_and_breaks_a_cycle():
     path = np.diag([1.0, -2, 0.5], 1)
     np.testing.assert_array_equal(project(path, 0.3), path)
     path[3, 2] = 0.4
-    assert nx.is_directed_acyclic_graph(nx.from_numpy_array(project(path, 0.3), create_using=nx.DiGraph))
+    assert nx.is_directed_acyclic_graph(
+        nx.from_numpy_array(project(path, 0.3), create_using=nx.DiGraph)
+    )
 
 
 def test_its_graph_feeds_its_engine_without_replaying_rows(chain):
-    model = Synthesizer(discovery="dagaf", discovery_options={"steps": 100}, strategy="dag", engine="dagaf").fit(chain)
+    model = Synthesizer(
+        discovery="dagaf", discovery_options={"steps": 100}, strategy="dag", engine="dagaf"
+    ).fit(chain)
     fake = model.sample(2_000)
     np.testing.assert_allclose(fake.std(), chain.std(), rtol=0.1)
     assert fake["a"].corr(fake["b"]) == pytest.approx(chain["a"].corr(chain["b"]), abs=0.08)

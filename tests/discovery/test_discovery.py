@@ -31,11 +31,21 @@ def test_a_collider_is_oriented_and_a_lone_linear_edge_is_not(linear, method):
 @pytest.mark.parametrize("method", ["auto", "pc"])
 def test_constant_duplicate_and_incomplete_columns_do_not_mislead(linear, method):
     rng = np.random.default_rng(1)
-    extra = {"same": 1, "copy": linear["a"], "near": linear["d"] + rng.normal(0, 1e-3, 1_000), "id": range(1_000)}
+    extra = {
+        "same": 1,
+        "copy": linear["a"],
+        "near": linear["d"] + rng.normal(0, 1e-3, 1_000),
+        "id": range(1_000),
+    }
     graph = discover(
-        linear.assign(**extra, gaps=np.where(rng.random(1_000) < 0.3, np.nan, rng.normal(size=1_000))), method
+        linear.assign(
+            **extra, gaps=np.where(rng.random(1_000) < 0.3, np.nan, rng.normal(size=1_000))
+        ),
+        method,
     )
-    assert {frozenset(pair) for pair in [("a", "c"), ("b", "c"), ("a", "copy"), ("d", "near")]} <= skeleton(graph)
+    assert {
+        frozenset(pair) for pair in [("a", "c"), ("b", "c"), ("a", "copy"), ("d", "near")]
+    } <= skeleton(graph)
     assert skeleton(graph) & {frozenset("cd"), frozenset(["c", "near"])}
     assert not {"same", "id"} & set().union(*skeleton(graph))
 
@@ -76,7 +86,9 @@ def test_background_knowledge(linear, method):
 def test_hybrid_test_sees_what_fisher_z_cannot():
     rng = np.random.default_rng(3)
     x = rng.normal(size=200)
-    frame = pd.DataFrame({"x": x, "square": x**2 + rng.normal(0, 0.5, 200), "label": rng.choice(["u", "v"], 200)})
+    frame = pd.DataFrame(
+        {"x": x, "square": x**2 + rng.normal(0, 0.5, 200), "label": rng.choice(["u", "v"], 200)}
+    )
     frame["echo"] = frame["label"].where(rng.random(200) < 0.7, rng.choice(["u", "v"], 200))
     assert {frozenset(["x", "square"]), frozenset(["label", "echo"])} <= skeleton(
         discover(frame, "pc", test="hybrid", permutations=99)
@@ -93,7 +105,10 @@ def test_conditional_mutual_information():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"method": "best"}, "Choose from: auto, pc"), ({"method": "pc", "alfa": 1}, 'Did you mean "alpha"')],
+    [
+        ({"method": "best"}, "Choose from: auto, pc"),
+        ({"method": "pc", "alfa": 1}, 'Did you mean "alpha"'),
+    ],
 )
 def test_unknown_names(linear, options, message):
     with pytest.raises(InputError, match=message):

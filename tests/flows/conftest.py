@@ -37,7 +37,12 @@ def cli(prefect_home, tmp_path):
     def run(*args, **variables):
         command = [BIN / "causynth", *map(str, args)]
         return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | variables, timeout=300
+            command,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            env=os.environ | variables,
+            timeout=300,
         )
 
     return run

@@ -57,11 +57,27 @@ def test_the_library_prints_no_secret():
 
 
 def test_no_form_and_no_partial_job_loses_a_setting(tmp_path):
-    stored = {"input": "t.csv", "out": "out", "min_people": 11, "treatment": "a", "randomized": True}
+    stored = {
+        "input": "t.csv",
+        "out": "out",
+        "min_people": 11,
+        "treatment": "a",
+        "randomized": True,
+    }
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(stored | {"gate": {"sensitive": ["b"]}}))
     partial = Job(input="u.csv", out="elsewhere", gate={"refits": 2})
-    job = job_of_run(Job, partial, f"{tmp_path}/job.yaml\n", out=" there\n", treatment="", randomized=False, rows=0)
-    assert job == Job(**stored | {"input": "u.csv", "out": "there"}, gate={"sensitive": ["b"], "refits": 2})
+    job = job_of_run(
+        Job,
+        partial,
+        f"{tmp_path}/job.yaml\n",
+        out=" there\n",
+        treatment="",
+        randomized=False,
+        rows=0,
+    )
+    assert job == Job(
+        **stored | {"input": "u.csv", "out": "there"}, gate={"sensitive": ["b"], "refits": 2}
+    )
 
 
 def test_a_callers_job_comes_before_what_the_deployment_sets(monkeypatch):
@@ -80,4 +96,8 @@ def test_a_run_without_a_job_says_what_it_needs():
 
 @pytest.mark.parametrize("flow", [synthesize, study])
 def test_forms_are_flat(flow):
-    assert {each["type"] for each in flow.parameters.properties.values()} <= {"string", "integer", "boolean"}
+    assert {each["type"] for each in flow.parameters.properties.values()} <= {
+        "string",
+        "integer",
+        "boolean",
+    }

@@ -18,7 +18,9 @@ from causynth_tasks.pruning import prune
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
 
-EVERYONE = simulate_trial(500, np.random.default_rng(0))[["patient_id", "age", "sex", "bmi", "sbp_baseline"]]
+EVERYONE = simulate_trial(500, np.random.default_rng(0))[
+    ["patient_id", "age", "sex", "bmi", "sbp_baseline"]
+]
 
 
 @pytest.fixture
@@ -43,14 +45,24 @@ def test_the_last_release_stands_until_enough_people_have_changed(run, cli, tmp_
     EVERYONE[1:400].to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(QUICK))
     done = cli("run", "t.csv", "--out", "out", "--config", "job.yaml")
-    assert (done.returncode, "Kept the last release" in done.stdout, "Fewer than 20" in done.stdout) == (0, True, True)
+    assert (
+        done.returncode,
+        "Kept the last release" in done.stdout,
+        "Fewer than 20" in done.stdout,
+    ) == (0, True, True)
 
     assert run(EVERYONE[:419]).kept
     second = run(EVERYONE[:420])
-    assert (second.kept, real_rows(second), latest(tmp_path / "out").endswith(second.run)) == (False, 420, True)
+    assert (second.kept, real_rows(second), latest(tmp_path / "out").endswith(second.run)) == (
+        False,
+        420,
+        True,
+    )
 
     assert prune(str(tmp_path / "out"), keep_days=-1) == [first.private]
-    assert run(EVERYONE[:399]).run == second.run  # Far enough from the last release, but not from the first.
+    assert (
+        run(EVERYONE[:399]).run == second.run
+    )  # Far enough from the last release, but not from the first.
 
 
 def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
@@ -75,20 +87,27 @@ def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp
     shutil.copytree(stored / "store", tmp_path / "out")
     old = Path(latest(tmp_path / "out"))
     assert cli("sample", "out", "--out", "again.parquet").returncode == 0
-    pd.testing.assert_frame_equal(*map(pd.read_parquet, (tmp_path / "again.parquet", old / "synthetic.parquet")))
+    pd.testing.assert_frame_equal(
+        *map(pd.read_parquet, (tmp_path / "again.parquet", old / "synthetic.parquet"))
+    )
 
     shutil.copy(stored / "job.yaml", tmp_path)
     pd.read_csv(stored / "trial.csv")[1:].to_csv(tmp_path / "trial.csv", index=False)
     remade = synthesize(read_job(tmp_path / "job.yaml"))
     assert (remade.kept, real_rows(remade), old.name in remade.note) == (False, 300, True)
     assert f"Since the release {old.name}" in Path(remade.report).read_text()
-    assert prune(str(tmp_path / "out"), keep_days=-1) == [str(tmp_path / "out" / "private" / old.name)]
+    assert prune(str(tmp_path / "out"), keep_days=-1) == [
+        str(tmp_path / "out" / "private" / old.name)
+    ]
 
 
 def test_a_release_without_a_column_does_not_excuse_a_change_in_it(run):
     run(EVERYONE[:400].drop(columns="bmi"))
     with_column = run(EVERYONE[:400])
-    assert run(EVERYONE[:400].assign(bmi=EVERYONE["bmi"].mask(EVERYONE.index == 0, 30))).run == with_column.run
+    assert (
+        run(EVERYONE[:400].assign(bmi=EVERYONE["bmi"].mask(EVERYONE.index == 0, 30))).run
+        == with_column.run
+    )
 
 
 def test_a_missing_mark_can_be_taken_back(run):

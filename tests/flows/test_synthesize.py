@@ -18,10 +18,10 @@ from prefect.client.orchestration import get_client
 from support import QUICK, ROOT, TRIAL, latest, wait_for
 
 from causynth import InputError, Synthesizer, read_graph, read_table
+from causynth.data.people import People
 from causynth.errors import CausynthError, HeldError
+from causynth.profiling.people.identities import Identities
 from causynth.studies.trial import TRUE_EFFECT, simulate_trial
-from causynth.table.identities import Identities
-from causynth.table.people import People
 from causynth_flows import Job, discover_graph, synthesize
 from causynth_flows.job import read_job
 from causynth_tasks.pruning import prune
@@ -41,7 +41,10 @@ def texts_under(folder):
     """Every file as text: tables as CSV, and a page with its images unpacked."""
     for path in filter(Path.is_file, Path(folder).rglob("*")):
         text = pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text()
-        yield text + "".join(base64.b64decode(image).decode() for image in re.findall(r'svg\+xml;base64,([^"]+)', text))
+        yield text + "".join(
+            base64.b64decode(image).decode()
+            for image in re.findall(r'svg\+xml;base64,([^"]+)', text)
+        )
 
 
 def test_run_publishes_a_checked_table(cli, trial, tmp_path):
@@ -85,22 +88,43 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     assert not set(fake["patient_id"]) & set(real["patient_id"])
     assert fake.merge(real, on=list(real.columns[1:])).empty
 
-    manifest, private = (release / "manifest.json").read_text(), tmp_path / "out" / "private" / release.name
+    manifest, private = (
+        (release / "manifest.json").read_text(),
+        tmp_path / "out" / "private" / release.name,
+    )
     full = json.loads((private / "manifest.json").read_text())
     assert full["settings"]["seed"] == 918273
     assert not any(secret in manifest for secret in ("918273", full["input_sha256"], "trial.csv"))
-    assert json.loads(manifest)["effects"][0]["synthetic"]["value"] == pytest.approx(TRUE_EFFECT, abs=1.5)
+    assert json.loads(manifest)["effects"][0]["synthetic"]["value"] == pytest.approx(
+        TRUE_EFFECT, abs=1.5
+    )
     assert any(edge.stability for edge in read_graph(release / "graph.csv").edges)
     pd.testing.assert_frame_equal(Synthesizer.load(private / "model").sample(400), fake)
     assert {"causynth-summary", "causynth-graph"} <= {
         each.key for each in get_client(sync_client=True).read_artifacts()
     }
 
-    done = cli("sample", "out", "--rows", 50, "--do", "treated=1", "--given", "age=60..", "--out", "more.csv")
+    done = cli(
+        "sample",
+        "out",
+        "--rows",
+        50,
+        "--do",
+        "treated=1",
+        "--given",
+        "age=60..",
+        "--out",
+        "more.csv",
+    )
     more = pd.read_csv(tmp_path / "more.csv")
     assert (len(more), set(more["treated"]), more["age"].min() >= 60) == (50, {1}, True)
     assert cli("sample", release, "--out", release / "more.csv").returncode == 2
-    assert cli("sample", "out", "--given", "age=60", "--given", "age=61", "--out", "more.csv").returncode == 0
+    assert (
+        cli(
+            "sample", "out", "--given", "age=60", "--given", "age=61", "--out", "more.csv"
+        ).returncode
+        == 0
+    )
     assert set(pd.read_csv(tmp_path / "more.csv")["age"]) == {60, 61}
     assert "must end in" in cli("sample", "out", "--out", "more.xlsx").stderr
     assert "is an input" in cli("sample", "out", "--out", "trial.csv").stderr
@@ -111,16 +135,32 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     [
         ({}, ["absent.csv"], "absent.csv: no such file"),
         ({"empty.csv": ""}, ["empty.csv"], "empty.csv is empty"),
-        ({"g.csv": "source,target\nage,bmi\nbmi,age\n"}, ["trial.csv", "--graph", "g.csv"], "cycle: age -> bmi -> age"),
+        (
+            {"g.csv": "source,target\nage,bmi\nbmi,age\n"},
+            ["trial.csv", "--graph", "g.csv"],
+            "cycle: age -> bmi -> age",
+        ),
         (
             {"g.csv": "source,target\nagee,bmi\n"},
             ["trial.csv", "--graph", "g.csv"],
             'line 2: no column "agee" in the table. Did you mean "age"?',
         ),
-        ({"j.yaml": "rowz: 5"}, ["trial.csv", "--config", "j.yaml"], 'unknown setting "rowz". Did you mean "rows"?'),
-        ({"j.yaml": "sensitive: [age]"}, ["trial.csv", "--config", "j.yaml"], 'It belongs under "gate".'),
+        (
+            {"j.yaml": "rowz: 5"},
+            ["trial.csv", "--config", "j.yaml"],
+            'unknown setting "rowz". Did you mean "rows"?',
+        ),
+        (
+            {"j.yaml": "sensitive: [age]"},
+            ["trial.csv", "--config", "j.yaml"],
+            'It belongs under "gate".',
+        ),
         ({"j.yaml": "rows: 5"}, ["j.yaml"], "Give it as --config."),
-        ({}, ["trial.csv", "--treatment", "treated", "--covariate", "age,sex"], "Name each column on its own."),
+        (
+            {},
+            ["trial.csv", "--treatment", "treated", "--covariate", "age,sex"],
+            "Name each column on its own.",
+        ),
         ({}, ["postgresql://me:hunter2@127.0.0.1/db"], "holds a password"),
     ],
 )
@@ -137,18 +177,31 @@ def test_bad_input_exits_with_one_message(cli, trial, tmp_path, files, args, mes
 
 def test_no_command_overwrites_the_real_table(cli, trial):
     before = Path(trial).read_bytes()
-    assert cli("discover", trial, "--out", "./trial.csv").returncode == cli("demo", "--out", ".").returncode == 2
+    assert (
+        cli("discover", trial, "--out", "./trial.csv").returncode
+        == cli("demo", "--out", ".").returncode
+        == 2
+    )
     assert Path(trial).read_bytes() == before
 
 
 def test_users_suite_judges_both_tables(trial, tmp_path):
     def run(kind, **kwargs):
-        (tmp_path / "suite.json").write_text(json.dumps({"expectations": [{"type": kind, "kwargs": kwargs}]}))
+        (tmp_path / "suite.json").write_text(
+            json.dumps({"expectations": [{"type": kind, "kwargs": kwargs}]})
+        )
         return synthesize(
-            Job(input=trial, out=str(tmp_path / "out"), expectations=str(tmp_path / "suite.json"), **QUICK)
+            Job(
+                input=trial,
+                out=str(tmp_path / "out"),
+                expectations=str(tmp_path / "suite.json"),
+                **QUICK,
+            )
         )
 
-    with pytest.raises(InputError, match=r'fails expect_column_values_to_be_between on "age". Correct'):
+    with pytest.raises(
+        InputError, match=r'fails expect_column_values_to_be_between on "age". Correct'
+    ):
         run("expect_column_values_to_be_between", column="age", max_value=40)
     assert not list((tmp_path / "out").rglob("real.parquet"))
     with pytest.raises(HeldError, match=r"Valid table \(fail\)"):
@@ -166,7 +219,12 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, b
     passed = cli("run", "t.csv", "--out", "out", "--config", write_job(tmp_path, **QUICK))
     release = latest(tmp_path / "out")
     held = cli(
-        "run", "t.csv", "--out", "out", "--config", write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501})
+        "run",
+        "t.csv",
+        "--out",
+        "out",
+        "--config",
+        write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501}),
     )
     monkeypatch.setattr(Synthesizer, "fit", lambda self, df, *stages: df["name"].astype(float))
     with pytest.raises(CausynthError, match='"train" failed with ValueError') as crash:
@@ -179,7 +237,15 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, b
 
     def database():
         with sqlite3.connect(f"file:{prefect_home}/prefect.db?mode=ro", uri=True) as connection:
-            tables = ("flow_run", "flow_run_state", "task_run", "task_run_state", "log", "artifact", "events")
+            tables = (
+                "flow_run",
+                "flow_run_state",
+                "task_run",
+                "task_run_state",
+                "log",
+                "artifact",
+                "events",
+            )
             return str([connection.execute(f"select * from {name}").fetchall() for name in tables])
 
     wait_for(lambda: "Encountered exception during execution: CausynthError" in database())
@@ -232,10 +298,16 @@ def test_causal_questions_in_a_job(trial, tmp_path):
 
 
 def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
-    pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)}).to_parquet(tmp_path / "t.parquet")
+    pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)}).to_parquet(
+        tmp_path / "t.parquet"
+    )
     jobs = [
         Job(
-            input=str(tmp_path / "t.parquet"), out=str(tmp_path / str(n)), rows=250_000, compute={"workers": n}, **QUICK
+            input=str(tmp_path / "t.parquet"),
+            out=str(tmp_path / str(n)),
+            rows=250_000,
+            compute={"workers": n},
+            **QUICK,
         )
         for n in (1, 3)
     ]
@@ -271,7 +343,9 @@ def test_database_password_comes_from_a_block(trial, tmp_path, monkeypatch):
         pd.read_csv(trial).to_sql("trial", connection, index=False)
     seen, create = [], sqlalchemy.create_engine
     monkeypatch.setattr(
-        sqlalchemy, "create_engine", lambda url: seen.append(url.password) or create(f"sqlite:///{tmp_path}/db")
+        sqlalchemy,
+        "create_engine",
+        lambda url: seen.append(url.password) or create(f"sqlite:///{tmp_path}/db"),
     )
     Secret(value="hunter2").save("warehouse", overwrite=True, _sync=True)
     job = Job(
@@ -295,7 +369,10 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
     assert (settings["kinds"]["patient_id"], settings["kinds"]["bmi"]) == ("id", "decimal")
     assert '#   "sex": "female", "male"\n' in (tmp_path / "jobs" / "trial.yaml").read_text()
     real = read_table(trial)
-    assert Synthesizer(kinds=settings["kinds"]).describe(real).model_dump() == Synthesizer().describe(real).model_dump()
+    assert (
+        Synthesizer(kinds=settings["kinds"]).describe(real).model_dump()
+        == Synthesizer().describe(real).model_dump()
+    )
     assert cli("init", "trial.csv", "--job", "jobs/trial.yaml").returncode == 2
     assert "sbp_baseline" in cli("discover", "--config", "jobs/trial.yaml").stdout
 
@@ -303,8 +380,15 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
 def test_check_scores_another_tools_table(cli, tmp_path):
     for seed, name in enumerate(("real", "holdout", "fresh")):
         table = simulate_trial(500, np.random.default_rng(seed))
-        table.assign(patient_id=table["patient_id"] + 1_000 * seed).to_csv(tmp_path / f"{name}.csv", index=False)
-    assert cli("check", "real.csv", "fresh.csv", "--holdout", "holdout.csv", "--report", "r.html").returncode == 0
+        table.assign(patient_id=table["patient_id"] + 1_000 * seed).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    assert (
+        cli(
+            "check", "real.csv", "fresh.csv", "--holdout", "holdout.csv", "--report", "r.html"
+        ).returncode
+        == 0
+    )
     assert "<h1>Passed</h1>" in (tmp_path / "r.html").read_text()
     copied = cli("check", "real.csv", "real.csv")
     assert copied.returncode == 3
@@ -328,14 +412,19 @@ def test_no_identity_leaves_a_table_without_an_id(cli, tmp_path):
     release = Path(latest(tmp_path / "out"))
     assert leaked(real, pd.read_parquet(release / "synthetic.parquet"), headers) == []
     public = "".join([*texts_under(release), done.stdout])
-    assert not [value for kind in identifiers[:4] for value in real[headers[kind]].unique() if value in public]
+    assert not [
+        value
+        for kind in identifiers[:4]
+        for value in real[headers[kind]].unique()
+        if value in public
+    ]
     private = (tmp_path / "out" / "private" / release.name / "report.html").read_text()
     assert {"asthma", "gout", "lupus", "other"} <= set(re.findall(r'class="label">(\w+)<', private))
     assert 'class="label">' not in public
 
 
 def test_the_gate_holds_what_broken_inference_lets_through(tmp_path, monkeypatch):
-    monkeypatch.setattr("causynth.table.schema.find_identities", lambda *_: Identities(People(), {}))
+    monkeypatch.setattr("causynth.data.schema.find_identities", lambda *_: Identities(People(), {}))
     real, headers = planted_table(np.random.default_rng(0), ["name", "phone"], "forty", people=30)
     real.to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(HeldError, match=rf'Identifying values \(fail\).*"{headers["name"]}"'):
@@ -352,7 +441,10 @@ def test_either_answer_to_the_question_works(cli, tmp_path):
     as_people, as_groups = re.findall(r"`(.*?)`", asked.stderr)
     write_job(tmp_path, **QUICK, **yaml.safe_load(as_people))
     assert cli("run", "t.csv", "--out", "out", "--config", "job.yaml").returncode == 0
-    assert leaked(real, pd.read_parquet(f"{latest(tmp_path / 'out')}/synthetic.parquet"), headers) == []
+    assert (
+        leaked(real, pd.read_parquet(f"{latest(tmp_path / 'out')}/synthetic.parquet"), headers)
+        == []
+    )
 
     assert "do not tell" in cli("init", "t.csv", "--job", "new.yaml").stdout
     template, name = (tmp_path / "new.yaml").read_text(), headers["name"]
@@ -365,7 +457,10 @@ def test_either_answer_to_the_question_works(cli, tmp_path):
     with pytest.raises(InputError, match="do not tell"):
         described(template)
     assert described(template.replace(f"# {as_people}", as_people)).named[name].is_replaced
-    assert real[name][0] in described(template.replace(f'# "{name}": category', f'"{name}": category')).labels[name]
+    assert (
+        real[name][0]
+        in described(template.replace(f'# "{name}": category', f'"{name}": category')).labels[name]
+    )
     assert yaml.safe_load(as_groups) == {"kinds": {name: "category"}}
 
 
@@ -376,10 +471,25 @@ def test_a_release_under_a_condition_is_rehearsed_under_it(trial, tmp_path):
 
 
 def test_an_etls_own_dask_client_gets_no_work(trial, tmp_path):
-    quiet = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    quiet = {
+        "processes": False,
+        "n_workers": 1,
+        "dashboard_address": "127.0.0.1:0",
+        "protocol": "tcp://",
+    }
     with LocalCluster(**quiet) as named, LocalCluster(**quiet) as etls, Client(etls) as client:
-        synthesize(Job(input=trial, out=str(tmp_path), compute={"dask_address": named.scheduler_address}, **QUICK))
+        synthesize(
+            Job(
+                input=trial,
+                out=str(tmp_path),
+                compute={"dask_address": named.scheduler_address},
+                **QUICK,
+            )
+        )
         synthesize(Job(input=trial, out=str(tmp_path), **QUICK))
-        assert (bool(named.scheduler.task_prefixes), bool(etls.scheduler.task_prefixes)) == (True, False)
+        assert (bool(named.scheduler.task_prefixes), bool(etls.scheduler.task_prefixes)) == (
+            True,
+            False,
+        )
         assert default_client() is client
         assert client.submit(abs, -1).result() == 1

@@ -15,7 +15,8 @@ COLLIDER = CausalGraph.from_edges([("X3", "X2"), ("X2", "X1"), ("X0", "X1")])
 
 def marks(graph):
     return {
-        (edge.pair if edge.directed else frozenset(edge.pair), edge.declared, edge.stability) for edge in graph.edges
+        (edge.pair if edge.directed else frozenset(edge.pair), edge.declared, edge.stability)
+        for edge in graph.edges
     }
 
 
@@ -80,13 +81,18 @@ def test_cpdag_is_what_all_equivalent_dags_share(seed):
         CausalGraph.from_edges(sorted(pair, key=order.index) for pair in pairs)
         for order in itertools.permutations(range(5))
     )
-    colliders = lambda graph: {(frozenset((a, b)), c) for a, c, b in nx.dag.v_structures(graph.arrows())}  # noqa: E731
+
+    def colliders(graph):
+        return {(frozenset((a, b)), c) for a, c, b in nx.dag.v_structures(graph.arrows())}
+
     equivalent = [each.directed for each in turned if colliders(each) == colliders(dag)]
     assert v_structure_edges(dag) <= cpdag(dag).directed == frozenset.intersection(*equivalent)
 
 
 def test_recovery_by_hand():
-    found = CausalGraph.from_edges([("X0", "X1"), ("X1", "X2"), ("X0", "X3")], undirected=[("X2", "X3")])
+    found = CausalGraph.from_edges(
+        [("X0", "X1"), ("X1", "X2"), ("X0", "X3")], undirected=[("X2", "X3")]
+    )
     assert dict(recovery(found, COLLIDER)) == pytest.approx(
         {
             "shd": 3,

@@ -40,7 +40,10 @@ def visits():
     rng = np.random.default_rng(0)
     table = simulate_trial(240, rng)[["age", "sex", "treated", "sbp_12_weeks"]]
     start = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, 240), "D")
-    costs = {"drugs": np.where(rng.random(240) < 0.3, 0, rng.gamma(2, 40, 240).round(2)), "care": rng.poisson(300, 240)}
+    costs = {
+        "drugs": np.where(rng.random(240) < 0.3, 0, rng.gamma(2, 40, 240).round(2)),
+        "care": rng.poisson(300, 240),
+    }
     return table.assign(
         patient_id=np.arange(240) // 2,
         note=[f"note {i}, unsigned" for i in range(240)],
@@ -65,7 +68,9 @@ if __name__ == "__main__":
             model.sample(30, seed=1).to_parquet(target / engine / "sample.parquet")
         simulate_trial(300, np.random.default_rng(0)).to_csv("trial.csv", index=False)
         Path("job.yaml").write_text(JOB)
-        subprocess.run([Path(sys.executable).with_name("causynth"), "run", "--config", "job.yaml"], check=True)
+        subprocess.run(
+            [Path(sys.executable).with_name("causynth"), "run", "--config", "job.yaml"], check=True
+        )
         shutil.copytree("out", target / "store", dirs_exist_ok=True)
         for name in ("trial.csv", "job.yaml"):
             shutil.copy(name, target)

@@ -24,7 +24,8 @@ def results_of(**settings):
 
 
 @pytest.mark.parametrize(
-    ("name", "effect"), [("collider", 4.9837), ("csuite_large_backdoor", -0.5931), ("csuite_nonlin_simpson", 1.9570)]
+    ("name", "effect"),
+    [("collider", 4.9837), ("csuite_large_backdoor", -0.5931), ("csuite_nonlin_simpson", 1.9570)],
 )
 def test_trials_are_split_as_the_authors_split_them(shared, name, effect):
     data = load_dataset(name, str(shared / "synthesis"), True)
@@ -53,15 +54,24 @@ def test_comparisons_are_paired_and_corrected():
     ]
     table = compare(pd.DataFrame(rows), "old", ["cmd"]).set_index("dataset")
     assert table["significant"].to_dict() == {"better": True, "same": False}
-    assert table.loc["better", ["gain", "p", "p_holm"]].tolist() == pytest.approx([0.065, 2 / 2**12, 4 / 2**12])
+    assert table.loc["better", ["gain", "p", "p_holm"]].tolist() == pytest.approx(
+        [0.065, 2 / 2**12, 4 / 2**12]
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "first"),
-    [("quality", "medians"), ("effects", "medians"), ("order", "ranges"), ("spurious", "correlations")],
+    [
+        ("quality", "medians"),
+        ("effects", "medians"),
+        ("order", "ranges"),
+        ("spurious", "correlations"),
+    ],
 )
 def test_the_papers_studies(name, first):
-    tables = summarize(name, results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2))
+    tables = summarize(
+        name, results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2)
+    )
     assert next(iter(tables)) == first
     assert np.isfinite(tables["comparisons"]["gain"]).all()
     assert "data:image/svg" in render_study(name, tables)
@@ -70,8 +80,15 @@ def test_the_papers_studies(name, first):
 def test_a_users_table(tmp_path):
     simulate_collider(300, 0.5, np.random.default_rng(0)).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "g.csv").write_text("source,target\nX3,X2\nX2,X1\nX0,X1\n")
-    settings = {"table": str(tmp_path / "t.csv"), "graph": str(tmp_path / "g.csv"), "sizes": [100], "repetitions": 1}
-    results = results_of(name="quality", methods=["dag", "auto"], engines=["smooth", "boosted"], **settings)
+    settings = {
+        "table": str(tmp_path / "t.csv"),
+        "graph": str(tmp_path / "g.csv"),
+        "sizes": [100],
+        "repetitions": 1,
+    }
+    results = results_of(
+        name="quality", methods=["dag", "auto"], engines=["smooth", "boosted"], **settings
+    )
     assert len(results) == 4
     assert results[results["engine"] == "smooth"]["cmd"].max() < 0.8
 
@@ -93,7 +110,8 @@ def test_the_discovery_study_shows_what_scales_give_away():
 def test_downloads_are_cached(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "csuite_weak_arrows.zip", "w") as archive:
         archive.writestr(
-            "set/variables.json", json.dumps({"variables": [{"name": n, "type": "continuous"} for n in "ab"]})
+            "set/variables.json",
+            json.dumps({"variables": [{"name": n, "type": "continuous"} for n in "ab"]}),
         )
         for name, text in {"adj_matrix": "0,1\n0,0\n", "train": "1,2\n", "test": "3,4\n"}.items():
             archive.writestr(f"set/{name}.csv", text)

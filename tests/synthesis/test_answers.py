@@ -16,7 +16,9 @@ COVARIATES = ["severity", "diabetes", "region"]
 @pytest.fixture(params=["smooth", "boosted"])
 def fit(request):
     def fit(frame, covariates=COVARIATES, **settings):
-        model = Synthesizer(engine=request.param, treatment="t", outcome="y", covariates=covariates, **settings)
+        model = Synthesizer(
+            engine=request.param, treatment="t", outcome="y", covariates=covariates, **settings
+        )
         return model.fit(frame)
 
     return fit
@@ -31,35 +33,57 @@ def rng():
 def people(rng):
     """The ill are treated more often."""
     frame = pd.DataFrame(
-        {"severity": rng.normal(size=N), "diabetes": rng.binomial(1, 0.2, N), "region": rng.choice(list("abcd"), N)}
+        {
+            "severity": rng.normal(size=N),
+            "diabetes": rng.binomial(1, 0.2, N),
+            "region": rng.choice(list("abcd"), N),
+        }
     )
     return frame.assign(t=rng.binomial(1, expit(2 * frame["severity"] + frame["diabetes"])))
 
 
 def effect(model, high=1, low=0):
-    return model.sample(10_000, do={"t": high})["y"].mean() - model.sample(10_000, do={"t": low})["y"].mean()
+    return (
+        model.sample(10_000, do={"t": high})["y"].mean()
+        - model.sample(10_000, do={"t": low})["y"].mean()
+    )
 
 
-@pytest.mark.parametrize("spell", [lambda codes: codes + 101, lambda codes: [f"H{code}" for code in codes]])
+@pytest.mark.parametrize(
+    "spell", [lambda codes: codes + 101, lambda codes: [f"H{code}" for code in codes]]
+)
 def test_a_confounder_with_many_levels(fit, people, rng, spell):
     codes, quality = rng.integers(100, size=N), rng.normal(size=100)
     people["grp"], people["t"] = spell(codes), rng.binomial(1, expit(1.5 * quality[codes]))
-    people["y"] = 2 * quality[codes] + 3 * people["severity"] - 2 * people["t"] + rng.normal(0, 6, N)
+    people["y"] = (
+        2 * quality[codes] + 3 * people["severity"] - 2 * people["t"] + rng.normal(0, 6, N)
+    )
     real = smf.ols("y ~ t + C(grp) + severity", people).fit()
-    assert effect(fit(people, [*COVARIATES, "grp"])) == pytest.approx(real.params["t"], abs=real.bse["t"] / 2)
+    assert effect(fit(people, [*COVARIATES, "grp"])) == pytest.approx(
+        real.params["t"], abs=real.bse["t"] / 2
+    )
 
 
 def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
     clinic, beds = rng.integers(40, size=N), rng.choice(900, 40, replace=False) + 20
     people["beds"], people["t"] = beds[clinic], clinic % 2
-    people["y"] = rng.normal(0, 0.5, 40)[clinic] - 4 * people["t"] + people["severity"] + rng.normal(size=N)
+    people["y"] = (
+        rng.normal(0, 0.5, 40)[clinic] - 4 * people["t"] + people["severity"] + rng.normal(size=N)
+    )
     assert effect(fit(people, [*COVARIATES, "beds"], randomized=True)) == pytest.approx(-4, abs=0.5)
 
 
 def test_an_effect_that_differs_between_groups(fit, people, rng):
-    people["y"] = 8 * people["severity"] - people["t"] * (2 + 8 * people["diabetes"]) + rng.normal(0, 10, N)
-    real, fake = (smf.ols("y ~ t * diabetes + severity", each).fit() for each in (people, fit(people).sample(10_000)))
-    assert fake.params["t:diabetes"] == pytest.approx(real.params["t:diabetes"], abs=real.bse["t:diabetes"])
+    people["y"] = (
+        8 * people["severity"] - people["t"] * (2 + 8 * people["diabetes"]) + rng.normal(0, 10, N)
+    )
+    real, fake = (
+        smf.ols("y ~ t * diabetes + severity", each).fit()
+        for each in (people, fit(people).sample(10_000))
+    )
+    assert fake.params["t:diabetes"] == pytest.approx(
+        real.params["t:diabetes"], abs=real.bse["t:diabetes"]
+    )
 
 
 def test_a_confounded_dose(fit, people, rng):
@@ -78,7 +102,10 @@ def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
     people["y"] = rng.poisson(np.exp(0.8 + 0.7 * people["severity"] - 0.4 * people["t"]))
     model = fit(people)
     fake = model.sample(10_000)
-    real, synthetic = (smf.glm("y ~ t + severity", each, family=sm.families.Poisson()).fit() for each in (people, fake))
+    real, synthetic = (
+        smf.glm("y ~ t + severity", each, family=sm.families.Poisson()).fit()
+        for each in (people, fake)
+    )
     np.testing.assert_allclose(synthetic.params, real.params, atol=0.035)
     assert synthetic.pearson_chi2 / len(fake) == pytest.approx(1, abs=0.12)
     assert (model.counterfactual(people, do={"t": 0})["y"] >= people["y"]).mean() > 0.97
@@ -87,9 +114,17 @@ def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
 
 
 def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
-    people["y"], people["died"] = rng.normal(size=N), rng.binomial(1, expit(-4.5 + people["severity"]))
-    real, fake = (smf.logit("died ~ severity", each).fit(disp=0) for each in (people, fit(people).sample(20_000)))
-    assert fake.params["severity"] == pytest.approx(real.params["severity"], abs=real.bse["severity"])
+    people["y"], people["died"] = (
+        rng.normal(size=N),
+        rng.binomial(1, expit(-4.5 + people["severity"])),
+    )
+    real, fake = (
+        smf.logit("died ~ severity", each).fit(disp=0)
+        for each in (people, fit(people).sample(20_000))
+    )
+    assert fake.params["severity"] == pytest.approx(
+        real.params["severity"], abs=real.bse["severity"]
+    )
 
 
 def test_a_covariate_that_is_read_as_an_id_is_refused(people, rng):

@@ -39,7 +39,9 @@ def real():
         {
             "patient_id": rng.permutation(N) + 1,
             "name": [f"Zq{i} Plantedson" for i in range(N)],
-            "note": pd.Series([f"seen on ward {i}, stable" for i in range(N)]).where(rng.random(N) < 0.4),
+            "note": pd.Series([f"seen on ward {i}, stable" for i in range(N)]).where(
+                rng.random(N) < 0.4
+            ),
             "postcode": rng.choice(["02139", "00501", "10001"], N),
             "count": pd.Series(rng.poisson(2, N), dtype="Int64").mask(rng.random(N) < 0.2),
             "visits": rng.negative_binomial(1, 0.15, N),
@@ -51,7 +53,9 @@ def real():
             "earnings": np.where(rng.random(N) < 1 / 3, 0, rng.lognormal(9, 1, N).round(2)),
             "age": np.where(rng.random(N) < 0.1, 999, rng.integers(18, 90, N)),
             "start": start,
-            "end": (start + pd.to_timedelta(rng.integers(0, 20, N), "D")).where(rng.random(N) < 0.8),
+            "end": (start + pd.to_timedelta(rng.integers(0, 20, N), "D")).where(
+                rng.random(N) < 0.8
+            ),
             "seen": (start + pd.to_timedelta(rng.integers(0, 86_400, N), "s"))
             .tz_localize("UTC")
             .tz_convert("Asia/Tokyo"),
@@ -170,7 +174,9 @@ def test_seeds(model, fake):
 
 def test_saved_model_gives_the_same_rows(model, tmp_path):
     model.save(tmp_path)
-    pd.testing.assert_frame_equal(Synthesizer.load(tmp_path).sample(200, seed=3), model.sample(200, seed=3))
+    pd.testing.assert_frame_equal(
+        Synthesizer.load(tmp_path).sample(200, seed=3), model.sample(200, seed=3)
+    )
 
 
 @pytest.mark.parametrize("rows", [0, 1])
@@ -187,8 +193,14 @@ def test_fit_is_reproducible(make, real):
 def test_draws_follow_the_parents(make):
     rng = np.random.default_rng(1)
     x = rng.normal(size=N)
-    frame = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(0, 0.5, N), "high": x + rng.normal(0, 0.5, N) > 0})
-    fake = make(graph=CausalGraph.from_edges([("x", "y"), ("x", "high")]), strategy="dag").fit(frame).sample(2_000)
+    frame = pd.DataFrame(
+        {"x": x, "y": 2 * x + rng.normal(0, 0.5, N), "high": x + rng.normal(0, 0.5, N) > 0}
+    )
+    fake = (
+        make(graph=CausalGraph.from_edges([("x", "y"), ("x", "high")]), strategy="dag")
+        .fit(frame)
+        .sample(2_000)
+    )
     assert fake["x"].corr(fake["y"]) > 0.85
     assert fake["x"].corr(fake["high"]) > 0.5
     np.testing.assert_allclose(fake.std(), frame.std(), rtol=0.2)
@@ -197,7 +209,9 @@ def test_draws_follow_the_parents(make):
 def test_rare_event_and_many_codes(make):
     rng = np.random.default_rng(2)
     codes = np.r_[np.arange(3_000), rng.zipf(1.3, 2_000) % 3_000]
-    frame = pd.DataFrame({"event": rng.random(5_000) < 0.01, "code": [f"C{code}" for code in rng.permutation(codes)]})
+    frame = pd.DataFrame(
+        {"event": rng.random(5_000) < 0.01, "code": [f"C{code}" for code in rng.permutation(codes)]}
+    )
     fake = make(strategy="sequential").fit(frame).sample(5_000)
     assert fake["event"].mean() == pytest.approx(0.01, abs=0.006)
     counts = frame["code"].value_counts()
@@ -207,24 +221,39 @@ def test_rare_event_and_many_codes(make):
 
 def test_twenty_rows(make):
     rng = np.random.default_rng(3)
-    frame = pd.DataFrame({"x": rng.normal(size=20), "group": ["a", "b"] * 10, "y": rng.normal(5, 1, 20)})
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=20), "group": ["a", "b"] * 10, "y": rng.normal(5, 1, 20)}
+    )
     fake = make().fit(frame).sample(500)
     assert fake["y"].mean() == pytest.approx(frame["y"].mean(), abs=0.5)
     assert fake["x"].nunique() > 490
 
 
 def test_dates_from_a_day_first_file(make, tmp_path):
-    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.random.default_rng(4).integers(0, 365, 200), "D")
-    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "n": range(200)}).to_csv(tmp_path / "t.csv", index=False)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(
+        np.random.default_rng(4).integers(0, 365, 200), "D"
+    )
+    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "n": range(200)}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
     fake = make().fit(read_table(tmp_path / "t.csv")).sample(300)
     assert set(fake["day"].dt.year) == {2024}
 
 
 def test_boxed_types(make):
     rng = np.random.default_rng(5)
-    days = [datetime.date(2020, 1, 1) + datetime.timedelta(int(day)) for day in rng.integers(0, 900, 100)]
+    days = [
+        datetime.date(2020, 1, 1) + datetime.timedelta(int(day))
+        for day in rng.integers(0, 900, 100)
+    ]
     prices = [decimal.Decimal(int(cents)) / 100 for cents in rng.integers(100, 9_999, 100)]
-    frame = pd.DataFrame({"day": days, "price": prices, "spelled": [day.isoformat() for day in rng.permutation(days)]})
+    frame = pd.DataFrame(
+        {
+            "day": days,
+            "price": prices,
+            "spelled": [day.isoformat() for day in rng.permutation(days)],
+        }
+    )
     row = make(strategy="sequential").fit(frame).sample(5).iloc[0]
     assert type(row["day"]) is datetime.date
     assert row["price"].as_tuple().exponent == -2
@@ -234,7 +263,10 @@ def test_boxed_types(make):
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (pd.DataFrame({"x": [1.0] * 19 + [np.inf]}), 'Column "x" holds an infinite value in data row 20'),
+        (
+            pd.DataFrame({"x": [1.0] * 19 + [np.inf]}),
+            'Column "x" holds an infinite value in data row 20',
+        ),
         (pd.DataFrame({"x": [1.0]}), "1 data row"),
         (pd.DataFrame({"x": []}), "0 data row"),
         (pd.DataFrame(np.ones((20, 2)), columns=["x", "x"]), '"x" is repeated'),

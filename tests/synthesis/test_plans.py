@@ -49,7 +49,10 @@ def test_the_papers_three_plans():
 
 def test_a_reversed_order_spreads_a_spurious_correlation_and_the_dag_does_not():
     def correlations(**settings):
-        samples = (Synthesizer(seed=seed, **settings).fit(collider(20, seed)).sample(2_000) for seed in range(20))
+        samples = (
+            Synthesizer(seed=seed, **settings).fit(collider(20, seed)).sample(2_000)
+            for seed in range(20)
+        )
         return np.array([sample["X0"].corr(sample["X2"]) for sample in samples])
 
     assert np.abs(correlations(strategy="dag", graph=COLLIDER)).max() < 0.05
@@ -57,9 +60,17 @@ def test_a_reversed_order_spreads_a_spurious_correlation_and_the_dag_does_not():
 
 
 def test_auto_mends_a_partial_graph_and_keeps_the_users_edges():
-    frame = collider(400, noise=0.3).assign(other=lambda df: df["X0"] + np.random.default_rng(1).normal(size=400))
-    model = Synthesizer(CausalGraph.from_edges([("X3", "X2"), ("X0", "X1"), ("X3", "X0")])).fit(frame)
-    assert {edge.pair for edge in model.graph_.edges if edge.declared} == {("X3", "X2"), ("X0", "X1"), ("X3", "X0")}
+    frame = collider(400, noise=0.3).assign(
+        other=lambda df: df["X0"] + np.random.default_rng(1).normal(size=400)
+    )
+    model = Synthesizer(CausalGraph.from_edges([("X3", "X2"), ("X0", "X1"), ("X3", "X0")])).fit(
+        frame
+    )
+    assert {edge.pair for edge in model.graph_.edges if edge.declared} == {
+        ("X3", "X2"),
+        ("X0", "X1"),
+        ("X3", "X0"),
+    }
     assert {frozenset(e.pair) for e in model.graph_.edges if not e.declared} == {
         frozenset(["X2", "X1"]),
         frozenset(["X0", "other"]),
@@ -68,9 +79,12 @@ def test_auto_mends_a_partial_graph_and_keeps_the_users_edges():
 
 
 def test_declared_edges_of_a_trial_are_never_dropped():
-    frame = pd.DataFrame(np.random.default_rng(2).normal(size=(100, 3)), columns=["y", "c", "d"]).assign(t=[0, 1] * 50)
+    frame = pd.DataFrame(
+        np.random.default_rng(2).normal(size=(100, 3)), columns=["y", "c", "d"]
+    ).assign(t=[0, 1] * 50)
     observed, trial = (
-        dict(steps(frame, treatment="t", outcome="y", covariates=["c"], randomized=r)) for r in (False, True)
+        dict(steps(frame, treatment="t", outcome="y", covariates=["c"], randomized=r))
+        for r in (False, True)
     )
     assert observed["y"] >= {"t", "c"} <= trial["y"]
     assert (observed["t"], trial["t"]) == ({"c"}, set())
@@ -95,7 +109,8 @@ def test_auto_picks_the_engine_by_size_and_kind():
     rng = np.random.default_rng(3)
     labels = pd.DataFrame({"a": rng.choice(["x", "y"], 4_000), "b": rng.choice(["u", "v"], 4_000)})
     engines = [
-        Synthesizer(strategy="sequential").fit(frame).model.engine for frame in (labels[:500], labels, collider(4_000))
+        Synthesizer(strategy="sequential").fit(frame).model.engine
+        for frame in (labels[:500], labels, collider(4_000))
     ]
     assert engines == ["smooth", "boosted", "smooth"]
 
@@ -112,7 +127,11 @@ def test_curves_products_and_varying_noise_are_learned(engine):
 @pytest.mark.parametrize("engine", ["smooth", "boosted"])
 def test_dependence_does_not_fade_along_a_chain(engine):
     chain = pd.DataFrame(np.random.default_rng(5).normal(size=(2_000, 8)).cumsum(axis=1)[:, 1:])
-    fake = Synthesizer(CausalGraph.from_edges([(i, i + 1) for i in range(6)]), "dag", engine).fit(chain).sample(4_000)
+    fake = (
+        Synthesizer(CausalGraph.from_edges([(i, i + 1) for i in range(6)]), "dag", engine)
+        .fit(chain)
+        .sample(4_000)
+    )
     assert fake[0].corr(fake[6]) == pytest.approx(chain[0].corr(chain[6]), abs=0.05)
 
 
@@ -146,7 +165,9 @@ def test_a_marginal_replays_shared_values_and_no_others(seed, rows):
     assert np.mean(drawn == 0.5) == pytest.approx(np.mean(y == 0.5), abs=0.05)
 
 
-@pytest.mark.parametrize("settings", [{"discovery_options": {"alpha": 0.1}}, {"engine_options": {"steps": 5}}])
+@pytest.mark.parametrize(
+    "settings", [{"discovery_options": {"alpha": 0.1}}, {"engine_options": {"steps": 5}}]
+)
 def test_options_that_nothing_would_read_are_refused(settings):
     with pytest.raises(InputError, match='other than "auto"'):
         Synthesizer(**settings)

@@ -31,10 +31,14 @@ def test_a_stored_model(folder, tmp_path, monkeypatch, request):
         (tmp_path / "weights").symlink_to(request.getfixturevalue("tiny_weights"))
     model = Synthesizer.load(folder)
     model.save("again")
-    assert is_within(*(json.loads((each / "model.json").read_text()) for each in (folder, tmp_path / "again")))
+    assert is_within(
+        *(json.loads((each / "model.json").read_text()) for each in (folder, tmp_path / "again"))
+    )
 
     then, now = pd.read_parquet(folder / "sample.parquet"), model.sample(30, seed=1)
-    if folder.name == "tabpfn":  # Its stand-in weights are trained anew, and differ between processors.
+    if (
+        folder.name == "tabpfn"
+    ):  # Its stand-in weights are trained anew, and differ between processors.
         assert (now.dtypes.equals(then.dtypes), len(now)) == (True, 30)
     else:
         pd.testing.assert_frame_equal(now, then)

@@ -7,7 +7,7 @@ import torch
 from tabpfn.model_loading import get_cache_dir
 
 from causynth import CausalGraph, InputError, Synthesizer
-from causynth.synthesis.engines import tabpfn_weights
+from causynth.synthesis.engines.tabpfn import weights as tabpfn_weights
 
 GRAPH = CausalGraph.from_edges([("a", "y"), ("b", "y"), ("y", "high")])
 
@@ -24,15 +24,18 @@ def real():
 def weights(request):
     if request.param == "tiny":
         return request.getfixturevalue("tiny_weights")
-    if not all((get_cache_dir() / source().default_filename).exists() for source in tabpfn_weights.VERSIONS["v2"]):
+    if not all(
+        (get_cache_dir() / source().default_filename).exists()
+        for source in tabpfn_weights.VERSIONS["v2"]
+    ):
         pytest.skip("TabPFN's published v2 weights are not in its cache")
     return "v2"
 
 
 def fit(frame, weights, strategy="dag", graph=GRAPH, **options):
-    return Synthesizer(graph, strategy, "tabpfn", engine_options={"weights": weights, "estimators": 1} | options).fit(
-        frame
-    )
+    return Synthesizer(
+        graph, strategy, "tabpfn", engine_options={"weights": weights, "estimators": 1} | options
+    ).fit(frame)
 
 
 @pytest.mark.parametrize("strategy", ["dag", "cpdag", "sequential"])
@@ -50,14 +53,18 @@ def test_batches_do_not_change_the_rows(real, weights):
 
 def test_a_low_temperature_narrows_the_draws(real, weights):
     cold, plain = (
-        fit(real[["a"]], weights, "sequential", None, temperature=t).sample(400)["a"].std() for t in (0.2, 1)
+        fit(real[["a"]], weights, "sequential", None, temperature=t).sample(400)["a"].std()
+        for t in (0.2, 1)
     )
     assert cold < 0.75 * plain
 
 
 def test_more_classes_and_rows_than_its_context_takes(weights):
     frame = pd.DataFrame(
-        {"x": np.random.default_rng(1).normal(size=1_500), "code": [f"c{i % 25}" for i in range(1_500)]}
+        {
+            "x": np.random.default_rng(1).normal(size=1_500),
+            "code": [f"c{i % 25}" for i in range(1_500)],
+        }
     )
     model = fit(frame, weights, "sequential", None, context_rows=100)
     assert max(len(choice.context.y) for choice in model.model.nodes[1].state.choices) <= 100
@@ -73,7 +80,9 @@ def test_cuda_agrees_with_the_cpu(real, weights):
 def test_without_weights_it_fails_before_any_work(real, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(tabpfn_weights, "get_cache_dir", lambda: tmp_path)
-    with pytest.raises(InputError, match=r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"):
+    with pytest.raises(
+        InputError, match=r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"
+    ):
         Synthesizer(engine="tabpfn").describe(real)
     with pytest.raises(InputError, match="a folder with exactly one checkpoint"):
         fit(real, str(tmp_path))

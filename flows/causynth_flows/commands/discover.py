@@ -12,5 +12,7 @@ def discover_file(job: Job) -> CausalGraph:
     frame = read_input(job).frame
     synthesizer = Synthesizer.of(job, read_given_graph(job, frame.columns))
     problem = synthesizer.problem(frame, synthesizer.describe(frame))
-    graph = stable_graph(problem, job.method, job.discovery_options, job.seed, job.stability_seconds)
+    graph = stable_graph(
+        problem, job.method, job.discovery_options, job.seed, job.stability_seconds
+    )
     return with_derived(graph, problem.schema)

@@ -4,13 +4,13 @@ import os
 import textwrap
 from pathlib import Path
 
+from causynth.data.columns import Column
+from causynth.data.schema import Schema
 from causynth.errors import InputError
+from causynth.profiling.people.identities import UnsureError
 from causynth.records import Name
 from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
-from causynth.table.columns import Column
-from causynth.table.identities import UnsureError
-from causynth.table.schema import Schema
 from causynth.text import printable, quoted, yaml_text
 from causynth_flows.job import read_job
 from causynth_tasks.sources import read_input
@@ -75,7 +75,9 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         schema = Synthesizer.of(job.model_copy(update={"person": unsure.person})).describe(frame)
     undecided = question.columns if question else []
     is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
-    carried = job.model_dump(mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True)
+    carried = job.model_dump(
+        mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True
+    )
     decided = [column for column in schema.columns if column.name not in undecided]
     kinds = [_kind_line(column, schema, frame[column.name].hasnans) for column in decided]
     text = _TEMPLATE.format(
@@ -83,10 +85,15 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         read="".join(f"{name}: {yaml_text(value)}\n" for name, value in carried.items()),
         kinds="\n".join(kinds + _open_kinds(question)),
         person=_person_line(schema, job.person, question),
-        labels="\n".join(_label_lines(name, labels) for name, labels in schema.labels.items()) or "#   (none)",
+        labels="\n".join(_label_lines(name, labels) for name, labels in schema.labels.items())
+        or "#   (none)",
     )
     write_bytes(path, text.encode())
-    return f'{question.doubt} Answer under "kinds" or at "person" in the job file.' if question else None
+    return (
+        f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
+        if question
+        else None
+    )
 
 
 def _open_kinds(question: UnsureError | None) -> list[str]:
@@ -96,9 +103,13 @@ def _open_kinds(question: UnsureError | None) -> list[str]:
     return ["  # If these are groups, and not people, take the # off:", *lines]
 
 
-def _person_line(schema: Schema, declared: Name | list[Name] | None, question: UnsureError | None) -> str:
+def _person_line(
+    schema: Schema, declared: Name | list[Name] | None, question: UnsureError | None
+) -> str:
     if question:
-        doubt = textwrap.fill(printable(question.doubt), 110, initial_indent="# ", subsequent_indent="# ")
+        doubt = textwrap.fill(
+            printable(question.doubt), 110, initial_indent="# ", subsequent_indent="# "
+        )
         return f"{doubt}\n# If they are people, take the # off:\n# person: {yaml_text(question.person)}"
     if declared is not None:
         return f"person: {yaml_text(declared)}"
@@ -111,13 +122,21 @@ def _person_line(schema: Schema, declared: Name | list[Name] | None, question: U
 
 def _label_lines(name: Name, labels: list[str]) -> str:
     listed = f"{yaml_text(name)}: {', '.join(map(yaml_text, labels))}"
-    return textwrap.fill(listed, 110, initial_indent="#   ", subsequent_indent="#     ", break_long_words=False)
+    return textwrap.fill(
+        listed, 110, initial_indent="#   ", subsequent_indent="#     ", break_long_words=False
+    )
 
 
 def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
-    remarks = [f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name]
+    remarks = [
+        f"computed from {quoted(each.sources)}"
+        for each in schema.relations
+        if each.column == column.name
+    ]
     remarks += [f"{column.pooled} rare level(s) will not be released"] * bool(column.pooled)
-    remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(column.extremes)
+    remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(
+        column.extremes
+    )
     remarks += ["has gaps"] * has_gaps
     line = f"  {yaml_text(column.name)}: {column.kind}"
     return f"{line:<40} # {' '.join('; '.join(remarks).split())}" if remarks else line

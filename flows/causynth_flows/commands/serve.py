@@ -13,7 +13,9 @@ from causynth_flows.job import Job, job_of_run, preflight
 from causynth_flows.server import HOST, prefect_server_process
 
 
-def serve_flows(port: int, config: str | None, cron: str | None, timezone: str, say: Callable[[str], None]) -> None:
+def serve_flows(
+    port: int, config: str | None, cron: str | None, timezone: str, say: Callable[[str], None]
+) -> None:
     """Run until interrupted. Call it before Prefect is imported, which reads the address."""
     if cron and not config:
         raise InputError("--cron needs --config, the job file to run.")
@@ -32,15 +34,26 @@ def serve_flows(port: int, config: str | None, cron: str | None, timezone: str, 
     with suppress(KeyboardInterrupt), prefect_server_process(port):
         deployments = [
             each.to_deployment(
-                **_set_earlier(f"{each.name}/{how['name']}") | how, entrypoint_type=EntrypointType.MODULE_PATH
+                **_set_earlier(f"{each.name}/{how['name']}") | how,
+                entrypoint_type=EntrypointType.MODULE_PATH,
             )
             for each, how in wanted
         ]
         say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
         if config:
-            when = f'on the schedule "{cron}" ({timezone})' if cron else "when you start or schedule it there"
+            when = (
+                f'on the schedule "{cron}" ({timezone})'
+                if cron
+                else "when you start or schedule it there"
+            )
             say(f'The deployment "{deployments[-1].name}" runs {when}.')
-        serve(*deployments, limit=2, query_seconds=2, print_starting_message=False, pause_on_shutdown=False)
+        serve(
+            *deployments,
+            limit=2,
+            query_seconds=2,
+            print_starting_message=False,
+            pause_on_shutdown=False,
+        )
 
 
 def _set_earlier(name: str) -> dict[str, Any]:
@@ -54,7 +67,9 @@ def _set_earlier(name: str) -> dict[str, Any]:
     except ObjectNotFound:
         return {}
     schedules = [
-        DeploymentScheduleCreate(schedule=each.schedule, active=each.active, parameters=each.parameters, slug=each.slug)
+        DeploymentScheduleCreate(
+            schedule=each.schedule, active=each.active, parameters=each.parameters, slug=each.slug
+        )
         for each in found.schedules
     ]
     return {"parameters": found.parameters, "schedules": schedules, "paused": found.paused}

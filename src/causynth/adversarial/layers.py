@@ -27,7 +27,11 @@ def uniform(shape: tuple[int, ...], rng: Generator) -> Tensor:
 def one_hot_draw(logits: Tensor, rng: Generator) -> Tensor:
     """A draw that is exactly one-hot, with the gradient of its Gumbel-softmax relaxation."""
     soft = (logits - (-uniform(logits.shape, rng).clamp(1e-9, 1 - 1e-6).log()).log()).softmax(-1)
-    return torch.zeros_like(soft).scatter(-1, soft.argmax(-1, keepdim=True), 1.0) + soft - soft.detach()
+    return (
+        torch.zeros_like(soft).scatter(-1, soft.argmax(-1, keepdim=True), 1.0)
+        + soft
+        - soft.detach()
+    )
 
 
 @contextmanager

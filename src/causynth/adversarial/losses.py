@@ -30,4 +30,7 @@ def exponential_cycles(squared: Tensor) -> Tensor:
 def polynomial_cycles(squared: Tensor) -> Tensor:
     """tr (I + A∘A / d)^d − d (equation 3.10)."""
     d = len(squared)
-    return torch.matrix_power(torch.eye(d, device=squared.device) + squared.double() / d, d).trace() - d
+    return (
+        torch.matrix_power(torch.eye(d, device=squared.device) + squared.double() / d, d).trace()
+        - d
+    )

@@ -33,8 +33,14 @@ ACYCLIC = 1e-8
 class TrainingOptions(Settings):
     learning_rate: float = Field(1e-2, gt=0)
     batch_rows: int = Field(250, ge=PACK)
-    steps: int = Field(600, ge=1, description="The most steps in a round. A round ends early once its loss is flat.")
-    adversarial: float = Field(0.1, ge=0, description="The weight of the critic's loss; 0 turns the critic off.")
+    steps: int = Field(
+        600,
+        ge=1,
+        description="The most steps in a round. A round ends early once its loss is flat.",
+    )
+    adversarial: float = Field(
+        0.1, ge=0, description="The weight of the critic's loss; 0 turns the critic off."
+    )
     dropout: float = Field(0.5, ge=0, lt=1, description="In the critic.")
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
@@ -62,7 +68,9 @@ class GraphLearner(Learner):
         """The edges over `threshold` that form a DAG, the strongest first, and those that would close a cycle."""
         strengths = self.strengths().detach().cpu().numpy()
         reaches, kept, closing = np.eye(len(strengths), dtype=bool), [], []
-        for a, b in sorted(np.argwhere(strengths > threshold).tolist(), key=lambda pair: -strengths[tuple(pair)]):
+        for a, b in sorted(
+            np.argwhere(strengths > threshold).tolist(), key=lambda pair: -strengths[tuple(pair)]
+        ):
             if reaches[b, a]:
                 closing.append((a, b))
             else:
@@ -100,13 +108,23 @@ class Trainer:
     ) -> None:
         """Train until the loss is flat, or if `patient` for all the steps. The rate falls to a tenth."""
         own = torch.optim.Adam(
-            [p for p in self.learner.parameters() if p.requires_grad], rate, betas=(0.9, 0.99), fused=True
+            [p for p in self.learner.parameters() if p.requires_grad],
+            rate,
+            betas=(0.9, 0.99),
+            fused=True,
         )
-        critics = torch.optim.Adam(self.critic.parameters(), 3e-4, betas=(0.5, 0.9), weight_decay=1e-6, fused=True)
+        critics = torch.optim.Adam(
+            self.critic.parameters(), 3e-4, betas=(0.5, 0.9), weight_decay=1e-6, fused=True
+        )
         totals = [0.0]
         for step in range(steps):
             own.param_groups[0]["lr"] = rate * (1 - 0.9 * step / steps)
-            rows = torch.randint(len(self.data), (self.options.batch_rows,), generator=self.rng, device=self.rng.device)
+            rows = torch.randint(
+                len(self.data),
+                (self.options.batch_rows,),
+                generator=self.rng,
+                device=self.rng.device,
+            )
             loss, pair = self.learner.losses(
                 self.data[rows], bool(self.options.adversarial) and step % critic_every == 0
             )
@@ -118,10 +136,16 @@ class Trainer:
             totals[-1] += loss.item() / WINDOW
             if pair:
                 _descend(critics, self.critic.own_loss(*pair))
-                loss = loss + self.options.adversarial * critic_every * self.critic.generator_loss(pair[1])
+                loss = loss + self.options.adversarial * critic_every * self.critic.generator_loss(
+                    pair[1]
+                )
             _descend(own, loss)
             if (step + 1) % WINDOW == 0:
-                if not patient and len(totals) > 2 and totals[-3] - totals[-1] < FLAT * self.learner.features:
+                if (
+                    not patient
+                    and len(totals) > 2
+                    and totals[-3] - totals[-1] < FLAT * self.learner.features
+                ):
                     return
                 totals.append(0.0)
 
@@ -138,7 +162,9 @@ class Rounds:
     cycles: float = float("inf")
 
     def __post_init__(self) -> None:
-        settings = self.trainer.options.model_dump_json(exclude={"checkpoint"}) + str(self.trainer.rng.initial_seed())
+        settings = self.trainer.options.model_dump_json(exclude={"checkpoint"}) + str(
+            self.trainer.rng.initial_seed()
+        )
         content = (
             f"{FORMAT_VERSION}{settings}{self.trainer.rng.device.type}".encode()
             + self.trainer.data.cpu().numpy().tobytes()
@@ -156,10 +182,18 @@ class Rounds:
         self.done, self.cycles = self.done + 1, cycles
         progress.info(f"{self.trainer.name}: round {self.done}, cycles {cycles:.1e}")
         if self.checkpoint:
-            rounds = torch.tensor([self.done, self.weight, self.multiplier, cycles], dtype=torch.float64)
-            state = {name: tensor.cpu().contiguous() for name, tensor in self._networks.state_dict().items()}
+            rounds = torch.tensor(
+                [self.done, self.weight, self.multiplier, cycles], dtype=torch.float64
+            )
+            state = {
+                name: tensor.cpu().contiguous()
+                for name, tensor in self._networks.state_dict().items()
+            }
             state |= {"key": self.key, "rounds": rounds, "rng": self.trainer.rng.get_state()}
-            write_bytes(self.checkpoint, safetensors.torch.save(state, {"format_version": str(FORMAT_VERSION)}))
+            write_bytes(
+                self.checkpoint,
+                safetensors.torch.save(state, {"format_version": str(FORMAT_VERSION)}),
+            )
 
     @property
     def _networks(self) -> nn.Module:
@@ -179,7 +213,9 @@ def augmented_lagrangian(learner: GraphLearner, rounds: Rounds, threshold: float
         return (rounds.multiplier * cycles + rounds.weight / 2 * cycles**2).float()
 
     while rounds.done < MAX_ROUNDS and rounds.cycles > ACYCLIC:
-        rounds.trainer.round(options.steps * (1 if rounds.done else 3), options.learning_rate, penalty)
+        rounds.trainer.round(
+            options.steps * (1 if rounds.done else 3), options.learning_rate, penalty
+        )
         cycles = learner.cycles().item()
         rounds.multiplier += rounds.weight * cycles
         rounds.weight *= 10 if cycles > rounds.cycles / 4 or not rounds.done else 1

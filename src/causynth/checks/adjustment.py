@@ -9,7 +9,9 @@ from causynth.graph.knowledge import Knowledge
 from causynth.records import Name
 
 
-def adjustment_set(knowledge: Knowledge, graph: CausalGraph | None, columns: Collection[Name]) -> list[Name] | None:
+def adjustment_set(
+    knowledge: Knowledge, graph: CausalGraph | None, columns: Collection[Name]
+) -> list[Name] | None:
     """The covariates, the treatment's declared parents, and the outcome's that the treatment cannot affect.
 
     None if the declarations do not say what causes the treatment. A graph that gives it no cause says that it
@@ -17,7 +19,10 @@ def adjustment_set(knowledge: Knowledge, graph: CausalGraph | None, columns: Col
     """
     declared = CausalGraph.of([edge for edge in graph.edges if edge.declared] if graph else [])
     (treatment, outcome), arrows = knowledge.studied, declared.arrows()
-    baseline, is_whole = _baseline(knowledge), graph is not None and set(columns) <= set(graph.nodes)
+    baseline, is_whole = (
+        _baseline(knowledge),
+        graph is not None and set(columns) <= set(graph.nodes),
+    )
     if treatment not in arrows or any(treatment in pair for pair in declared.undirected):
         return baseline
     if baseline is None and not (arrows.in_degree(treatment) or is_whole or knowledge.randomized):

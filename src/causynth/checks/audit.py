@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from causynth.arrays import some_rows
-from causynth.checks.attacks import Attacker
-from causynth.checks.direct import reused_identifiers
-from causynth.checks.disclosure import INFERENCE, Attacked, judge_disclosure
+from causynth.checks.fidelity.usefulness import held_out_scores
 from causynth.checks.findings import Audit, GateSettings
-from causynth.checks.pointing import Pointing
-from causynth.checks.space import Space, same_columns
-from causynth.checks.usefulness import held_out_scores
+from causynth.checks.privacy.attacks import Attacker
+from causynth.checks.privacy.direct import reused_identifiers
+from causynth.checks.privacy.disclosure import INFERENCE, Attacked, judge_disclosure
+from causynth.checks.privacy.pointing import Pointing
+from causynth.data.comparable import ComparedColumns, same_columns
+from causynth.data.limits import check_shape
+from causynth.data.schema import Schema
 from causynth.errors import InputError, find_column, settings_errors
+from causynth.profiling.schema import infer_schema
 from causynth.records import Array, Name
 from causynth.synthesis.recipe import Recipe
-from causynth.table.limits import check_shape
-from causynth.table.schema import Schema
 from causynth.text import quoted
 from causynth.threads import one_blas_thread
 
@@ -41,13 +42,17 @@ def audit(
     The other keywords are those of the job file's `gate` section, and `kinds`, `missing` and `person`.
     """
     with settings_errors("audit"):
-        table = Recipe(**{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings})
+        table = Recipe(
+            **{key: settings.pop(key) for key in ("kinds", "missing", "person") if key in settings}
+        )
         gate = GateSettings(**settings)
     if isinstance(synthetic, Sequence) and synthetic:
         synthetic = pd.concat(synthetic, ignore_index=True)
     check_shape(train)
     holdout = same_columns(holdout, list(train.columns), "The holdout")
-    schema = Schema.infer(pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1}))
+    schema = infer_schema(
+        pd.concat([train, holdout], ignore_index=True), table.model_copy(update={"min_people": 1})
+    )
     result = audit_split(train, synthetic, holdout, schema, gate, fidelity=fidelity)
     identifying = Pointing.of(train, schema.columns, table).judge([synthetic])
     return result.model_copy(update={"findings": [identifying, *result.findings]})
@@ -62,7 +67,7 @@ def audit_split(
     target: Name | None = None,
     fidelity: bool = True,
 ) -> Audit:
-    space, rng = Space.of(schema), np.random.default_rng(0)
+    space, rng = ComparedColumns.of(schema), np.random.default_rng(0)
     synthetic = space.checked(synthetic, "The synthetic table")
     real = pd.concat([train, holdout], ignore_index=True)
     people, is_member = schema.people(real), np.arange(len(real)) < len(train)
@@ -72,29 +77,48 @@ def audit_split(
             'or set "person" to [] if no one has several rows.'
         )
     kept = np.concatenate(
-        [some_people(people, np.flatnonzero(side), MAX_ROWS, rng) for side in (is_member, ~is_member)]
+        [
+            some_people(people, np.flatnonzero(side), MAX_ROWS, rng)
+            for side in (is_member, ~is_member)
+        ]
     )
     rows, fake, is_member = space.matrix(real.iloc[kept]), space.matrix(synthetic), is_member[kept]
     with one_blas_thread():
-        attacker = Attacker(rows, np.unique(people[kept], return_inverse=True)[1], space.categorical)
+        attacker = Attacker(
+            rows, np.unique(people[kept], return_inverse=True)[1], space.categorical
+        )
         attacked = attack(attacker, is_member, fake, space, gate, rng)
-        scores = held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng) if fidelity else []
+        scores = (
+            held_out_scores(rows[is_member], fake, rows[~is_member], space, target, rng)
+            if fidelity
+            else []
+        )
     return Audit(
-        findings=[reused_identifiers(train, lambda: [synthetic], schema), *judge_disclosure([attacked], gate)],
+        findings=[
+            reused_identifiers(train, lambda: [synthetic], schema),
+            *judge_disclosure([attacked], gate),
+        ],
         scores=scores,
     )
 
 
 def attack(
-    attacker: Attacker, is_member: Array, synthetic: Array, space: Space, gate: GateSettings, rng: np.random.Generator
+    attacker: Attacker,
+    is_member: Array,
+    synthetic: Array,
+    space: ComparedColumns,
+    gate: GateSettings,
+    rng: np.random.Generator,
 ) -> Attacked:
     members = np.bincount(attacker.people, is_member) > 0
     scores = attacker.scores(synthetic, ~is_member, sensitive_columns(space, gate), rng)
     rows_per_person = len(is_member) / len(members)
-    return Attacked(members=members, outliers=attacker.outliers, scores=scores, rows_per_person=rows_per_person)
+    return Attacked(
+        members=members, outliers=attacker.outliers, scores=scores, rows_per_person=rows_per_person
+    )
 
 
-def sensitive_columns(space: Space, gate: GateSettings) -> dict[str, int]:
+def sensitive_columns(space: ComparedColumns, gate: GateSettings) -> dict[str, int]:
     names = [find_column(name, space.names, "gate.sensitive") for name in gate.sensitive]
     return {f"{INFERENCE}{name}": space.names.index(name) for name in names}
 

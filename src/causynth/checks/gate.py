@@ -8,19 +8,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from causynth.analyses.effects import Effect, Question, judge_effects
 from causynth.arrays import some_rows
-from causynth.checks.direct import Parts, copied_rows, near_copies, reused_identifiers
-from causynth.checks.effects import Effect, Question, judge_effects
+from causynth.checks.fidelity.marginals import ColumnTest, column_tests, judge_columns
+from causynth.checks.fidelity.usefulness import independences, judge_dependence
 from causynth.checks.findings import Audit, Finding, GateSettings
-from causynth.checks.marginals import ColumnTest, column_tests, judge_columns
-from causynth.checks.pointing import Pointing
-from causynth.checks.space import Space
-from causynth.checks.usefulness import independences, judge_dependence
+from causynth.checks.privacy.direct import Parts, copied_rows, near_copies, reused_identifiers
+from causynth.checks.privacy.pointing import Pointing
+from causynth.data.comparable import ComparedColumns
+from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Array
 from causynth.synthesis.recipe import Recipe
-from causynth.table.schema import Schema
 from causynth.threads import one_blas_thread
 
 MAX_CELLS = 4_000_000
@@ -34,12 +34,16 @@ class Assessment(Audit):
 
     @property
     def may_release(self) -> bool:
-        return self.verdict == "pass" or (self.verdict == "inconclusive" and self.accept_inconclusive)
+        return self.verdict == "pass" or (
+            self.verdict == "inconclusive" and self.accept_inconclusive
+        )
 
     def with_failure(self, finding: Finding) -> Self:
         """The same, with a failure in place of its check's earlier pass."""
         findings = [
-            finding if each.check == finding.check and each.verdict == "pass" and finding.verdict == "fail" else each
+            finding
+            if each.check == finding.check and each.verdict == "pass" and finding.verdict == "fail"
+            else each
             for each in self.findings
         ]
         return self.model_copy(update={"findings": findings})
@@ -47,7 +51,10 @@ class Assessment(Audit):
     @property
     def reasons(self) -> list[Finding]:
         """What did not pass, failures first."""
-        return sorted((each for each in self.findings if each.verdict != "pass"), key=lambda each: each.verdict)
+        return sorted(
+            (each for each in self.findings if each.verdict != "pass"),
+            key=lambda each: each.verdict,
+        )
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,8 @@ class Comparison:
         return Pointing.of(self.real, self.schema.columns, self.declared)
 
     @cached_property
-    def space(self) -> Space:
-        return Space.of(self.schema)
+    def space(self) -> ComparedColumns:
+        return ComparedColumns.of(self.schema)
 
     @cached_property
     def real_rows(self) -> Array:
@@ -102,10 +109,17 @@ class Comparison:
         other_findings: Sequence[Finding] = (),
     ) -> Assessment:
         rng, space = np.random.default_rng(0), self.space
-        real, synthetic = (some_rows(rows, MAX_COMPARED_ROWS, rng) for rows in (self.real_rows, self.synthetic_rows))
+        real, synthetic = (
+            some_rows(rows, MAX_COMPARED_ROWS, rng)
+            for rows in (self.real_rows, self.synthetic_rows)
+        )
         with one_blas_thread():
             question = Question.of(self.schema, knowledge, given)
-            effects = question.compare(self.real_rows, self.synthetic_rows, gate.subgroups) if question else []
+            effects = (
+                question.compare(self.real_rows, self.synthetic_rows, gate.subgroups)
+                if question
+                else []
+            )
             columns = column_tests(real, synthetic, space, rng)
             findings = [
                 *other_findings,
@@ -120,7 +134,10 @@ class Comparison:
             independent = independences(real, synthetic, space, fitted, rng) if fitted else None
         done = {finding.check for finding in findings}
         return Assessment(
-            findings=[*findings, *(finding for finding in audit.findings if finding.check not in done)],
+            findings=[
+                *findings,
+                *(finding for finding in audit.findings if finding.check not in done),
+            ],
             scores=[*audit.scores, *filter(None, [independent])],
             effects=effects,
             columns=columns,

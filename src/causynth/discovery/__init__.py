@@ -11,13 +11,27 @@ from causynth.errors import check_choice, settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.threads import one_blas_thread
 
-METHODS = {"auto": "orders", "pc": "pc", "dag-wgan": "dag_wgan", "dag-wgan-plus": "dag_wgan_plus", "dagaf": "dagaf"}
+METHODS = {
+    "auto": "orders",
+    "pc": "pc",
+    "dag-wgan": "dag_wgan",
+    "dag-wgan-plus": "dag_wgan_plus",
+    "dagaf": "dagaf",
+}
 TORCH_METHODS = ("dag-wgan", "dag-wgan-plus", "dagaf")
 
 
-def find_graph(problem: Problem, method: str, options: Mapping[str, Any], rng: np.random.Generator) -> CausalGraph:
-    module = import_module(f"{__name__}.{METHODS[check_choice(method, METHODS, 'discovery method')]}")
+def find_graph(
+    problem: Problem, method: str, options: Mapping[str, Any], rng: np.random.Generator
+) -> CausalGraph:
+    module = import_module(
+        f"{__name__}.{METHODS[check_choice(method, METHODS, 'discovery method')]}"
+    )
     with settings_errors(f'Options of the method "{method}"'):
         parsed = module.Options(**options)
     with one_blas_thread():
-        return module.find(problem, parsed, rng) if len(problem.nodes) > 1 else problem.constraints.given
+        return (
+            module.find(problem, parsed, rng)
+            if len(problem.nodes) > 1
+            else problem.constraints.given
+        )

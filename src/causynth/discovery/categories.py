@@ -28,7 +28,9 @@ class CategoryCost:
         if any(parent.numbers is not None for parent in parents) or (
             len(parents) > 1 and cells * self.levels > self.n / 50
         ):
-            plain = np.concatenate([np.arange(p.features.shape[1]) < p.plain + 2 * (self.n >= 300) for p in parents])
+            plain = np.concatenate(
+                [np.arange(p.features.shape[1]) < p.plain + 2 * (self.n >= 300) for p in parents]
+            )
             costs.append(self._logit(x[:, plain]))
         return min(costs, default=np.inf)
 
@@ -40,7 +42,9 @@ class CategoryCost:
         counts = np.bincount(index * self.levels + self.codes, minlength=cells * self.levels)
         totals = counts.reshape(cells, self.levels).sum(axis=1)
         prior = PRIOR_ROWS / cells
-        gained = (gammaln(counts[counts > 0] + prior / self.levels) - gammaln(prior / self.levels)).sum()
+        gained = (
+            gammaln(counts[counts > 0] + prior / self.levels) - gammaln(prior / self.levels)
+        ).sum()
         return float((gammaln(totals[totals > 0] + prior) - gammaln(prior)).sum() - gained)
 
     def _logit(self, x: Array) -> float:
@@ -52,9 +56,18 @@ class CategoryCost:
         start = least = -np.log(self.shares[self.codes]).sum()
         for _ in range(LOGIT_STEPS):
             error = self.indicators - chances
-            direction = (error @ x.T @ inverse / ((chances * (1 - chances)).mean(axis=1, keepdims=True) + 1e-4)) @ x
-            curvature = (chances * direction**2).sum() - np.square((chances * direction).sum(axis=0)).sum()
-            logits = logits + (direction * (error * direction).sum() / (curvature + 1e-9)).clip(-4, 4)
+            direction = (
+                error
+                @ x.T
+                @ inverse
+                / ((chances * (1 - chances)).mean(axis=1, keepdims=True) + 1e-4)
+            ) @ x
+            curvature = (chances * direction**2).sum() - np.square(
+                (chances * direction).sum(axis=0)
+            ).sum()
+            logits = logits + (direction * (error * direction).sum() / (curvature + 1e-9)).clip(
+                -4, 4
+            )
             odds = np.exp(logits - logits.max(axis=0))
             chances = odds / odds.sum(axis=0)
             loss = -np.log((chances * self.indicators).sum(axis=0)).sum()

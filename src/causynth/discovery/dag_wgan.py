@@ -19,14 +19,18 @@ BLUR = 0.2
 
 
 class Options(GraphOptions):
-    groups: dict[str, list[Name]] = Field({}, description="Columns that form one vector-valued variable, by name.")
+    groups: dict[str, list[Name]] = Field(
+        {}, description="Columns that form one vector-valued variable, by name."
+    )
 
 
 def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
     nodes = Nodes.of(problem, options, options.groups, rng)
     with one_torch_thread():
         learner = Autoencoder(nodes, options)
-        rounds = Rounds(Trainer(learner, nodes.data, options, nodes.rng, "DAG-WGAN"), options.checkpoint)
+        rounds = Rounds(
+            Trainer(learner, nodes.data, options, nodes.rng, "DAG-WGAN"), options.checkpoint
+        )
         augmented_lagrangian(learner, rounds, options.threshold)
     return graph_of(learner, nodes, options, rng)
 
@@ -36,7 +40,10 @@ class SharedNetwork(nn.Module):
 
     def __init__(self, width: int, rng: Generator) -> None:
         super().__init__()
-        self.first, self.bias = xavier(width, HIDDEN, rng=rng), nn.Parameter(0.3 * normal((HIDDEN,), rng))
+        self.first, self.bias = (
+            xavier(width, HIDDEN, rng=rng),
+            nn.Parameter(0.3 * normal((HIDDEN,), rng)),
+        )
         self.second = zeros(HIDDEN, width, rng=rng)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -46,7 +53,9 @@ class SharedNetwork(nn.Module):
 class Autoencoder(GraphLearner):
     """Equation 3.3: Z = (I − Aᵀ) encode(X), and X = decode((I − Aᵀ)⁻¹ Z)."""
 
-    def __init__(self, nodes: Nodes, options: GraphOptions, mmd_weight: float = 0.0, learn_maps: bool = True) -> None:
+    def __init__(
+        self, nodes: Nodes, options: GraphOptions, mmd_weight: float = 0.0, learn_maps: bool = True
+    ) -> None:
         super().__init__(nodes.allowed)
         self.nodes, self.options, self.mmd_weight, rng = nodes, options, mmd_weight, nodes.rng
         count, slots = nodes.slots.shape
@@ -74,13 +83,23 @@ class Autoencoder(GraphLearner):
         nodes, adjacency = self.nodes, self.adjacency()
         structure = torch.eye(len(adjacency), device=batch.device) - adjacency.T
         # Without standardizing, all variables share one noise scale, as in the thesis.
-        log_scale = self.log_scale if self.options.standardize else self.log_scale.mean().expand_as(self.log_scale)
+        log_scale = (
+            self.log_scale
+            if self.options.standardize
+            else self.log_scale.mean().expand_as(self.log_scale)
+        )
         encoded = self._encode(batch)
         drawn = encoded + BLUR * normal(encoded.shape, nodes.rng)
         z = (torch.einsum("ij,njk->nik", structure, encoded) - self.shift) * self.latent
         # Equation 3.6. The posterior's spread is counted as if A were 0, so that it does not shrink the edges.
-        divergence = ((z.square().mean(0) + BLUR**2) / 2 * (-2 * log_scale).exp() + log_scale) * self.latent
-        loss = self._reconstruction(batch, drawn) + divergence.sum() + self.options.sparsity * adjacency.abs().sum()
+        divergence = (
+            (z.square().mean(0) + BLUR**2) / 2 * (-2 * log_scale).exp() + log_scale
+        ) * self.latent
+        loss = (
+            self._reconstruction(batch, drawn)
+            + divergence.sum()
+            + self.options.sparsity * adjacency.abs().sum()
+        )
         loss = loss - self.width * torch.linalg.slogdet(structure)[1]
         if self.mmd_weight:
             prior = normal(z.shape, nodes.rng) * self.latent
@@ -89,14 +108,18 @@ class Autoencoder(GraphLearner):
             return loss, None
         # The critic sees rows decoded from the prior. A reconstruction would not depend on A at all.
         prior = normal(z.shape, nodes.rng) * log_scale.exp() + self.shift
-        fake = self._decode(torch.einsum("ij,njk->nik", torch.linalg.inv(structure), prior * self.latent))
+        fake = self._decode(
+            torch.einsum("ij,njk->nik", torch.linalg.inv(structure), prior * self.latent)
+        )
         return loss, (nodes.for_critic(batch), nodes.for_critic(fake).clamp(-10, 10))
 
     def _encode(self, x: Tensor) -> Tensor:
         encoded = self.encoder(x[..., : self.width])
         if self.nodes.categorical.any():
             encoded = torch.where(
-                self.nodes.categorical[:, None], torch.einsum("nds,dsk->ndk", x, self.levels), encoded
+                self.nodes.categorical[:, None],
+                torch.einsum("nds,dsk->ndk", x, self.levels),
+                encoded,
             )
         return encoded * self.latent
 
@@ -107,17 +130,21 @@ class Autoencoder(GraphLearner):
     def _reconstruction(self, x: Tensor, latent: Tensor) -> Tensor:
         """Equations 3.5 and 3.8."""
         is_category = self.nodes.categorical
-        errors = ((self.decoder(latent * self.latent) - x[..., : self.width]).square() * self.latent).sum(-1) / (
-            2 * BLUR**2
-        )
+        errors = (
+            (self.decoder(latent * self.latent) - x[..., : self.width]).square() * self.latent
+        ).sum(-1) / (2 * BLUR**2)
         if is_category.any():
-            errors = torch.where(is_category, -(self._logits(latent).log_softmax(-1) * x).sum(-1), errors)
+            errors = torch.where(
+                is_category, -(self._logits(latent).log_softmax(-1) * x).sum(-1), errors
+            )
         return errors.mean(0).sum()
 
     def _decode(self, latent: Tensor) -> Tensor:
         rows = nn.functional.pad(self.decoder(latent), (0, self.nodes.slots.shape[1] - self.width))
         if self.nodes.categorical.any():
             rows = torch.where(
-                self.nodes.categorical[:, None], one_hot_draw(self._logits(latent), self.nodes.rng), rows
+                self.nodes.categorical[:, None],
+                one_hot_draw(self._logits(latent), self.nodes.rng),
+                rows,
             )
         return rows

@@ -25,7 +25,8 @@ class Options(GraphOptions):
         "anm", description="Linear non-Gaussian, additive noise or post-non-linear."
     )
     reconstruction: Literal["auto", "mse", "nll", "none"] = Field(
-        "auto", description="auto is nll, with a learned variance for each column, or mse on raw columns."
+        "auto",
+        description="auto is nll, with a learned variance for each column, or mse on raw columns.",
     )
     kl: float = Field(1.0, ge=0, description="The weight of the KL term. LiNGAM has none.")
     mmd: float = Field(1.0, ge=0, description="The weight of the MMD term.")
@@ -36,7 +37,9 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
     nodes = Nodes.of(problem, options, {}, rng)
     with one_torch_thread():
         learner = NodeNetworks(nodes, options)
-        rounds = Rounds(Trainer(learner, learner.data, options, nodes.rng, "DAGAF"), options.checkpoint)
+        rounds = Rounds(
+            Trainer(learner, learner.data, options, nodes.rng, "DAGAF"), options.checkpoint
+        )
         augmented_lagrangian(learner, rounds, options.threshold)
     return graph_of(learner, nodes, options, rng)
 
@@ -54,12 +57,19 @@ class NodeNetworks(GraphLearner):
         self.features = int(nodes.slots.sum())
         self.hidden = 0 if options.model == "lingam" else HIDDEN
         self.owner = nodes.slots.nonzero()[:, 0]
-        self.first = nn.Parameter(0.02 * normal((self.features, self.count, self.hidden + self.slots), rng))
+        self.first = nn.Parameter(
+            0.02 * normal((self.features, self.count, self.hidden + self.slots), rng)
+        )
         # The steepest slope that a unit gives its weight, so that strengths compare across units.
-        self.reach = torch.tensor([STEEPNESS * HEIGHT / 4] * self.hidden + [1.0] * self.slots, device=rng.device)
+        self.reach = torch.tensor(
+            [STEEPNESS * HEIGHT / 4] * self.hidden + [1.0] * self.slots, device=rng.device
+        )
         self.bias = nn.Parameter(2 * normal((self.count, self.hidden), rng))
         self.second = xavier(self.count, self.hidden, self.slots, rng=rng)
-        self.last_bias, self.log_scale = zeros(self.count, self.slots, rng=rng), zeros(self.count, rng=rng)
+        self.last_bias, self.log_scale = (
+            zeros(self.count, self.slots, rng=rng),
+            zeros(self.count, rng=rng),
+        )
         self.noise_mix = nn.Parameter(torch.ones(self.count, options.noise_size, device=rng.device))
         self.log_slopes = zeros(self.count, BENDS, rng=rng)
         self.is_likelihood = options.reconstruction == "nll" or (
@@ -79,7 +89,9 @@ class NodeNetworks(GraphLearner):
         layer = (batch[:, 0].flatten(1)[:, nodes.slots.flatten() > 0] @ first.flatten(1)).view(
             len(batch), self.count, -1
         )
-        units = torch.sigmoid(STEEPNESS * layer[..., : self.hidden] + self.bias) - torch.sigmoid(self.bias)
+        units = torch.sigmoid(STEEPNESS * layer[..., : self.hidden] + self.bias) - torch.sigmoid(
+            self.bias
+        )
         # With a fixed norm, the second layer cannot grow to hide an edge that the first one shrinks.
         second = HEIGHT * nn.functional.normalize(self.second, dim=1)
         out = (units[..., None] * second).sum(2) + layer[..., self.hidden :] + self.last_bias
@@ -87,13 +99,18 @@ class NodeNetworks(GraphLearner):
         rest, logits = target - out[..., 0], out - 1e6 * (1 - nodes.slots)
         errors = self._errors(rest) - log_slope
         if is_category.any():
-            errors = torch.where(is_category, -(logits.log_softmax(-1) * batch[:, 1]).sum(-1), errors)
+            errors = torch.where(
+                is_category, -(logits.log_softmax(-1) * batch[:, 1]).sum(-1), errors
+            )
         loss = errors.mean(0).sum() * (options.reconstruction != "none")
         loss = loss + options.sparsity * (self._squared() + 1e-8).sqrt().sum()
         if not (generate or (not options.adversarial and (options.kl or options.mmd))):
             return loss, None
         # Equation 5.2's rows: each node's prediction from the real others, plus noise.
-        noise = (normal((*rest.shape, options.noise_size), nodes.rng) * nn.functional.normalize(self.noise_mix)).sum(-1)
+        noise = (
+            normal((*rest.shape, options.noise_size), nodes.rng)
+            * nn.functional.normalize(self.noise_mix)
+        ).sum(-1)
         spread = target.detach().std(0) + 1e-6
         real, fake = (
             nn.functional.pad((x / spread)[..., None], (0, self.slots - 1))
@@ -105,14 +122,20 @@ class NodeNetworks(GraphLearner):
                 for x in ((batch[:, 1], real), (one_hot_draw(logits, nodes.rng), fake))
             )
         real, fake = (x.flatten(1)[:, nodes.slots.flatten() > 0] for x in (real, fake))
-        loss = loss + options.mmd * mmd(real, fake) + options.kl * (options.model != "lingam") * kl_of_means(real, fake)
+        loss = (
+            loss
+            + options.mmd * mmd(real, fake)
+            + options.kl * (options.model != "lingam") * kl_of_means(real, fake)
+        )
         return loss, (real, fake) if generate else None
 
     def _first(self) -> Tensor:
         return self.first * self.allowed[self.owner, :, None]
 
     def _squared(self) -> Tensor:
-        return torch.zeros_like(self.allowed).index_add(0, self.owner, self._first().square() @ self.reach.square())
+        return torch.zeros_like(self.allowed).index_add(
+            0, self.owner, self._first().square() @ self.reach.square()
+        )
 
     def _errors(self, rest: Tensor) -> Tensor:
         if not self.is_likelihood:
@@ -141,7 +164,11 @@ class NodeNetworks(GraphLearner):
         if self.options.model == "pnl":
             ranks = inputs.argsort(dim=0, stable=True).argsort(0)
             is_number = ~self.nodes.categorical[:, None] & (self.nodes.slots > 0)
-            targets = torch.where(is_number, torch.special.ndtri((ranks + 0.5) / len(inputs)), inputs)
+            targets = torch.where(
+                is_number, torch.special.ndtri((ranks + 0.5) / len(inputs)), inputs
+            )
             typical = (inputs - inputs.median(0).values).abs().mean(0) + 1e-6
-            inputs = torch.where(is_number, 2 * torch.asinh((inputs - inputs.median(0).values) / typical / 2), inputs)
+            inputs = torch.where(
+                is_number, 2 * torch.asinh((inputs - inputs.median(0).values) / typical / 2), inputs
+            )
         return torch.stack([inputs, targets], 1)

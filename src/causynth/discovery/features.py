@@ -9,8 +9,8 @@ from scipy.interpolate import BSpline
 from scipy.stats import rankdata
 
 from causynth.arrays import frequent_codes
+from causynth.data.columns import Column
 from causynth.records import Array
-from causynth.table.columns import Column
 
 MAX_LEVELS = 12
 TABLE_BINS = 4
@@ -37,21 +37,33 @@ class Block:
     @classmethod
     def of(cls, column: Column, values: Array, curves: int, max_levels: int = MAX_LEVELS) -> Self:
         present = ~np.isnan(values)
-        key = hashlib.sha256(rankdata(np.where(present, values, np.inf), "dense").tobytes()).digest()
+        key = hashlib.sha256(
+            rankdata(np.where(present, values, np.inf), "dense").tobytes()
+        ).digest()
         codes = frequent_codes(column.states(values), max_levels)
         levels = [codes == level for level in range(codes.max())]
         if column.span is None or len(np.unique(values[present])) < 3:
-            codes = codes if column.span is None else frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
+            codes = (
+                codes
+                if column.span is None
+                else frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
+            )
             features = _orthonormal([codes == level for level in range(codes.max())], len(values))
-            return cls(features, features.shape[1], None, codes if codes.max() else None, codes, key)
+            return cls(
+                features, features.shape[1], None, codes if codes.max() else None, codes, key
+            )
         filled = np.where(present, values, np.median(values[present]))
         filled = (filled - filled.mean()) / filled.std()
         plain = _orthonormal([filled, *levels], len(values))
         features = _orthonormal([*plain.T, *_splines(filled, curves)], len(values))
         cuts = np.quantile(filled, np.linspace(0, 1, TABLE_BINS + 1)[1:-1])
-        cells = np.unique(np.searchsorted(cuts, filled) + TABLE_BINS * ~present, return_inverse=True)[1]
+        cells = np.unique(
+            np.searchsorted(cuts, filled) + TABLE_BINS * ~present, return_inverse=True
+        )[1]
         numbers = _spread_out(filled, present, np.random.default_rng(list(key)))
-        return cls(features, plain.shape[1], numbers, None if present.all() else 1 * present, cells, key)
+        return cls(
+            features, plain.shape[1], numbers, None if present.all() else 1 * present, cells, key
+        )
 
 
 def _splines(x: Array, count: int) -> list[Array]:
@@ -62,7 +74,9 @@ def _splines(x: Array, count: int) -> list[Array]:
     if count < 3:
         return [x ** (power + 2) for power in range(max(count, 0))]
     bulk = levels.clip(*np.quantile(x, [0.1, 0.9]))
-    reached = np.searchsorted(np.sort(x), levels) / len(x) + (bulk - bulk[0]) / (np.ptp(bulk) or 1) / 2
+    reached = (
+        np.searchsorted(np.sort(x), levels) / len(x) + (bulk - bulk[0]) / (np.ptp(bulk) or 1) / 2
+    )
     inner = np.interp(np.linspace(0, reached[-1], count)[1:-1], reached, levels)
     knots = np.r_[[levels[0]] * 4, inner, [levels[-1]] * 4]
     return list(BSpline.design_matrix(x, knots, 3).toarray().T[1:-1])

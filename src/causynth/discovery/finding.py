@@ -6,16 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causynth.data.limits import check_shape
+from causynth.data.settings import TableSettings, as_categories
 from causynth.discovery import find_graph
 from causynth.discovery.problem import Problem, with_derived
-from causynth.discovery.stability import RESAMPLES, SECONDS, has_found_edges, resample_graphs, with_stability
+from causynth.discovery.stability import (
+    RESAMPLES,
+    SECONDS,
+    has_found_edges,
+    resample_graphs,
+    with_stability,
+)
 from causynth.errors import checked_seed, find_column, settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints, Knowledge
+from causynth.profiling.schema import infer_schema
 from causynth.records import Name
-from causynth.table.limits import check_shape
-from causynth.table.schema import Schema
-from causynth.table.settings import TableSettings, as_categories
 from causynth.threads import one_blas_thread
 
 
@@ -36,7 +42,9 @@ def discover(
     """
     check_shape(df)
     with settings_errors("discover"):
-        knowledge = Knowledge(**{key: options.pop(key) for key in Knowledge.model_fields if key in options})
+        knowledge = Knowledge(
+            **{key: options.pop(key) for key in Knowledge.model_fields if key in options}
+        )
         # A graph quotes no value, so rare levels need not be pooled.
         settings = TableSettings(
             kinds=as_categories(categorical) | options.pop("kinds", {}),
@@ -45,31 +53,41 @@ def discover(
             min_people=1,
         )
     knowledge = knowledge.on_columns(list(df.columns))
-    schema = Schema.infer(df, settings, knowledge.studied, covariates=knowledge.covariates or ())
+    schema = infer_schema(df, settings, knowledge.studied, covariates=knowledge.covariates or ())
     problem = Problem(schema, schema.encode(df), Constraints.of(knowledge, None, schema.sources))
     graph = stable_graph(problem, method, options, seed, stability_seconds)
     return _grouped(with_derived(graph, schema), options.get("groups", {}))
 
 
-def stable_graph(problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float) -> CausalGraph:
+def stable_graph(
+    problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float
+) -> CausalGraph:
     graph = find_graph(problem, method, options, np.random.default_rng(checked_seed(seed)))
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
     with one_blas_thread():
-        return with_stability(graph, resample_graphs(problem, graph, range(RESAMPLES), seed, seconds))
+        return with_stability(
+            graph, resample_graphs(problem, graph, range(RESAMPLES), seed, seconds)
+        )
 
 
 def _grouped(graph: CausalGraph, groups: Mapping[str, list[Name]]) -> CausalGraph:
     """Each group of columns as one node under its name."""
     group_of = {
-        find_column(column, graph.nodes, "groups"): name for name, columns in groups.items() for column in columns
+        find_column(column, graph.nodes, "groups"): name
+        for name, columns in groups.items()
+        for column in columns
     }
     edges = [
         edge.model_copy(
-            update={end: group_of.get(getattr(edge, end), getattr(edge, end)) for end in ("source", "target")}
+            update={
+                end: group_of.get(getattr(edge, end), getattr(edge, end))
+                for end in ("source", "target")
+            }
         )
         for edge in graph.edges
     ]
     return CausalGraph.of(
-        [edge for edge in edges if edge.source != edge.target], [group_of.get(name, name) for name in graph.nodes]
+        [edge for edge in edges if edge.source != edge.target],
+        [group_of.get(name, name) for name in graph.nodes],
     )

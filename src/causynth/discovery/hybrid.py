@@ -33,7 +33,13 @@ class HybridTest(CIT_Base):
             self.pvalue_cache[key] = (
                 self.by_kind[kinds.pop()](a, b, given)
                 if len(kinds) == 1
-                else cmi_test(self.points[:, [a]], self.points[:, [b]], self.points[:, given], self.permutations, rng)
+                else cmi_test(
+                    self.points[:, [a]],
+                    self.points[:, [b]],
+                    self.points[:, given],
+                    self.permutations,
+                    rng,
+                )
             )
         return self.pvalue_cache[key]
 
@@ -41,7 +47,9 @@ class HybridTest(CIT_Base):
 def cmi_test(x: Array, y: Array, z: Array, permutations: int, rng: np.random.Generator) -> float:
     """The p-value of Mesner and Shalizi's (2021) estimator, with x permuted among neighbours in z (Runge 2018)."""
     dx, dy, dz = (
-        cdist(v, v, "chebyshev").astype(np.float32) if v.shape[1] else np.zeros((len(x),) * 2, np.float32)
+        cdist(v, v, "chebyshev").astype(np.float32)
+        if v.shape[1]
+        else np.zeros((len(x),) * 2, np.float32)
         for v in (x, y, z)
     )
     dyz = np.maximum(dy, dz)
@@ -50,14 +58,19 @@ def cmi_test(x: Array, y: Array, z: Array, permutations: int, rng: np.random.Gen
         moved = dx[order][:, order]
         joint = np.maximum(moved, dyz)
         radius = np.partition(joint, NEIGHBOURS, axis=1)[:, [NEIGHBOURS]]
-        k, xz, yz, zs = (digamma((d <= radius).sum(axis=1) - 1) for d in (joint, np.maximum(moved, dz), dyz, dz))
+        k, xz, yz, zs = (
+            digamma((d <= radius).sum(axis=1) - 1) for d in (joint, np.maximum(moved, dz), dyz, dz)
+        )
         return float(np.mean(k - xz - yz + zs))
 
     observed, beaten = information(np.arange(len(x))), 0
     reach = np.partition(dz, NEIGHBOURS, axis=1)[:, NEIGHBOURS]
     neighbours = [np.flatnonzero(row <= limit) for row, limit in zip(dz, reach, strict=True)]
     for done in range(1, permutations + 1):
-        beaten += information(_local_shuffle(neighbours, rng) if z.shape[1] else rng.permutation(len(x))) >= observed
+        beaten += (
+            information(_local_shuffle(neighbours, rng) if z.shape[1] else rng.permutation(len(x)))
+            >= observed
+        )
         if beaten >= ENOUGH_EXCEEDANCES * permutations:
             return beaten / done
     return (beaten + 1) / (permutations + 1)

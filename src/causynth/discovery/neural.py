@@ -15,7 +15,7 @@ from causynth.arrays import frequent_codes
 from causynth.devices import torch_device
 from causynth.discovery.orders import MAX_ROWS as SCORED_ROWS
 from causynth.discovery.problem import Problem
-from causynth.discovery.score import Score, members
+from causynth.discovery.score import GraphScore, members
 from causynth.errors import InputError, find_column
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
@@ -26,11 +26,17 @@ MAX_NODES = 300
 
 
 class GraphOptions(TrainingOptions):
-    standardize: bool = Field(True, description="False is the thesis's setting, in which units decide directions.")
+    standardize: bool = Field(
+        True, description="False is the thesis's setting, in which units decide directions."
+    )
     threshold: float = Field(0.3, ge=0, description="Weaker edges are dropped.")
-    prune: bool = Field(True, description="Also drop edges that do not improve a non-linear likelihood score.")
+    prune: bool = Field(
+        True, description="Also drop edges that do not improve a non-linear likelihood score."
+    )
     sparsity: float = Field(0.004, ge=0, description="The weight of the L1 penalty on edges.")
-    checkpoint: str | None = Field(None, description="A file or URL to save each round to, and to resume from.")
+    checkpoint: str | None = Field(
+        None, description="A file or URL to save each round to, and to resume from."
+    )
 
 
 @dataclass(frozen=True)
@@ -48,22 +54,43 @@ class Nodes:
 
     @classmethod
     def of(
-        cls, problem: Problem, options: GraphOptions, groups: dict[str, list[Name]], rng: np.random.Generator
+        cls,
+        problem: Problem,
+        options: GraphOptions,
+        groups: dict[str, list[Name]],
+        rng: np.random.Generator,
     ) -> Self:
         problem, device = problem.capped(MAX_ROWS, rng), torch_device(options.device)
         matrix, levels = problem.matrix()
-        grouped = [[find_column(name, problem.nodes, "groups") for name in names] for names in groups.values()]
+        grouped = [
+            [find_column(name, problem.nodes, "groups") for name in names]
+            for names in groups.values()
+        ]
         taken = [name for names in grouped for name in names]
-        if len(set(taken)) < len(taken) or not all(grouped) or any(levels[problem.nodes.index(name)] for name in taken):
-            raise InputError("groups: each must name columns of numbers, and no column may be in two.")
+        if (
+            len(set(taken)) < len(taken)
+            or not all(grouped)
+            or any(levels[problem.nodes.index(name)] for name in taken)
+        ):
+            raise InputError(
+                "groups: each must name columns of numbers, and no column may be in two."
+            )
         nodes = [*grouped, *([name] for name in problem.nodes if name not in taken)]
         if len(nodes) > MAX_NODES:
-            raise InputError(f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".')
+            raise InputError(
+                f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".'
+            )
         places = [[problem.nodes.index(name) for name in names] for names in nodes]
-        blocks = [_block(matrix[:, place], levels[place[0]] > 0, options.standardize) for place in places]
+        blocks = [
+            _block(matrix[:, place], levels[place[0]] > 0, options.standardize) for place in places
+        ]
         width = max(block.shape[1] for block in blocks)
         allowed = [
-            [a != b and all(problem.constraints.allows(*pair) for pair in product(a, b)) for b in nodes] for a in nodes
+            [
+                a != b and all(problem.constraints.allows(*pair) for pair in product(a, b))
+                for b in nodes
+            ]
+            for a in nodes
         ]
         return cls(
             problem,
@@ -73,7 +100,10 @@ class Nodes:
                 dtype=torch.float32,
                 device=device,
             ),
-            torch.tensor([[float(slot < block.shape[1]) for slot in range(width)] for block in blocks], device=device),
+            torch.tensor(
+                [[float(slot < block.shape[1]) for slot in range(width)] for block in blocks],
+                device=device,
+            ),
             torch.tensor([levels[place[0]] > 0 for place in places], device=device),
             torch.tensor(allowed, device=device).float(),
             Generator(device).manual_seed(int(rng.integers(2**31))),
@@ -89,18 +119,22 @@ class Nodes:
         return torch.where(self.categorical[:, None], 1, self.data.std(0).clamp(min=1e-6))
 
 
-def graph_of(learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator) -> CausalGraph:
+def graph_of(
+    learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator
+) -> CausalGraph:
     """Always a DAG: an edge that would close a cycle among stronger ones is left out."""
     edges, _ = learner.sorted_edges(options.threshold)
     pairs = [pair for a, b in edges for pair in product(nodes.members[a], nodes.members[b])]
     if options.prune:
         pairs = _supported(pairs, nodes.problem.capped(SCORED_ROWS, rng))
     pairs += [pair for names in nodes.members for pair in combinations(names, 2)]
-    return nodes.problem.constraints.imposed_on(Edge(source=a, target=b, declared=False) for a, b in pairs)
+    return nodes.problem.constraints.imposed_on(
+        Edge(source=a, target=b, declared=False) for a, b in pairs
+    )
 
 
 def _supported(pairs: list[tuple[Name, Name]], problem: Problem) -> list[tuple[Name, Name]]:
-    score = Score(problem)
+    score = GraphScore(problem)
     kept = []
     for node, name in enumerate(score.names):
         proposed = sum(1 << score.names.index(a) for a, b in pairs if b == name)
@@ -114,4 +148,8 @@ def _block(values: Array, is_category: bool, standardize: bool) -> Array:
         codes = frequent_codes(values[:, 0], MAX_LEVELS)
         return np.eye(codes.max() + 1)[codes]
     centred = values - values.mean(axis=0)
-    return centred / np.where(centred.std(axis=0) > 0, centred.std(axis=0), 1) if standardize else centred
+    return (
+        centred / np.where(centred.std(axis=0) > 0, centred.std(axis=0), 1)
+        if standardize
+        else centred
+    )

@@ -44,12 +44,19 @@ class NumberCost:
         transform, cost = self._transform(self.covariance - cross.T @ inverse @ cross)
         target, cross = self.basis @ transform, cross @ transform
         kept, plain = self._curves_that_pay(parents, inverse, cross, target.var())
-        fits = [(target - x[:, kept] @ np.linalg.solve(gram[np.ix_(kept, kept)], cross[kept]), len(kept))]
+        fits = [
+            (
+                target - x[:, kept] @ np.linalg.solve(gram[np.ix_(kept, kept)], cross[kept]),
+                len(kept),
+            )
+        ]
         if 2 <= len(parents) <= MAX_PRODUCT_PARENTS:
             fits.append(self._with_products(parents, *fits[0]))
         if self.n >= MIN_INDEX_ROWS and any(parent.numbers is not None for parent in parents):
             fits.append(
-                self._single_index(target, x[:, plain], np.linalg.solve(gram[np.ix_(plain, plain)], cross[plain]))
+                self._single_index(
+                    target, x[:, plain], np.linalg.solve(gram[np.ix_(plain, plain)], cross[plain])
+                )
             )
         rest, size = min(fits, key=lambda fit: self._gaussian(*fit))
         return cost + self._gaussian(rest, size) - self._shape_gain(rest), transform
@@ -57,7 +64,9 @@ class NumberCost:
     def _gaussian(self, rest: Array, size: int) -> float:
         # The last term is the small-sample correction of AICc.
         variance = max(rest @ rest / self.n, NOISE_FLOOR)
-        return self.n / 2 * np.log(variance) + size * (self.charge + (size + 1) / max(self.n - size - 2, 1))
+        return self.n / 2 * np.log(variance) + size * (
+            self.charge + (size + 1) / max(self.n - size - 2, 1)
+        )
 
     def _transform(self, unexplained: Array) -> tuple[Array, float]:
         """The weights of h, and the cost of its Jacobian and parameters. Newton's method on a convex loss."""
@@ -91,14 +100,23 @@ class NumberCost:
             curve = slice(start + parent.plain, start + parent.features.shape[1])
             plain += range(start, curve.start)
             gain = (
-                self.n / 2 * np.log1p(weights[curve] @ np.linalg.solve(inverse[curve, curve], weights[curve]) / noise)
+                self.n
+                / 2
+                * np.log1p(
+                    weights[curve] @ np.linalg.solve(inverse[curve, curve], weights[curve]) / noise
+                )
             )
-            kept += range(start, curve.stop if gain > self.charge * (curve.stop - curve.start) else curve.start)
+            kept += range(
+                start,
+                curve.stop if gain > self.charge * (curve.stop - curve.start) else curve.start,
+            )
             start = curve.stop
         return kept, plain
 
     def _with_products(self, parents: Sequence[Block], rest: Array, size: int) -> tuple[Array, int]:
-        for a, b in combinations([parent.features[:, 0].clip(-3, 3) for parent in parents if parent.plain], 2):
+        for a, b in combinations(
+            [parent.features[:, 0].clip(-3, 3) for parent in parents if parent.plain], 2
+        ):
             product = a * b
             product -= product.mean() + a * (a @ product) / (a @ a) + b * (b @ product) / (b @ b)
             weight = product @ rest / (product @ product + 1e-9)
@@ -108,9 +126,14 @@ class NumberCost:
 
     def _single_index(self, target: Array, x: Array, weights: Array) -> tuple[Array, int]:
         """A curve of one weighted sum. Gauss–Newton steps correct the weights if the curve bends."""
-        fits = [(*_curve(x @ weights, target, knots), knots) for knots in {8, int(np.clip(self.n // 100, 8, 48))}]
+        fits = [
+            (*_curve(x @ weights, target, knots), knots)
+            for knots in {8, int(np.clip(self.n // 100, 8, 48))}
+        ]
         rest, slope, knots = min(fits, key=lambda fit: self._gaussian(fit[0], fit[2]))
-        bends = self._gaussian(rest, knots) < self._gaussian(target - x @ weights, 1) + self.charge * 4
+        bends = (
+            self._gaussian(rest, knots) < self._gaussian(target - x @ weights, 1) + self.charge * 4
+        )
         for _ in range(3 if bends and len(weights) > 1 else 0):
             tangent = x * slope[:, None]
             tangent -= tangent.mean(axis=0)
@@ -124,7 +147,11 @@ class NumberCost:
     def _shape_gain(self, rest: Array) -> float:
         """What a histogram of the noise gains over a Gaussian, if that pays for its bins."""
         bins = int(np.clip(self.n**0.5 / 3, 3, 24))
-        cells = (ndtr(rest / np.sqrt(max(rest @ rest / self.n, NOISE_FLOOR))) * bins).astype(int).clip(0, bins - 1)
+        cells = (
+            (ndtr(rest / np.sqrt(max(rest @ rest / self.n, NOISE_FLOOR))) * bins)
+            .astype(int)
+            .clip(0, bins - 1)
+        )
         counts = np.bincount(cells, minlength=bins)
         return max(float(xlogy(counts, counts * bins / self.n).sum()) - bins, 0.0)
 
@@ -142,7 +169,8 @@ def _curve(index: Array, target: Array, knots: int) -> tuple[Array, Array]:
     shared = np.bincount(cell, left * right, knots - 1)
     system = np.diag(own + 1e-6) + np.diag(shared, 1) + np.diag(shared, -1)
     heights = np.linalg.solve(
-        system, np.bincount(cell, left * target, knots) + np.bincount(cell + 1, right * target, knots)
+        system,
+        np.bincount(cell, left * target, knots) + np.bincount(cell + 1, right * target, knots),
     )
     rises = np.diff(heights)[cell]
     return target - heights[cell] - rises * right, rises * scale

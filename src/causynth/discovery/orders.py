@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 
 from causynth.discovery.problem import Problem
-from causynth.discovery.score import Score, members
+from causynth.discovery.score import GraphScore, members
 from causynth.graph.distances import cpdag
 from causynth.graph.graph import CausalGraph, Edge, Pair
 from causynth.records import Name
@@ -38,9 +38,13 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
 
 
 class OrderSearch:
-    def __init__(self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None) -> None:
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None
+    ) -> None:
         self.constraints, self.rng = problem.constraints, rng
-        self.score = Score(problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng))
+        self.score = GraphScore(
+            problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng)
+        )
         names, given = self.score.names, self.constraints.given
         self.patience = int(np.clip(PATIENCE_TIMES_NODES // len(names), 2, 8))
         self.index = {name: i for i, name in enumerate(names)}
@@ -88,7 +92,9 @@ class OrderSearch:
         for a, b in pairs:
             if not nx.has_path(precedence, b, a):
                 precedence.add_edge(a, b)
-        self.constraints = replace(self.constraints, precedence=nx.transitive_closure_dag(precedence))
+        self.constraints = replace(
+            self.constraints, precedence=nx.transitive_closure_dag(precedence)
+        )
         self._start_from(before)
         self._climb(range(len(before)) if self.names_in_order != before else ())
 
@@ -96,7 +102,9 @@ class OrderSearch:
         precedence = self.constraints.precedence
         self.earlier = [self.mask(precedence.predecessors(name)) for name in self.score.names]
         self.later = [self.mask(precedence.successors(name)) for name in self.score.names]
-        self.order = [self.index[name] for name in self.constraints.sorted(preferred, self.constraints.given)]
+        self.order = [
+            self.index[name] for name in self.constraints.sorted(preferred, self.constraints.given)
+        ]
 
     def polish(self) -> None:
         """One round of short moves, for an order that is already good."""
@@ -114,7 +122,9 @@ class OrderSearch:
             required, margin = self.required[node] & before, self.score.least_gain
             parents = self.score.shrunk(node, self._parents(node, before), required, margin)
             if mentioned >> node & 1:
-                parents = self.score.shrunk(node, parents, required | ~mentioned, margin + 2 * self.score.charge)
+                parents = self.score.shrunk(
+                    node, parents, required | ~mentioned, margin + 2 * self.score.charge
+                )
             found[node] = parents
         return found
 
@@ -122,8 +132,14 @@ class OrderSearch:
         """The edges that the data and the declarations orient are directed, and the others undirected."""
         names, parents = self.score.names, self.parents()
         pairs = [(parent, node) for node in self.order for parent in members(parents[node])]
-        known = frozenset((names[a], names[b]) for a, b in pairs if self._is_oriented(a, b, parents[a] & parents[b]))
-        dag = CausalGraph.of([Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names)
+        known = frozenset(
+            (names[a], names[b])
+            for a, b in pairs
+            if self._is_oriented(a, b, parents[a] & parents[b])
+        )
+        dag = CausalGraph.of(
+            [Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names
+        )
         return self.constraints.imposed_on(cpdag(dag, known).edges)
 
     def _is_oriented(self, cause: int, effect: int, common: int) -> bool:
@@ -140,7 +156,11 @@ class OrderSearch:
         for sweep in range(MAX_SWEEPS):
             if not waiting or (sweep > 1 and self.score.evaluations > 2 * BUDGET):
                 return
-            moved = [node for node in self.rng.permutation(sorted(waiting)).tolist() if self._move(node, self.patience)]
+            moved = [
+                node
+                for node in self.rng.permutation(sorted(waiting)).tolist()
+                if self._move(node, self.patience)
+            ]
             waiting = self._neighbours(moved) if moved else set()
 
     def _move(self, node: int, patience: int) -> bool:
@@ -155,7 +175,11 @@ class OrderSearch:
                 other, both = others[i], before & ~(1 << others[i])
                 swap = self._cost(other, both) + self._cost(node, both | 1 << other)
                 swap -= self._cost(node, both) + self._cost(other, both | 1 << node)
-                before, change, idle = before ^ 1 << other, change + way * swap, idle + (abs(swap) > 1e-6)
+                before, change, idle = (
+                    before ^ 1 << other,
+                    change + way * swap,
+                    idle + (abs(swap) > 1e-6),
+                )
                 if change < least:
                     best, least, idle = i + (way > 0), change, 0
                 if idle >= patience:
@@ -169,13 +193,20 @@ class OrderSearch:
         places = [place for place, node in enumerate(self.order) if node in nodes]
         for node in self.rng.permutation(sorted(nodes)).tolist():
             self.order.remove(node)
-            self.order.insert(int(np.clip(self.rng.choice(places), *self._room(node, self.order))), node)
+            self.order.insert(
+                int(np.clip(self.rng.choice(places), *self._room(node, self.order))), node
+            )
         return nodes
 
     def _room(self, node: int, others: list[int]) -> tuple[int, int]:
         """The first and the last place that the declarations allow."""
-        first = max((i + 1 for i, other in enumerate(others) if self.earlier[node] >> other & 1), default=0)
-        return first, min((i for i, other in enumerate(others) if self.later[node] >> other & 1), default=len(others))
+        first = max(
+            (i + 1 for i, other in enumerate(others) if self.earlier[node] >> other & 1), default=0
+        )
+        return first, min(
+            (i for i, other in enumerate(others) if self.later[node] >> other & 1),
+            default=len(others),
+        )
 
     def _neighbours(self, nodes: list[int]) -> set[int]:
         found = chosen = sum(1 << node for node in nodes)

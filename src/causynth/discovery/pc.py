@@ -41,7 +41,11 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         for source in sources
     ]
     if len(kept) > 1:
-        depth = _affordable_depth(data[:, kept], options.alpha) if options.max_depth is None else options.max_depth
+        depth = (
+            _affordable_depth(data[:, kept], options.alpha)
+            if options.max_depth is None
+            else options.max_depth
+        )
         hybrid = {
             "categorical": np.array(levels)[kept] > 0,
             "permutations": options.permutations,
@@ -49,12 +53,24 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
         }
         extra = hybrid if options.test == "hybrid" else {}
         with warnings.catch_warnings(action="ignore"):
-            marks = pc(data[:, kept], options.alpha, options.test, show_progress=False, max_k=depth, **extra).G.graph
+            marks = pc(
+                data[:, kept],
+                options.alpha,
+                options.test,
+                show_progress=False,
+                max_k=depth,
+                **extra,
+            ).G.graph
         # causal-learn writes a → b as a tail (-1) at [a, b] and a head (1) at [b, a].
         for a, b in zip(*np.nonzero(np.triu(marks)), strict=True):
             tail, head = (b, a) if marks[a, b] > marks[b, a] else (a, b)
             edges.append(
-                Edge(source=names[tail], target=names[head], directed=marks[a, b] != marks[b, a], declared=False)
+                Edge(
+                    source=names[tail],
+                    target=names[head],
+                    directed=marks[a, b] != marks[b, a],
+                    declared=False,
+                )
             )
     return problem.constraints.imposed_on(edges)
 
@@ -74,7 +90,9 @@ def _independent_columns(data: Array) -> tuple[list[int], dict[int, list[int]]]:
         near = sorted(kept, key=lambda i: -abs(gram[i, j]))[: len(data) // 2]
         weights = np.linalg.lstsq(gram[np.ix_(near, near)], gram[near, j])[0]
         if 1 - weights @ gram[near, j] < NEARLY_DETERMINED:
-            followers[j] = [i for i, weight in zip(near, weights, strict=True) if abs(weight) > 0.03]
+            followers[j] = [
+                i for i, weight in zip(near, weights, strict=True) if abs(weight) > 0.03
+            ]
         else:
             kept.append(j)
     return kept, followers
@@ -86,6 +104,9 @@ def _affordable_depth(data: Array, alpha: float) -> int:
     correlated = np.abs(np.corrcoef(data.T)) > np.tanh(ndtri(1 - alpha / 2) / np.sqrt(rows - 3))
     degrees = [int(degree) - 1 for degree in correlated.sum(axis=0)]
     depth = 1
-    while depth < min(columns, rows - 4) and sum(d * comb(max(d - 1, 0), depth + 1) for d in degrees) <= MAX_TESTS:
+    while (
+        depth < min(columns, rows - 4)
+        and sum(d * comb(max(d - 1, 0), depth + 1) for d in degrees) <= MAX_TESTS
+    ):
         depth += 1
     return depth

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causynth.data.relations import Values
+from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
-from causynth.table.relations import Values
-from causynth.table.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,18 @@ class Problem:
         return len(next(iter(self.values.values())))
 
     def take(self, rows: Array) -> "Problem":
-        return Problem(self.schema, {name: values[rows] for name, values in self.values.items()}, self.constraints)
+        return Problem(
+            self.schema,
+            {name: values[rows] for name, values in self.values.items()},
+            self.constraints,
+        )
 
     def capped(self, max_rows: int, rng: np.random.Generator) -> "Problem":
-        return self if self.n_rows <= max_rows else self.take(rng.choice(self.n_rows, max_rows, replace=False))
+        return (
+            self
+            if self.n_rows <= max_rows
+            else self.take(rng.choice(self.n_rows, max_rows, replace=False))
+        )
 
     def matrix(self) -> tuple[Array, list[int]]:
         """One complete column for each node, and its number of levels (0 for a number).
@@ -39,7 +47,11 @@ class Problem:
         A missing number becomes the column's median, and a missing category a level of its own.
         """
         features = [self.schema.named[name].features(self.values[name])[0] for name in self.nodes]
-        data = np.column_stack([values for values, _ in features]) if features else np.empty((self.n_rows, 0))
+        data = (
+            np.column_stack([values for values, _ in features])
+            if features
+            else np.empty((self.n_rows, 0))
+        )
         return data, [levels for _, levels in features]
 
 

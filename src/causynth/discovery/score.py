@@ -21,7 +21,7 @@ WIDE = 250
 """Past this many nodes, each gets fewer features."""
 
 
-class Score:
+class GraphScore:
     """Nodes are numbered in an order that depends on their values alone. A set of nodes is a bit mask."""
 
     def __init__(self, problem: Problem) -> None:
@@ -29,7 +29,8 @@ class Score:
         curves = int(np.clip(self.n ** (1 / 3) - 3, 0, 2 if count > WIDE else 11))
         levels = 4 if count > WIDE else MAX_LEVELS
         blocks = {
-            name: Block.of(problem.schema.named[name], problem.values[name], curves, levels) for name in problem.nodes
+            name: Block.of(problem.schema.named[name], problem.values[name], curves, levels)
+            for name in problem.nodes
         }
         self.names: list[Name] = sorted(blocks, key=lambda name: (blocks[name].key, str(name)))
         self.blocks = [blocks[name] for name in self.names]
@@ -40,14 +41,22 @@ class Score:
         self._features = np.asfortranarray(
             np.hstack([*(block.features for block in self.blocks), np.zeros((self.n, 1))])
         )
-        self._gram = self._features.T @ self._features / self.n + 1e-10 * np.eye(self._features.shape[1])
+        self._gram = self._features.T @ self._features / self.n + 1e-10 * np.eye(
+            self._features.shape[1]
+        )
         self._widths = np.array([block.features.shape[1] for block in self.blocks])
         self._starts = np.cumsum(self._widths) - self._widths
         offsets = np.arange(max(self._widths.max(), 1))
-        self._padded = np.where(offsets < self._widths[:, None], self._starts[:, None] + offsets, -1)
+        self._padded = np.where(
+            offsets < self._widths[:, None], self._starts[:, None] + offsets, -1
+        )
         self._own = self._gram[self._padded[:, :, None], self._padded[:, None, :]]
-        self._numbers = [None if b.numbers is None else NumberCost(b.numbers, self.charge) for b in self.blocks]
-        self._categories = [None if b.codes is None else CategoryCost(b.codes, self.charge) for b in self.blocks]
+        self._numbers = [
+            None if b.numbers is None else NumberCost(b.numbers, self.charge) for b in self.blocks
+        ]
+        self._categories = [
+            None if b.codes is None else CategoryCost(b.codes, self.charge) for b in self.blocks
+        ]
         self._costs: dict[tuple[int, int], float] = {}
         self._proposals: dict[tuple[int, int], list[int]] = {}
         self._shrunk: dict[tuple[int, int, int], int] = {}
@@ -88,7 +97,9 @@ class Score:
     def proposals(self, node: int, parents: int) -> list[int]:
         if (node, parents) not in self._proposals:
             promise = self.promise(node, parents)
-            self._proposals[node, parents] = [int(j) for j in np.argsort(-promise) if promise[j] > 0]
+            self._proposals[node, parents] = [
+                int(j) for j in np.argsort(-promise) if promise[j] > 0
+            ]
         return self._proposals[node, parents]
 
     def promise(self, node: int, parents: int) -> Array:
@@ -100,13 +111,18 @@ class Score:
         cross, bridge = self._features.T @ targets / self.n, self._gram[given]
         solved = np.linalg.solve(bridge[:, given], np.hstack([bridge, cross[given]]))
         through, fitted = solved[:, : len(cross)], solved[:, len(cross) :]
-        left = targets.T @ targets / self.n - cross[given].T @ fitted + 1e-8 * np.eye(targets.shape[1])
+        left = (
+            targets.T @ targets / self.n - cross[given].T @ fitted + 1e-8 * np.eye(targets.shape[1])
+        )
         whitened = (cross - bridge.T @ fitted) @ np.linalg.inv(np.linalg.cholesky(left)).T
         own = self._own - bridge.T[self._padded] @ through.T[self._padded].transpose(0, 2, 1)
         root = np.linalg.cholesky(own + 1e-7 * np.eye(own.shape[1]))
         # Gains accumulate over a block's features, so its first alone, or all of them, can be charged for.
         shares = np.square(np.linalg.solve(root, whitened[self._padded])).sum(axis=2).cumsum(axis=1)
-        sizes = np.minimum(np.arange(1, own.shape[1] + 1), np.maximum(self._widths, 1)[:, None]) * targets.shape[1]
+        sizes = (
+            np.minimum(np.arange(1, own.shape[1] + 1), np.maximum(self._widths, 1)[:, None])
+            * targets.shape[1]
+        )
         promise = (self.n / 2 * shares - sizes / 2 - self.charge / 2 * np.sqrt(sizes)).max(axis=1)
         promise[[node, *members(parents)]] = -np.inf
         return promise
@@ -125,7 +141,10 @@ class Score:
         for parent, end in zip(nodes, np.cumsum(self._widths[nodes]), strict=True):
             own = slice(end - self._widths[parent], end)
             explained = weights[own] @ np.linalg.solve(inverse[own, own], weights[own])
-            strong |= bool(self.n * explained > STRONG * self.charge * (target.var() - cross @ weights)) << parent
+            strong |= (
+                bool(self.n * explained > STRONG * self.charge * (target.var() - cross @ weights))
+                << parent
+            )
         return strong
 
     def _target(self, node: int, parents: int) -> Array:
@@ -139,7 +158,9 @@ class Score:
         blocks, columns = [self.blocks[j] for j in nodes], self._columns(nodes)
         x, cost = self._features[:, columns], self.edge_charge * len(nodes)
         if number := self._numbers[node]:
-            part, self._transforms[node, parents] = number(blocks, x, self._gram[np.ix_(columns, columns)])
+            part, self._transforms[node, parents] = number(
+                blocks, x, self._gram[np.ix_(columns, columns)]
+            )
             cost += part
         if category := self._categories[node]:
             # The edges of a number with gaps may be about its values alone.

@@ -25,7 +25,9 @@ def resample_graphs(
         if number >= MIN_RESAMPLES and time.monotonic() > deadline:
             break
         rng = np.random.default_rng([seed, number])
-        search = OrderSearch(problem.capped(min(problem.n_rows, MAX_ROWS) // 2, rng), rng, graph.topological_order())
+        search = OrderSearch(
+            problem.capped(min(problem.n_rows, MAX_ROWS) // 2, rng), rng, graph.topological_order()
+        )
         search.polish()
         graphs.append(search.graph())
     return graphs
@@ -34,7 +36,9 @@ def resample_graphs(
 def with_stability(graph: CausalGraph, resampled: Sequence[CausalGraph]) -> CausalGraph:
     counts = Counter(edge.ends for each in resampled for edge in each.edges)
     edges = [
-        edge if edge.declared else edge.model_copy(update={"stability": counts[edge.ends] / len(resampled)})
+        edge
+        if edge.declared
+        else edge.model_copy(update={"stability": counts[edge.ends] / len(resampled)})
         for edge in graph.edges
     ]
     return CausalGraph.of(edges, graph.nodes)

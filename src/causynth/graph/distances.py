@@ -50,7 +50,9 @@ def cpdag(dag: CausalGraph, known: frozenset[Pair] = frozenset()) -> CausalGraph
     skeleton, fixed = dag.arrows().to_undirected(), nx.DiGraph(list(v_structure_edges(dag) | known))
     fixed.add_nodes_from(dag.nodes)
     while compelled := [
-        pair for pair in dag.directed if not fixed.has_edge(*pair) and _is_compelled(*pair, skeleton, fixed)
+        pair
+        for pair in dag.directed
+        if not fixed.has_edge(*pair) and _is_compelled(*pair, skeleton, fixed)
     ]:
         fixed.add_edges_from(compelled)
     return keep_directions(dag, set(fixed.edges))
@@ -58,11 +60,17 @@ def cpdag(dag: CausalGraph, known: frozenset[Pair] = frozenset()) -> CausalGraph
 
 def v_structure_edges(dag: CausalGraph) -> set[Pair]:
     arrows = dag.arrows()
-    return {edge for a, collider, b in nx.dag.v_structures(arrows) for edge in ((a, collider), (b, collider))}
+    return {
+        edge
+        for a, collider, b in nx.dag.v_structures(arrows)
+        for edge in ((a, collider), (b, collider))
+    }
 
 
 def keep_directions(dag: CausalGraph, kept: set[Pair]) -> CausalGraph:
-    return CausalGraph.of([edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges], dag.nodes)
+    return CausalGraph.of(
+        [edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges], dag.nodes
+    )
 
 
 def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -> bool:
@@ -74,7 +82,11 @@ def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -
         any(apart(c, b) for c in fixed.predecessors(a))
         or any(fixed.has_edge(a, c) for c in into_b)
         or any(apart(c, d) for c, d in combinations([c for c in loose if c in into_b], 2))
-        or any(apart(c, b) and fixed.has_edge(c, d) and skeleton.has_edge(a, d) for c in loose for d in into_b)
+        or any(
+            apart(c, b) and fixed.has_edge(c, d) and skeleton.has_edge(a, d)
+            for c in loose
+            for d in into_b
+        )
     )
 
 

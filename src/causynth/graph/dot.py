@@ -15,7 +15,9 @@ from causynth.graph.graph import CausalGraph, Edge
 def to_dot(graph: CausalGraph) -> str:
     lines = [f"  {_quoted(name)};" for name in graph.nodes]
     for edge in graph.edges:
-        marks = ["dir=none"] * (not edge.directed) + ["origin=discovered", "style=dashed"] * (not edge.declared)
+        marks = ["dir=none"] * (not edge.directed) + ["origin=discovered", "style=dashed"] * (
+            not edge.declared
+        )
         marks += [] if edge.stability is None else [f"stability={edge.stability:.2f}"]
         lines.append(f"  {_quoted(edge.source)} -> {_quoted(edge.target)} [{', '.join(marks)}];")
     return "\n".join(["digraph {", *lines, "}\n"])
@@ -25,11 +27,19 @@ def from_dot(text: str, where: str) -> CausalGraph:
     with contextlib.redirect_stdout(io.StringIO()):  # pydot prints its parser's errors.
         parsed = pydot.graph_from_dot_data(text)
     if not parsed:
-        raise InputError(f'{where} is not valid DOT. It should look like: digraph {{ "age" -> "treat"; }}')
+        raise InputError(
+            f'{where} is not valid DOT. It should look like: digraph {{ "age" -> "treat"; }}'
+        )
     parts = list(_with_subgraphs(parsed[0]))
     nodes = [node.get_name() for part in parts for node in part.get_nodes()]
-    edges = [_edge(edge, parsed[0].get_type() == "digraph", where) for part in parts for edge in part.get_edges()]
-    return CausalGraph.of(edges, [_plain(name) for name in nodes if name not in ("node", "edge", "graph")], where)
+    edges = [
+        _edge(edge, parsed[0].get_type() == "digraph", where)
+        for part in parts
+        for edge in part.get_edges()
+    ]
+    return CausalGraph.of(
+        edges, [_plain(name) for name in nodes if name not in ("node", "edge", "graph")], where
+    )
 
 
 def _edge(edge: Any, in_digraph: bool, where: str) -> Edge:
@@ -43,7 +53,9 @@ def _edge(edge: Any, in_digraph: bool, where: str) -> Edge:
         target=target,
         directed=in_digraph and marks.get("dir") not in ("none", "both"),
         declared=marks.get("origin") != "discovered",
-        stability=float(marks["stability"]) if re.fullmatch(r"\d*\.?\d+", marks.get("stability", "")) else None,
+        stability=float(marks["stability"])
+        if re.fullmatch(r"\d*\.?\d+", marks.get("stability", ""))
+        else None,
     )
 
 

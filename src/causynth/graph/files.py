@@ -13,7 +13,9 @@ from causynth.records import Name
 from causynth.storage import Url, read_text, write_bytes
 from causynth.text import spreadsheet_text
 
-_ENDS = dict.fromkeys(("from", "cause", "parent"), "source") | dict.fromkeys(("to", "effect", "child"), "target")
+_ENDS = dict.fromkeys(("from", "cause", "parent"), "source") | dict.fromkeys(
+    ("to", "effect", "child"), "target"
+)
 _TYPES = {"": True, "directed": True, "->": True, "undirected": False, "--": False}
 _ORIGINS = {"": True, "declared": True, "discovered": False}
 
@@ -23,7 +25,11 @@ def read_graph(url: Url, columns: Sequence[Name] | None = None) -> CausalGraph:
     text, where = read_text(url), fspath(url)
     if not _is_dot(url):
         return _from_csv(text, where, columns)
-    return from_dot(text, where) if columns is None else from_dot(text, where).on_columns(columns, where)
+    return (
+        from_dot(text, where)
+        if columns is None
+        else from_dot(text, where).on_columns(columns, where)
+    )
 
 
 def write_graph(graph: CausalGraph, url: Url) -> None:
@@ -61,9 +67,17 @@ def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGr
         if not any(cells.values()):
             continue
         if not cells.get("source") or any(cell.strip() for cell in row[len(header) :]):
-            raise InputError(f"{line} does not fit the header: it lacks a source, or has too many cells.")
-        names: list[Name] = [_unquoted(cells[end]) for end in ("source", "target") if cells.get(end)]
-        nodes += (names := names if columns is None else [find_column(name, columns, line) for name in names])
+            raise InputError(
+                f"{line} does not fit the header: it lacks a source, or has too many cells."
+            )
+        names: list[Name] = [
+            _unquoted(cells[end]) for end in ("source", "target") if cells.get(end)
+        ]
+        nodes += (
+            names := names
+            if columns is None
+            else [find_column(name, columns, line) for name in names]
+        )
         if len(names) == 2:
             edges.append(_edge(names, cells, line))
     return CausalGraph.of(edges, nodes, where)
@@ -76,7 +90,9 @@ def _find_header(lines: list[str], where: str) -> tuple[int, str, list[str]]:
         header = [name if _ENDS.get(name) in header else _ENDS.get(name, name) for name in header]
         if {"source", "target"} <= set(header):
             return number, separator, header
-    raise InputError(f'{where} has no header with the columns "source" and "target". Add one above the edges.')
+    raise InputError(
+        f'{where} has no header with the columns "source" and "target". Add one above the edges.'
+    )
 
 
 def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:
@@ -86,7 +102,9 @@ def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:
             target=names[1],
             directed=_TYPES[cells.get("type", "").casefold()],
             declared=_ORIGINS[cells.get("origin", "").casefold()],
-            stability=float(cells["stability"].replace(",", ".")) if cells.get("stability") else None,
+            stability=float(cells["stability"].replace(",", "."))
+            if cells.get("stability")
+            else None,
         )
     except (KeyError, ValueError):
         raise InputError(

@@ -45,14 +45,21 @@ class CausalGraph(Record):
         declared: bool = True,
     ) -> Self:
         edges = [Edge(source=a, target=b, declared=declared) for a, b in directed]
-        edges += [Edge(source=a, target=b, declared=declared, directed=False) for a, b in undirected]
+        edges += [
+            Edge(source=a, target=b, declared=declared, directed=False) for a, b in undirected
+        ]
         return cls.of(edges, nodes)
 
     @classmethod
-    def of(cls, edges: Iterable[Edge], nodes: Iterable[Name] = (), where: str = "The graph") -> Self:
+    def of(
+        cls, edges: Iterable[Edge], nodes: Iterable[Name] = (), where: str = "The graph"
+    ) -> Self:
         """Where two columns are joined twice, a directed edge wins over an undirected one, then the first."""
         edges = list(edges)
-        refuse_cycle(nx.DiGraph(edge.pair for edge in edges if edge.directed or edge.source == edge.target), where)
+        refuse_cycle(
+            nx.DiGraph(edge.pair for edge in edges if edge.directed or edge.source == edge.target),
+            where,
+        )
         kept: dict[frozenset[Name], Edge] = {}
         for edge in sorted(edges, key=lambda edge: not edge.directed):
             kept.setdefault(edge.ends, edge)
@@ -99,14 +106,19 @@ class CausalGraph(Record):
         """The graph under the table's own spelling of its names."""
         columns = list(columns)
         names = {name: find_column(name, columns, where) for name in self.nodes}
-        edges = [e.model_copy(update={"source": names[e.source], "target": names[e.target]}) for e in self.edges]
+        edges = [
+            e.model_copy(update={"source": names[e.source], "target": names[e.target]})
+            for e in self.edges
+        ]
         return self.of(edges, names.values(), where)
 
 
 def refuse_cycle(arrows: nx.DiGraph, where: str) -> None:
     if not nx.is_directed_acyclic_graph(arrows):
         cycle = [str(a) for a, _ in nx.find_cycle(arrows)]
-        raise InputError(f"{where} has a cycle: {' -> '.join([*cycle, cycle[0]])}. Remove or reverse an edge.")
+        raise InputError(
+            f"{where} has a cycle: {' -> '.join([*cycle, cycle[0]])}. Remove or reverse an edge."
+        )
 
 
 def _edge_attributes(data: dict[str, Any]) -> dict[str, Any]:

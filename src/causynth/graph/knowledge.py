@@ -17,15 +17,25 @@ from causynth.settings import Settings
 class Knowledge(Settings):
     treatment: Name | None = Field(None, description="The column whose effect is studied.")
     outcome: Name | None = Field(None, description="The column that the treatment may affect.")
-    covariates: list[Name] | None = Field(None, description="Columns measured before the treatment.")
+    covariates: list[Name] | None = Field(
+        None, description="Columns measured before the treatment."
+    )
     randomized: bool = Field(False, description="Whether the treatment was assigned at random.")
-    tiers: list[list[Name]] = Field([], description="Groups of columns, from the earliest to the latest.")
-    required: list[tuple[Name, Name]] = Field([], description="Edges (cause, effect) that must be present.")
-    forbidden: list[tuple[Name, Name]] = Field([], description="Edges (cause, effect) that must be absent.")
+    tiers: list[list[Name]] = Field(
+        [], description="Groups of columns, from the earliest to the latest."
+    )
+    required: list[tuple[Name, Name]] = Field(
+        [], description="Edges (cause, effect) that must be present."
+    )
+    forbidden: list[tuple[Name, Name]] = Field(
+        [], description="Edges (cause, effect) that must be absent."
+    )
 
     @model_validator(mode="after")
     def _needs_treatment(self) -> Self:
-        if self.treatment is None and (self.randomized or self.covariates or self.outcome is not None):
+        if self.treatment is None and (
+            self.randomized or self.covariates or self.outcome is not None
+        ):
             raise ValueError('"outcome", "covariates" and "randomized" need a "treatment"')
         return self
 
@@ -42,9 +52,14 @@ class Knowledge(Settings):
             return None if value is None else find_column(value, columns, where)
 
         fields = [field for field in Knowledge.model_fields if field != "randomized"]
-        known = self.model_copy(update={field: spelled(getattr(self, field), field) for field in fields})
+        known = self.model_copy(
+            update={field: spelled(getattr(self, field), field) for field in fields}
+        )
         roles = [*known.studied, *(known.covariates or ())]
-        for names, what in ((roles, "treatment, outcome and covariates"), (sum(known.tiers, []), "tiers")):
+        for names, what in (
+            (roles, "treatment, outcome and covariates"),
+            (sum(known.tiers, []), "tiers"),
+        ):
             if twice := [name for name in names if names.count(name) > 1]:
                 raise InputError(f'"{twice[0]}" is named twice among the {what}. Name it once.')
         return known
@@ -69,19 +84,32 @@ class Constraints:
     """What is declared to come before the treatment; None if neither covariates nor tiers say."""
 
     @classmethod
-    def of(cls, knowledge: Knowledge, graph: CausalGraph | None, sources: Mapping[Name, list[Name]]) -> Self:
+    def of(
+        cls, knowledge: Knowledge, graph: CausalGraph | None, sources: Mapping[Name, list[Name]]
+    ) -> Self:
         nodes = [name for name in sources if sources[name] == [name]]
 
         def merged(names: Iterable[Name | None]) -> list[Name]:
-            return list(dict.fromkeys(node for name in names if name is not None for node in sources[name]))
+            return list(
+                dict.fromkeys(node for name in names if name is not None for node in sources[name])
+            )
 
         treatment = merged([knowledge.treatment])
         outcome = [node for node in merged([knowledge.outcome]) if node not in treatment]
-        covariates = [node for node in merged(knowledge.covariates or ()) if node not in treatment + outcome]
+        covariates = [
+            node for node in merged(knowledge.covariates or ()) if node not in treatment + outcome
+        ]
         tiers = [merged(tier) for tier in knowledge.tiers]
-        tiers = [[node for node in tier if node not in sum(tiers[:i], [])] for i, tier in enumerate(tiers)]
-        forbidden = {pair for a, b in knowledge.forbidden for pair in product(sources[a], sources[b])}
-        before = [pair for early, late in pairwise(filter(None, tiers)) for pair in product(early, late)]
+        tiers = [
+            [node for node in tier if node not in sum(tiers[:i], [])]
+            for i, tier in enumerate(tiers)
+        ]
+        forbidden = {
+            pair for a, b in knowledge.forbidden for pair in product(sources[a], sources[b])
+        }
+        before = [
+            pair for early, late in pairwise(filter(None, tiers)) for pair in product(early, late)
+        ]
         before += [*product(covariates, treatment), *product(covariates + treatment, outcome)]
         required = [*product(covariates + treatment, outcome)]
         others = [node for node in nodes if node not in treatment]
@@ -89,19 +117,31 @@ class Constraints:
             forbidden |= set(product(others, treatment))
         elif knowledge.covariates is not None:
             required += product(covariates, treatment)
-        stated = [Edge(source=a, target=b) for a, b in knowledge.required] + list(graph.edges if graph else ())
+        stated = [Edge(source=a, target=b) for a, b in knowledge.required] + list(
+            graph.edges if graph else ()
+        )
         given = _contracted(stated, sources, nodes, [Edge(source=a, target=b) for a, b in required])
         if clash := given.directed & forbidden:
             a, b = min(clash, key=str)
-            why = "the treatment is randomized" if b in treatment and knowledge.randomized else "it is forbidden"
-            raise InputError(f"The edge {a} -> {b} is declared, but {why}. Remove one of the two declarations.")
+            why = (
+                "the treatment is randomized"
+                if b in treatment and knowledge.randomized
+                else "it is forbidden"
+            )
+            raise InputError(
+                f"The edge {a} -> {b} is declared, but {why}. Remove one of the two declarations."
+            )
         precedence = given.arrows()
         precedence.add_edges_from(before)
-        refuse_cycle(precedence, "The order set by the graph, tiers, covariates, treatment and outcome")
+        refuse_cycle(
+            precedence, "The order set by the graph, tiers, covariates, treatment and outcome"
+        )
         earlier = {node for each in treatment for node in nx.ancestors(precedence, each)}
         if knowledge.randomized or knowledge.covariates is not None:
             # Whatever is not declared to come before the treatment may be its effect.
-            precedence.add_edges_from(product(treatment, [node for node in others if node not in earlier]))
+            precedence.add_edges_from(
+                product(treatment, [node for node in others if node not in earlier])
+            )
         return cls(
             nodes=nodes,
             given=given,
@@ -111,7 +151,9 @@ class Constraints:
             treatment=treatment,
             outcome=outcome,
             randomized=knowledge.randomized,
-            baseline=None if knowledge.covariates is None and not tiers else [n for n in nodes if n in earlier],
+            baseline=None
+            if knowledge.covariates is None and not tiers
+            else [n for n in nodes if n in earlier],
         )
 
     def taking(self, graph: CausalGraph) -> Self:
@@ -129,18 +171,30 @@ class Constraints:
         due = dict(position)
         for node in reversed(list(nx.topological_sort(before))):
             due[node] = min(due[later] for later in (node, *before.successors(node)))
-        return list(nx.lexicographical_topological_sort(before, key=lambda node: (due[node], position[node])))
+        return list(
+            nx.lexicographical_topological_sort(
+                before, key=lambda node: (due[node], position[node])
+            )
+        )
 
     def imposed_on(self, found: Iterable[Edge]) -> CausalGraph:
         """The given edges, and the found ones turned or dropped as the declarations demand."""
         edges, order = list(self.given.edges), self.precedence.copy()
         joined = {edge.ends for edge in edges}
         for edge in found:
-            ways = [p for p in (edge.pair, edge.pair[::-1]) if self.allows(*p) and not nx.has_path(order, *p[::-1])]
+            ways = [
+                p
+                for p in (edge.pair, edge.pair[::-1])
+                if self.allows(*p) and not nx.has_path(order, *p[::-1])
+            ]
             if edge.ends in joined or not ways:
                 continue
             directed = edge.directed or len(ways) == 1
-            edges.append(edge.model_copy(update={"source": ways[0][0], "target": ways[0][1], "directed": directed}))
+            edges.append(
+                edge.model_copy(
+                    update={"source": ways[0][0], "target": ways[0][1], "directed": directed}
+                )
+            )
             if directed:
                 order.add_edge(*ways[0])
         return CausalGraph.of(edges, self.nodes)
@@ -155,7 +209,9 @@ def _contracted(
     edges = [*required, *direct]
     arrows = CausalGraph.of(edges, nodes, where).arrows()
     for edge in stated:
-        for a, b in product(sources[edge.source], sources[edge.target]) if edge not in direct else ():
+        for a, b in (
+            product(sources[edge.source], sources[edge.target]) if edge not in direct else ()
+        ):
             if a != b and not (edge.directed and nx.has_path(arrows, b, a)):
                 edges.append(edge.model_copy(update={"source": a, "target": b}))
                 arrows.add_edges_from([(a, b)] * edge.directed)

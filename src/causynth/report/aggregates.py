@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from causynth.arrays import frequent_levels
 from causynth.checks.gate import Comparison
+from causynth.data.columns import Column
 from causynth.records import Array
-from causynth.table.columns import Column
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,16 @@ class Bins:
         present = synthetic[~np.isnan(synthetic)]
         low, high = np.quantile(present, [0.005, 0.995]) if len(present) else (0.0, 1.0)
         is_whole = column is not None and column.kind == "integer"
-        edges = np.asarray(MaxNLocator(most, integer=is_whole).tick_values(low, high + (high == low or is_whole)))
+        edges = np.asarray(
+            MaxNLocator(most, integer=is_whole).tick_values(low, high + (high == low or is_whole))
+        )
         is_time = column is not None and column.dtype.is_time
         spelling = "%Y-%m-%d" if high - low > 5 else "%m-%d %H:%M"
-        labels = pd.to_datetime(edges, unit="D").strftime(spelling) if is_time else [f"{edge:.4g}" for edge in edges]
+        labels = (
+            pd.to_datetime(edges, unit="D").strftime(spelling)
+            if is_time
+            else [f"{edge:.4g}" for edge in edges]
+        )
         return cls(list(labels), edges=edges)
 
     def __len__(self) -> int:
@@ -50,16 +56,24 @@ class Counter:
     comparison: Comparison
     min_people: int
 
-    def shares(self, real: list[Array], synthetic: list[Array], bins: list[Bins]) -> tuple[Array, Array]:
+    def shares(
+        self, real: list[Array], synthetic: list[Array], bins: list[Bins]
+    ) -> tuple[Array, Array]:
         """The share of rows in each cell. A real cell with too few people, or none, is NaN."""
         shape = tuple(map(len, bins))
         real_cells, synthetic_cells = _cells(real, bins, shape), _cells(synthetic, bins, shape)
-        holders = pd.DataFrame({"cell": real_cells, "person": self.comparison.people}).drop_duplicates()
+        holders = pd.DataFrame(
+            {"cell": real_cells, "person": self.comparison.people}
+        ).drop_duplicates()
         shown = _counts(holders["cell"].to_numpy(), shape) >= self.min_people
         shares = _counts(real_cells, shape) / len(real_cells)
-        return np.where(shown, shares, np.nan), _counts(synthetic_cells, shape) / len(synthetic_cells)
+        return np.where(shown, shares, np.nan), _counts(synthetic_cells, shape) / len(
+            synthetic_cells
+        )
 
-    def shown_alike(self, real: list[Array], synthetic: list[Array], bins: list[Bins]) -> tuple[Array, Array]:
+    def shown_alike(
+        self, real: list[Array], synthetic: list[Array], bins: list[Bins]
+    ) -> tuple[Array, Array]:
         """`shares`, with synthetic cells hidden where real ones of their size would be, so that the two compare."""
         real_shares, shares = self.shares(real, synthetic, bins)
         return real_shares, np.where(shares >= self.min_people / len(real[0]), shares, np.nan)

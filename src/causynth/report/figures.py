@@ -9,9 +9,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from causynth.analyses.effects import Effect
 from causynth.arrays import frequent_levels, indicators
-from causynth.checks.effects import Effect
-from causynth.checks.learners import importances
+from causynth.checks.fidelity.learners import importances
 from causynth.records import Array
 from causynth.report.aggregates import Bins, Counter
 from causynth.report.canvas import MUTED, REAL, SYNTHETIC, WIDTH, embedded, short
@@ -26,11 +26,24 @@ def effects_figure(effects: Sequence[Effect]) -> Figure | None:
     figure = Figure((WIDTH, 1.0 + 0.45 * len(effects)))
     axes = figure.subplots()
     for name, colour, shift in (("real", REAL, -0.15), ("synthetic", SYNTHETIC, 0.15)):
-        shown = [(i + shift, each) for i, effect in enumerate(effects) if (each := getattr(effect, name))]
-        axes.hlines([y for y, _ in shown], [e.low for _, e in shown], [e.high for _, e in shown], colour, lw=2)
-        axes.plot([each.value for _, each in shown], [y for y, _ in shown], "o", color=colour, label=name)
+        shown = [
+            (i + shift, each) for i, effect in enumerate(effects) if (each := getattr(effect, name))
+        ]
+        axes.hlines(
+            [y for y, _ in shown],
+            [e.low for _, e in shown],
+            [e.high for _, e in shown],
+            colour,
+            lw=2,
+        )
+        axes.plot(
+            [each.value for _, each in shown], [y for y, _ in shown], "o", color=colour, label=name
+        )
     axes.axvline(0, color=MUTED, lw=0.8, ls=":")
-    labels = [short(e.contrast, 60) + (f"\n{short(e.subgroup, 50)}" if e.subgroup else "") for e in effects]
+    labels = [
+        short(e.contrast, 60) + (f"\n{short(e.subgroup, 50)}" if e.subgroup else "")
+        for e in effects
+    ]
     axes.set_yticks(range(len(effects)), labels)
     axes.set_ylim(len(effects) - 0.5, -0.5)
     figure.legend(loc="outside upper right", ncols=2)
@@ -47,11 +60,15 @@ def distributions_figure(counter: Counter, columns: Sequence[int]) -> Figure | N
         axes, column = figure.add_subplot(rows, 4, place + 1), tables.space.columns[j]
         most = int(np.clip(len(tables.real_rows) ** 0.5 / 1.5, 4, 16)) if column.span else 8
         bins = Bins.of(tables.synthetic_rows[:, j], column, most)
-        real, synthetic = counter.shares([tables.real_rows[:, j]], [tables.synthetic_rows[:, j]], [bins])
+        real, synthetic = counter.shares(
+            [tables.real_rows[:, j]], [tables.synthetic_rows[:, j]], [bins]
+        )
         at = np.arange(len(bins))
         if column.span:
             axes.bar(at, real, 0.95, color=REAL, alpha=0.55, label="real")
-            axes.stairs(synthetic, np.r_[at, len(at)] - 0.5, color=SYNTHETIC, lw=1.6, label="synthetic")
+            axes.stairs(
+                synthetic, np.r_[at, len(at)] - 0.5, color=SYNTHETIC, lw=1.6, label="synthetic"
+            )
             _label(axes.xaxis, bins)
             axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
         else:
@@ -74,11 +91,19 @@ def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure |
     figure = Figure((WIDTH, 2.4 * rows))
     for place, pair in enumerate(pairs):
         columns = [tables.space.columns[j] for j in pair]
-        real, synthetic = ([table[:, j] for j in pair] for table in (tables.real_rows, tables.synthetic_rows))
-        bins = [Bins.of(values, column, _grid_size(counter)) for values, column in zip(synthetic, columns, strict=True)]
+        real, synthetic = (
+            [table[:, j] for j in pair] for table in (tables.real_rows, tables.synthetic_rows)
+        )
+        bins = [
+            Bins.of(values, column, _grid_size(counter))
+            for values, column in zip(synthetic, columns, strict=True)
+        ]
         panels = [figure.add_subplot(rows, 4, 2 * place + side) for side in (1, 2)]
         _heat_pair(
-            panels, counter.shown_alike(real, synthetic, bins), bins, [short(column.name, 22) for column in columns]
+            panels,
+            counter.shown_alike(real, synthetic, bins),
+            bins,
+            [short(column.name, 22) for column in columns],
         )
     return figure
 
@@ -92,7 +117,9 @@ def components_figure(counter: Counter) -> Figure | None:
     both, n = np.vstack([tables.real_rows, tables.synthetic_rows]), len(tables.real_rows)
     parts = []
     for values, is_category in zip(both.T, tables.space.categorical, strict=True):
-        part = indicators(values, frequent_levels(values[n:], 4)) if is_category else values[:, None]
+        part = (
+            indicators(values, frequent_levels(values[n:], 4)) if is_category else values[:, None]
+        )
         synthetic = pd.DataFrame(part[n:])
         scale = 1.0 if is_category else synthetic.std().iloc[0] or 1.0
         parts.append(np.nan_to_num((part - synthetic.mean().to_numpy()) / scale).astype(np.float32))
@@ -112,13 +139,18 @@ def correlations_figure(real: Array, synthetic: Array, names: Sequence[object]) 
     figure = Figure((WIDTH, 4.1))
     panels = figure.subplots(1, 3, sharey=True)
     for axes, title, matrix in zip(
-        panels, ("real", "synthetic", "difference"), (real, synthetic, synthetic - real), strict=True
+        panels,
+        ("real", "synthetic", "difference"),
+        (real, synthetic, synthetic - real),
+        strict=True,
     ):
         image = axes.imshow(matrix.round(2), cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none")
         axes.set_title(title)
         if len(names) <= MAX_LABELLED:
             size = min(8, 190 / len(names))
-            axes.set_xticks(range(len(names)), [short(name, 16) for name in names], rotation=90, fontsize=size)
+            axes.set_xticks(
+                range(len(names)), [short(name, 16) for name in names], rotation=90, fontsize=size
+            )
             axes.set_yticks(range(len(names)), [short(name, 16) for name in names], fontsize=size)
         else:
             axes.set_xlabel("column number")
@@ -134,7 +166,8 @@ def importance_figure(counter: Counter, target: int) -> Figure | None:
     categorical = tables.space.categorical
     level = frequent_levels(tables.synthetic_rows[:, target], 1)[0] if categorical[target] else None
     real, synthetic = (
-        importances(rows[:20_000], categorical, target, level) for rows in (tables.real_rows, tables.synthetic_rows)
+        importances(rows[:20_000], categorical, target, level)
+        for rows in (tables.real_rows, tables.synthetic_rows)
     )
     top = [j for j in np.argsort(-np.maximum(real, synthetic)) if j != target][:12]
     figure = Figure((WIDTH * 0.7, 0.9 + 0.28 * len(top)))
@@ -153,11 +186,21 @@ def _grid_size(counter: Counter) -> int:
     return int(np.clip((len(counter.comparison.real_rows) / 12) ** 0.5, 3, 10))
 
 
-def _heat_pair(panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[Bins], names: list[str]) -> None:
+def _heat_pair(
+    panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[Bins], names: list[str]
+) -> None:
     most = np.nanmax(np.append(shares, 1e-12))
-    for axes, title, colours, share in zip(panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True):
+    for axes, title, colours, share in zip(
+        panels, ("real", "synthetic"), ("Blues", "Oranges"), shares, strict=True
+    ):
         axes.imshow(
-            share.T, cmap=colours, vmin=-0.15 * most, vmax=most, origin="lower", aspect="auto", interpolation="none"
+            share.T,
+            cmap=colours,
+            vmin=-0.15 * most,
+            vmax=most,
+            origin="lower",
+            aspect="auto",
+            interpolation="none",
         )
         _label(axes.xaxis, bins[0], turned=True)
         _label(axes.yaxis, bins[1])
@@ -169,7 +212,9 @@ def _heat_pair(panels: Sequence[Axes], shares: tuple[Array, Array], bins: list[B
 def _label(axis: Axis, bins: Bins, turned: bool = False) -> None:
     if bins.edges is None:
         labels = [short(label, 14) for label in bins.labels]
-        axis.set_ticks(range(len(bins)), labels, rotation=90 * (turned and len("".join(labels)) > 24))
+        axis.set_ticks(
+            range(len(bins)), labels, rotation=90 * (turned and len("".join(labels)) > 24)
+        )
     else:
         every = -(-len(bins.labels) // (3 if max(map(len, bins.labels)) > 6 else 5))
         axis.set_ticks(np.arange(len(bins.labels))[::every] - 0.5, bins.labels[::every])

@@ -23,7 +23,9 @@ def shown_nodes(graph: CausalGraph, studied: Sequence[Name]) -> list[Name]:
         return list(joined)
     centres = [name for name in studied if name in joined] or [max(joined, key=joined.degree)]
     steps = nx.multi_source_dijkstra_path_length(joined, centres)
-    return sorted(joined, key=lambda name: (steps.get(name, np.inf), -joined.degree(name)))[:MAX_NODES]
+    return sorted(joined, key=lambda name: (steps.get(name, np.inf), -joined.degree(name)))[
+        :MAX_NODES
+    ]
 
 
 @embedded
@@ -44,12 +46,20 @@ def graph_figure(graph: CausalGraph, studied: Sequence[Name] = ()) -> Figure | N
             short(name, 18),
             ha="center",
             va="center",
-            bbox={"boxstyle": "round,pad=0.35", "fc": "#fde7cf" if name in studied else "#f2f4f7", "ec": MUTED},
+            bbox={
+                "boxstyle": "round,pad=0.35",
+                "fc": "#fde7cf" if name in studied else "#f2f4f7",
+                "ec": MUTED,
+            },
         ).get_bbox_patch()
         for name, place in places.items()
     }
     figure.legend(
-        [Line2D([], [], color=REAL, lw=1.6), Line2D([], [], color=MUTED), Line2D([], [], color=MUTED, ls="--")],
+        [
+            Line2D([], [], color=REAL, lw=1.6),
+            Line2D([], [], color=MUTED),
+            Line2D([], [], color=MUTED, ls="--"),
+        ],
         ["declared", "found in the data (fainter if less stable)", "direction unknown"],
         loc="outside lower center",
         ncols=3,
@@ -81,12 +91,18 @@ def _layout(graph: CausalGraph) -> dict[Name, tuple[float, float]]:
     flow.add_nodes_from(graph.nodes)
     depth = {name: i for i, layer in enumerate(nx.topological_generations(flow)) for name in layer}
     for name in reversed(order):
-        depth[name] = min((depth[child] - 1 for child in flow.successors(name)), default=depth[name])
+        depth[name] = min(
+            (depth[child] - 1 for child in flow.successors(name)), default=depth[name]
+        )
     layers = [[name for name in order if depth[name] == i] for i in range(max(depth.values()) + 1)]
     rows = [layer[i : i + ROW_NODES] for layer in layers for i in range(0, len(layer), ROW_NODES)]
     across = dict.fromkeys(order, 0.5)
     for i, row in [*enumerate(rows), *reversed(list(enumerate(rows))), *enumerate(rows)]:
-        row.sort(key=lambda name: np.mean([across[other] for other in (name, *nx.all_neighbors(flow, name))]))
+        row.sort(
+            key=lambda name: np.mean(
+                [across[other] for other in (name, *nx.all_neighbors(flow, name))]
+            )
+        )
         # Staggering the rows keeps a long arrow from running through the columns between its ends.
         across |= {name: (k + 0.5 + 0.15 * (i % 3 - 1)) / len(row) for k, name in enumerate(row)}
     return {name: (across[name], -float(i)) for i, row in enumerate(rows) for name in row}

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causynth.checks.effects import COMPARED_LEVELS
-from causynth.checks.fidelity import associations
+from causynth.analyses.effects import COMPARED_LEVELS
+from causynth.checks.fidelity.measures import associations
 from causynth.checks.gate import MAX_COMPARED_ROWS, Assessment, Comparison
+from causynth.data.columns import Column
+from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.report import figures
@@ -19,18 +21,18 @@ from causynth.report.aggregates import Counter
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.report.shown_text import shown_text
-from causynth.table.columns import Column
-from causynth.table.schema import Schema
 from causynth.text import quoted
 
 MAX_DISTRIBUTIONS = 24
 MAX_PAIRS = 4
 
-_PAGES = Environment(loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined)
+_PAGES = Environment(
+    loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
+)
 
 
 @dataclass(frozen=True)
-class Context:
+class ReportContext:
     """What the report says beside the checks. None of it may quote the data."""
 
     facts: dict[str, str]
@@ -51,13 +53,16 @@ class Report:
     """The same page, with every label that would be released."""
 
 
-def render_report(comparison: Comparison, assessment: Assessment, context: Context) -> Report:
+def render_report(comparison: Comparison, assessment: Assessment, context: ReportContext) -> Report:
     """The page is searched for identifying values as the table was, so making it may change the verdict."""
     graph = context.graph or CausalGraph()
     render = partial(
         _PAGES.get_template("report.html").render,
         context=context,
-        columns=[(column, _treatment_of(column, comparison.schema)) for column in comparison.schema.columns],
+        columns=[
+            (column, _treatment_of(column, comparison.schema))
+            for column in comparison.schema.columns
+        ],
         tests={test.column: test for test in assessment.columns},
         graph=graph,
         drawn_nodes=len(shown_nodes(graph, context.studied)),
@@ -68,10 +73,16 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Conte
     on_page = comparison.pointing.judge([], shown_text(render(assessment=assessment, labels=None)))
     assessment = assessment.with_failure(on_page)
     labels = comparison.schema.labels if context.is_release else None
-    return Report(assessment, render(assessment=assessment, labels=None), render(assessment=assessment, labels=labels))
+    return Report(
+        assessment,
+        render(assessment=assessment, labels=None),
+        render(assessment=assessment, labels=labels),
+    )
 
 
-def _figures(comparison: Comparison, assessment: Assessment, context: Context, graph: CausalGraph) -> dict[str, Any]:
+def _figures(
+    comparison: Comparison, assessment: Assessment, context: ReportContext, graph: CausalGraph
+) -> dict[str, Any]:
     counter, space = Counter(comparison, context.min_people), comparison.space
     tables = (comparison.real_rows, comparison.synthetic_rows)
     real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
@@ -79,7 +90,9 @@ def _figures(comparison: Comparison, assessment: Assessment, context: Context, g
     return {
         "graph": graph_figure(graph, context.studied),
         "effects": figures.effects_figure(assessment.effects),
-        "distributions": figures.distributions_figure(counter, _shown_columns(assessment, context.studied)),
+        "distributions": figures.distributions_figure(
+            counter, _shown_columns(assessment, context.studied)
+        ),
         "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
         "correlations": figures.correlations_figure(real, synthetic, space.names),
         "components": figures.components_figure(counter),
@@ -88,14 +101,22 @@ def _figures(comparison: Comparison, assessment: Assessment, context: Context, g
 
 
 def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
-    groups = tables["comparisons"].groupby(["measure", "engine"], sort=False) if "comparisons" in tables else ()
-    plots = {f"{measure}, engine {engine}": forest_figure(rows) for (measure, engine), rows in groups}
+    groups = (
+        tables["comparisons"].groupby(["measure", "engine"], sort=False)
+        if "comparisons" in tables
+        else ()
+    )
+    plots = {
+        f"{measure}, engine {engine}": forest_figure(rows) for (measure, engine), rows in groups
+    }
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
 def _shown_columns(assessment: Assessment, studied: Sequence[Name]) -> list[int]:
     tests = assessment.columns
-    worst_first = sorted(range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance))
+    worst_first = sorted(
+        range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance)
+    )
     return sorted(worst_first[:MAX_DISTRIBUTIONS])
 
 
@@ -112,8 +133,14 @@ def _strong_pairs(strengths: Array) -> list[tuple[int, int]]:
 
 def _treatment_of(column: Column, schema: Schema) -> str:
     """What was replaced in the column, or how it was made."""
-    said = {"id": ["replaced by fresh ids"], "text": ["replaced by placeholders"]}.get(column.kind, [])
-    said += [f"computed from {quoted(each.sources)}" for each in schema.relations if each.column == column.name]
+    said = {"id": ["replaced by fresh ids"], "text": ["replaced by placeholders"]}.get(
+        column.kind, []
+    )
+    said += [
+        f"computed from {quoted(each.sources)}"
+        for each in schema.relations
+        if each.column == column.name
+    ]
     if column.pooled:
         fate = (
             'pooled as "other"'

@@ -12,7 +12,14 @@ from causynth.graph.files import to_csv
 from causynth.graph.graph import CausalGraph
 from causynth.storage import write_bytes
 
-CSUITE = ("nonlin_simpson", "symprod_simpson", "mixed_simpson", "mixed_confounding", "large_backdoor", "weak_arrows")
+CSUITE = (
+    "nonlin_simpson",
+    "symprod_simpson",
+    "mixed_simpson",
+    "mixed_confounding",
+    "large_backdoor",
+    "weak_arrows",
+)
 CSUITE_URL = "https://github.com/microsoft/csuite/releases/download/v0.1"
 SIMGLUCOSE_URL = (
     "https://raw.githubusercontent.com/DavideTugnoli/tabpfn-causal-synthetic/066bc35798ac309279b8821ed0e277134379a317"
@@ -32,15 +39,26 @@ def downloaded(name: str) -> str:
 
 def _csuite(name: str) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(_fetch(f"{CSUITE_URL}/{name}.zip"))) as archive:
-        return {Path(file).name: archive.read(file) for file in archive.namelist() if file.endswith((".csv", ".json"))}
+        return {
+            Path(file).name: archive.read(file)
+            for file in archive.namelist()
+            if file.endswith((".csv", ".json"))
+        }
 
 
 def _simglucose() -> dict[str, bytes]:
     stem = f"{SIMGLUCOSE_URL}/simglucose_static_scm_with_params"
     graphs = json.loads(_fetch(f"{stem}.graphs.json"))
     names = graphs["column_names"]
-    edges = [(names[parent], names[int(child)]) for child, parents in graphs["dag_dict"].items() for parent in parents]
-    return {"data.csv": _fetch(f"{stem}_6000.csv"), "graph.csv": to_csv(CausalGraph.from_edges(edges)).encode()}
+    edges = [
+        (names[parent], names[int(child)])
+        for child, parents in graphs["dag_dict"].items()
+        for parent in parents
+    ]
+    return {
+        "data.csv": _fetch(f"{stem}_6000.csv"),
+        "graph.csv": to_csv(CausalGraph.from_edges(edges)).encode(),
+    }
 
 
 def _fetch(url: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causynth.checks.fidelity import cmd, kmtvd, nnaa
+from causynth.checks.fidelity.measures import cmd, kmtvd, nnaa
 from causynth.graph.distances import minimal_cpdag, recovery
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
@@ -18,7 +18,10 @@ BASELINE = "sequential_original"
 
 STRATEGIES: dict[str, Callable[[Dataset], dict[str, Any]]] = {
     BASELINE: lambda data: {"strategy": "sequential", "order": original_order(data.graph)},
-    "sequential_topological": lambda data: {"strategy": "sequential", "order": data.graph.topological_order()},
+    "sequential_topological": lambda data: {
+        "strategy": "sequential",
+        "order": data.graph.topological_order(),
+    },
     "sequential_reverse_topological": lambda data: {
         "strategy": "sequential",
         "order": data.graph.topological_order()[::-1],
@@ -37,16 +40,22 @@ STRATEGIES: dict[str, Callable[[Dataset], dict[str, Any]]] = {
 }
 
 
-def run_generation(data: Dataset, size: int, strategy: str, seed: int, **settings: Any) -> dict[str, float | None]:
+def run_generation(
+    data: Dataset, size: int, strategy: str, seed: int, **settings: Any
+) -> dict[str, float | None]:
     """`settings` go to the Synthesizer. The seed alone picks the training rows, which pairs the strategies."""
     train, started = data.training_rows(size, seed), time.monotonic()
-    model = Synthesizer(categorical=data.categorical, seed=seed, **STRATEGIES[strategy](data), **settings).fit(train)
+    model = Synthesizer(
+        categorical=data.categorical, seed=seed, **STRATEGIES[strategy](data), **settings
+    ).fit(train)
     synthetic = model.sample(len(data.test))
     results: dict[str, float | None] = {"seconds": time.monotonic() - started}
     if model.model.structure.discovery:
         results |= dict(recovery(model.graph_, data.graph))
     if data.knowledge.studied:
-        truth, found = (mean_difference(frame, *data.knowledge.studied) for frame in (data.test, synthetic))
+        truth, found = (
+            mean_difference(frame, *data.knowledge.studied) for frame in (data.test, synthetic)
+        )
         return results | {"ate_error": abs(found - truth)}
     space = data.space
     tables = space.matrix(data.test), space.matrix(synthetic), space.categorical
@@ -57,7 +66,9 @@ def run_generation(data: Dataset, size: int, strategy: str, seed: int, **setting
         "nnaa_gap": abs(accuracy - 0.5),
     }
     if {"X0", "X2", "X3"} <= set(space.names):
-        results |= {f"corr_X0_{other}": synthetic["X0"].corr(synthetic[other]) for other in ("X2", "X3")}
+        results |= {
+            f"corr_X0_{other}": synthetic["X0"].corr(synthetic[other]) for other in ("X2", "X3")
+        }
     return results
 
 
@@ -70,6 +81,9 @@ def mean_difference(frame: pd.DataFrame, treatment: Name, outcome: Name) -> floa
 def original_order(graph: CausalGraph) -> list[Name]:
     """The columns as they come, shuffled if that happens to be a causal order or its reverse."""
     order, rng = list(graph.nodes), np.random.default_rng(0)
-    while len(graph.directed) > 1 and len({order.index(a) < order.index(b) for a, b in graph.directed}) == 1:
+    while (
+        len(graph.directed) > 1
+        and len({order.index(a) < order.index(b) for a, b in graph.directed}) == 1
+    ):
         order = [order[i] for i in rng.permutation(len(order))]
     return order

@@ -53,14 +53,19 @@ def compare(results: pd.DataFrame, baseline: str, measures: list[str]) -> pd.Dat
     return table.assign(significant=table["p_holm"] < ALPHA)
 
 
-def order_ranges(results: pd.DataFrame, measures: list[str], rng: np.random.Generator) -> pd.DataFrame:
+def order_ranges(
+    results: pd.DataFrame, measures: list[str], rng: np.random.Generator
+) -> pd.DataFrame:
     """Appendix B: the median range of each measure over the column orders, with a bootstrap interval."""
-    grouped = results[results["method"].str.startswith("sequential")].groupby([*SETTING, "repetition"])[measures]
+    grouped = results[results["method"].str.startswith("sequential")].groupby(
+        [*SETTING, "repetition"]
+    )[measures]
     rows = []
     for setting, ranges in (grouped.max() - grouped.min()).groupby(level=SETTING):
         for measure in measures:
             low, high = np.quantile(
-                np.median(rng.choice(ranges[measure], (1_000, len(ranges))), axis=1), [ALPHA / 2, 1 - ALPHA / 2]
+                np.median(rng.choice(ranges[measure], (1_000, len(ranges))), axis=1),
+                [ALPHA / 2, 1 - ALPHA / 2],
             )
             rows.append(
                 dict(zip(SETTING, setting, strict=True))

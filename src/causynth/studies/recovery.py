@@ -15,12 +15,22 @@ from causynth.errors import InputError
 from causynth.graph.distances import recovery
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
+from causynth.reading.ingestion import read_table
 from causynth.storage import exists
 from causynth.studies.simulations import SIMULATIONS, simulate
-from causynth.table.reading import read_table
 
 BASELINES = ("empty", "variance-sorting")
-NETWORKS = ("sachs", "sachs_discrete", "child", "alarm", "hailfinder", "pathfinder", "ecoli70", "magic-irri", "arth150")
+NETWORKS = (
+    "sachs",
+    "sachs_discrete",
+    "child",
+    "alarm",
+    "hailfinder",
+    "pathfinder",
+    "ecoli70",
+    "magic-irri",
+    "arth150",
+)
 _SACHS_FILES = "sachs_853_observational.csv", "sachs_edges_17.csv"
 
 _STEP_ONE = {"learning_rate": 3e-3, "dropout": 0.5, "noise_size": 1, "batch_rows": 100}
@@ -71,7 +81,8 @@ def graph_data(
     if name in SIMULATIONS:
         return simulate(name, nodes, rows, np.random.default_rng(seed), width)
     table, edges = (
-        f"{folder}/{file}" for file in (_SACHS_FILES if name == "sachs" else (f"{name}.parquet", f"{name}_edges.csv"))
+        f"{folder}/{file}"
+        for file in (_SACHS_FILES if name == "sachs" else (f"{name}.parquet", f"{name}_edges.csv"))
     )
     if folder is None or not exists(table):
         raise InputError(
@@ -83,11 +94,18 @@ def graph_data(
 
 
 def run_recovery(
-    frame: pd.DataFrame, truth: CausalGraph, method: str, options: dict[str, Any], standardize: bool, seed: int
+    frame: pd.DataFrame,
+    truth: CausalGraph,
+    method: str,
+    options: dict[str, Any],
+    standardize: bool,
+    seed: int,
 ) -> dict[str, Any]:
     """A method that takes no groups of columns sees the first column of each vector."""
     groups = {
-        str(node): [name for name in frame if name.startswith(f"{node}.")] for node in truth.nodes if node not in frame
+        str(node): [name for name in frame if name.startswith(f"{node}.")]
+        for node in truth.nodes
+        if node not in frame
     }
     if groups and method.startswith("dag-wgan"):
         options = options | {"groups": groups}

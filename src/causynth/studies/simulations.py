@@ -40,7 +40,9 @@ def simulate(
     values = np.zeros((rows * width, nodes))
     for j in range(nodes):
         parents = present[:, j]
-        values[:, j] = after(combine(values[:, parents], weights[parents, j]) + rng.normal(size=len(values)))
+        values[:, j] = after(
+            combine(values[:, parents], weights[parents, j]) + rng.normal(size=len(values))
+        )
     label = rng.permutation(nodes)
     columns = {
         f"x{label[j]}" + (f".{k}" if width > 1 else ""): values[k::width, j]
@@ -48,4 +50,6 @@ def simulate(
         for k in range(width)
     }
     edges = [(f"x{label[a]}", f"x{label[b]}") for a, b in np.argwhere(present)]
-    return pd.DataFrame(columns), CausalGraph.from_edges(edges, nodes=[f"x{i}" for i in range(nodes)])
+    return pd.DataFrame(columns), CausalGraph.from_edges(
+        edges, nodes=[f"x{i}" for i in range(nodes)]
+    )

@@ -8,23 +8,25 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from causynth.arrays import stack
+from causynth.data.relations import Bands, Values
+from causynth.data.schema import Schema
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name, Record
-from causynth.synthesis.engines import engine_options, load_engine, pick_engine
-from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Role, Task, Variable
+from causynth.synthesis.engines import engine_options, load_engine
+from causynth.synthesis.engines.base import (
+    CategoryMechanism,
+    FitRequest,
+    NumberMechanism,
+    Role,
+    Variable,
+)
+from causynth.synthesis.engines.choice import choose_engine, choose_model
 from causynth.synthesis.plans import Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.structure import Structure
-from causynth.table.relations import Bands, Values
-from causynth.table.schema import Schema
 
 MAX_TRAINING_ROWS = 200_000
-MIN_ROWS_OF_A_PERSON = 1.5
-"""On average. Fewer repeats add little false evidence."""
-MAX_CHANGING = 0.1
-"""The share of people in whom a trait may vary. It allows for slips, and for namesakes."""
-
 N = TypeVar("N", bound=NumberMechanism)
 C = TypeVar("C", bound=CategoryMechanism)
 
@@ -67,7 +69,9 @@ def variables(schema: Schema, name: Name, values: Values) -> list[Variable]:
 
 
 def parent_matrix(schema: Schema, parents: Sequence[Name], values: Values, rows: int) -> Array:
-    return stack([each.values for name in parents for each in variables(schema, name, values)], rows)
+    return stack(
+        [each.values for name in parents for each in variables(schema, name, values)], rows
+    )
 
 
 def train(
@@ -79,15 +83,23 @@ def train(
     rng: np.random.Generator,
 ) -> Model[Any, Any]:
     """`people` numbers each row's person."""
-    name = pick_engine(problem.schema, problem.n_rows) if recipe.engine == "auto" else recipe.engine
+    name = (
+        choose_engine(problem.schema, problem.n_rows)[0]
+        if recipe.engine == "auto"
+        else recipe.engine
+    )
     engine, options = load_engine(name), engine_options(name, recipe.engine_options)
     kept = np.arange(problem.n_rows)
     if problem.n_rows > MAX_TRAINING_ROWS:
         kept = rng.choice(problem.n_rows, MAX_TRAINING_ROWS, replace=False)
-    tasks = _tasks(problem.take(kept), people[kept], structure, rng)
+    tasks = _tasks(problem.take(kept), people[kept], structure, name, rng)
     mechanisms = dict(zip(tasks, engine.fit(list(tasks.values()), options), strict=True))
     nodes = [
-        {"step": step, "state": mechanisms.get((step, "state")), "number": mechanisms.get((step, "number"))}
+        {
+            "step": step,
+            "state": mechanisms.get((step, "state")),
+            "number": mechanisms.get((step, "number")),
+        }
         for step in structure.steps
     ]
     return model_type(name)(
@@ -103,8 +115,8 @@ def train(
 
 
 def _tasks(
-    problem: Problem, people: Array, structure: Structure, rng: np.random.Generator
-) -> dict[tuple[Step, str], Task]:
+    problem: Problem, people: Array, structure: Structure, engine: str, rng: np.random.Generator
+) -> dict[tuple[Step, str], FitRequest]:
     schema, constraints = problem.schema, problem.constraints
     told = {name: variables(schema, name, problem.values) for name in problem.nodes}
 
@@ -127,33 +139,17 @@ def _tasks(
         states, is_declared = column.states(values), step.column in caused
         if column.n_states > 1:
             target = Variable(column.name, states, column.n_states)
-            tasks[step, "state"] = Task(target, parents, everyone, np.empty(0), int(rng.integers(2**31)), is_declared)
+            tasks[step, "state"] = FitRequest(
+                target, parents, everyone, np.empty(0), int(rng.integers(2**31)), is_declared
+            )
         if column.span:
             rows = np.flatnonzero(column.in_span(states))
             target = Variable(column.name, values, 0)
-            tasks[step, "number"] = Task(
+            tasks[step, "number"] = FitRequest(
                 target, parents, rows, column.span.shared, int(rng.integers(2**31)), is_declared
             )
-    return {key: _counting_people(task, people) for key, task in tasks.items() if len(task.rows) > 1}
-
-
-def _counting_people(task: Task, people: Array) -> Task:
-    """A trait is learned from as many rows as there are people, since its repeats are no evidence.
-
-    A model that took them for evidence would learn each person by heart. The rows are evenly spaced among the
-    people, so frequent visitors keep their weight. What the treatment causes keeps all rows, and so its exact effect.
-    """
-    owners = people[task.rows]
-    count = len(np.unique(owners))
-    if not 1 < count <= len(owners) / MIN_ROWS_OF_A_PERSON or Role.TREATMENT in task.roles:
-        return task
-    by_person = np.argsort(owners, kind="stable")
-    is_same_person = np.diff(owners[by_person]) == 0
-    is_change = is_same_person & (np.diff(task.y[by_person]) != 0)
-    changing = np.unique(owners[by_person][1:][is_change])
-    if len(changing) > MAX_CHANGING * count:
-        return task
-    places = (np.arange(count) + 0.5) * len(owners) / count
-    # Discovery counted rows, so its edges into a trait may be luck, and the engine must be free to shrink them.
-    parents = task.parents if task.is_declared else [replace(each, role=Role.POSSIBLE) for each in task.parents]
-    return replace(task.on(by_person[places.astype(int)]), parents=parents)
+    return {
+        key: choose_model(replace(task, people=people), engine)
+        for key, task in tasks.items()
+        if len(task.rows) > 1
+    }

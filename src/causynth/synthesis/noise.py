@@ -51,7 +51,11 @@ class BalancedNoise(Noise):
         return (ranks - (np.cumsum(sizes) - sizes)[blocks] + super().draw(parents)) / sizes[blocks]
 
     def observe(self, values: Array, levels: int) -> None:
-        for feature in [values == level for level in range(min(levels - 1, MAX_LEVELS))] if levels else [values]:
+        for feature in (
+            [values == level for level in range(min(levels - 1, MAX_LEVELS))]
+            if levels
+            else [values]
+        ):
             if len(self.directions) >= self.room:
                 return
             centred = feature - feature.mean()

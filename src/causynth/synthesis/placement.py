@@ -20,10 +20,18 @@ def check_placed(model: Model[Any, Any], name: Name, node: Name) -> list[str]:
     recipe, sources = model.recipe, model.table.sources
     known = Constraints.of(recipe, _declared_part(model.given), sources)
     if node in known.treatment and (recipe.randomized or recipe.covariates is not None):
-        trusted = [] if recipe.randomized else [f'The intervention takes the covariates as all the causes of "{name}".']
+        trusted = (
+            []
+            if recipe.randomized
+            else [f'The intervention takes the covariates as all the causes of "{name}".']
+        )
     elif node in known.mentioned:
         found = _unordered_neighbours(model.structure.graph, known, node)
-        left_out = [other for other, edge in found.items() if not edge.directed and other not in known.mentioned]
+        left_out = [
+            other
+            for other, edge in found.items()
+            if not edge.directed and other not in known.mentioned
+        ]
         _refuse_unplaced(name, _past_undirected_edges(known, node) + left_out)
         trusted = [
             f'The graph does not say whether "{name}" affects {quoted(found)} or the reverse. '
@@ -57,7 +65,12 @@ def _refuse_unplaced(name: Name, others: list[Name]) -> None:
 def _unordered_neighbours(fitted: CausalGraph, known: Constraints, node: Name) -> dict[Name, Edge]:
     """The columns joined to the node that no declaration puts before or after it."""
     ordered = set(nx.all_neighbors(known.precedence, node))
-    return {other: edge for edge in fitted.edges if node in edge.pair for other in edge.ends - {node} - ordered}
+    return {
+        other: edge
+        for edge in fitted.edges
+        if node in edge.pair
+        for other in edge.ends - {node} - ordered
+    }
 
 
 def _past_undirected_edges(known: Constraints, node: Name) -> list[Name]:

@@ -47,7 +47,8 @@ def sequential_plan(order: Sequence[Name]) -> Plan:
     """Equation 1 of the paper: each column depends on all before it."""
     return Plan(
         steps=tuple(
-            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i])) for i, name in enumerate(order)
+            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i]))
+            for i, name in enumerate(order)
         )
     )
 
@@ -56,15 +57,21 @@ def dag_plan(graph: CausalGraph, order: Sequence[Name]) -> Plan:
     """Equation 2: each column depends on its parents. `order` is topological."""
     if graph.undirected:
         a, b = min(graph.undirected, key=str)
-        raise InputError(f'The strategy "dag" needs every edge directed, and {a} -- {b} is not. Use "cpdag".')
+        raise InputError(
+            f'The strategy "dag" needs every edge directed, and {a} -- {b} is not. Use "cpdag".'
+        )
     arrows = graph.arrows()
-    return Plan(steps=tuple(Step(column=name, parents=tuple(arrows.predecessors(name))) for name in order))
+    return Plan(
+        steps=tuple(Step(column=name, parents=tuple(arrows.predecessors(name))) for name in order)
+    )
 
 
 def cpdag_order(graph: CausalGraph) -> list[Name]:
     """The ends of directed edges, causes first, and then the rest in column order."""
     arrows = graph.arrows()
-    causes = [name for name in graph.nodes if arrows.out_degree(name) and not arrows.in_degree(name)]
+    causes = [
+        name for name in graph.nodes if arrows.out_degree(name) and not arrows.in_degree(name)
+    ]
     effects = [name for name in graph.topological_order() if arrows.in_degree(name)]
     return [*causes, *effects, *nx.isolates(arrows)]
 

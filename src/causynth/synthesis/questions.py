@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causynth.data.columns import Column
+from causynth.data.relations import Lookup, Values
+from causynth.data.schema import Schema
 from causynth.errors import InputError, find_column
 from causynth.records import Array, Name
 from causynth.synthesis.model import Model
 from causynth.synthesis.placement import check_placed
-from causynth.table.columns import Column
-from causynth.table.relations import Lookup, Values
-from causynth.table.schema import Schema
 from causynth.text import quoted
 
 Fixed = Mapping[Name, Array]
@@ -32,7 +32,9 @@ class Condition:
         cells = values[self.column]
         if self.among is None:
             return (cells >= self.low) & (cells <= self.high)
-        return np.any(np.isclose(cells[:, None], self.among, rtol=1e-12, atol=1e-9, equal_nan=True), axis=1)
+        return np.any(
+            np.isclose(cells[:, None], self.among, rtol=1e-12, atol=1e-9, equal_nan=True), axis=1
+        )
 
 
 def intervention(model: Model[Any, Any], do: Mapping[Name, Any]) -> Fixed:
@@ -67,8 +69,14 @@ def assumptions(model: Model[Any, Any], do: Mapping[Name, Any]) -> list[str]:
         column = _column(model.table, name, "do")
         code = _encoded(column, value, "do")
         said += check_placed(model, column.name, _on_node(model.table, column, code)[0])
-        if column.span and code not in column.points and (code < column.span.low or code > column.span.high):
-            said.append(f'"{column.name}" is set outside its real range, where no data bears on the answer.')
+        if (
+            column.span
+            and code not in column.points
+            and (code < column.span.low or code > column.span.high)
+        ):
+            said.append(
+                f'"{column.name}" is set outside its real range, where no data bears on the answer.'
+            )
     return said
 
 
@@ -79,7 +87,9 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
         column = _column(schema, name, "given")
         if isinstance(wanted, Mapping):
             if not column.is_numeric or not wanted or not set(wanted) <= {"min", "max"}:
-                raise InputError(f'given: a range has "min" or "max", and "{column.name}" must hold numbers or dates.')
+                raise InputError(
+                    f'given: a range has "min" or "max", and "{column.name}" must hold numbers or dates.'
+                )
             low, high = (
                 _number(column, wanted[key], "given") if key in wanted else end
                 for key, end in (("min", -np.inf), ("max", np.inf))
@@ -87,7 +97,11 @@ def conditions(schema: Schema, given: Mapping[Name, Any]) -> list[Condition]:
             found.append(Condition(column.name, low=low, high=high))
         else:
             values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
-            found.append(Condition(column.name, np.array([_encoded(column, value, "given") for value in values])))
+            found.append(
+                Condition(
+                    column.name, np.array([_encoded(column, value, "given") for value in values])
+                )
+            )
     return found
 
 
@@ -100,7 +114,9 @@ def with_known_levels(schema: Schema, given: Mapping[Name, Any]) -> dict[Name, A
         return False
 
     return {
-        name: [value for value in wanted if is_known(name, value)] if isinstance(wanted, list) else wanted
+        name: [value for value in wanted if is_known(name, value)]
+        if isinstance(wanted, list)
+        else wanted
         for name, wanted in given.items()
     }
 
@@ -108,17 +124,25 @@ def with_known_levels(schema: Schema, given: Mapping[Name, Any]) -> dict[Name, A
 def _column(schema: Schema, name: Name, where: str) -> Column:
     column = schema.named[find_column(name, schema.named, where)]
     if column.is_replaced or column.is_constant:
-        raise InputError(f'{where}: "{column.name}" is an id, free text or constant, so nothing was learned about it.')
+        raise InputError(
+            f'{where}: "{column.name}" is an id, free text or constant, so nothing was learned about it.'
+        )
     return column
 
 
 def _on_node(schema: Schema, column: Column, value: float) -> tuple[Name, Array]:
-    relation = next((each for each in schema.relations if each.column == column.name and each.total), None)
+    relation = next(
+        (each for each in schema.relations if each.column == column.name and each.total), None
+    )
     if relation is None:
         return column.name, np.array([value])
     if not isinstance(relation, Lookup) or relation.sources[0] not in schema.nodes:
-        raise InputError(f'do: "{column.name}" is computed from {quoted(relation.sources)}. Set those instead.')
-    return relation.sources[0], relation.keys[np.isclose(relation.results, value, rtol=0, equal_nan=True)]
+        raise InputError(
+            f'do: "{column.name}" is computed from {quoted(relation.sources)}. Set those instead.'
+        )
+    return relation.sources[0], relation.keys[
+        np.isclose(relation.results, value, rtol=0, equal_nan=True)
+    ]
 
 
 def _encoded(column: Column, value: Any, where: str) -> float:
@@ -131,7 +155,9 @@ def _encoded(column: Column, value: Any, where: str) -> float:
             else (str(value).casefold(),)
         )
         matches = [i for i, label in enumerate(column.labels) if label == str(value)]
-        matches = matches or [i for i, label in enumerate(column.labels) if label.casefold() in spelled]
+        matches = matches or [
+            i for i, label in enumerate(column.labels) if label.casefold() in spelled
+        ]
         if len(matches) == 1:
             return float(matches[0])
     elif column.span:
@@ -157,5 +183,7 @@ def _number(column: Column, value: Any, where: str) -> float:
     except (TypeError, ValueError):
         number = np.nan
     if not np.isfinite(number):
-        raise InputError(f'{where}: "{column.name}" needs a {"date" if column.dtype.is_time else "number"}.')
+        raise InputError(
+            f'{where}: "{column.name}" needs a {"date" if column.dtype.is_time else "number"}.'
+        )
     return number

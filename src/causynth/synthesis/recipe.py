@@ -4,24 +4,30 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from causynth.data.settings import TableSettings
 from causynth.discovery import METHODS
 from causynth.errors import check_choice
 from causynth.graph.knowledge import Knowledge
 from causynth.records import Name
 from causynth.synthesis.engines import ENGINES
-from causynth.table.settings import TableSettings
 
 
 class Recipe(TableSettings, Knowledge):
     strategy: Literal["auto", "dag", "cpdag", "sequential"] = Field(
         "auto", description="How the graph becomes a plan. All but auto are the paper's rules."
     )
-    order: list[Name] | None = Field(None, description="The column order of the sequential strategy.")
-    discovery: str | None = Field(None, description="The method that finds a graph if none is given.")
+    order: list[Name] | None = Field(
+        None, description="The column order of the sequential strategy."
+    )
+    discovery: str | None = Field(
+        None, description="The method that finds a graph if none is given."
+    )
     discovery_options: dict[str, Any] = Field({}, description="The options of that method.")
     engine: str = Field("auto", description=f"What models each column: auto, {', '.join(ENGINES)}.")
     engine_options: dict[str, Any] = Field({}, description="The options of that engine.")
-    balanced: bool = Field(True, description="Balance the noise, so that a sample strays less from the model.")
+    balanced: bool = Field(
+        True, description="Balance the noise, so that a sample strays less from the model."
+    )
     seed: int = Field(0, ge=0, description="The same seed, input and settings give the same table.")
 
     @property

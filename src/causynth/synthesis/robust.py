@@ -15,7 +15,7 @@ from causynth.discovery.score import members
 from causynth.graph.graph import CausalGraph, Pair
 from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
-from causynth.synthesis.engines import SMALL_ROWS
+from causynth.synthesis.engines.choice import SMALL_ROWS
 from causynth.synthesis.plans import Plan, Step
 
 IMBALANCE = 0.05
@@ -58,7 +58,9 @@ def _sides(search: OrderSearch) -> tuple[list[Name], list[Name]]:
         if name not in (*known.mentioned, *known.treatment, *known.outcome)
         and all(known.precedence.has_edge(treatment, name) for treatment in known.treatment)
     ]
-    baseline = [name for name in unplaced if known.baseline is None and _looks_like_baseline(search, name)]
+    baseline = [
+        name for name in unplaced if known.baseline is None and _looks_like_baseline(search, name)
+    ]
     return baseline, [name for name in unplaced if name not in baseline]
 
 
@@ -67,12 +69,22 @@ def _looks_like_baseline(search: OrderSearch, name: Name) -> bool:
     For an effect of the outcome it is the other way round."""
     score, known = search.score, search.constraints
     column, treatment, outcome = (
-        np.hstack([np.empty((score.n, 0)), *(score.blocks[search.index[each]].plain_features for each in names)])
+        np.hstack(
+            [
+                np.empty((score.n, 0)),
+                *(score.blocks[search.index[each]].plain_features for each in names),
+            ]
+        )
         for names in ([name], known.treatment, known.outcome)
     )
     plain = _imbalance(column, treatment)
-    adjusted = _imbalance(*(each - outcome @ np.linalg.lstsq(outcome, each)[0] for each in (column, treatment)))
-    return bool(chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE and adjusted > plain + CLEAR)
+    adjusted = _imbalance(
+        *(each - outcome @ np.linalg.lstsq(outcome, each)[0] for each in (column, treatment))
+    )
+    return bool(
+        chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE
+        and adjusted > plain + CLEAR
+    )
 
 
 def _imbalance(a: Array, b: Array) -> float:
@@ -89,7 +101,9 @@ def _treatment_edges(known: Constraints, plan: Plan, affected: list[Name]) -> li
         (treatment, name)
         for treatment in known.treatment
         for name in (*affected, *following)
-        if name not in known.mentioned and known.allows(treatment, name) and order.index(treatment) < order.index(name)
+        if name not in known.mentioned
+        and known.allows(treatment, name)
+        and order.index(treatment) < order.index(name)
     ]
 
 
@@ -99,7 +113,12 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
     names, found, steps = search.score.names, search.parents(), []
     mentioned = search.mask(search.constraints.mentioned)
     for node, before in search.walk():
-        allowed = before & ~found[node] & ~search.forbidden[node] & ~(mentioned if mentioned >> node & 1 else 0)
+        allowed = (
+            before
+            & ~found[node]
+            & ~search.forbidden[node]
+            & ~(mentioned if mentioned >> node & 1 else 0)
+        )
         possible = list(members(allowed))
         if len(possible) > most_possible:
             promise = search.score.promise(node, found[node])
@@ -107,5 +126,11 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
         parents = [*members(found[node]), *possible]
         sure = search.score.shrunk(node, found[node], search.required[node], SURE_GAIN)
         doubtful = tuple(names[parent] for parent in parents if not sure >> parent & 1)
-        steps.append(Step(column=names[node], parents=tuple(names[parent] for parent in parents), doubtful=doubtful))
+        steps.append(
+            Step(
+                column=names[node],
+                parents=tuple(names[parent] for parent in parents),
+                doubtful=doubtful,
+            )
+        )
     return Plan(steps=tuple(steps))

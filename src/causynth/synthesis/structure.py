@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from causynth.data.limits import MAX_CAUSE_LEVELS
+from causynth.data.schema import Schema
 from causynth.discovery import find_graph
 from causynth.discovery.problem import Problem
 from causynth.errors import InputError, find_column
@@ -12,8 +14,6 @@ from causynth.records import Name, Record
 from causynth.synthesis.plans import Plan, Step, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.robust import robust_plan
-from causynth.table.limits import MAX_CAUSE_LEVELS
-from causynth.table.schema import Schema
 from causynth.text import quoted
 
 
@@ -47,22 +47,32 @@ def learn_structure(problem: Problem, recipe: Recipe, rng: np.random.Generator) 
         plan = sequential_plan(_chosen_order(problem, recipe))
     roots = constraints.treatment if constraints.randomized and strategy != "sequential" else []
     ties = problem.schema.ties + list(graph.undirected if strategy == "cpdag" else ())
-    return Structure(graph=graph, plans=[plan.tied(ties, roots)], strategy=strategy, discovery=method)
+    return Structure(
+        graph=graph, plans=[plan.tied(ties, roots)], strategy=strategy, discovery=method
+    )
 
 
 def check_confounders(schema: Schema, recipe: Recipe, graph: CausalGraph | None) -> None:
     """Refuse a declared cause of the treatment that no model could hold, and that would so go on confounding."""
     parents = (
-        [edge.source for edge in graph.edges if edge.declared and edge.target == recipe.treatment] if graph else []
+        [edge.source for edge in graph.edges if edge.declared and edge.target == recipe.treatment]
+        if graph
+        else []
     )
-    for column in (schema.named[name] for name in [*(recipe.covariates or ()), *parents] if not recipe.randomized):
+    for column in (
+        schema.named[name]
+        for name in [*(recipe.covariates or ()), *parents]
+        if not recipe.randomized
+    ):
         if column.is_replaced:
             raise InputError(
                 f'The covariate "{column.name}" is read as {column.kind}, which is never learned. '
                 'Declare it a category under "kinds", or leave it out.'
             )
         if len(column.points) > MAX_CAUSE_LEVELS:
-            raise InputError(f'The covariate "{column.name}" has over {MAX_CAUSE_LEVELS} levels. Group them.')
+            raise InputError(
+                f'The covariate "{column.name}" has over {MAX_CAUSE_LEVELS} levels. Group them.'
+            )
 
 
 def _method(problem: Problem, recipe: Recipe) -> str | None:
@@ -70,7 +80,9 @@ def _method(problem: Problem, recipe: Recipe) -> str | None:
     if recipe.strategy == "sequential" or problem.constraints.mentioned:
         return None
     if recipe.strategy == "dag" and recipe.discovery is None:
-        raise InputError('The strategy "dag" needs a graph, or a "discovery" method that finds one.')
+        raise InputError(
+            'The strategy "dag" needs a graph, or a "discovery" method that finds one.'
+        )
     return recipe.method
 
 

@@ -7,10 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from causynth.data.limits import MAX_SAMPLE_ROWS, check_shape
+from causynth.data.schema import Schema
+from causynth.data.settings import as_categories
 from causynth.discovery.problem import Problem, with_derived
 from causynth.errors import CausynthError, InputError, checked_seed, settings_errors
 from causynth.graph.graph import CausalGraph
 from causynth.graph.knowledge import Constraints
+from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
 from causynth.synthesis.counterfactual import counterfactual
@@ -20,9 +24,6 @@ from causynth.synthesis.questions import conditions, intervention
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.sampling import part_rows, sample_given, sample_values
 from causynth.synthesis.structure import Structure, check_confounders, learn_structure
-from causynth.table.limits import MAX_SAMPLE_ROWS, check_shape
-from causynth.table.schema import Schema
-from causynth.table.settings import as_categories
 from causynth.threads import one_blas_thread
 
 _STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL = range(4)
@@ -52,7 +53,9 @@ class Synthesizer:
     ) -> None:
         settings["kinds"] = as_categories(categorical) | settings.get("kinds", {})
         if not isinstance(graph, CausalGraph | None):
-            raise InputError("graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph.")
+            raise InputError(
+                "graph must be a CausalGraph. Make one with CausalGraph.from_edges or read_graph."
+            )
         with settings_errors("Synthesizer"):
             self.recipe = Recipe(
                 strategy=strategy,
@@ -77,7 +80,9 @@ class Synthesizer:
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
         causal_order = graph.topological_order() if graph else ()
-        schema = Schema.infer(df, recipe, recipe.studied, causal_order, like, recipe.covariates or ())
+        schema = infer_schema(
+            df, recipe, recipe.studied, causal_order, like, recipe.covariates or ()
+        )
         check_confounders(schema, recipe, graph)
         return schema
 
@@ -86,7 +91,9 @@ class Synthesizer:
         with one_blas_thread():
             return learn_structure(self.problem(df, schema), self.recipe, self._rng(_STRUCTURE))
 
-    def fit(self, df: pd.DataFrame, schema: Schema | None = None, structure: Structure | None = None) -> Self:
+    def fit(
+        self, df: pd.DataFrame, schema: Schema | None = None, structure: Structure | None = None
+    ) -> Self:
         """Learn the table. `schema` and `structure` take the results of stages that were already run."""
         recipe, graph = self._declarations(df)
         with one_blas_thread():
@@ -98,7 +105,9 @@ class Synthesizer:
         return self
 
     def problem(self, df: pd.DataFrame, schema: Schema) -> Problem:
-        return Problem(schema, schema.encode(df), Constraints.of(*self._declarations(df), schema.sources))
+        return Problem(
+            schema, schema.encode(df), Constraints.of(*self._declarations(df), schema.sources)
+        )
 
     @property
     def model(self) -> Model[Any, Any]:
@@ -119,10 +128,15 @@ class Synthesizer:
         `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of values,
         or a number within `{"min": …, "max": …}`.
         """
-        parts = [self.sample_part(rows, part, seed, do=do, given=given) for part in range(self.count_parts(rows))]
+        parts = [
+            self.sample_part(rows, part, seed, do=do, given=given)
+            for part in range(self.count_parts(rows))
+        ]
         return pd.concat(parts, ignore_index=True)
 
-    def counterfactual(self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None) -> pd.DataFrame:
+    def counterfactual(
+        self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None
+    ) -> pd.DataFrame:
         """What these rows would have been under the intervention. The result is as sensitive as they are."""
         rng = self._rng(_COUNTERFACTUAL, seed=seed)
         with one_blas_thread():
@@ -130,11 +144,19 @@ class Synthesizer:
 
     def count_parts(self, rows: int) -> int:
         if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:
-            raise InputError(f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}.")
+            raise InputError(
+                f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}."
+            )
         return max(-(-rows // part_rows(self.model)), 1)
 
     def sample_part(
-        self, rows: int, part: int, seed: int | None = None, *, do: Question = None, given: Question = None
+        self,
+        rows: int,
+        part: int,
+        seed: int | None = None,
+        *,
+        do: Question = None,
+        given: Question = None,
     ) -> pd.DataFrame:
         """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
         model, first = self.model, part * part_rows(self.model)
@@ -142,7 +164,9 @@ class Synthesizer:
         rng = self._rng(_SAMPLING, part, seed=seed)
         with one_blas_thread():
             if given:
-                return model.table.decode(sample_given(model, size, rng, fixed, conditions(model.table, given)), first)
+                return model.table.decode(
+                    sample_given(model, size, rng, fixed, conditions(model.table, given)), first
+                )
             return model.table.decode(sample_values(model, size, rng, fixed), first)
 
     def save(self, url: Url) -> None:
@@ -164,4 +188,6 @@ class Synthesizer:
         return self.recipe.on_columns(columns), self.graph and self.graph.on_columns(columns)
 
     def _rng(self, *stage: int, seed: int | None = None) -> np.random.Generator:
-        return np.random.default_rng([self.recipe.seed if seed is None else checked_seed(seed), *stage])
+        return np.random.default_rng(
+            [self.recipe.seed if seed is None else checked_seed(seed), *stage]
+        )

@@ -9,13 +9,9 @@ from types import ModuleType
 from typing import Any
 
 from causynth.errors import check_choice, settings_errors
-from causynth.table.schema import Schema
 
 ENGINES = ("smooth", "boosted", "tabpfn", "dagaf")
 TORCH_ENGINES = ("tabpfn", "dagaf")
-
-SMALL_ROWS = 3_000
-NUMERIC_CELLS = 300_000
 
 
 def load_engine(name: str) -> ModuleType:
@@ -29,10 +25,3 @@ def engine_options(name: str, given: Mapping[str, Any]) -> Any:
     if hasattr(engine, "prepare"):
         engine.prepare(options)
     return options
-
-
-def pick_engine(schema: Schema, rows: int) -> str:
-    """Smooth models make the most of few rows, and suit numbers; trees suit large tables of categories."""
-    numbers = sum(schema.named[name].span is not None for name in schema.nodes)
-    is_numeric = numbers >= 0.8 * len(schema.nodes) and rows * len(schema.nodes) <= NUMERIC_CELLS
-    return "smooth" if rows <= SMALL_ROWS or is_numeric else "boosted"

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -34,7 +34,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Task:
+class FitRequest:
     """Learn the target's distribution given the parents, on the chosen rows."""
 
     target: Variable
@@ -45,6 +45,10 @@ class Task:
     seed: int
     is_declared: bool = False
     """Whether the user declared a cause of the target. Causal answers rest on such mechanisms."""
+    people: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+    """The person of each row of the table. `rows` indexes this too."""
+    reasons: tuple[str, ...] = ()
+    """What was chosen for this model and why, in words that quote no cell."""
 
     @property
     def x(self) -> Array:
@@ -62,11 +66,17 @@ class Task:
     def roles(self) -> list[Role]:
         return [parent.role for parent in self.parents]
 
-    def on(self, rows: Array) -> "Task":
+    def on(self, rows: Array) -> "FitRequest":
         return replace(self, rows=self.rows[rows])
 
 
-class NumberMechanism(Record):
+class FittedModel(Record):
+    def describe(self) -> list[str]:
+        """What the fit itself settled, for the private report. It quotes no cell."""
+        return []
+
+
+class NumberMechanism(FittedModel):
     @abstractmethod
     def draw(self, x: Array, noise: Array) -> Array:
         """The `noise` quantile of the number, given each row of parents. It never falls as noise rises."""
@@ -83,7 +93,7 @@ class NumberMechanism(Record):
         return ndtr(low[: len(y)]), ndtr(high[len(y) :])
 
 
-class CategoryMechanism(Record):
+class CategoryMechanism(FittedModel):
     @abstractmethod
     def probabilities(self, x: Array) -> Array:
         """Rows × levels."""

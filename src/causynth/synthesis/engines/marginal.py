@@ -23,11 +23,16 @@ class Marginal(Record):
         from_end = np.unique(np.round(np.arange(0, 200) ** 1.6 * MIN_RUN).astype(int))
         from_end = from_end[(from_end > 0) & (from_end <= records / 2)]
         ranks = starts[np.unique(np.r_[from_end, records - from_end])]
-        values, first = np.unique(np.r_[ranked[0], (ranked[ranks - 1] + ranked[ranks]) / 2, ranked[-1]], True)
+        values, first = np.unique(
+            np.r_[ranked[0], (ranked[ranks - 1] + ranked[ranks]) / 2, ranked[-1]], True
+        )
         ranks, fresh = np.r_[0, ranks, n][first], ~np.isin(values, shared)
         ranks[-1] = n
         atoms = shared[np.isin(shared, ranked)]
-        ends = [np.searchsorted(ranked, atoms, side="left"), np.searchsorted(ranked, atoms, side="right")]
+        ends = [
+            np.searchsorted(ranked, atoms, side="left"),
+            np.searchsorted(ranked, atoms, side="right"),
+        ]
         ranks, values = np.concatenate([ranks[fresh], *ends]), np.r_[values[fresh], atoms, atoms]
         order = np.lexsort((ranks, values))
         return cls(shares=ranks[order] / n, values=values[order])

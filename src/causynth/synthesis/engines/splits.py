@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Record
-from causynth.synthesis.engines.base import CategoryMechanism, Task
+from causynth.synthesis.engines.base import CategoryMechanism, FitRequest
 
 MAX_SPLITS = 64
 
@@ -75,12 +75,18 @@ class SplitTree(Record, Generic[P]):
         members = {(0, len(self.classes)): np.arange(len(x))}
         for split in self.splits:
             rows = members.pop((split.low, split.high))
-            lower = np.clip(expit(-split.model.predict(x[rows])), 1e-12, 1 - 1e-12) if len(rows) else noise[rows]
+            lower = (
+                np.clip(expit(-split.model.predict(x[rows])), 1e-12, 1 - 1e-12)
+                if len(rows)
+                else noise[rows]
+            )
             up = noise[rows] >= lower
             noise[rows] = np.where(up, (noise[rows] - lower) / (1 - lower), noise[rows] / lower)
             members[split.low, split.cut], members[split.cut, split.high] = rows[~up], rows[up]
         for (low, high), rows in members.items():
-            noise[rows] = self.edges[low] + noise[rows].clip(1e-9, 1 - 1e-9) * (self.edges[high] - self.edges[low])
+            noise[rows] = self.edges[low] + noise[rows].clip(1e-9, 1 - 1e-9) * (
+                self.edges[high] - self.edges[low]
+            )
         return noise
 
     def leaves(self, x: Array) -> Iterator[tuple[int, int, Array]]:
@@ -88,7 +94,10 @@ class SplitTree(Record, Generic[P]):
         chances = {(0, len(self.classes)): np.ones(len(x))}
         for split in self.splits:
             chance, upper = chances.pop((split.low, split.high)), expit(split.model.predict(x))
-            chances[split.low, split.cut], chances[split.cut, split.high] = (chance * (1 - upper), chance * upper)
+            chances[split.low, split.cut], chances[split.cut, split.high] = (
+                chance * (1 - upper),
+                chance * upper,
+            )
         return ((low, high, chance) for (low, high), chance in chances.items())
 
 
@@ -97,13 +106,15 @@ class TreeCategory(CategoryMechanism, Generic[P]):
     levels: int
 
     @classmethod
-    def fit(cls, task: Task, fit_split: FitSplit[P]) -> Self:
-        y = task.y.astype(int)
-        tree = SplitTree.grow(y, fit_split, _profiles(task, y) if task.parents else None)
-        return cls(tree=tree, levels=task.target.levels)
+    def fit(cls, request: FitRequest, fit_split: FitSplit[P]) -> Self:
+        y = request.y.astype(int)
+        tree = SplitTree.grow(y, fit_split, _profiles(request, y) if request.parents else None)
+        return cls(tree=tree, levels=request.target.levels)
 
     def draw(self, x: Array, noise: Array) -> Array:
-        return self.tree.classes[np.searchsorted(self.tree.edges[1:-1], self.tree.position(x, noise))].astype(int)
+        return self.tree.classes[
+            np.searchsorted(self.tree.edges[1:-1], self.tree.position(x, noise))
+        ].astype(int)
 
     def probabilities(self, x: Array) -> Array:
         result, shares = np.zeros((len(x), self.levels)), np.diff(self.tree.edges)
@@ -114,12 +125,14 @@ class TreeCategory(CategoryMechanism, Generic[P]):
         return result
 
 
-def _profiles(task: Task, y: Array) -> Array:
+def _profiles(request: FitRequest, y: Array) -> Array:
     counts, means = np.bincount(y), []
-    for values, levels in zip(task.x.T, task.levels, strict=True):
+    for values, levels in zip(request.x.T, request.levels, strict=True):
         for feature in indicators(values, frequent_levels(values, 8)).T if levels else [values]:
             # A few pseudo-rows at the overall mean keep a rare class's noise from deciding the tree.
-            means.append(np.bincount(y, feature - feature.mean()) / (counts + 3) / (feature.std() or 1))
+            means.append(
+                np.bincount(y, feature - feature.mean()) / (counts + 3) / (feature.std() or 1)
+            )
     return np.column_stack(means)
 
 
@@ -129,7 +142,9 @@ def _divide(classes: Array, counts: Array, profiles: Array | None) -> tuple[Arra
     score = np.cumsum(weights) - weights / 2
     if profiles is not None and len(classes) > 2:
         centred = profiles[classes] - weights @ profiles[classes]
-        along = centred @ np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False)[2][0]
+        along = (
+            centred @ np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False)[2][0]
+        )
         if np.ptp(along) > 0:
             order = np.argsort(along, kind="stable")
             classes, weights, score = classes[order], weights[order], along[order]

@@ -1,0 +1,1 @@
+"""What a synthetic table discloses about real people."""

@@ -1,0 +1,79 @@
+"""What users say about their table: what its columns are and which rules hold."""
+
+import datetime
+from collections.abc import Iterable
+from typing import Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from causynth.errors import find_column
+from causynth.records import Name
+from causynth.settings import Settings
+
+Kind: TypeAlias = Literal[
+    "integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"
+]
+REPLACED: tuple[Kind, ...] = ("id", "text")
+Limit: TypeAlias = float | datetime.date | datetime.datetime
+
+
+class Bounds(Settings):
+    min: Limit | None = None
+    max: Limit | None = None
+
+
+class Inequality(Settings):
+    left: Name
+    op: Literal["<", "<=", ">", ">="] = "<="
+    right: Name
+
+
+class Formula(Settings):
+    """`times` × (a weighted sum, a product of powers, or a logarithm) + `plus`. Dates count in days."""
+
+    sum: dict[Name, float] = Field({}, description="Columns and their weights.")
+    product: dict[Name, float] = Field({}, description="Columns and their powers.")
+    log: dict[Name, float] = Field(
+        {}, description="A column, and what is added to it before the logarithm."
+    )
+    times: float = 1.0
+    plus: float = 0.0
+
+    @model_validator(mode="after")
+    def _one_operation(self) -> Self:
+        if sum(map(bool, (self.sum, self.product, self.log))) != 1:
+            raise ValueError('give one of "sum", "product" and "log"')
+        return self
+
+
+class Rules(Settings):
+    bounds: dict[Name, Bounds] = Field({}, description="The least and greatest value of a column.")
+    inequalities: list[Inequality] = Field([], description="Comparisons between two columns.")
+    derived: dict[Name, Formula] = Field({}, description="Columns that are computed from others.")
+
+
+class TableSettings(Settings):
+    kinds: dict[Name, Kind] = Field({}, description="Overrides of the inferred column kinds.")
+    missing: dict[Name, list[float | str]] = Field(
+        {}, description="Values that mean missing, by column."
+    )
+    person: Name | list[Name] | None = Field(
+        None,
+        description="The column, or the columns together, that tell whose a row is. [] if no one has several.",
+    )
+    rules: Rules = Field(Rules(), description="Rules that hold in every row.")
+    min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")
+
+    def person_on(self, columns: Iterable[Name]) -> list[Name] | None:
+        """The declared `person`, under the table's own spelling of its names."""
+        names, columns = as_list(self.person), list(columns)
+        return None if names is None else [find_column(name, columns, "person") for name in names]
+
+
+def as_list(names: Name | list[Name] | None) -> list[Name] | None:
+    return names if isinstance(names, list | None) else [names]
+
+
+def as_categories(names: Iterable[Name]) -> dict[Name, Kind]:
+    """The `kinds` that the keyword `categorical` stands for."""
+    return dict.fromkeys([names] if isinstance(names, str) else names, "category")

@@ -1,0 +1,1 @@
+"""Finding the people behind the rows, and the columns that identify them."""

@@ -1,0 +1,1 @@
+"""Files and databases to frames, and frames to files."""

@@ -1,0 +1,378 @@
+"""Who the people are, and which columns name them, whatever the headers say."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from planted import IDENTIFIERS, RARE, VISITS, leaked, names, planted_table, words
+
+from causynth import InputError, Synthesizer, discover, read_table
+from causynth.data.settings import TableSettings
+from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.schema import infer_schema
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def answers(error):
+    """The two lines that the question offers, as a job file would read them."""
+    return [yaml.safe_load(line) for line in re.findall(r"`(.*?)`", str(error))]
+
+
+def fitted(real, **declared):
+    return Synthesizer(strategy="sequential", **declared).fit(real)
+
+
+def fitted_as_people(real):
+    try:
+        return fitted(real)
+    except UnsureError as error:
+        return fitted(real, **answers(error)[0])
+
+
+def replaced(schema):
+    return {column.name for column in schema.columns if column.is_replaced}
+
+
+def count_people(schema, real):
+    return schema.people(real).max() + 1
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    identifiers=st.lists(st.sampled_from(list(IDENTIFIERS)), min_size=1, max_size=4, unique=True),
+    visits=st.sampled_from(list(VISITS)),
+    people=st.sampled_from([40, 70]),
+    shuffled=st.booleans(),
+    gaps=st.sampled_from([0, 0.05]),
+)
+def test_planted_identifiers_never_recur(seed, identifiers, visits, people, shuffled, gaps):
+    real, headers = planted_table(
+        np.random.default_rng(seed), identifiers, visits, people, shuffled, gaps
+    )
+    model = fitted_as_people(real)
+    assert leaked(real, model.sample(len(real)), headers) == []
+    assert replaced(model.model.table) <= set(headers.values())
+
+
+@pytest.mark.parametrize(
+    ("file", "people", "identifiers"),
+    [
+        ("no_id", 60, ["Insured", "Contact", "Mobile", "Home", "Born"]),
+        ("record_number", 300, ["Medical Record Number", "Mobile", "DOB"]),
+        ("id_on_first_row", 200, ["patient_id", "phone", "dob", "postcode"]),
+        ("two_ids", 100, ["Hospital No", "Insured", "Mobile", "visit_id"]),
+        ("stacked", 300, ["postcode", "dob", "lat"]),
+    ],
+)
+def test_the_known_leaks(shared, file, people, identifiers):
+    real = read_table(shared / "faults" / "identities" / f"{file}.csv")
+    model = Synthesizer().fit(real)
+    synthetic = model.sample(len(real))
+    assert (
+        0.97 * people <= count_people(model.model.table, real) <= people
+    )  # A few share a postcode.
+    for name in identifiers:
+        by_chance = 0 if name in replaced(model.model.table) else 0.03
+        assert synthetic[name].isin(real[name].dropna()).mean() <= by_chance
+
+
+@pytest.mark.parametrize(
+    "identifiers",
+    [
+        ["e-mail"],
+        ["name", "birth date"],
+        ["postcode", "birth date text"],
+        ["record number", "cyrillic name", "phone"],
+    ],
+)
+def test_plain_evidence_needs_no_question(rng, identifiers):
+    real, _ = planted_table(rng, identifiers, "one to ten", shuffled=True)
+    assert 78 <= count_people(infer_schema(real), real) <= 80
+
+
+def test_a_few_people_with_many_rows(rng):
+    real, headers = planted_table(rng, ["name", "phone", "birth date"], "forty", people=8)
+    assert replaced(fitted_as_people(real).model.table) == {headers["name"], headers["phone"]}
+
+
+def test_slips_in_one_column_do_not_multiply_a_person(rng):
+    real, headers = planted_table(rng, ["name", "phone", "birth date"], "forty", people=40)
+    real.loc[:5, headers["name"]] += pd.Series(list("abcdef"))
+    assert leaked(real, fitted(real).sample(2_000), headers) == []
+
+
+def test_a_name_in_two_columns(rng):
+    real, _ = planted_table(rng, [], "forty", people=60)
+    person = np.arange(len(real)) // 40
+    real["a"], real["b"] = (rng.choice(words(rng, count), 60)[person] for count in (18, 25))
+    with pytest.raises(UnsureError) as question:
+        fitted(real)
+    assert answers(question.value)[0] == {"person": ["a", "b"]}
+    synthetic = fitted(real, person=["a", "b"]).sample(500)
+    assert not synthetic.isin([*real["a"], *real["b"], RARE]).any(axis=None)
+
+
+def test_an_id_on_the_first_row_only(rng):
+    real, _ = planted_table(rng, [])
+    real["Nr"] = pd.Series(rng.integers(10**6, 10**7, len(real))).where(real.index % 6 == 0)
+    for declared in ({}, {"person": "Nr"}):
+        model = fitted(real, **declared)
+        assert count_people(model.model.table, real) == 80
+        assert not model.sample(2_000).isin([RARE]).any(axis=None)
+
+
+def test_a_sparse_column_of_names_does_not_head_blocks(rng):
+    real = pd.DataFrame(
+        {"x": rng.normal(size=300), "sex": rng.choice(["F", "M"], 300), "kin": names(rng, 300)}
+    )
+    real["kin"] = real["kin"].where((real.index == 0) | (rng.random(300) < 0.2))
+    assert count_people(infer_schema(real), real) == 300
+
+
+def test_a_copied_record_counts_once(rng):
+    people = pd.DataFrame(rng.normal(100, 20, (100, 3)).round(), columns=list("abc"))
+    people["illness"] = [RARE, *rng.choice(["flu", "cold"], 99)]
+    real = people.loc[people.index.repeat(6)].reset_index(drop=True)
+    assert infer_schema(real).labels == {"illness": ["cold", "flu", "other"]}
+
+
+def test_equal_rows_of_a_few_categories_are_different_people(rng):
+    real = pd.DataFrame(rng.choice(list("xyz"), (500, 4)))
+    assert infer_schema(real).person is None
+
+
+def test_patients_are_the_people_and_their_doctors_contacts_are_replaced(rng):
+    real, _ = planted_table(rng, [], people=120)
+    person = np.arange(len(real)) // 6
+    real["patient_id"], real["gp"] = person, np.array(IDENTIFIERS["e-mail"](rng, 15))[person % 15]
+    schema = infer_schema(real)
+    assert (schema.person, replaced(schema)) == ("patient_id", {"patient_id", "gp"})
+
+
+def test_a_persons_own_measurements_are_learned(rng):
+    real, headers = planted_table(rng, ["name", "birth date"])
+    real["salary"] = rng.integers(200_000, 900_000, 80).repeat(6)
+    assert replaced(infer_schema(real)) == {headers["name"]}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_education_is_no_id(shared, seed):
+    real = read_table(shared / "tables" / "adult.csv").sample(300, random_state=seed)
+    schema = infer_schema(real)
+    assert (schema.person, replaced(schema)) == (None, set())
+    assert "Bachelors" in schema.labels["education"]
+
+
+@pytest.mark.parametrize(
+    "values", [lambda rng: rng.normal(25, 5, 500).round(), lambda rng: rng.integers(10, 40, 500)]
+)
+def test_a_laboratory_value_headed_pt(rng, values):
+    schema = infer_schema(pd.DataFrame({"PT": values(rng), "age": rng.integers(20, 90, 500)}))
+    assert (schema.person, schema.named["PT"].kind) == (None, "integer")
+
+
+@pytest.mark.parametrize("rows", [200, 600, 3_000])
+@pytest.mark.parametrize("header", ["product", "county"])
+@pytest.mark.parametrize(
+    "label", [words, names, lambda rng, n: [f"P{i:03}" for i in range(n)], lambda rng, n: range(n)]
+)
+def test_groups_with_a_number_each_are_kept_or_asked_about(rng, rows, header, label):
+    group = rng.integers(40, size=rows)
+    real = pd.DataFrame(
+        {header: np.array(label(rng, 40))[group], "price": rng.uniform(1, 99, 40).round(2)[group]}
+    )
+    real["sold"] = rng.poisson(20, rows)
+    try:
+        schema = infer_schema(real)
+    except UnsureError as question:
+        assert (header, f'"{header}"' in str(question)) == ("product", True)
+        schema = infer_schema(real, TableSettings(**answers(question)[1]))
+    assert (schema.person, replaced(schema)) == (None, set())
+
+
+def test_a_hospital_keeps_its_name_and_loses_its_contacts(rng):
+    site = rng.integers(20, size=600)
+    contacts = {
+        kind: np.array(IDENTIFIERS[kind](rng, 20))[site] for kind in ("name", "phone", "address")
+    }
+    real = pd.DataFrame(contacts).rename(columns={"name": "hospital", "phone": "a", "address": "b"})
+    with pytest.raises(UnsureError) as question:
+        infer_schema(real)
+    schema = infer_schema(real, TableSettings(**answers(question.value)[1]))
+    assert (schema.person, replaced(schema), len(schema.labels["hospital"])) == (
+        None,
+        {"a", "b"},
+        20,
+    )
+
+
+def test_the_question_quotes_no_value_and_is_bad_input(rng):
+    real, headers = planted_table(rng, ["name"])
+    with pytest.raises(InputError, match="80 sets") as question:
+        infer_schema(real)
+    assert not any(name in str(question.value) for name in real[headers["name"]])
+
+
+def test_discover_takes_the_answer_too(rng):
+    real, headers = planted_table(rng, ["name"])
+    with pytest.raises(UnsureError) as question:
+        discover(real, stability_seconds=0)
+    graph = discover(real, stability_seconds=0, **answers(question.value)[0])
+    assert not any(headers["name"] in edge.pair for edge in graph.edges)
+
+
+def test_the_time_of_a_series_is_no_id(rng):
+    walks = rng.normal(size=(200, 2)).cumsum(axis=0)
+    series = pd.DataFrame({"t": range(1, 201), "a": walks[:, 0], "b": walks[:, 1]})
+    sorted_people = pd.DataFrame(
+        {"t": range(1, 201), "a": np.sort(walks[:, 0]), "b": rng.normal(size=200)}
+    )
+    assert [infer_schema(each).named["t"].kind for each in (series, sorted_people)] == [
+        "integer",
+        "id",
+    ]
+
+
+@pytest.mark.parametrize("engine", ["smooth", "boosted"])
+def test_draws_do_not_gather_at_the_birth_dates_of_frequent_visitors(rng, engine):
+    real, headers = planted_table(rng, ["e-mail", "birth date"], "forty", people=60)
+    born = real[headers["birth date"]]
+    born = born.mask(
+        born == born.max(), born.drop_duplicates().nlargest(2).min() + pd.Timedelta(days=1)
+    )
+    real[headers["birth date"]] = born
+    assert (
+        fitted(real, engine=engine).sample(5_000)[headers["birth date"]].isin(born).mean() < 0.008
+    )
+
+
+def with_record(rng, labels, counts):
+    """Each label's rows, with an age and a diagnosis of its own."""
+    person = np.repeat(np.arange(len(labels)), counts)
+    diagnoses = np.r_[[RARE], rng.choice(["asthma", "gout", "lupus"], len(labels) - 1)]
+    real = pd.DataFrame(
+        {"k": np.array(labels)[person], "a": rng.integers(20, 90, len(labels))[person]}
+    )
+    return real.assign(d=diagnoses[person], p=rng.normal(130, 15, len(person)).round())
+
+
+@pytest.mark.parametrize("heavy_tailed", [False, True])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda name, i: f"{name} de la {name}",
+        lambda name, i: f"Mrs {name} lives alone and is visited by her daughter",
+        lambda name, i: f"{i // 12:02}-{i % 12:03}",
+        lambda name, i: f"AK-{i * 37 % 1000}-{i % 97}",
+        lambda name, i: f"P{i:04}",
+        lambda name, i: chr(65 + i // 26) + chr(65 + i % 26),
+    ],
+)
+def test_any_label_with_a_persons_record_beside_it(rng, spell, heavy_tailed):
+    counts = np.ceil(rng.lognormal(1, 1.4, 120)).astype(int) if heavy_tailed else np.full(120, 6)
+    counts[0] = 30
+    real = with_record(rng, [spell(name, i) for i, name in enumerate(names(rng, 120))], counts)
+    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+def test_a_few_frequent_visitors_among_single_ones(rng):
+    real = with_record(rng, names(rng, 600), np.r_[[40] * 8, [1] * 592])
+    assert not fitted(real).sample(2_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda rng, rows: {"customer_id": range(rows)},
+        lambda rng, rows: {"user_id": rng.integers(20, size=rows)},
+        lambda rng, rows: {"typed": rng.choice(IDENTIFIERS["e-mail"](rng, 20), rows)},
+    ],
+)
+def test_the_id_of_a_visit_or_a_clerk_does_not_pass_for_the_people(rng, other):
+    real = with_record(rng, names(rng, 120), 6)
+    real = real.assign(**other(rng, len(real)))
+    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+
+
+def test_a_households_address_is_replaced(rng):
+    real = pd.DataFrame(
+        {"patient_id": range(600), "home": np.repeat(IDENTIFIERS["address"](rng, 100), 6)}
+    )
+    assert replaced(infer_schema(real)) == {"patient_id", "home"}
+
+
+def test_a_remark_with_an_address_is_pooled(rng):
+    real = pd.DataFrame(
+        {
+            "remark": [
+                *["ask eva@example.org"] * 7,
+                *rng.choice(["well", "ill", "away", "late", "new"], 300),
+            ]
+        }
+    )
+    assert "@" not in "".join(infer_schema(real).labels["remark"])
+
+
+def test_a_placeholder_joins_no_one(rng):
+    real, headers = planted_table(rng, ["serial", "phone"], people=200)
+    real.loc[:179, headers["phone"]] = "unknown"
+    assert count_people(infer_schema(real, TableSettings(person=headers["serial"])), real) == 200
+
+
+def test_a_site_stays_when_it_is_part_of_the_id(rng):
+    real = pd.DataFrame(
+        {"site": np.repeat(list("abcdefgh"), 150), "subject": np.tile(np.arange(25).repeat(6), 8)}
+    )
+    schema = infer_schema(real, TableSettings(person=["site", "subject"]))
+    assert (count_people(schema, real), replaced(schema)) == (200, {"subject"})
+
+
+def test_an_id_held_as_a_categorical(rng):
+    real = pd.DataFrame(
+        {"patient_id": pd.Categorical(np.arange(50).repeat(4)), "x": rng.normal(size=200)}
+    )
+    assert fitted(real).sample(50)["patient_id"].min() > 50
+
+
+def test_long_amounts_and_bands_are_learned(rng):
+    real, headers = planted_table(rng, ["e-mail"], people=200)
+    real["yen"] = rng.normal(5e6, 8e5, 200).round().repeat(6)
+    real["band"] = rng.choice(
+        [f"{low}-{low + 4_999}" for low in range(10_000, 95_000, 5_000)], len(real)
+    )
+    assert replaced(infer_schema(real)) == {headers["e-mail"]}
+
+
+def test_a_table_stacked_five_times_keeps_its_spread(rng):
+    real, _ = planted_table(rng, ["e-mail"], "two", people=300)
+    real = pd.concat(
+        [real.iloc[::2].assign(hb=rng.normal(13, 1.4, 302).round(1))] * 5, ignore_index=True
+    )
+    assert fitted(real).sample(2_000)["hb"].std() == pytest.approx(real["hb"].std(), rel=0.1)
+
+
+def test_traits_are_not_learned_by_heart(rng):
+    person = np.arange(60).repeat(40)
+    born, is_ill = rng.uniform(0, 80, 60).round(4), rng.random(60) < 0.5
+    real = pd.DataFrame({"patient_id": person, "born": born[person], "ill": is_ill[person]})
+    synthetic = fitted(real).sample(5_000)
+    nearest = np.abs(synthetic["born"].to_numpy()[:, None] - born).argmin(axis=1)
+    assert (synthetic["ill"] == is_ill[nearest]).mean() < 0.62
+
+
+def test_the_rates_of_towns_are_no_people(rng):
+    town = np.repeat(np.arange(80), rng.integers(1, 13, 80))
+    rate = rng.choice(np.arange(300, 900), 80, replace=False)[town] / 100
+    real = pd.DataFrame(
+        {"rate": rate, "log": np.log(rate), "river": town % 2, "x": rng.normal(size=len(town))}
+    )
+    assert infer_schema(real).person is None
