@@ -21,8 +21,8 @@ def collider(rows, seed=0, noise=1e-5):
 
 
 def steps(frame, **settings):
-    (plan,) = Synthesizer(**settings).fit(frame).model.structure.plans
-    return [(step.column, set(step.parents)) for step in plan.steps]
+    plan = Synthesizer(**settings).fit(frame).model.structure.plan
+    return [(*step.columns, set(step.parents)) for step in plan.steps]
 
 
 def test_the_papers_three_plans():

@@ -8,7 +8,7 @@ from scipy.special import expit
 from causynth import CausalGraph, InputError, Synthesizer, discover, read_table
 from causynth.analyses.estimators import adjusted_difference
 from causynth.studies.trial import COVARIATES, simulate_trial
-from causynth.synthesis.questions import assumptions
+from causynth.synthesis.interventions import assumptions
 
 GRAPH = CausalGraph.from_edges([("ill", "drug"), ("ill", "y"), ("drug", "y"), ("y", "well")])
 EFFECT = 1.0

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from causynth.discovery.problem import Problem
+from causynth.data.dataset import Dataset
+from causynth.discovery.derived import with_derived
+from causynth.discovery.nodes import node_matrix
 from causynth.errors import check_choice, settings_errors
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
+from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.threads import one_blas_thread
 
 METHODS = {
@@ -22,7 +26,11 @@ TORCH_METHODS = ("dag-wgan", "dag-wgan-plus", "dagaf")
 
 
 def find_graph(
-    problem: Problem, method: str, options: Mapping[str, Any], rng: np.random.Generator
+    dataset: Dataset,
+    design: CausalDesign,
+    method: str,
+    options: Mapping[str, Any],
+    rng: np.random.Generator,
 ) -> CausalGraph:
     module = import_module(
         f"{__name__}.{METHODS[check_choice(method, METHODS, 'discovery method')]}"
@@ -30,8 +38,4 @@ def find_graph(
     with settings_errors(f'Options of the method "{method}"'):
         parsed = module.Options(**options)
     with one_blas_thread():
-        return (
-            module.find(problem, parsed, rng)
-            if len(problem.nodes) > 1
-            else problem.constraints.given
-        )
+        return module.find(dataset, design, parsed, rng) if len(design.nodes) > 1 else design.graph

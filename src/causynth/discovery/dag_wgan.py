@@ -8,8 +8,9 @@ from torch import Generator, Tensor, nn
 from causynth.adversarial.layers import normal, one_hot_draw, one_torch_thread, xavier, zeros
 from causynth.adversarial.losses import mmd, polynomial_cycles
 from causynth.adversarial.training import GraphLearner, Rounds, Trainer, augmented_lagrangian
+from causynth.data.dataset import Dataset
 from causynth.discovery.neural import GraphOptions, Nodes, graph_of
-from causynth.discovery.problem import Problem
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
 
@@ -24,8 +25,10 @@ class Options(GraphOptions):
     )
 
 
-def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    nodes = Nodes.of(problem, options, options.groups, rng)
+def find(
+    dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
+) -> CausalGraph:
+    nodes = Nodes.of(dataset, design, options, options.groups, rng)
     with one_torch_thread():
         learner = Autoencoder(nodes, options)
         rounds = Rounds(

@@ -9,9 +9,10 @@ from pydantic import Field
 
 from causynth.adversarial.layers import one_torch_thread
 from causynth.adversarial.training import Rounds, Trainer
+from causynth.data.dataset import Dataset
 from causynth.discovery import dag_wgan
 from causynth.discovery.neural import Nodes, graph_of
-from causynth.discovery.problem import Problem
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array
 
@@ -30,8 +31,10 @@ class Options(dag_wgan.Options):
     )
 
 
-def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    nodes = Nodes.of(problem, options, options.groups, rng)
+def find(
+    dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
+) -> CausalGraph:
+    nodes = Nodes.of(dataset, design, options, options.groups, rng)
     with one_torch_thread():
         learner = dag_wgan.Autoencoder(nodes, options, options.mmd, options.autoencoder)
         rounds = Rounds(

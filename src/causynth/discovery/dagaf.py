@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from causynth.adversarial.layers import normal, one_hot_draw, one_torch_thread, xavier, zeros
 from causynth.adversarial.losses import exponential_cycles, kl_of_means, mmd
 from causynth.adversarial.training import GraphLearner, Rounds, Trainer, augmented_lagrangian
+from causynth.data.dataset import Dataset
 from causynth.discovery.neural import GraphOptions, Nodes, graph_of
-from causynth.discovery.problem import Problem
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 
 HIDDEN = 10
@@ -33,8 +34,10 @@ class Options(GraphOptions):
     noise_size: int = Field(1, ge=1, description="Normal draws behind each generated cell.")
 
 
-def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    nodes = Nodes.of(problem, options, {}, rng)
+def find(
+    dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
+) -> CausalGraph:
+    nodes = Nodes.of(dataset, design, options, {}, rng)
     with one_torch_thread():
         learner = NodeNetworks(nodes, options)
         rounds = Rounds(

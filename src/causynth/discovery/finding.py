@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causynth.data.dataset import Dataset
 from causynth.data.limits import check_shape
 from causynth.data.settings import TableSettings, as_categories
 from causynth.discovery import find_graph
-from causynth.discovery.problem import Problem, with_derived
+from causynth.discovery.derived import with_derived
 from causynth.discovery.stability import (
     RESAMPLES,
     SECONDS,
@@ -18,8 +19,10 @@ from causynth.discovery.stability import (
     with_stability,
 )
 from causynth.errors import checked_seed, find_column, settings_errors
+from causynth.graph.declarations import Declarations
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.graph.knowledge import Constraints, Knowledge
+from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.threads import one_blas_thread
@@ -42,8 +45,8 @@ def discover(
     """
     check_shape(df)
     with settings_errors("discover"):
-        knowledge = Knowledge(
-            **{key: options.pop(key) for key in Knowledge.model_fields if key in options}
+        knowledge = Declarations(
+            **{key: options.pop(key) for key in Declarations.model_fields if key in options}
         )
         # A graph quotes no value, so rare levels need not be pooled.
         settings = TableSettings(
@@ -53,21 +56,29 @@ def discover(
             min_people=1,
         )
     knowledge = knowledge.on_columns(list(df.columns))
-    schema = infer_schema(df, settings, knowledge.studied, covariates=knowledge.covariates or ())
-    problem = Problem(schema, schema.encode(df), Constraints.of(knowledge, None, schema.sources))
-    graph = stable_graph(problem, method, options, seed, stability_seconds)
+    schema = infer_schema(
+        df, settings, knowledge.studied, covariates=named_baseline(knowledge, None)
+    )
+    dataset = Dataset.of(df, schema)
+    design = resolve_design(knowledge, None, schema.sources)
+    graph = stable_graph(dataset, design, method, options, seed, stability_seconds)
     return _grouped(with_derived(graph, schema), options.get("groups", {}))
 
 
 def stable_graph(
-    problem: Problem, method: str, options: Mapping[str, Any], seed: int, seconds: float
+    dataset: Dataset,
+    design: CausalDesign,
+    method: str,
+    options: Mapping[str, Any],
+    seed: int,
+    seconds: float,
 ) -> CausalGraph:
-    graph = find_graph(problem, method, options, np.random.default_rng(checked_seed(seed)))
+    graph = find_graph(dataset, design, method, options, np.random.default_rng(checked_seed(seed)))
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
     with one_blas_thread():
         return with_stability(
-            graph, resample_graphs(problem, graph, range(RESAMPLES), seed, seconds)
+            graph, resample_graphs(dataset, design, graph, range(RESAMPLES), seed, seconds)
         )
 
 

@@ -12,11 +12,13 @@ from torch import Generator, Tensor
 
 from causynth.adversarial.training import GraphLearner, TrainingOptions
 from causynth.arrays import frequent_codes
+from causynth.data.dataset import Dataset
 from causynth.devices import torch_device
+from causynth.discovery.nodes import node_matrix
 from causynth.discovery.orders import MAX_ROWS as SCORED_ROWS
-from causynth.discovery.problem import Problem
 from causynth.discovery.score import GraphScore, members
 from causynth.errors import InputError, find_column
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
 
@@ -43,7 +45,8 @@ class GraphOptions(TrainingOptions):
 class Nodes:
     """Rows × nodes × slots. A number takes one slot, a group one for each member, and a category one for each level."""
 
-    problem: Problem
+    dataset: Dataset
+    design: CausalDesign
     members: list[list[Name]]
     data: Tensor
     slots: Tensor
@@ -55,45 +58,44 @@ class Nodes:
     @classmethod
     def of(
         cls,
-        problem: Problem,
+        dataset: Dataset,
+        design: CausalDesign,
         options: GraphOptions,
         groups: dict[str, list[Name]],
         rng: np.random.Generator,
     ) -> Self:
-        problem, device = problem.capped(MAX_ROWS, rng), torch_device(options.device)
-        matrix, levels = problem.matrix()
+        dataset, device = dataset.sample(MAX_ROWS, rng), torch_device(options.device)
+        matrix, levels = node_matrix(dataset)
         grouped = [
-            [find_column(name, problem.nodes, "groups") for name in names]
+            [find_column(name, design.nodes, "groups") for name in names]
             for names in groups.values()
         ]
         taken = [name for names in grouped for name in names]
         if (
             len(set(taken)) < len(taken)
             or not all(grouped)
-            or any(levels[problem.nodes.index(name)] for name in taken)
+            or any(levels[design.nodes.index(name)] for name in taken)
         ):
             raise InputError(
                 "groups: each must name columns of numbers, and no column may be in two."
             )
-        nodes = [*grouped, *([name] for name in problem.nodes if name not in taken)]
+        nodes = [*grouped, *([name] for name in design.nodes if name not in taken)]
         if len(nodes) > MAX_NODES:
             raise InputError(
                 f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".'
             )
-        places = [[problem.nodes.index(name) for name in names] for names in nodes]
+        places = [[design.nodes.index(name) for name in names] for names in nodes]
         blocks = [
             _block(matrix[:, place], levels[place[0]] > 0, options.standardize) for place in places
         ]
         width = max(block.shape[1] for block in blocks)
         allowed = [
-            [
-                a != b and all(problem.constraints.allows(*pair) for pair in product(a, b))
-                for b in nodes
-            ]
+            [a != b and all(design.allows(*pair) for pair in product(a, b)) for b in nodes]
             for a in nodes
         ]
         return cls(
-            problem,
+            dataset,
+            design,
             nodes,
             torch.tensor(
                 np.stack([np.pad(b, ((0, 0), (0, width - b.shape[1]))) for b in blocks], 1),
@@ -126,15 +128,13 @@ def graph_of(
     edges, _ = learner.sorted_edges(options.threshold)
     pairs = [pair for a, b in edges for pair in product(nodes.members[a], nodes.members[b])]
     if options.prune:
-        pairs = _supported(pairs, nodes.problem.capped(SCORED_ROWS, rng))
+        pairs = _supported(pairs, nodes.dataset.sample(SCORED_ROWS, rng))
     pairs += [pair for names in nodes.members for pair in combinations(names, 2)]
-    return nodes.problem.constraints.imposed_on(
-        Edge(source=a, target=b, declared=False) for a, b in pairs
-    )
+    return nodes.design.imposed_on(Edge(source=a, target=b, declared=False) for a, b in pairs)
 
 
-def _supported(pairs: list[tuple[Name, Name]], problem: Problem) -> list[tuple[Name, Name]]:
-    score = GraphScore(problem)
+def _supported(pairs: list[tuple[Name, Name]], dataset: Dataset) -> list[tuple[Name, Name]]:
+    score = GraphScore(dataset)
     kept = []
     for node, name in enumerate(score.names):
         proposed = sum(1 << score.names.index(a) for a, b in pairs if b == name)

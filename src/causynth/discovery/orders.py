@@ -5,13 +5,12 @@ when no move helps.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
-from causynth.discovery.problem import Problem
+from causynth.data.dataset import Dataset
 from causynth.discovery.score import GraphScore, members
+from causynth.graph.design import CausalDesign
 from causynth.graph.distances import cpdag
 from causynth.graph.graph import CausalGraph, Edge, Pair
 from causynth.records import Name
@@ -31,27 +30,33 @@ class Options(Settings):
     pass
 
 
-def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    search = OrderSearch(problem, rng)
+def find(
+    dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
+) -> CausalGraph:
+    search = OrderSearch(dataset, design, rng)
     search.improve()
     return search.graph()
 
 
 class OrderSearch:
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, start: Sequence[Name] | None = None
+        self,
+        dataset: Dataset,
+        design: CausalDesign,
+        rng: np.random.Generator,
+        start: Sequence[Name] | None = None,
     ) -> None:
-        self.constraints, self.rng = problem.constraints, rng
+        self.design, self.rng = design, rng
         self.score = GraphScore(
-            problem.capped(min(MAX_ROWS, max(MAX_CELLS // len(problem.nodes), 1_000)), rng)
+            dataset.sample(min(MAX_ROWS, max(MAX_CELLS // len(design.nodes), 1_000)), rng)
         )
-        names, given = self.score.names, self.constraints.given
+        names, given = self.score.names, self.design.graph
         self.patience = int(np.clip(PATIENCE_TIMES_NODES // len(names), 2, 8))
         self.index = {name: i for i, name in enumerate(names)}
         joined = given.to_networkx()
         self.required = [self.mask(joined.predecessors(name)) for name in names]
         self.forbidden = [0] * len(names)
-        self.forbid(self.constraints.forbidden)
+        self.forbid(self.design.forbidden)
         self.order: list[int] = []
         self._start_from(start or names)
 
@@ -88,23 +93,16 @@ class OrderSearch:
 
     def prefer(self, pairs: Iterable[Pair]) -> None:
         """Search on with the first node of each pair before the second, as far as the declarations allow."""
-        precedence, before = self.constraints.precedence.copy(), self.names_in_order
-        for a, b in pairs:
-            if not nx.has_path(precedence, b, a):
-                precedence.add_edge(a, b)
-        self.constraints = replace(
-            self.constraints, precedence=nx.transitive_closure_dag(precedence)
-        )
+        before = self.names_in_order
+        self.design = self.design.preferring(pairs)
         self._start_from(before)
         self._climb(range(len(before)) if self.names_in_order != before else ())
 
     def _start_from(self, preferred: Sequence[Name]) -> None:
-        precedence = self.constraints.precedence
+        precedence = self.design.precedence
         self.earlier = [self.mask(precedence.predecessors(name)) for name in self.score.names]
         self.later = [self.mask(precedence.successors(name)) for name in self.score.names]
-        self.order = [
-            self.index[name] for name in self.constraints.sorted(preferred, self.constraints.given)
-        ]
+        self.order = [self.index[name] for name in self.design.sorted(preferred, self.design.graph)]
 
     def polish(self) -> None:
         """One round of short moves, for an order that is already good."""
@@ -117,7 +115,7 @@ class OrderSearch:
         In a long table such edges only patch up the shape of the score's model. An edge between two
         columns of the user's graph must be clearer still.
         """
-        found, mentioned = {}, self.mask(self.constraints.mentioned)
+        found, mentioned = {}, self.mask(self.design.graph_nodes)
         for node, before in self.walk():
             required, margin = self.required[node] & before, self.score.least_gain
             parents = self.score.shrunk(node, self._parents(node, before), required, margin)
@@ -140,10 +138,10 @@ class OrderSearch:
         dag = CausalGraph.of(
             [Edge(source=names[a], target=names[b], declared=False) for a, b in pairs], names
         )
-        return self.constraints.imposed_on(cpdag(dag, known).edges)
+        return self.design.imposed_on(cpdag(dag, known).edges)
 
     def _is_oriented(self, cause: int, effect: int, common: int) -> bool:
-        if not self.constraints.allows(self.score.names[effect], self.score.names[cause]):
+        if not self.design.allows(self.score.names[effect], self.score.names[cause]):
             return True
         cost = self.score.cost
         forward = cost(cause, common) + cost(effect, common | 1 << cause)

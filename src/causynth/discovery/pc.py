@@ -10,8 +10,10 @@ from causallearn.utils.cit import register_ci_test
 from pydantic import Field
 from scipy.special import ndtri
 
+from causynth.data.dataset import Dataset
 from causynth.discovery.hybrid import HybridTest
-from causynth.discovery.problem import Problem
+from causynth.discovery.nodes import node_matrix
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array
 from causynth.settings import Settings
@@ -31,12 +33,14 @@ class Options(Settings):
     max_depth: int | None = Field(None, ge=0, description="The largest conditioning set.")
 
 
-def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
-    data, levels = problem.capped(MAX_ROWS[options.test], rng).matrix()
+def find(
+    dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
+) -> CausalGraph:
+    data, levels = node_matrix(dataset.sample(MAX_ROWS[options.test], rng))
     kept, followers = _independent_columns(data)
-    names = [problem.nodes[i] for i in kept]
+    names = [design.nodes[i] for i in kept]
     edges = [
-        Edge(source=problem.nodes[source], target=problem.nodes[i], directed=False, declared=False)
+        Edge(source=design.nodes[source], target=design.nodes[i], directed=False, declared=False)
         for i, sources in followers.items()
         for source in sources
     ]
@@ -72,7 +76,7 @@ def find(problem: Problem, options: Options, rng: np.random.Generator) -> Causal
                     declared=False,
                 )
             )
-    return problem.constraints.imposed_on(edges)
+    return design.imposed_on(edges)
 
 
 def _independent_columns(data: Array) -> tuple[list[int], dict[int, list[int]]]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from causynth.data.dataset import Dataset
 from causynth.discovery.categories import CategoryCost
 from causynth.discovery.features import MAX_LEVELS, Block
 from causynth.discovery.numbers import NumberCost
-from causynth.discovery.problem import Problem
 from causynth.records import Array, Name
 
 MAX_PARENTS = 8
@@ -24,13 +24,13 @@ WIDE = 250
 class GraphScore:
     """Nodes are numbered in an order that depends on their values alone. A set of nodes is a bit mask."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.n, count = problem.n_rows, len(problem.nodes)
+    def __init__(self, dataset: Dataset) -> None:
+        self.n, count = dataset.n_rows, len(dataset.schema.nodes)
         curves = int(np.clip(self.n ** (1 / 3) - 3, 0, 2 if count > WIDE else 11))
         levels = 4 if count > WIDE else MAX_LEVELS
         blocks = {
-            name: Block.of(problem.schema.named[name], problem.values[name], curves, levels)
-            for name in problem.nodes
+            name: Block.of(dataset.schema.named[name], dataset.values[name], curves, levels)
+            for name in dataset.schema.nodes
         }
         self.names: list[Name] = sorted(blocks, key=lambda name: (blocks[name].key, str(name)))
         self.blocks = [blocks[name] for name in self.names]

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from causynth.data.dataset import Dataset
 from causynth.discovery.orders import MAX_ROWS, OrderSearch
-from causynth.discovery.problem import Problem
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 
 RESAMPLES = 20
@@ -17,7 +18,12 @@ SECONDS = 10.0
 
 
 def resample_graphs(
-    problem: Problem, graph: CausalGraph, numbers: Iterable[int], seed: int, seconds: float
+    dataset: Dataset,
+    design: CausalDesign,
+    graph: CausalGraph,
+    numbers: Iterable[int],
+    seed: int,
+    seconds: float,
 ) -> list[CausalGraph]:
     """Search again from the graph's order, once for each of the `numbers` that the time allows."""
     graphs, deadline = [], time.monotonic() + seconds
@@ -26,7 +32,10 @@ def resample_graphs(
             break
         rng = np.random.default_rng([seed, number])
         search = OrderSearch(
-            problem.capped(min(problem.n_rows, MAX_ROWS) // 2, rng), rng, graph.topological_order()
+            dataset.sample_people(min(dataset.n_people, MAX_ROWS) // 2, rng),
+            design,
+            rng,
+            graph.topological_order(),
         )
         search.polish()
         graphs.append(search.graph())

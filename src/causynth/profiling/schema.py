@@ -79,14 +79,11 @@ def infer_schema(
             columns[each.column] = result.model_copy(
                 update={"gaps": True, "dtype": result.dtype.with_gaps()}
             )
-    person = people.columns[0] if len(people.columns) == 1 else list(people.columns) or None
     return Schema(
         columns=list(columns.values()),
         relations=relations,
         rules=rules,
-        person=person,
-        links=list(people.links),
-        fills_down=people.fills_down,
+        people=people,
     )
 
 
@@ -131,7 +128,7 @@ def _fit_columns(
 
     keys = [Key.of(cells[name], dtypes[name]) for name in frame]
     roles = [*studied, *covariates]
-    found = Identities(like.whose, {}) if like else find_identities(keys, declared, person, roles)
+    found = Identities(like.people, {}) if like else find_identities(keys, declared, person, roles)
     holders = Holders.of(found.people, pd.DataFrame(cells), settings.min_people)
     kinds = declared | found.kinds
     columns = {}

@@ -4,64 +4,88 @@ import numpy as np
 
 from causynth.records import Array
 
+LEAST_UNIFORM = 1e-12
+"""A quantile of exactly 0 is infinite."""
 MAX_BALANCED_ROWS = 20_000
-MAX_DIRECTIONS = 120
-MAX_LEVELS = 8
-BLOCK_ROWS = 200
+"""Longer samples stray little from the model anyway, and balancing them would cost memory."""
+MAX_BALANCED_FEATURES = 120
+"""Each one costs a pass over the rows for every later column."""
+ROWS_PER_BALANCED_FEATURE = 10
+"""Each feature takes a degree of freedom from the noise, which must keep most of its own."""
+MAX_BALANCED_LEVELS = 8
+"""Of one category, so that a column with many levels leaves room for the others."""
+ROWS_PER_BLOCK = 200
+"""Smaller blocks would space the rows evenly, and real rows are not."""
+MIN_NEW_SHARE = 1e-4
+"""Of a feature's length. With less left beside the earlier ones, it is rounding error."""
 
 
-class Noise:
+class UniformNoise:
     """Independent uniform noise."""
 
-    def __init__(self, rows: int, rng: np.random.Generator) -> None:
-        self.rows = rows
+    def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
 
     def draw(self, parents: Array) -> Array:
         """One number for each row of `parents`."""
-        return self.rng.random(len(parents)).clip(1e-12)
+        return self.rng.random(len(parents)).clip(LEAST_UNIFORM)
 
     def observe(self, values: Array, levels: int) -> None:
-        """Take note of a column that has been drawn."""
+        """Take note of a variable that has been drawn."""
 
 
-class BalancedNoise(Noise):
-    """Noise that is uncorrelated with the columns drawn before it, and covers (0, 1) evenly within each
-    block of rows that are alike in their first parent.
+class BalancedNoise(UniformNoise):
+    """Noise that is uncorrelated with the columns drawn before it, and covers (0, 1) evenly
+    within each block of rows that are alike in their first parent.
 
-    Each row's noise is still uniform. Means, correlations and differences between arms stray less from
-    the model's, and the blocks are too coarse to space rows evenly, as a Sobol sequence does.
+    Each row's noise is still uniform. Means, correlations and differences between arms stray less
+    from the model's.
     """
 
     def __init__(self, rows: int, rng: np.random.Generator) -> None:
-        super().__init__(rows, rng)
-        self.room = min(MAX_DIRECTIONS, rows // 10) if rows <= MAX_BALANCED_ROWS else 0
-        self.directions = np.full((1, rows), 1 / np.sqrt(max(rows, 1)))
+        super().__init__(rng)
+        self.rows = rows
+        self.max_features = 0
+        if rows <= MAX_BALANCED_ROWS:
+            self.max_features = min(MAX_BALANCED_FEATURES, rows // ROWS_PER_BALANCED_FEATURE)
+        # An orthonormal basis of a constant and the variables that were observed.
+        self.basis = np.full((1, rows), 1 / np.sqrt(max(rows, 1)))
 
     def draw(self, parents: Array) -> Array:
+        """Rank a random score within each block, and spread each rank over its own interval."""
         scores = self.rng.standard_normal(self.rows)
-        if len(self.directions) > 1:
-            scores = self._beside(scores)
-        blocks = np.zeros(self.rows, dtype=int)
-        if parents.shape[1] and self.room:
-            alike = np.searchsorted(np.sort(parents[:, 0]), parents[:, 0])
-            blocks = alike * max(self.rows // BLOCK_ROWS, 1) // self.rows
-        sizes, ranks = np.bincount(blocks), np.empty(self.rows)
+        if len(self.basis) > 1:
+            scores = self._residuals(scores)
+        blocks = self._blocks(parents)
+        sizes = np.bincount(blocks)
+        starts = np.cumsum(sizes) - sizes
+        ranks = np.empty(self.rows)
         ranks[np.lexsort((scores, blocks))] = np.arange(self.rows)
-        return (ranks - (np.cumsum(sizes) - sizes)[blocks] + super().draw(parents)) / sizes[blocks]
+        ranks_in_block = ranks - starts[blocks]
+        return (ranks_in_block + super().draw(parents)) / sizes[blocks]
 
     def observe(self, values: Array, levels: int) -> None:
-        for feature in (
-            [values == level for level in range(min(levels - 1, MAX_LEVELS))]
-            if levels
-            else [values]
-        ):
-            if len(self.directions) >= self.room:
+        features = [values]
+        if levels:
+            balanced_levels = range(min(levels - 1, MAX_BALANCED_LEVELS))
+            features = [values == level for level in balanced_levels]
+        for feature in features:
+            if len(self.basis) >= self.max_features:
                 return
             centred = feature - feature.mean()
-            rest = self._beside(centred)
-            if np.linalg.norm(rest) > 1e-4 * np.linalg.norm(centred):
-                self.directions = np.vstack([self.directions, rest / np.linalg.norm(rest)])
+            residuals = self._residuals(centred)
+            length = np.linalg.norm(residuals)
+            if length > MIN_NEW_SHARE * np.linalg.norm(centred):
+                self.basis = np.vstack([self.basis, residuals / length])
 
-    def _beside(self, values: Array) -> Array:
-        return values - self.directions.T @ (self.directions @ values)
+    def _blocks(self, parents: Array) -> Array:
+        """Each row's block. Rows with an equal first parent share one."""
+        if not (parents.shape[1] and self.max_features):
+            return np.zeros(self.rows, dtype=int)
+        first_parent = parents[:, 0]
+        ranks = np.searchsorted(np.sort(first_parent), first_parent)
+        block_count = max(self.rows // ROWS_PER_BLOCK, 1)
+        return ranks * block_count // self.rows
+
+    def _residuals(self, values: Array) -> Array:
+        return values - self.basis.T @ (self.basis @ values)

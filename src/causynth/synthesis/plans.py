@@ -1,4 +1,4 @@
-"""Plans: an order of columns and, for each, the columns that it is conditioned on."""
+"""Plans: an order of steps and, for each, the columns that it is conditioned on."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Self
@@ -11,46 +11,67 @@ from causynth.records import Name, Record
 
 
 class Step(Record):
-    column: Name
+    columns: tuple[Name, ...]
+    """Drawn together, by one mechanism."""
     parents: tuple[Name, ...] = ()
     doubtful: tuple[Name, ...] = ()
     """The parents that no edge vouches for. An engine may shrink them away."""
 
+    def inputs_of(self, column: Name) -> tuple[Name, ...]:
+        """What a column is conditioned on: the parents, and the step's columns before it."""
+        return self.parents + self.columns[: self.columns.index(column)]
+
 
 class Plan(Record):
     steps: tuple[Step, ...]
-    weight: float = 1.0
 
     @property
     def order(self) -> list[Name]:
-        return [step.column for step in self.steps]
+        return [column for step in self.steps for column in step.columns]
 
     def tied(self, pairs: Iterable[Pair], roots: Collection[Name] = ()) -> Self:
-        """Make the earlier column of each pair a sure parent of the later one, and give `roots` no parents."""
-        joined, order, steps = {frozenset(pair) for pair in pairs}, self.order, []
-        for i, step in enumerate(self.steps):
-            sure = [name for name in order[:i] if frozenset((name, step.column)) in joined]
-            parents = () if step.column in roots else tuple(dict.fromkeys([*step.parents, *sure]))
-            doubtful = tuple(name for name in step.doubtful if name in parents and name not in sure)
-            steps.append(Step(column=step.column, parents=parents, doubtful=doubtful))
-        return self.model_copy(update={"steps": tuple(steps)})
+        """With the earlier column of each pair as a sure parent of the later one.
 
-    def downstream(self, names: Iterable[Name]) -> set[Name]:
-        reached = set(names)
+        The steps of `roots` lose all their parents.
+        """
+        joined = {frozenset(pair) for pair in pairs}
+        earlier: list[Name] = []
+        steps = []
         for step in self.steps:
-            if reached.intersection(step.parents):
-                reached.add(step.column)
+            if any(column in roots for column in step.columns):
+                steps.append(Step(columns=step.columns))
+            else:
+                steps.append(_with_sure_parents(step, _partners(step, earlier, joined)))
+            earlier += step.columns
+        return type(self)(steps=tuple(steps))
+
+    def downstream(self, columns: Iterable[Name]) -> set[Name]:
+        """These columns, and all whose draws depend on them."""
+        reached = set(columns)
+        for step in self.steps:
+            for column in step.columns:
+                if reached.intersection(step.inputs_of(column)):
+                    reached.add(column)
         return reached
+
+
+def _partners(step: Step, earlier: list[Name], joined: set[frozenset[Name]]) -> list[Name]:
+    return [
+        other
+        for other in earlier
+        if any(frozenset((other, column)) in joined for column in step.columns)
+    ]
+
+
+def _with_sure_parents(step: Step, sure: list[Name]) -> Step:
+    parents = tuple(dict.fromkeys([*step.parents, *sure]))
+    doubtful = tuple(parent for parent in step.doubtful if parent not in sure)
+    return Step(columns=step.columns, parents=parents, doubtful=doubtful)
 
 
 def sequential_plan(order: Sequence[Name]) -> Plan:
     """Equation 1 of the paper: each column depends on all before it."""
-    return Plan(
-        steps=tuple(
-            Step(column=name, parents=tuple(order[:i]), doubtful=tuple(order[:i]))
-            for i, name in enumerate(order)
-        )
-    )
+    return Plan(steps=tuple(_on_all_before(column, order) for column in order))
 
 
 def dag_plan(graph: CausalGraph, order: Sequence[Name]) -> Plan:
@@ -61,28 +82,35 @@ def dag_plan(graph: CausalGraph, order: Sequence[Name]) -> Plan:
             f'The strategy "dag" needs every edge directed, and {a} -- {b} is not. Use "cpdag".'
         )
     arrows = graph.arrows()
-    return Plan(
-        steps=tuple(Step(column=name, parents=tuple(arrows.predecessors(name))) for name in order)
-    )
+    return Plan(steps=tuple(_on_parents(column, arrows) for column in order))
 
 
 def cpdag_order(graph: CausalGraph) -> list[Name]:
     """The ends of directed edges, causes first, and then the rest in column order."""
     arrows = graph.arrows()
-    causes = [
-        name for name in graph.nodes if arrows.out_degree(name) and not arrows.in_degree(name)
-    ]
     effects = [name for name in graph.topological_order() if arrows.in_degree(name)]
+    causes = [name for name in graph.nodes if arrows.out_degree(name) and name not in effects]
     return [*causes, *effects, *nx.isolates(arrows)]
 
 
 def cpdag_plan(graph: CausalGraph, order: Sequence[Name]) -> Plan:
-    """Equation 3: a column whose edges are all directed depends on its parents, others on all before."""
-    arrows, unsure = graph.arrows(), {name for pair in graph.undirected for name in pair}
-    steps = [
-        Step(column=step.column, parents=tuple(arrows.predecessors(step.column)))
-        if arrows.degree(step.column) and step.column not in unsure
-        else step
-        for step in sequential_plan(order).steps
-    ]
+    """Equation 3: a column with only directed edges depends on its parents, any other on all
+    the columns before it."""
+    arrows = graph.arrows()
+    unsure = {name for pair in graph.undirected for name in pair}
+    steps = []
+    for column in order:
+        if arrows.degree(column) and column not in unsure:
+            steps.append(_on_parents(column, arrows))
+        else:
+            steps.append(_on_all_before(column, order))
     return Plan(steps=tuple(steps))
+
+
+def _on_parents(column: Name, arrows: nx.DiGraph) -> Step:
+    return Step(columns=(column,), parents=tuple(arrows.predecessors(column)))
+
+
+def _on_all_before(column: Name, order: Sequence[Name]) -> Step:
+    before = tuple(order[: order.index(column)])
+    return Step(columns=(column,), parents=before, doubtful=before)

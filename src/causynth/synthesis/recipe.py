@@ -7,12 +7,12 @@ from pydantic import Field, model_validator
 from causynth.data.settings import TableSettings
 from causynth.discovery import METHODS
 from causynth.errors import check_choice
-from causynth.graph.knowledge import Knowledge
+from causynth.graph.declarations import Declarations
 from causynth.records import Name
 from causynth.synthesis.engines import ENGINES
 
 
-class Recipe(TableSettings, Knowledge):
+class Recipe(TableSettings, Declarations):
     strategy: Literal["auto", "dag", "cpdag", "sequential"] = Field(
         "auto", description="How the graph becomes a plan. All but auto are the paper's rules."
     )

@@ -9,11 +9,11 @@ from itertools import product
 import numpy as np
 from scipy.special import chdtrc
 
+from causynth.data.dataset import Dataset
 from causynth.discovery.orders import OrderSearch
-from causynth.discovery.problem import Problem
 from causynth.discovery.score import members
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Pair
-from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
 from causynth.synthesis.engines.choice import SMALL_ROWS
 from causynth.synthesis.plans import Plan, Step
@@ -27,20 +27,22 @@ POSSIBLE_PARENTS = 12
 """For each column of a small table. A large one can afford twice as many."""
 
 
-def robust_plan(problem: Problem, rng: np.random.Generator) -> tuple[CausalGraph, Plan]:
-    nodes, given = problem.nodes, problem.constraints.given
+def robust_plan(
+    dataset: Dataset, design: CausalDesign, rng: np.random.Generator
+) -> tuple[CausalGraph, Plan]:
+    nodes, given = design.nodes, design.graph
     if len(nodes) < 2:
-        return given, Plan(steps=tuple(Step(column=name) for name in nodes))
-    search = OrderSearch(problem, rng)
+        return given, Plan(steps=tuple(Step(columns=(name,)) for name in nodes))
+    search = OrderSearch(dataset, design, rng)
     search.improve()
-    graph, outcome = search.graph(), problem.constraints.outcome
+    graph, outcome = search.graph(), design.outcome
     baseline, affected = _sides(search)
     # An effect that runs through a chain of fitted mediators comes out shrunk. So the outcome is drawn
     # before them wherever the declarations allow, which changes no distribution.
-    search.forbid(product(problem.constraints.treatment, baseline))
+    search.forbid(product(design.treatment, baseline))
     search.prefer([*product(baseline, outcome), *product(outcome, affected)])
-    plan = _plan(search, POSSIBLE_PARENTS * (1 if problem.n_rows <= SMALL_ROWS else 2))
-    return graph, plan.tied(_treatment_edges(problem.constraints, plan, affected))
+    plan = _plan(search, POSSIBLE_PARENTS * (1 if dataset.n_rows <= SMALL_ROWS else 2))
+    return graph, plan.tied(_treatment_edges(design, plan, affected))
 
 
 def _sides(search: OrderSearch) -> tuple[list[Name], list[Name]]:
@@ -49,25 +51,19 @@ def _sides(search: OrderSearch) -> tuple[list[Name], list[Name]]:
     If baseline columns are declared, no other is one. If not, a trial's own data suggests them, and
     taking them as such removes their chance imbalance from the effect.
     """
-    known = search.constraints
-    if not known.randomized and known.baseline is None:
-        return [], []  # The treatment's own place is open, so any column might be a confounder.
-    unplaced = [
-        name
-        for name in search.names_in_order
-        if name not in (*known.mentioned, *known.treatment, *known.outcome)
-        and all(known.precedence.has_edge(treatment, name) for treatment in known.treatment)
-    ]
-    baseline = [
-        name for name in unplaced if known.baseline is None and _looks_like_baseline(search, name)
-    ]
+    design = search.design
+    followers = design.followers
+    unplaced = [name for name in search.names_in_order if name in followers]
+    if design.has_named_baseline:
+        return [], unplaced
+    baseline = [name for name in unplaced if _looks_like_baseline(search, name)]
     return baseline, [name for name in unplaced if name not in baseline]
 
 
 def _looks_like_baseline(search: OrderSearch, name: Name) -> bool:
     """A cause of the outcome is balanced between the arms, and less so among rows with the same outcome.
     For an effect of the outcome it is the other way round."""
-    score, known = search.score, search.constraints
+    score, known = search.score, search.design
     column, treatment, outcome = (
         np.hstack(
             [
@@ -92,7 +88,7 @@ def _imbalance(a: Array, b: Array) -> float:
     return len(a) * float(np.square(np.linalg.qr(a)[0].T @ np.linalg.qr(b)[0]).sum())
 
 
-def _treatment_edges(known: Constraints, plan: Plan, affected: list[Name]) -> list[Pair]:
+def _treatment_edges(known: CausalDesign, plan: Plan, affected: list[Name]) -> list[Pair]:
     """The treatment is a sure parent of what it may affect and of what follows the outcome, so that
     other outcomes keep their differences between the arms too."""
     order = plan.order
@@ -101,7 +97,7 @@ def _treatment_edges(known: Constraints, plan: Plan, affected: list[Name]) -> li
         (treatment, name)
         for treatment in known.treatment
         for name in (*affected, *following)
-        if name not in known.mentioned
+        if name not in known.graph_nodes
         and known.allows(treatment, name)
         and order.index(treatment) < order.index(name)
     ]
@@ -111,7 +107,7 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
     """The user's graph is taken at its word where the data does not clearly say otherwise, so two of its
     columns are never joined as merely possible."""
     names, found, steps = search.score.names, search.parents(), []
-    mentioned = search.mask(search.constraints.mentioned)
+    mentioned = search.mask(search.design.graph_nodes)
     for node, before in search.walk():
         allowed = (
             before
@@ -128,7 +124,7 @@ def _plan(search: OrderSearch, most_possible: int) -> Plan:
         doubtful = tuple(names[parent] for parent in parents if not sure >> parent & 1)
         steps.append(
             Step(
-                column=names[node],
+                columns=(names[node],),
                 parents=tuple(names[parent] for parent in parents),
                 doubtful=doubtful,
             )

@@ -1,17 +1,15 @@
-"""From the user's declarations and the data to a graph and its plans."""
-
-from dataclasses import replace
+"""From the causal design and the data to a graph and a plan."""
 
 import numpy as np
 
-from causynth.data.limits import MAX_CAUSE_LEVELS
+from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.discovery import find_graph
-from causynth.discovery.problem import Problem
 from causynth.errors import InputError, find_column
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name, Record
-from causynth.synthesis.plans import Plan, Step, cpdag_order, cpdag_plan, dag_plan, sequential_plan
+from causynth.synthesis.plans import Plan, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.robust import robust_plan
 from causynth.text import quoted
@@ -20,64 +18,41 @@ from causynth.text import quoted
 class Structure(Record):
     graph: CausalGraph
     """On the schema's nodes."""
-    plans: list[Plan]
+    plan: Plan
     strategy: str
     discovery: str | None = None
     """The method that was run, if any."""
 
-    @property
-    def steps(self) -> list[Step]:
-        """Plans that agree on a step share its mechanism."""
-        return list(dict.fromkeys(step for plan in self.plans for step in plan.steps))
 
-
-def learn_structure(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> Structure:
-    constraints, strategy = problem.constraints, recipe.strategy
-    graph, method = constraints.given, _method(problem, recipe)
+def learn_structure(
+    dataset: Dataset, design: CausalDesign, recipe: Recipe, rng: np.random.Generator
+) -> Structure:
+    strategy = recipe.strategy
+    method = _discovery_method(design, recipe)
+    graph = design.graph
+    # The strategy "auto" runs the method "auto" itself, since it needs more than the graph.
     if method and (method, strategy) != ("auto", "auto"):
-        graph = find_graph(problem, method, recipe.discovery_options, rng)
-        problem = replace(problem, constraints=constraints.taking(graph))
+        graph = find_graph(dataset, design, method, recipe.discovery_options, rng)
+        design = design.taking(graph)
+
+    ties = dataset.schema.ties
     if strategy == "auto":
-        graph, plan = robust_plan(problem, rng)
+        graph, plan = robust_plan(dataset, design, rng)
+        plan = plan.tied(ties, design.roots)
     elif strategy == "dag":
-        plan = dag_plan(graph, constraints.sorted(graph.topological_order(), graph))
+        order = design.sorted(graph.topological_order(), graph)
+        plan = dag_plan(graph, order).tied(ties, design.roots)
     elif strategy == "cpdag":
-        plan = cpdag_plan(graph, constraints.sorted(cpdag_order(graph), graph))
+        order = design.sorted(cpdag_order(graph), graph)
+        plan = cpdag_plan(graph, order).tied([*ties, *graph.undirected], design.roots)
     else:
-        plan = sequential_plan(_chosen_order(problem, recipe))
-    roots = constraints.treatment if constraints.randomized and strategy != "sequential" else []
-    ties = problem.schema.ties + list(graph.undirected if strategy == "cpdag" else ())
-    return Structure(
-        graph=graph, plans=[plan.tied(ties, roots)], strategy=strategy, discovery=method
-    )
+        plan = sequential_plan(_chosen_order(dataset.schema, recipe)).tied(ties)
+    return Structure(graph=graph, plan=plan, strategy=strategy, discovery=method)
 
 
-def check_confounders(schema: Schema, recipe: Recipe, graph: CausalGraph | None) -> None:
-    """Refuse a declared cause of the treatment that no model could hold, and that would so go on confounding."""
-    parents = (
-        [edge.source for edge in graph.edges if edge.declared and edge.target == recipe.treatment]
-        if graph
-        else []
-    )
-    for column in (
-        schema.named[name]
-        for name in [*(recipe.covariates or ()), *parents]
-        if not recipe.randomized
-    ):
-        if column.is_replaced:
-            raise InputError(
-                f'The covariate "{column.name}" is read as {column.kind}, which is never learned. '
-                'Declare it a category under "kinds", or leave it out.'
-            )
-        if len(column.points) > MAX_CAUSE_LEVELS:
-            raise InputError(
-                f'The covariate "{column.name}" has over {MAX_CAUSE_LEVELS} levels. Group them.'
-            )
-
-
-def _method(problem: Problem, recipe: Recipe) -> str | None:
-    """The discovery method to run, if the strategy needs a graph and the user gave none."""
-    if recipe.strategy == "sequential" or problem.constraints.mentioned:
+def _discovery_method(design: CausalDesign, recipe: Recipe) -> str | None:
+    """The method to run, if the strategy needs a graph and the user gave none."""
+    if recipe.strategy == "sequential" or design.graph_nodes:
         return None
     if recipe.strategy == "dag" and recipe.discovery is None:
         raise InputError(
@@ -86,10 +61,11 @@ def _method(problem: Problem, recipe: Recipe) -> str | None:
     return recipe.method
 
 
-def _chosen_order(problem: Problem, recipe: Recipe) -> list[Name]:
+def _chosen_order(schema: Schema, recipe: Recipe) -> list[Name]:
     if recipe.order is None:
-        return problem.nodes
-    named = [find_column(name, problem.schema.named, "order") for name in recipe.order]
-    if left_out := [name for name in problem.nodes if name not in named]:
+        return schema.nodes
+    named = [find_column(name, schema.named, "order") for name in recipe.order]
+    left_out = [name for name in schema.nodes if name not in named]
+    if left_out:
         raise InputError(f"order: add {quoted(left_out)}.")
-    return [name for name in dict.fromkeys(named) if name in problem.nodes]
+    return [name for name in dict.fromkeys(named) if name in schema.nodes]

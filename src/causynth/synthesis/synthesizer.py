@@ -1,34 +1,42 @@
 """The Synthesizer: fit on a real table, then sample synthetic ones."""
 
+import math
 from collections.abc import Iterable, Mapping
 from os import fspath
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from causynth.data.dataset import Dataset
 from causynth.data.limits import MAX_SAMPLE_ROWS, check_shape
 from causynth.data.schema import Schema
 from causynth.data.settings import as_categories
-from causynth.discovery.problem import Problem, with_derived
+from causynth.discovery.derived import with_derived
 from causynth.errors import CausynthError, InputError, checked_seed, settings_errors
+from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.graph.knowledge import Constraints
+from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
+from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
 from causynth.synthesis.engines import engine_options
-from causynth.synthesis.model import Model, model_type, train
-from causynth.synthesis.questions import conditions, intervention
+from causynth.synthesis.evidence import people_behind_answer
+from causynth.synthesis.interventions import checked_intervention, refuse_unlearned_causes
+from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.recipe import Recipe
-from causynth.synthesis.sampling import part_rows, sample_given, sample_values
-from causynth.synthesis.structure import Structure, check_confounders, learn_structure
+from causynth.synthesis.sampling import part_rows, sample_values
+from causynth.synthesis.structure import Structure, learn_structure
+from causynth.synthesis.training import train
 from causynth.threads import one_blas_thread
 
-_STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL = range(4)
+# Each stage has its own stream of random numbers, so it gives the same result when run alone.
+_STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL, _PILOT = range(5)
 
-Question = Mapping[Name, Any] | None
+Cells: TypeAlias = Mapping[Name, Any] | None
+"""Values by column, as `do` and `given` take them."""
 
 
 class Synthesizer:
@@ -68,49 +76,54 @@ class Synthesizer:
                 **settings,
             )
         self.graph = graph
-        self._model: Model[Any, Any] | None = None
+        self._model: Model | None = None
 
     @classmethod
     def of(cls, recipe: Recipe, graph: CausalGraph | None = None) -> Self:
         return cls(graph, **dict(Recipe.part_of(recipe)))
 
     def describe(self, df: pd.DataFrame, like: Schema | None = None) -> Schema:
-        """The first stage of `fit`: the kinds of the columns, and the relations between them."""
-        recipe, graph = self._declarations(df)
+        """The first stage of `fit`: the kinds of the columns, and the relations between them.
+
+        `like` is the schema of a table that these rows are from.
+        """
+        check_shape(df)
+        recipe, graph = self._declarations_on(df.columns)
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
         causal_order = graph.topological_order() if graph else ()
-        schema = infer_schema(
-            df, recipe, recipe.studied, causal_order, like, recipe.covariates or ()
-        )
-        check_confounders(schema, recipe, graph)
+        baseline = named_baseline(recipe, graph)
+        schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline)
+        refuse_unlearned_causes(schema, self.design(schema).confounders)
         return schema
 
-    def learn_structure(self, df: pd.DataFrame, schema: Schema) -> Structure:
-        """The second stage of `fit`: the graph and its plans."""
-        with one_blas_thread():
-            return learn_structure(self.problem(df, schema), self.recipe, self._rng(_STRUCTURE))
+    def design(self, schema: Schema) -> CausalDesign:
+        """What the declarations settle about a table with this schema."""
+        recipe, graph = self._declarations_on(schema.named)
+        return resolve_design(recipe, graph, schema.sources)
 
-    def fit(
-        self, df: pd.DataFrame, schema: Schema | None = None, structure: Structure | None = None
-    ) -> Self:
-        """Learn the table. `schema` and `structure` take the results of stages that were already run."""
-        recipe, graph = self._declarations(df)
+    def learn_structure(self, dataset: Dataset) -> Structure:
+        """The second stage of `fit`: the graph and the plan."""
+        design = self.design(dataset.schema)
         with one_blas_thread():
-            schema = schema or self.describe(df)
-            people = schema.people(df)
-            problem = self.problem(df, schema)
-            structure = structure or learn_structure(problem, recipe, self._rng(_STRUCTURE))
-            self._model = train(problem, structure, recipe, graph, people, self._rng(_TRAINING))
+            return learn_structure(dataset, design, self.recipe, self._rng(_STRUCTURE))
+
+    def train(self, dataset: Dataset, structure: Structure) -> Self:
+        """The last stage of `fit`: a mechanism for each step of the plan."""
+        recipe, graph = self._declarations_on(dataset.schema.named)
+        design = self.design(dataset.schema)
+        with one_blas_thread():
+            self._model = train(dataset, design, structure, recipe, graph, self._rng(_TRAINING))
         return self
 
-    def problem(self, df: pd.DataFrame, schema: Schema) -> Problem:
-        return Problem(
-            schema, schema.encode(df), Constraints.of(*self._declarations(df), schema.sources)
-        )
+    def fit(self, df: pd.DataFrame) -> Self:
+        """Learn the table."""
+        with one_blas_thread():
+            dataset = Dataset.of(df, self.describe(df))
+        return self.train(dataset, self.learn_structure(dataset))
 
     @property
-    def model(self) -> Model[Any, Any]:
+    def model(self) -> Model:
         if self._model is None:
             raise CausynthError("This Synthesizer has not been fitted. Call fit first.")
         return self._model
@@ -118,36 +131,40 @@ class Synthesizer:
     @property
     def graph_(self) -> CausalGraph:
         """The fitted graph: the declared edges, and those that were found."""
-        return with_derived(self.model.structure.graph, self.model.table)
+        return with_derived(self.model.structure.graph, self.model.table_schema)
 
     def sample(
-        self, rows: int, seed: int | None = None, *, do: Question = None, given: Question = None
+        self, rows: int, seed: int | None = None, *, do: Cells = None, given: Cells = None
     ) -> pd.DataFrame:
         """Synthetic rows with the real table's columns and types. The default seed is the model's.
 
-        `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of values,
-        or a number within `{"min": …, "max": …}`.
+        `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of
+        values, or a number within `{"min": …, "max": …}`.
         """
-        parts = [
-            self.sample_part(rows, part, seed, do=do, given=given)
-            for part in range(self.count_parts(rows))
-        ]
+        numbers = range(self.count_parts(rows))
+        parts = [self.sample_part(rows, part, seed, do=do, given=given) for part in numbers]
         return pd.concat(parts, ignore_index=True)
 
     def counterfactual(
         self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None
     ) -> pd.DataFrame:
-        """What these rows would have been under the intervention. The result is as sensitive as they are."""
+        """What these rows would have been under `do`. The result is as sensitive as they are."""
+        intervention = checked_intervention(self.model, do)
         rng = self._rng(_COUNTERFACTUAL, seed=seed)
         with one_blas_thread():
-            return counterfactual(self.model, rows, intervention(self.model, do), rng)
+            return counterfactual(self.model, rows, intervention, rng)
+
+    def real_rows(self, *, do: Cells = None, given: Cells = None) -> int:
+        """How many independent real rows a sample rests on. `combine` takes this number."""
+        with one_blas_thread():
+            return people_behind_answer(self.model, do or {}, given or {}, self._rng(_PILOT))
 
     def count_parts(self, rows: int) -> int:
         if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:
             raise InputError(
                 f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}."
             )
-        return max(-(-rows // part_rows(self.model)), 1)
+        return max(math.ceil(rows / part_rows(self.model)), 1)
 
     def sample_part(
         self,
@@ -155,19 +172,19 @@ class Synthesizer:
         part: int,
         seed: int | None = None,
         *,
-        do: Question = None,
-        given: Question = None,
+        do: Cells = None,
+        given: Cells = None,
     ) -> pd.DataFrame:
         """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
-        model, first = self.model, part * part_rows(self.model)
-        size, fixed = min(part_rows(model), rows - first), intervention(model, do or {})
+        model = self.model
+        first_row = part * part_rows(model)
+        count = min(part_rows(model), rows - first_row)
+        intervention = checked_intervention(model, do or {})
+        conditions = conditions_of(model.table_schema, given or {})
         rng = self._rng(_SAMPLING, part, seed=seed)
         with one_blas_thread():
-            if given:
-                return model.table.decode(
-                    sample_given(model, size, rng, fixed, conditions(model.table, given)), first
-                )
-            return model.table.decode(sample_values(model, size, rng, fixed), first)
+            values = sample_values(model, count, rng, intervention, conditions)
+        return model.table_schema.decode(values, first_row)
 
     def save(self, url: Url) -> None:
         """Write the model to the folder `url`. It is as sensitive as the real table."""
@@ -178,16 +195,16 @@ class Synthesizer:
         stored = read_json(f"{fspath(url)}/model.json")
         with settings_errors(f"{url} is damaged"):
             model = model_type(stored.get("engine", "")).model_validate(stored)
-        loaded = cls.of(model.recipe, model.given)
+        loaded = cls.of(model.recipe, model.user_graph)
         loaded._model = model
         return loaded
 
-    def _declarations(self, df: pd.DataFrame) -> tuple[Recipe, CausalGraph | None]:
-        check_shape(df)
-        columns = list(df.columns)
-        return self.recipe.on_columns(columns), self.graph and self.graph.on_columns(columns)
+    def _declarations_on(self, columns: Iterable[Name]) -> tuple[Recipe, CausalGraph | None]:
+        """The recipe and the graph, under the table's own spelling of its names."""
+        columns = list(columns)
+        graph = self.graph.on_columns(columns) if self.graph else None
+        return self.recipe.on_columns(columns), graph
 
     def _rng(self, *stage: int, seed: int | None = None) -> np.random.Generator:
-        return np.random.default_rng(
-            [self.recipe.seed if seed is None else checked_seed(seed), *stage]
-        )
+        seed = self.recipe.seed if seed is None else checked_seed(seed)
+        return np.random.default_rng([seed, *stage])

@@ -71,6 +71,11 @@ class FitRequest:
 
 
 class FittedModel(Record):
+    @property
+    def learned_rows(self) -> int | None:
+        """How many rows it rests on, if that is fewer than it was given."""
+        return None
+
     def describe(self) -> list[str]:
         """What the fit itself settled, for the private report. It quotes no cell."""
         return []

@@ -1,0 +1,38 @@
+"""How much real evidence stands behind a synthetic table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from causynth.records import Name
+from causynth.synthesis.cells import learned_column
+from causynth.synthesis.conditions import conditions_of, meets_all
+from causynth.synthesis.interventions import checked_intervention
+from causynth.synthesis.model import Model
+from causynth.synthesis.sampling import PILOT_ROWS, part_rows, sample_values
+
+
+def people_behind_answer(
+    model: Model, do: Mapping[Name, Any], given: Mapping[Name, Any], rng: np.random.Generator
+) -> int:
+    """The people that the model learned from, times the share of them that the question is about.
+
+    Those are the people who meet the condition, and who had the level that is set. The shares are
+    the model's own, since exact counts under two close conditions could be subtracted.
+    """
+    schema = model.table_schema
+    pilot_rows = min(PILOT_ROWS, part_rows(model))
+
+    def share_meeting(wanted: Mapping[Name, Any], under: Mapping[Name, Any]) -> float:
+        if not wanted:
+            return 1.0
+        values = sample_values(model, pilot_rows, rng, checked_intervention(model, under))
+        return float(meets_all(conditions_of(schema, wanted), values, pilot_rows).mean())
+
+    # Nobody has exactly the dose that is set, and its answer rests on the whole curve.
+    set_levels = {
+        name: value for name, value in do.items() if learned_column(schema, name, "do").span is None
+    }
+    share = share_meeting(set_levels, under={}) * share_meeting(given, under=do)
+    return round(model.learned_people * share)

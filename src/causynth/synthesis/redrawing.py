@@ -1,0 +1,80 @@
+"""Keeping the schema's rules, by drawing again the rows that break one."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from causynth.data.relations import Rule, Within
+from causynth.data.schema import Schema
+from causynth.errors import InputError
+from causynth.records import Array
+from causynth.synthesis.mechanism import Intervention
+from causynth.synthesis.plans import Plan
+from causynth.synthesis.rows import Rows
+from causynth.text import quoted
+
+MAX_ATTEMPTS = 300
+"""A rule that a row still breaks after so many draws is taken as impossible to keep."""
+ATTEMPTS_PER_REACH = 8
+"""Redrawing few columns disturbs the distribution least, so each reach is tried this often before
+the next, wider one."""
+
+Draw = Callable[[Array, Array, int], Rows]
+"""Takes the rows' numbers, the step from which to draw each of them, and the attempt."""
+
+
+def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
+    """Fill `rows` with draws that break no rule."""
+    schema = rows.schema
+    rules = [rule for rule in schema.rules if not (do and _merely_describes(rule))]
+    no_redraw = len(plan.steps)
+    pending = np.arange(rows.count)
+    first_steps = np.zeros(rows.count, dtype=int)
+    for attempt in range(MAX_ATTEMPTS):
+        drawn = draw(pending, first_steps, attempt)
+        for name, values in drawn.values.items():
+            rows.put(name, values, pending)
+
+        complete = schema.complete(drawn.values, drawn.count, do)
+        first_steps = np.full(drawn.count, no_redraw)
+        broken_rules = []
+        for rule in rules:
+            is_broken = rule.broken(complete)
+            if is_broken.any():
+                first_step = _first_step_to_redraw(rule, schema, plan, do, attempt)
+                first_steps[is_broken] = np.minimum(first_steps[is_broken], first_step)
+                broken_rules.append(rule)
+        if not broken_rules:
+            return
+        is_pending = first_steps < no_redraw
+        pending = pending[is_pending]
+        first_steps = first_steps[is_pending]
+    raise _impossible(broken_rules[-1], do)
+
+
+def _merely_describes(rule: Rule) -> bool:
+    """Whether it is only the real rows' range, which an intervention may leave."""
+    return isinstance(rule, Within) and rule.observed
+
+
+def _first_step_to_redraw(
+    rule: Rule, schema: Schema, plan: Plan, do: Intervention, attempt: int
+) -> int:
+    """The rule's last column; if that keeps failing, its first; and in the end, the whole row."""
+    nodes = {node for name in rule.columns for node in schema.sources[name]}
+    steps = {index: nodes.intersection(step.columns) for index, step in enumerate(plan.steps)}
+    involved = [index for index, columns in steps.items() if columns]
+    reaches = [max(involved, default=0), min(involved, default=0), 0]
+    reach = reaches[min(attempt // ATTEMPTS_PER_REACH, len(reaches) - 1)]
+    # Redrawing what comes before a set column would turn the intervention into a condition.
+    set_steps = [index for index in involved if steps[index].intersection(do)]
+    return max([reach, *set_steps])
+
+
+def _impossible(rule: Rule, do: Intervention) -> InputError:
+    advice = "Check the rule, and the columns' kinds."
+    if do:
+        advice = "Choose an intervention that the rule allows."
+    return InputError(
+        f"No rows could be drawn that keep the rule on {quoted(rule.columns)}. {advice}"
+    )

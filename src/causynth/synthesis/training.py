@@ -1,0 +1,131 @@
+"""Training: ask the engine for each part of each column of the plan."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from causynth.data.dataset import Dataset
+from causynth.graph.design import CausalDesign
+from causynth.graph.graph import CausalGraph
+from causynth.records import Name
+from causynth.synthesis.column_model import Part, targets_of
+from causynth.synthesis.engines import engine_options, load_engine
+from causynth.synthesis.engines.base import FitRequest, FittedModel, Role
+from causynth.synthesis.engines.choice import choose_engine, choose_model
+from causynth.synthesis.model import Model, model_type
+from causynth.synthesis.plans import Plan, Step
+from causynth.synthesis.recipe import Recipe
+from causynth.synthesis.rows import Rows
+from causynth.synthesis.structure import Structure
+
+MAX_TRAINING_ROWS = 200_000
+"""More rows would cost time and memory, and change the fitted mechanisms little."""
+SEED_RANGE = 2**31
+"""Some engines' libraries take only seeds that fit a 32-bit integer."""
+
+
+@dataclass(frozen=True)
+class FittedPart:
+    part: Part
+    model: FittedModel
+    reasons: tuple[str, ...]
+    learned_people: int
+
+
+def train(
+    dataset: Dataset,
+    design: CausalDesign,
+    structure: Structure,
+    recipe: Recipe,
+    user_graph: CausalGraph | None,
+    rng: np.random.Generator,
+) -> Model:
+    engine = recipe.engine
+    engine_reason = "The engine was named in the settings."
+    if engine == "auto":
+        engine, engine_reason = choose_engine(dataset.schema, dataset.n_rows)
+    sample = dataset.sample(MAX_TRAINING_ROWS, rng)
+    requests = _requests(sample, design, structure.plan, rng)
+    parts = _fit(requests, engine, recipe.engine_options, sample.n_people)
+    mechanisms = [
+        {"step": step, "models": [_column_model(parts.get(name, [])) for name in step.columns]}
+        for step in structure.plan.steps
+    ]
+    # An effect rests on the model of the outcome, and any other answer may rest on any model.
+    answering = [part for name in design.outcome or parts for part in parts.get(name, [])]
+    return model_type(engine)(
+        recipe=recipe,
+        user_graph=user_graph,
+        table_schema=dataset.schema,
+        structure=structure,
+        engine=engine,
+        engine_reason=engine_reason,
+        rows=dataset.n_rows,
+        people=dataset.n_people,
+        learned_people=min((part.learned_people for part in answering), default=sample.n_people),
+        mechanisms=mechanisms,
+    )
+
+
+def _requests(
+    dataset: Dataset, design: CausalDesign, plan: Plan, rng: np.random.Generator
+) -> dict[tuple[Name, Part], FitRequest]:
+    rows = Rows(dataset.schema, dataset.values, dataset.n_rows)
+    declared_effects = design.declared_effects
+    requests = {}
+    for step in plan.steps:
+        for name in step.columns:
+            inputs = [
+                replace(variable, role=_role(parent, name, step, design))
+                for parent in step.inputs_of(name)
+                for variable in rows.variables(parent)
+            ]
+            targets = targets_of(dataset.schema.named[name], dataset.values[name])
+            for part, target in targets.items():
+                requests[name, part] = FitRequest(
+                    target=target.variable,
+                    parents=inputs,
+                    rows=target.rows,
+                    shared=target.shared,
+                    seed=int(rng.integers(SEED_RANGE)),
+                    is_declared=name in declared_effects,
+                    people=dataset.people,
+                )
+    # A model of one row would be that row.
+    return {key: request for key, request in requests.items() if len(request.rows) > 1}
+
+
+def _role(parent: Name, child: Name, step: Step, design: CausalDesign) -> Role:
+    is_treatment = parent in design.treatment
+    if is_treatment and child in design.outcome:
+        return Role.TREATMENT
+    if parent in step.doubtful:
+        return Role.POSSIBLE
+    return Role.TREATMENT if is_treatment else Role.LIKELY
+
+
+def _fit(
+    requests: dict[tuple[Name, Part], FitRequest], engine: str, options: dict[str, Any], people: int
+) -> dict[Name, list[FittedPart]]:
+    """All requests go to the engine at once, since it may train them together."""
+    chosen = [choose_model(request, engine) for request in requests.values()]
+    models = load_engine(engine).fit(chosen, engine_options(engine, options))
+    parts: dict[Name, list[FittedPart]] = {}
+    for (name, part), request, model in zip(requests, chosen, models, strict=True):
+        learned_rows = model.learned_rows or len(request.rows)
+        learned_people = _people_behind(learned_rows, requests[name, part], people)
+        parts.setdefault(name, []).append(FittedPart(part, model, request.reasons, learned_people))
+    return parts
+
+
+def _people_behind(learned_rows: int, offered: FitRequest, people: int) -> int:
+    """The size of a table that tells as much as these of the offered rows do."""
+    offered_people = len(np.unique(offered.people[offered.rows]))
+    return round(people * min(learned_rows / offered_people, 1))
+
+
+def _column_model(parts: list[FittedPart]) -> dict[str, Any]:
+    """The fields of a `ColumnModel`."""
+    reasons = [reason for part in parts for reason in part.reasons]
+    return {"reasons": list(dict.fromkeys(reasons)), **{part.part: part.model for part in parts}}
