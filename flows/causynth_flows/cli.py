@@ -1,13 +1,10 @@
 """The command line. Each command imports what it needs, so that help is quick."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from causynth_flows.terminal import say, session
-
-if TYPE_CHECKING:
-    from causynth_flows.job import Job
 
 app = typer.Typer(
     help="Turn a sensitive table into a checked synthetic one that gives the same causal answers.",
@@ -59,6 +56,7 @@ def run(
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
     with session():
+        from causynth_flows.commands.run import run_job
         from causynth_flows.job import read_job
 
         job = read_job(
@@ -76,7 +74,7 @@ def run(
             person=person,
             format=format,
         )
-        _synthesize(job)
+        run_job(job)
 
 
 @app.command()
@@ -84,10 +82,11 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
     """Run the whole job on a simulated trial whose true effect is known."""
     with session():
         from causynth_flows.commands.demo import INTRODUCTION, demo_job
+        from causynth_flows.commands.run import run_job
 
         job = demo_job(out)
         say(INTRODUCTION)
-        _synthesize(job)
+        run_job(job)
 
 
 @app.command()
@@ -151,14 +150,17 @@ def sample(
         typer.Option(help="A .parquet or .csv file. By default, in the run's private folder."),
     ] = None,
     rows: Rows = None,
-    seed: Seed = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The same seed gives the same rows. By default, a new one.")
+    ] = None,
     do: Annotated[
         list[str] | None, typer.Option(help="COLUMN=VALUE: set it by intervention. Repeatable.")
     ] = None,
     given: Annotated[
         list[str] | None,
         typer.Option(
-            help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. Repeat a column for several values."
+            help="COLUMN=VALUE or COLUMN=LOW..HIGH: a condition. "
+            "Repeat a column for several values."
         ),
     ] = None,
     counterfactual: Annotated[
@@ -169,16 +171,9 @@ def sample(
     with session("Drawing"):
         from causynth_flows.commands.sample import sample_run
 
-        written, notes = sample_run(run, out, rows, seed, do or [], given or [], counterfactual)
-        say(
-            "\n".join(
-                [
-                    f"Wrote {written}",
-                    *notes,
-                    "These rows have not been through the gate. Keep them private.",
-                ]
-            )
-        )
+        lines = sample_run(run, out, rows, seed, do or [], given or [], counterfactual)
+        say("\n".join(lines))
+        say("These rows have not been through the gate. Keep them private.")
 
 
 @app.command()
@@ -201,7 +196,7 @@ def check(
 ) -> None:
     """Score a synthetic table's privacy and fidelity, whoever made it."""
     with session("Checking"):
-        from causynth_flows.commands.check import check_files
+        from causynth_flows.commands.check import check_files, result_lines
         from causynth_flows.job import read_job
 
         job = read_job(
@@ -213,13 +208,12 @@ def check(
             randomized=randomized or None,
         )
         assessment = check_files(job, synthetic, holdout, report)
-    for finding in assessment.findings:
-        say(
-            f"{finding.verdict:<13}{finding.check}: {finding.detail} {finding.advice * (finding.verdict != 'pass')}"
-        )
-    for score in assessment.scores:
-        say(f"{'':<13}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})")
-    say(f"Verdict: {assessment.verdict}." + f" The report is {report}" * bool(report), "bold")
+    for line in result_lines(assessment):
+        say(line)
+    closing = f"Verdict: {assessment.verdict}."
+    if report:
+        closing += f" The report is {report}"
+    say(closing, "bold")
     raise typer.Exit(0 if assessment.may_release else 3)
 
 
@@ -273,7 +267,7 @@ def study(
             out=out,
             data=data,
             repetitions=repetitions,
-            **{k: v or None for k, v in lists.items()},
+            **{setting: values or None for setting, values in lists.items()},
         )
         with prefect_server():
             result = study_flow(job)
@@ -293,7 +287,7 @@ def serve(
     ] = "UTC",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 4200,
 ) -> None:
-    """Start the Prefect server and UI on this machine, and run a job on a schedule. Ctrl-C stops it."""
+    """Start the Prefect server and UI here, and run a job on a schedule. Ctrl-C stops it."""
     with session("Serving"):
         from causynth_flows.commands.serve import serve_flows
 
@@ -317,38 +311,7 @@ def prune(
         from causynth_tasks.pruning import prune as prune_store
 
         folders = prune_store(out, keep_days, dry_run)
-        say(
-            "\n".join(
-                [
-                    *folders,
-                    f"{'Would delete' if dry_run else 'Deleted'} {len(folders)} private folder(s).",
-                ]
-            )
-        )
-
-
-def _synthesize(job: "Job") -> None:
-    from causynth_flows.job import preflight
-    from causynth_flows.server import prefect_server
-
-    preflight(job)
-    with prefect_server():
-        from causynth.storage import read_json
-        from causynth_flows.synthesis import synthesize
-
-        release = synthesize(job)
-    if release.kept:
-        say("\nKept the last release. Nothing new was published.", "bold green")
-    else:
-        for check in read_json(release.manifest)["checks"]:
-            if check["check"] in ("Treatment effect", "Association"):
-                say(f"\n{check['check']}: {check['detail']}")
-        say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
-    if release.note:
-        say(release.note)
-    say(
-        "\n".join(
-            [*(f"  Table    {table}" for table in release.tables), f"  Report   {release.report}"]
-        )
-    )
-    say(f"  Private  {release.private}  (real rows and the model: do not share)")
+        for folder in folders:
+            say(folder)
+        verb = "Would delete" if dry_run else "Deleted"
+        say(f"{verb} {len(folders)} private folder(s).")

@@ -22,8 +22,8 @@ from causynth_tasks.structure import learn_structure, resample_graph, settle_str
 from causynth_tasks.succession import follow_releases
 from causynth_tasks.synthesis import synthesize_part, train
 
-# A deployment's form has flat fields only. Prefect replaces a parameter whole, so a nested job would lose
-# every setting that a schedule's form did not repeat.
+# A deployment's form has flat fields only. Prefect replaces a parameter whole, so a nested job
+# would lose every setting that a schedule's form did not repeat.
 Hidden = SkipJsonSchema[Job | None]
 
 
@@ -42,7 +42,7 @@ def synthesize(
     randomized: bool = False,
     rows: int = 0,
 ) -> Release:
-    """Turn a sensitive table into a synthetic one, and publish it if it passes the privacy and fidelity checks.
+    """Make a synthetic table, and publish it if it passes the privacy and fidelity checks.
 
     Args:
         job: The whole job, for callers in Python.
@@ -56,7 +56,8 @@ def synthesize(
     """
     question = {"treatment": treatment, "outcome": outcome, "randomized": randomized}
     job = job_of_run(Job, job, job_file, input=input, out=out, rows=rows, **question)
-    progress, torch = Progress(stages=7), job.engine in TORCH_ENGINES
+    progress = Progress(stages=7)
+    engine_needs_torch = job.engine in TORCH_ENGINES
     with _validated_run(job, progress) as validated:
         run = follow_releases(validated)
     if isinstance(run, Release):
@@ -70,18 +71,11 @@ def synthesize(
             with progress.stage("Learn structure"):
                 _structure(run, job, cluster)
             with progress.stage("Train"):
-                parts = cluster.run(train, {"run": run}, torch)
+                parts = cluster.run(train, {"run": run}, engine_needs_torch)
             with progress.stage("Synthesize"):
-                cluster.map(synthesize_part, {"run": run}, "part", parts, torch)
+                cluster.map(synthesize_part, {"run": run}, "part", parts, engine_needs_torch)
             with progress.stage("Check"):
-                while batches := plan_refits(run):
-                    cluster.map(
-                        refit,
-                        {"run": run},
-                        "indices",
-                        batches,
-                        torch or job.discovery in TORCH_METHODS,
-                    )
+                _refit(run, job, cluster)
                 check(run, parts)
         with progress.stage("Publish"):
             return publish(run, parts)
@@ -109,7 +103,8 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
 
 @contextmanager
 def _validated_run(job: Job, progress: Progress) -> Iterator[Run]:
-    with _discarded_on_bad_input(started := Run.start(job.out)), progress.stage("Ingest"):
+    started = Run.start(job.out)
+    with _discarded_on_bad_input(started), progress.stage("Ingest"):
         run = ingest(started, job)
     with _discarded_on_bad_input(run):
         with progress.stage("Validate"):
@@ -128,6 +123,13 @@ def _discarded_on_bad_input(run: Run) -> Iterator[None]:
 
 def _structure(run: Run, job: Job, cluster: Cluster) -> str:
     batches = cluster.run(learn_structure, {"run": run}, job.discovery in TORCH_METHODS)
-    return settle_structure(
-        run, cluster.map(resample_graph, {"run": run, "started": time.time()}, "numbers", batches)
-    )
+    shared = {"run": run, "started": time.time()}
+    resampled = cluster.map(resample_graph, shared, "numbers", batches)
+    return settle_structure(run, resampled)
+
+
+def _refit(run: Run, job: Job, cluster: Cluster) -> None:
+    """Round after round, until the audit has its answer."""
+    needs_torch = job.engine in TORCH_ENGINES or job.discovery in TORCH_METHODS
+    while batches := plan_refits(run):
+        cluster.map(refit, {"run": run}, "indices", batches, needs_torch)

@@ -6,7 +6,7 @@ from causynth.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from causynth.analyses.combining import combine
-    from causynth.checks.audit import audit
+    from causynth.checks.assessing import assess, audit
     from causynth.discovery.finding import discover
     from causynth.errors import CausynthError, InputError
     from causynth.graph.files import read_graph, write_graph
@@ -19,7 +19,8 @@ _MODULES = {
     "CausynthError": ".errors",
     "InputError": ".errors",
     "Synthesizer": ".synthesis.synthesizer",
-    "audit": ".checks.audit",
+    "assess": ".checks.assessing",
+    "audit": ".checks.assessing",
     "combine": ".analyses.combining",
     "discover": ".discovery.finding",
     "read_graph": ".graph.files",
@@ -32,6 +33,7 @@ __all__ = [
     "CausynthError",
     "InputError",
     "Synthesizer",
+    "assess",
     "audit",
     "combine",
     "discover",

@@ -1,6 +1,7 @@
 """Whole-file reads and writes on a folder or an object store."""
 
 import json
+import posixpath
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -12,10 +13,9 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from causynth.errors import InputError
+from causynth.migrations import FORMAT_VERSION, migrate
 
 Url: TypeAlias = str | PathLike[str]
-
-FORMAT_VERSION = 1
 
 
 def locate(url: Url) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -32,7 +32,8 @@ def is_local(url: Url) -> bool:
 
 def absolute(url: Url) -> str:
     """A location that means the same in every process."""
-    return (locate(url)[1] if is_local(url) else fspath(url)).rstrip("/")
+    location = locate(url)[1] if is_local(url) else fspath(url)
+    return location.rstrip("/")
 
 
 @contextmanager
@@ -68,7 +69,7 @@ def write_bytes(url: Url, content: bytes) -> None:
     if not isinstance(filesystem, LocalFileSystem):
         filesystem.pipe_file(path, content)
         return
-    folder = path.rpartition("/")[0]
+    folder = posixpath.dirname(path)
     filesystem.makedirs(folder, exist_ok=True)
     partial = f"{folder}/.{uuid.uuid4().hex}.partial"
     filesystem.pipe_file(partial, content)
@@ -81,14 +82,16 @@ def write_json(url: Url, content: dict[str, Any], indent: int | None = 2) -> Non
 
 
 def read_json(url: Url) -> dict[str, Any]:
+    """A document that any release wrote, in today's format."""
+    text = read_text(url)
     try:
-        document = json.loads(read_text(url))
+        document = json.loads(text)
         version = document.pop("format_version")
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
+        if version <= FORMAT_VERSION:
+            return migrate(document, version, fspath(url))
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{url} is damaged, or was not written by causynth.") from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{url} has format version {version}, which needs a newer causynth.")
-    return document
+    raise InputError(f"{url} has format version {version}, which needs a newer causynth.")
 
 
 def exists(url: Url) -> bool:
@@ -100,11 +103,10 @@ def children(url: Url) -> list[str]:
     """The names in a folder, apart from hidden ones such as unfinished writes."""
     filesystem, path = locate(url)
     try:
-        names = [
-            child.rstrip("/").rpartition("/")[2] for child in filesystem.ls(path, detail=False)
-        ]
+        paths = filesystem.ls(path, detail=False)
     except FileNotFoundError:
         return []
+    names = [posixpath.basename(child.rstrip("/")) for child in paths]
     return sorted(name for name in names if not name.startswith("."))
 
 

@@ -5,18 +5,22 @@ from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
 
-from causynth.checks.gate import Assessment
+from causynth.checks.findings import Assessment
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
 from causynth.report.graph_figure import graph_figure
 from causynth_tasks.store import Run
 
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.")
+"""Markdown's signs, and what turns a bare address into a link."""
+
 
 def show_summary(run: Run, assessment: Assessment) -> None:
-    report = run.release("report.html") if assessment.may_release else run.private("report.html")
-    checks = [(each.check, each.verdict, each.detail) for each in assessment.findings]
+    folder = run.release() if assessment.may_release else run.private()
+    report = f"{folder}/report.html"
+    checks = [(finding.check, finding.verdict, finding.detail) for finding in assessment.findings]
     scores = [
-        (each.name, f"{each.synthetic:.3f}", f"{each.real:.3f}") for each in assessment.scores
+        (score.name, f"{score.synthetic:.3f}", f"{score.real:.3f}") for score in assessment.scores
     ]
     sections = [
         f"# Verdict: {assessment.verdict}",
@@ -42,18 +46,12 @@ def show_graph(graph: CausalGraph, studied: Sequence[Name]) -> None:
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [
-        list(map(plain, header)),
-        ["---"] * len(header),
-        *(list(map(plain, row)) for row in rows),
-    ]
+    lines = [[plain(cell) for cell in header], ["---"] * len(header)]
+    lines += [[plain(cell) for cell in row] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def plain(text: object) -> str:
     """Text that Markdown shows as it is: no markup, link or HTML comes of it."""
-    return re.sub(
-        r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.",
-        lambda found: f"&#{ord(found[0])};",
-        " ".join(str(text).split()),
-    )
+    one_line = " ".join(str(text).split())
+    return _MARKUP.sub(lambda sign: f"&#{ord(sign[0])};", one_line)

@@ -7,9 +7,10 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from causynth.analyses.effects import Question, subgroup_columns
-from causynth.checks.audit import sensitive_columns
+from causynth.analyses.effects import TreatmentEffect, subgroup_columns
+from causynth.checks.privacy.splits import sensitive_columns
 from causynth.data.comparable import ComparedColumns
+from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
 from causynth.reading.ingestion import digest_of
@@ -19,8 +20,10 @@ from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph, read_input
 from causynth_tasks.stage import stage
-from causynth_tasks.store import Run
+from causynth_tasks.store import REAL, SCHEMA, Run
 
+INPUTS = "inputs.json"
+SUITE = "expectations.json"
 PACKAGES = (
     "causynth",
     "numpy",
@@ -34,6 +37,7 @@ PACKAGES = (
     "tabpfn",
     "prefect",
 )
+"""Those whose version may change a result."""
 
 
 class RunInputs(Record):
@@ -45,19 +49,19 @@ class RunInputs(Record):
     input_rows: int
     kept_rows: int
     rows_of: str | None = None
-    """The release whose real rows the run took, since the input's differ from them in too few people."""
+    """The release whose real rows the run took, since too few people have changed since it."""
 
     @classmethod
     def of(cls, run: Run) -> "RunInputs":
-        return run.read("inputs.json", cls)
+        return run.read(INPUTS, cls)
 
     @property
     def note(self) -> str:
         if self.rows_of is None:
             return ""
         return (
-            f"This is made from the same real rows as the release {self.rows_of}. Too few people have joined, "
-            "left or changed since then to hide among."
+            f"This is made from the same real rows as the release {self.rows_of}. Too few people "
+            "have joined, left or changed since then to hide among."
         )
 
     @property
@@ -85,40 +89,47 @@ def ingest(run: Run, settings: RunSettings) -> Run:
 
 
 def stored(run: Run, real: pd.DataFrame, inputs: RunInputs, suite: str | None) -> Run:
-    """Write what the run was given, and find the earlier runs with the same rows, settings and versions."""
+    """Write what the run was given, and find the earlier runs that were given the same."""
     run.open()
-    run.write_frame("real.parquet", real)
-    run.write("inputs.json", inputs)
+    run.write_frame(REAL, real)
+    run.write(INPUTS, inputs)
     if suite:
-        write_bytes(run.private("expectations.json"), suite.encode())
-    return run.linked(
-        hashlib.sha256(
-            json.dumps([inputs.model_dump_json(), suite, versions()]).encode()
-        ).hexdigest()
-    )
+        write_bytes(run.private(SUITE), suite.encode())
+    everything = json.dumps([inputs.model_dump_json(), suite, versions()])
+    return run.linked(hashlib.sha256(everything.encode()).hexdigest())
 
 
 def stored_suite(run: Run) -> str | None:
-    return read_text(url) if exists(url := run.private("expectations.json")) else None
+    url = run.private(SUITE)
+    return read_text(url) if exists(url) else None
 
 
 @stage
 def validate(run: Run) -> None:
-    if run.take_over("schema.json"):
+    if run.take_over(SCHEMA):
         return
-    from causynth.checks.fidelity.validation import read_suite, unmet, unmet_schema
+    # Great Expectations takes seconds to import.
+    from causynth.checks.fidelity.expectations import read_suite, unmet, unmet_schema
 
-    inputs, real = RunInputs.of(run), run.read_frame("real.parquet")
+    inputs = RunInputs.of(run)
+    real = run.read_frame(REAL)
     schema = inputs.synthesizer().describe(real)
-    Question.of(schema, inputs.settings, inputs.graph)
-    sensitive_columns(ComparedColumns.of(schema), inputs.settings.gate)
-    subgroup_columns(ComparedColumns.of(schema), inputs.settings.gate.subgroups)
+    _refuse_unusable_gate(schema, inputs)
     failed = unmet_schema([real], schema, within_ranges=False)
     if inputs.settings.expectations:
         failed += unmet([real], read_suite(inputs.settings.expectations))
     if failed:
         raise InputError(f"The input fails {'; '.join(failed)}. Correct the table or the suite.")
-    run.write("schema.json", schema)
+    run.write(SCHEMA, schema)
+
+
+def _refuse_unusable_gate(schema: Schema, inputs: RunInputs) -> None:
+    """Raise now what the checks would raise only after training."""
+    gate = inputs.settings.gate
+    compared = ComparedColumns.of(schema)
+    TreatmentEffect.of(schema, inputs.synthesizer().design(schema))
+    sensitive_columns(compared, gate)
+    subgroup_columns(compared, gate.subgroups)
 
 
 @cache

@@ -1,120 +1,142 @@
 """What a run's report tells its reader beside the checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from causynth.data.schema import Schema
 from causynth.graph.files import read_graph
-from causynth.graph.graph import CausalGraph
+from causynth.graph.graph import CausalGraph, Edge
 from causynth.report.page import ReportContext
 from causynth.storage import read_json
-from causynth.synthesis.model import MAX_TRAINING_ROWS
-from causynth.synthesis.questions import assumptions
-from causynth.synthesis.synthesizer import Synthesizer
+from causynth.synthesis.interventions import assumptions
+from causynth.synthesis.model import Model
 from causynth.text import quoted
 from causynth_tasks.ingestion import RunInputs
+from causynth_tasks.settings import RunSettings
 from causynth_tasks.store import Run
+from causynth_tasks.synthesis import load_model
 
-LISTED = 8
+MAX_LISTED_NAMES = 8
+"""In one sentence. More would bury it."""
 
 
-def report_context(run: Run, inputs: RunInputs, synthesizer: Synthesizer) -> ReportContext:
-    model, settings = synthesizer.model, inputs.settings
+def report_context(run: Run) -> ReportContext:
+    inputs = RunInputs.of(run)
+    settings = inputs.settings
+    synthesizer = load_model(run)
+    model = synthesizer.model
+    synthetic_rows = f"{inputs.rows:,}"
+    if settings.datasets > 1:
+        synthetic_rows += f" × {settings.datasets} tables"
     facts = {
         "Run": run.id,
         "Real rows": f"{inputs.input_rows:,}",
-        "Synthetic rows": f"{inputs.rows:,}"
-        + (f" × {settings.datasets} tables" if settings.datasets > 1 else ""),
-        "Columns": str(len(model.table.columns)),
+        "Synthetic rows": synthetic_rows,
+        "Columns": str(len(model.table_schema.columns)),
         "Strategy": model.structure.strategy,
         "Engine": model.engine,
     }
-    notes = [inputs.note] if inputs.note else []
-    if inputs.kept_rows < inputs.input_rows:
-        notes.append(
-            f"The input was sampled as it was read. The checks saw {inputs.kept_rows:,} of its rows."
-        )
-    if inputs.kept_rows > MAX_TRAINING_ROWS:
-        notes.append(
-            f"The columns' dependence was learned from a sample of {MAX_TRAINING_ROWS:,} rows."
-        )
-    if model.table.person is not None:
-        notes.append(
-            f"Rows with the same {_listed(model.table.person_columns)} count as one person, and the audit splits by "
-            "person. Each synthetic row is a person of its own: how one person's rows relate is not modelled."
-        )
-    if settings.do or settings.given:
-        asked = [
-            f"{how} {quoted(names)}"
-            for how, names in (
-                ("an intervention on", settings.do),
-                ("a condition on", settings.given),
-            )
-            if names
-        ]
-        notes.append(
-            f"The released rows are drawn under {' and '.join(asked)}, so they differ from the real ones on purpose. "
-            "Likeness and the effect below describe plain rows of the same model."
-        )
-    notes += assumptions(model, settings.do | settings.counterfactual)
-    mentioned = set(inputs.graph.nodes if inputs.graph else ()) & set(model.table.nodes)
-    given = {edge.ends for edge in inputs.graph.edges} if inputs.graph else set()
-    if added := [
-        e
-        for e in model.structure.graph.edges
-        if not e.declared and set(e.pair) <= mentioned and e.ends not in given
-    ]:
-        edges = _listed(sorted(_edges(CausalGraph.of(added))))
-        notes.append(
-            f"The data clearly shows dependence that the given graph omits. Added: {edges}."
-        )
-    placed = mentioned | {
-        name for edge in model.structure.graph.edges if edge.declared for name in edge.pair
-    }
-    if mentioned and (attached := [name for name in model.table.nodes if name not in placed]):
-        how = (
-            "have only the edges found in the data"
-            if settings.strategy == "auto"
-            else "have no edges"
-        )
-        notes.append(f"Columns that the given graph does not mention {how}: {_listed(attached)}.")
-    notes += changes_since_last_release(run, model.table, synthesizer.graph_)
-    return ReportContext(facts, notes, synthesizer.graph_, settings.studied, settings.min_people)
-
-
-def changes_since_last_release(run: Run, schema: Schema, graph: CausalGraph) -> list[str]:
-    try:
-        if (last := Run.latest(run.out)) is None:
-            return []
-        columns = {
-            each["name"]: each["kind"]
-            for each in read_json(last.release("manifest.json"))["columns"]
-        }
-        edges = _edges(read_graph(last.release("graph.csv")))
-    except (ValueError, KeyError):
-        return ["The last release could not be read, so changes since then are not known."]
-    kinds = {column.name: column.kind for column in schema.columns}
-    changes = {
-        "new columns": [name for name in kinds if name not in columns],
-        "columns gone": [name for name in columns if name not in kinds],
-        "columns of another kind": [
-            name for name, kind in kinds.items() if columns.get(name, kind) != kind
-        ],
-        "new edges": sorted(_edges(graph) - edges),
-        "edges gone": sorted(edges - _edges(graph)),
-    }
-    said = [f"{what}: {_listed(names)}" for what, names in changes.items() if names]
-    return [
-        f"Since the release {last.id}: {'; '.join(said) or 'the columns and the graph are the same'}."
+    notes = [
+        *_on_real_rows(inputs, model),
+        *_on_question(settings),
+        *assumptions(model, settings.do | settings.counterfactual),
+        *_on_user_graph(model),
+        *_on_changes(run, model.table_schema, synthesizer.graph_),
     ]
+    return ReportContext(facts, notes, model.engine_reason, model.describe_columns())
+
+
+def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
+    if inputs.note:
+        yield inputs.note
+    if inputs.kept_rows < inputs.input_rows:
+        yield (
+            "The input was sampled as it was read. "
+            f"The checks saw {inputs.kept_rows:,} of its rows."
+        )
+    if model.learned_people < model.people:
+        yield (
+            f"Dependence between columns was learned from a sample, worth {model.learned_people:,} "
+            f"of the {model.people:,} people."
+        )
+    if person := model.table_schema.people.columns:
+        yield (
+            f"Rows with the same {_listed(person)} count as one person, in the audit and in the "
+            "effect's interval. Each synthetic row is a person of its own: how one person's rows "
+            "relate is not modelled."
+        )
+
+
+def _on_question(settings: RunSettings) -> Iterator[str]:
+    asked = []
+    if settings.do:
+        asked.append(f"an intervention on {quoted(settings.do)}")
+    if settings.given:
+        asked.append(f"a condition on {quoted(settings.given)}")
+    if asked:
+        yield (
+            f"The released rows are drawn under {' and '.join(asked)}, so they differ from the "
+            "real ones on purpose. Likeness and the effect below describe plain rows of the same "
+            "model."
+        )
+
+
+def _on_user_graph(model: Model) -> Iterator[str]:
+    """Where the fitted graph goes beyond the one that was given."""
+    design = model.design
+    if not design.graph_nodes:
+        return
+    kept = {edge.ends for edge in design.graph.edges}
+    added = [
+        edge
+        for edge in model.structure.graph.edges
+        if edge.ends <= design.graph_nodes and edge.ends not in kept
+    ]
+    if added:
+        edges = _listed(sorted(_spelled(added)))
+        yield f"The data clearly shows dependence that the given graph omits. Added: {edges}."
+    placed = design.graph_nodes.union(*kept)
+    attached = [node for node in design.nodes if node not in placed]
+    if attached:
+        is_searched = model.structure.strategy == "auto"
+        edges = "only the edges found in the data" if is_searched else "no edges"
+        yield f"Columns that the given graph does not mention have {edges}: {_listed(attached)}."
+
+
+def _on_changes(run: Run, schema: Schema, graph: CausalGraph) -> Iterator[str]:
+    try:
+        last = Run.latest(run.out)
+        if last is None:
+            return
+        old_columns = read_json(last.release("manifest.json"))["columns"]
+        old_kinds = {column["name"]: column["kind"] for column in old_columns}
+        old_edges = _spelled(read_graph(last.release("graph.csv")).edges)
+    except (ValueError, KeyError):
+        yield "The last release could not be read, so changes since then are not known."
+        return
+    kinds = {column.name: column.kind for column in schema.columns}
+    edges = _spelled(graph.edges)
+    in_both = [name for name in kinds if name in old_kinds]
+    changes = {
+        "new columns": [name for name in kinds if name not in old_kinds],
+        "columns gone": [name for name in old_kinds if name not in kinds],
+        "columns of another kind": [name for name in in_both if kinds[name] != old_kinds[name]],
+        "new edges": sorted(edges - old_edges),
+        "edges gone": sorted(old_edges - edges),
+    }
+    phrases = [f"{change}: {_listed(names)}" for change, names in changes.items() if names]
+    summary = "; ".join(phrases) or "the columns and the graph are the same"
+    yield f"Since the release {last.id}: {summary}."
 
 
 def _listed(names: Sequence[object]) -> str:
-    return quoted(names[:LISTED]) + (
-        f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
-    )
+    listed = quoted(names[:MAX_LISTED_NAMES])
+    unlisted = len(names) - MAX_LISTED_NAMES
+    return f"{listed} and {unlisted} more" if unlisted > 0 else listed
 
 
-def _edges(graph: CausalGraph) -> set[str]:
-    return {f"{a} → {b}" for a, b in graph.directed} | {
-        " — ".join(sorted(map(str, pair))) for pair in graph.undirected
-    }
+def _spelled(edges: Iterable[Edge]) -> set[str]:
+    spellings = set()
+    for edge in edges:
+        ends = [str(name) for name in edge.pair]
+        spellings.add(" → ".join(ends) if edge.directed else " — ".join(sorted(ends)))
+    return spellings

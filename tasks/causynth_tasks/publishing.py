@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from causynth.checks.gate import Assessment
+from causynth.checks.findings import Assessment
 from causynth.errors import HeldError
 from causynth.graph.files import to_csv
 from causynth.reading.files import csv_bytes
 from causynth.storage import is_local, read_bytes, write_bytes, write_json
-from causynth.synthesis.model import MAX_TRAINING_ROWS
 from causynth_tasks.artifacts import show_summary
-from causynth_tasks.checking import PUBLIC_REPORT
+from causynth_tasks.checking import CHECKS, PUBLIC_REPORT
 from causynth_tasks.ingestion import RunInputs, versions
 from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
@@ -34,70 +33,75 @@ PUBLIC_SETTINGS = {
 
 @stage
 def publish(run: Run, parts: list[Part]) -> Release:
-    inputs, assessment, graph = (
-        RunInputs.of(run),
-        run.read("checks.json", Assessment),
-        load_model(run).graph_,
-    )
+    inputs = RunInputs.of(run)
+    assessment = run.read(CHECKS, Assessment)
     manifest = _manifest(run, inputs, assessment)
     write_json(run.private("manifest.json"), manifest | inputs.model_dump(mode="json"))
     show_summary(run, assessment)
     if not assessment.may_release:
-        reasons = "\n".join(
-            f"- {each.check} ({each.verdict}): {each.detail} {each.advice}"
-            for each in assessment.reasons
-        )
-        raise HeldError(
-            f"The table was held, and nothing was published.\n{reasons}\nReport: {run.private('report.html')}"
-        )
+        raise _held(run, assessment)
     if not claim_release(run):
         return keep_last_release(run)
-    # On a disk the folder appears at once, by a rename. Elsewhere its manifest appears last.
-    folder, files = run.private("outgoing") if is_local(run.out) else run.release(), {}
-    for name, content in _files(run, parts, inputs, to_csv(graph)):
-        write_bytes(f"{folder}/{name}", content)
-        files[name] = hashlib.sha256(content).hexdigest()
-    write_json(f"{folder}/manifest.json", manifest | {"sha256": files})
-    if is_local(run.out) and not Path(run.release()).exists():
-        Path(run.release()).parent.mkdir(exist_ok=True)
-        Path(folder).rename(run.release())
+    _write_release(run, _files(run, parts, inputs), manifest)
     run.mark_latest()
     return Release.of(run).model_copy(update={"note": inputs.note})
 
 
-def _files(
-    run: Run, parts: list[Part], inputs: RunInputs, graph: str
-) -> Iterator[tuple[str, bytes]]:
+def _held(run: Run, assessment: Assessment) -> HeldError:
+    lines = ["The table was held, and nothing was published."]
+    for reason in assessment.reasons:
+        lines.append(f"- {reason.check} ({reason.verdict}): {reason.detail} {reason.advice}")
+    lines.append(f"Report: {run.private('report.html')}")
+    return HeldError("\n".join(lines))
+
+
+def _write_release(run: Run, files: Iterator[tuple[str, bytes]], manifest: dict[str, Any]) -> None:
+    """On a disk the folder appears at once, by a rename. Elsewhere its manifest appears last."""
+    is_on_disk = is_local(run.out)
+    folder = run.private("outgoing") if is_on_disk else run.release()
+    digests = {}
+    for name, content in files:
+        write_bytes(f"{folder}/{name}", content)
+        digests[name] = hashlib.sha256(content).hexdigest()
+    write_json(f"{folder}/manifest.json", manifest | {"sha256": digests})
+    if is_on_disk and not Path(run.release()).exists():
+        Path(run.release()).parent.mkdir(exist_ok=True)
+        Path(folder).rename(run.release())
+
+
+def _files(run: Run, parts: list[Part], inputs: RunInputs) -> Iterator[tuple[str, bytes]]:
     for part in parts:
         if inputs.settings.format == "csv":
             yield part.name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(part.name))
         else:
             yield part.name, read_bytes(run.private(part.name))
     yield "report.html", read_bytes(run.private(PUBLIC_REPORT))
-    yield "graph.csv", graph.encode()
+    yield "graph.csv", to_csv(load_model(run).graph_).encode()
 
 
 def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, Any]:
-    """The public manifest. It names what it includes, so a new setting stays private until it is listed."""
-    model = load_model(run).model
+    """The public manifest. It names what it includes, so a new setting stays private."""
+    settings = inputs.settings
+    synthesizer = load_model(run)
+    model = synthesizer.model
+    columns = model.table_schema.columns
+    findings = assessment.findings
     return {
         "run": run.id,
         "verdict": assessment.verdict,
         "accepted_inconclusive": assessment.may_release and assessment.verdict != "pass",
         "rows": inputs.rows,
-        "set_by_intervention": list(inputs.settings.do),
-        "conditioned_on": list(inputs.settings.given),
-        "datasets": inputs.settings.datasets,
-        "real_rows": min(inputs.kept_rows, MAX_TRAINING_ROWS),
-        "columns": [{"name": column.name, "kind": column.kind} for column in model.table.columns],
+        "set_by_intervention": list(settings.do),
+        "conditioned_on": list(settings.given),
+        "datasets": settings.datasets,
+        "real_rows": synthesizer.real_rows(do=settings.do, given=settings.given),
+        "columns": [{"name": column.name, "kind": column.kind} for column in columns],
         "strategy": model.structure.strategy,
         "discovery": model.structure.discovery,
         "engine": model.engine,
-        "settings": inputs.settings.model_dump(mode="json", include=PUBLIC_SETTINGS),
-        "checks": [
-            each.model_dump(mode="json", exclude={"advice"}) for each in assessment.findings
-        ],
-        "scores": [each.model_dump(mode="json") for each in assessment.scores],
-        "effects": [each.model_dump(mode="json") for each in assessment.effects],
+        "settings": settings.model_dump(mode="json", include=PUBLIC_SETTINGS),
+        "checks": [finding.model_dump(mode="json", exclude={"advice"}) for finding in findings],
+        "scores": [score.model_dump(mode="json") for score in assessment.scores],
+        "effects": [effect.model_dump(mode="json") for effect in assessment.effects],
         "versions": versions(),
     }

@@ -22,17 +22,16 @@ class Release(Record):
     graph: str
     private: str
     kept: bool = False
-    """Whether this is an earlier run's release, which stands because too few people have changed."""
+    """Whether an earlier run's release stands, because too few people have changed."""
     note: str = ""
     """Why it was kept, or why it was not made from the rows as they are now."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
         manifest = read_json(run.release("manifest.json"))
-        names = [
-            name.partition("/")[0] for name in manifest["sha256"] if name.startswith("synthetic")
-        ]
-        tables = [run.release(name) for name in dict.fromkeys(names)]
+        # A table of several parts is a folder, whose files the manifest lists one by one.
+        entries = dict.fromkeys(path.split("/")[0] for path in manifest["sha256"])
+        tables = [run.release(name) for name in entries if name.startswith("synthetic")]
         return cls(
             run=run.id,
             verdict=manifest["verdict"],

@@ -13,12 +13,15 @@ from causynth.data.schema import Schema
 from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
 from causynth.storage import children, exists, read_json, remove, write_json
-from causynth_tasks.ingestion import RunInputs
-from causynth_tasks.store import Run
+from causynth_tasks.ingestion import INPUTS, RunInputs
+from causynth_tasks.store import REAL, SCHEMA, Run
 
 
 class Entry(Record):
-    """One real table from which something was released. A Parquet file beside it has a hash of each row."""
+    """A real table from which something was released.
+
+    A Parquet file beside it has a hash of each row, and a number for its person.
+    """
 
     digest: str
     run: str
@@ -35,30 +38,28 @@ class Rosters:
     run: Run
 
     def digests(self) -> list[str]:
-        return [
-            name.removesuffix(".json") for name in children(self._url("")) if name.endswith(".json")
-        ]
+        names = children(self._url(""))
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
     def too_close(self, skipped: Collection[str] = ()) -> Run | None:
         """The newest release from which these rows differ, but by too few people to hide among."""
         digests = [digest for digest in self.digests() if digest not in skipped]
         if self._inputs.input_sha256 in digests:
             return None
-        entries = [
-            Entry.model_validate(read_json(self._url(f"{digest}.json"))) for digest in digests
-        ]
-        least = self._inputs.settings.gate.min_changed_people
-        apart = [(entry, self._people_apart(entry, least)) for entry in entries]
-        # The same records in another order disclose no one anew.
-        if any(
-            people == 0 and set(self._roster.cells) <= set(entry.columns) for entry, people in apart
-        ):
-            return None
-        close = [entry.run for entry, people in apart if 0 < people < least]
-        return Run(out=self.run.out, id=max(close)) if close else None
+        enough = self._inputs.settings.gate.min_changed_people
+        close_runs = []
+        for digest in digests:
+            entry = Entry.model_validate(read_json(self._url(f"{digest}.json")))
+            people = self._people_apart(entry, enough)
+            if people == 0 and set(self._roster.cells) <= set(entry.columns):
+                return None  # The same records in another order disclose no one anew.
+            if 0 < people < enough:
+                close_runs.append(entry.run)
+        return Run(out=self.run.out, id=max(close_runs)) if close_runs else None
 
     def enter(self) -> None:
-        roster, digest = self._roster, self._inputs.input_sha256
+        roster = self._roster
+        digest = self._inputs.input_sha256
         columns = list(roster.cells)
         hashes = pd.DataFrame({"row": roster.rows(columns), "person": roster.people})
         write_frame(self._url(f"{digest}.parquet"), hashes)
@@ -76,47 +77,42 @@ class Rosters:
             remove(self._url(f"{self._inputs.input_sha256}.{suffix}"))
 
     def enter_earlier_releases(self) -> None:
-        """Start the record from the releases whose real rows are still there, if the latest is not in it."""
+        """If the latest release is not in the record, enter all whose real rows are still there."""
         latest = Run.latest(self.run.out)
-        if (
-            latest is None
-            or not has_rows(latest)
-            or RunInputs.of(latest).input_sha256 in self.digests()
-        ):
+        if latest is None or not has_rows(latest):
             return
-        earlier = [
-            Run(out=self.run.out, id=name)
-            for name in children(f"{self.run.out}/release")
-            if name != latest.id
-        ]
-        for run in filter(has_rows, [*earlier, latest]):
-            Rosters(run).enter()
+        if RunInputs.of(latest).input_sha256 in self.digests():
+            return
+        earlier = [name for name in children(f"{self.run.out}/release") if name != latest.id]
+        for name in [*earlier, latest.id]:
+            run = Run(out=self.run.out, id=name)
+            if has_rows(run):
+                Rosters(run).enter()
 
     def _people_apart(self, entry: Entry, enough: int) -> int:
         """Any number from `enough` up is as good as another."""
         new = self._roster
-        most_rows = max(entry.most_rows_of_a_person, np.bincount(new.people).max())
-        if abs(entry.rows - len(new.people)) >= enough * most_rows:
+        rows_apart = abs(entry.rows - len(new.people))
+        most_rows_of_a_person = max(entry.most_rows_of_a_person, np.bincount(new.people).max())
+        if rows_apart >= enough * most_rows_of_a_person:
             return enough
-        if has_rows(earlier := Run(out=self.run.out, id=entry.run)):
-            # A cell that only one of the two jobs reads as missing has not changed.
-            runs = (earlier, self.run)
-            marks = [
-                column
-                for run in runs
-                for column in run.read("schema.json", Schema).columns
-                if column.marks
-            ]
-            return people_apart(
-                _roster_of(earlier, marks), _roster_of(self.run, marks) if marks else new
-            )
+        earlier = Run(out=self.run.out, id=entry.run)
+        if has_rows(earlier):
+            return self._people_apart_by_cells(earlier)
         if not set(entry.columns) <= set(new.cells):
             # The rows cannot be matched, so only their number is left to go by.
-            return abs(entry.rows - len(new.people)) or enough
+            return rows_apart or enough
         old = read_frame(self._url(f"{entry.digest}.parquet"))
-        return people_behind(
-            old["row"].to_numpy(), old["person"].to_numpy(), new.rows(entry.columns), new.people
-        )
+        old_rows = old["row"].to_numpy()
+        old_people = old["person"].to_numpy()
+        return people_behind(old_rows, old_people, new.rows(entry.columns), new.people)
+
+    def _people_apart_by_cells(self, earlier: Run) -> int:
+        """A cell that only one of the two jobs reads as missing has not changed."""
+        schemas = [run.read(SCHEMA, Schema) for run in (earlier, self.run)]
+        marked = [column for schema in schemas for column in schema.columns if column.marks]
+        new = _roster_of(self.run, marked) if marked else self._roster
+        return people_apart(_roster_of(earlier, marked), new)
 
     @cached_property
     def _inputs(self) -> RunInputs:
@@ -131,14 +127,14 @@ class Rosters:
 
 
 def _roster_of(run: Run, marked: Sequence[Column] = ()) -> Roster:
-    real = run.read_frame("real.parquet")
-    people = run.read("schema.json", Schema).people(real)
+    dataset = run.read_dataset()
+    cells = dataset.frame.copy(deep=False)
     for column in marked:
-        if column.name in real:
-            real[column.name] = without_marks(real[column.name], column.marks)
-    return Roster.of(real, people)
+        if column.name in cells:
+            cells[column.name] = without_marks(cells[column.name], column.marks)
+    return Roster.of(cells, dataset.people)
 
 
 def has_rows(run: Run) -> bool:
     """Whether the run's private folder has not been pruned."""
-    return all(exists(run.private(name)) for name in ("real.parquet", "inputs.json", "schema.json"))
+    return all(exists(run.private(name)) for name in (REAL, INPUTS, SCHEMA))

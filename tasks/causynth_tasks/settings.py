@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from causynth.checks.findings import GateSettings
+from causynth.checks.settings import GateSettings
 from causynth.data.limits import MAX_SAMPLE_ROWS
 from causynth.discovery.stability import SECONDS
 from causynth.reading.settings import ReadSettings
@@ -51,8 +51,14 @@ class Request(Settings):
     )
     counterfactual: dict[Name, Cell] = Field(
         {},
-        description="Write each real row as it would be under this intervention, to the private folder.",
+        description="Write each real row as it would be under this intervention, to the "
+        "private folder.",
     )
+
+    @property
+    def asks_question(self) -> bool:
+        """Whether the released rows differ from the real ones on purpose."""
+        return bool(self.do or self.given)
 
 
 class RunSettings(Recipe, Request, Source):

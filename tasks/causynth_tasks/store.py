@@ -9,6 +9,8 @@ from typing import Self, TypeVar
 
 import pandas as pd
 
+from causynth.data.dataset import Dataset
+from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
@@ -28,6 +30,10 @@ R = TypeVar("R", bound=Record)
 
 ID_TIME = "%Y%m%dT%H%M%SZ"
 LATEST = "release/latest.json"
+REAL = "real.parquet"
+SCHEMA = "schema.json"
+PRIVATE_MODE = 0o750
+"""On a disk, only the folder's owner and their group can read the real rows."""
 
 
 class Run(Record):
@@ -46,7 +52,8 @@ class Run(Record):
     def latest(cls, out: str) -> Self | None:
         """The run that was released last."""
         out = absolute(out)
-        if not exists(pointer := f"{out}/{LATEST}"):
+        pointer = f"{out}/{LATEST}"
+        if not exists(pointer):
             return None
         try:
             return cls(out=out, id=json.loads(read_bytes(pointer))["run"])
@@ -63,10 +70,10 @@ class Run(Record):
         return f"{self.out}/release/{self.id}/{name}".rstrip("/")
 
     def open(self) -> None:
-        """Make the private folder, which on a disk only its owner and group can read."""
+        """Make the private folder."""
         try:
             if is_local(self.out):
-                Path(self.out, "private").mkdir(mode=0o750, parents=True, exist_ok=True)
+                Path(self.out, "private").mkdir(mode=PRIVATE_MODE, parents=True, exist_ok=True)
             write_json(self.private("run.json"), {"run": self.id})
         except (PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
             raise InputError(
@@ -80,14 +87,13 @@ class Run(Record):
 
     def linked(self, key: str) -> Self:
         """Enter this run under the key of its input and settings, and find the runs before it."""
-        earlier = sorted(children(f"{self.out}/private/index/{key}"), reverse=True)
-        write_bytes(f"{self.out}/private/index/{key}/{self.id}", b"")
-        return self.model_copy(
-            update={"earlier": tuple(run for run in earlier if run != self.id), "key": key}
-        )
+        index = f"{self.out}/private/index/{key}"
+        earlier = [run for run in reversed(children(index)) if run != self.id]
+        write_bytes(f"{index}/{self.id}", b"")
+        return self.model_copy(update={"earlier": tuple(earlier), "key": key})
 
     def take_over(self, name: str) -> bool:
-        """Whether the file is there, after taking it over from an earlier run that finished it."""
+        """Copy the file from an earlier run that finished it. False if it is still to be made."""
         if exists(self.private(name)):
             return True
         for run in self.earlier:
@@ -109,6 +115,10 @@ class Run(Record):
 
     def read_frame(self, name: str) -> pd.DataFrame:
         return read_frame(self.private(name))
+
+    def read_dataset(self) -> Dataset:
+        """The real rows and their people, once they have been validated."""
+        return Dataset.of(self.read_frame(REAL), self.read(SCHEMA, Schema))
 
     def read_frames(self, names: list[str]) -> Iterator[pd.DataFrame]:
         return map(self.read_frame, names)

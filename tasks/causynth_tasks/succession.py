@@ -6,10 +6,11 @@ import pandas as pd
 from pandas.api import types
 from prefect.logging import get_run_logger
 
+from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.errors import HeldError
 from causynth.reading.ingestion import digest_of
-from causynth.records import Record
+from causynth.records import Name, Record
 from causynth.storage import read_json
 from causynth_tasks.artifacts import show_kept
 from causynth_tasks.ingestion import RunInputs, stored, stored_suite, versions
@@ -17,7 +18,7 @@ from causynth_tasks.release import Release
 from causynth_tasks.rosters import Rosters, has_rows
 from causynth_tasks.settings import Source
 from causynth_tasks.stage import stage
-from causynth_tasks.store import Run
+from causynth_tasks.store import REAL, SCHEMA, Run
 
 COMPARED = "compared.json"
 
@@ -31,12 +32,14 @@ class Compared(Record):
 def follow_releases(run: Run) -> Run | Release:
     """The run, if it may go on, or else the last release.
 
-    If too few people have changed but the job has, a new run takes its place, on the rows of the earlier release.
+    If too few people have changed but the job has, a new run takes its place, on the rows of the
+    earlier release.
     """
     rosters = Rosters(run)
     rosters.enter_earlier_releases()
     run.write(COMPARED, Compared(digests=rosters.digests()))
-    if (close := rosters.too_close()) is None:
+    close = rosters.too_close()
+    if close is None:
         return run
     if has_rows(close) and _is_corrected(run) and _is_read_alike(run, close):
         return _on_rows_of(run, close)
@@ -48,7 +51,8 @@ def claim_release(run: Run) -> bool:
 
     It is entered before it looks, so of two runs at once at least one sees the other.
     """
-    rosters, digest = Rosters(run), RunInputs.of(run).input_sha256
+    rosters = Rosters(run)
+    digest = RunInputs.of(run).input_sha256
     compared = run.read(COMPARED, Compared).digests
     rosters.enter()
     if digest in compared or rosters.too_close(skipped=[*compared, digest]) is None:
@@ -58,12 +62,13 @@ def claim_release(run: Run) -> bool:
 
 
 def keep_last_release(run: Run) -> Release:
-    least = RunInputs.of(run).settings.gate.min_changed_people
+    enough = RunInputs.of(run).settings.gate.min_changed_people
     reason = (
-        f"Fewer than {least} people have joined, left or changed since an earlier release, and subtracting that "
-        'from a new one would give them away ("min_changed_people" under "gate").'
+        f"Fewer than {enough} people have joined, left or changed since an earlier release, and "
+        'subtracting that from a new one would give them away ("min_changed_people" under "gate").'
     )
-    if (latest := Run.latest(run.out)) is None:
+    latest = Run.latest(run.out)
+    if latest is None:
         raise HeldError(
             f"Nothing was published. {reason} That release is unfinished: run the job again."
         )
@@ -82,54 +87,62 @@ def _is_corrected(run: Run) -> bool:
 
     Another version of causynth does, since it may mend what the last release got wrong.
     """
-    if (latest := Run.latest(run.out)) is None:
+    latest = Run.latest(run.out)
+    if latest is None:
         return True
-    version = read_json(latest.release("manifest.json"))["versions"]["causynth"]
-    return version != versions()["causynth"] or (has_rows(latest) and _asked(latest) != _asked(run))
+    released_by = read_json(latest.release("manifest.json"))["versions"]["causynth"]
+    if released_by != versions()["causynth"]:
+        return True
+    return has_rows(latest) and _request(latest) != _request(run)
 
 
-def _asked(run: Run) -> list[Any]:
+def _request(run: Run) -> list[Any]:
+    """All that shapes a release, apart from the real rows and where they came from."""
     inputs = RunInputs.of(run)
-    settings = inputs.settings.model_dump(
-        mode="json", exclude={*Source.model_fields, "graph", "expectations"}
-    )
-    parsing = inputs.settings.read.model_dump(exclude={"query"})
-    return [
-        settings,
-        parsing,
-        inputs.graph,
-        stored_suite(run),
-        list(run.read_frame("real.parquet").columns),
-    ]
+    locations = {*Source.model_fields, "graph", "expectations"}
+    settings = inputs.settings.model_dump(mode="json", exclude=locations)
+    return [settings, _parsing(run), inputs.graph, stored_suite(run), list(_columns(run))]
+
+
+def _parsing(run: Run) -> dict[str, Any]:
+    return RunInputs.of(run).settings.read.model_dump(exclude={"query"})
+
+
+def _columns(run: Run) -> dict[Name, Column]:
+    return run.read(SCHEMA, Schema).named
 
 
 def _is_read_alike(run: Run, earlier: Run) -> bool:
     """Whether the earlier rows are what this job would have read of those people."""
-    new, old = (each.read_frame("real.parquet") for each in (run, earlier))
-    parsing = [
-        RunInputs.of(each).settings.read.model_dump(exclude={"query"}) for each in (run, earlier)
-    ]
-    if parsing[0] != parsing[1] or not all(
-        name in old and _family(old[name]) == _family(new[name]) for name in new
-    ):
+    if _parsing(run) != _parsing(earlier):
         return False
-    # What the earlier job read as missing cannot be had back.
-    now, then = (each.read("schema.json", Schema).named for each in (run, earlier))
-    return all(set(then[name].marks) <= set(column.marks) for name, column in now.items())
+    new_rows = run.read_frame(REAL)
+    old_rows = earlier.read_frame(REAL)
+    old_columns = _columns(earlier)
+    for name, column in _columns(run).items():
+        if name not in old_rows or _family(old_rows[name]) != _family(new_rows[name]):
+            return False
+        if not set(old_columns[name].marks) <= set(column.marks):
+            return False  # What the earlier job read as missing cannot be had back.
+    return True
 
 
 def _family(cells: pd.Series) -> tuple[bool, bool]:
+    """Whether they are numbers, and whether they are times."""
     return types.is_numeric_dtype(cells), types.is_datetime64_any_dtype(cells)
 
 
 def _on_rows_of(run: Run, earlier: Run) -> Run:
     """A new run, so that a fault half-way leaves nothing that could pass for the input's rows."""
-    rows = earlier.read_frame("real.parquet")[list(run.read_frame("real.parquet").columns)]
-    before = RunInputs.of(earlier)
-    sizes = {"input_rows": before.input_rows, "kept_rows": before.kept_rows}
-    update = {"input_sha256": digest_of(rows), "rows_of": before.rows_of or earlier.id, **sizes}
-    remade = stored(
-        Run.start(run.out), rows, RunInputs.of(run).model_copy(update=update), stored_suite(run)
-    )
+    rows = earlier.read_frame(REAL)[list(_columns(run))]
+    earlier_inputs = RunInputs.of(earlier)
+    of_earlier_rows = {
+        "input_sha256": digest_of(rows),
+        "input_rows": earlier_inputs.input_rows,
+        "kept_rows": earlier_inputs.kept_rows,
+        "rows_of": earlier_inputs.rows_of or earlier.id,
+    }
+    inputs = RunInputs.of(run).model_copy(update=of_earlier_rows)
+    remade = stored(Run.start(run.out), rows, inputs, stored_suite(run))
     remade.write(COMPARED, run.read(COMPARED, Compared))
     return remade

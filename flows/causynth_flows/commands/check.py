@@ -1,11 +1,10 @@
 """`causynth check`: the gate on a table that any tool made."""
 
-import pandas as pd
+from collections.abc import Iterator
 
-from causynth.checks.audit import audit_split
-from causynth.checks.findings import Audit
-from causynth.checks.gate import Assessment, Comparison
-from causynth.data.comparable import ComparedColumns, same_columns
+from causynth.checks.assessing import compare
+from causynth.checks.findings import Assessment
+from causynth.checks.gate import run_gate
 from causynth.data.settings import TableSettings
 from causynth.reading.ingestion import ingest
 from causynth.report.page import ReportContext, render_report
@@ -15,42 +14,35 @@ from causynth_flows.commands.outputs import check_output
 from causynth_flows.job import Job
 from causynth_tasks.sources import read_given_graph, read_input
 
+VERDICT_WIDTH = len("inconclusive ")
+
 
 def check_files(
-    job: Job, synthetic_urls: list[str], holdout_url: str | None, report: str | None
+    job: Job, synthetic_urls: list[str], holdout_url: str | None, report_url: str | None
 ) -> Assessment:
-    if report:
-        check_output(report, (".html", ".htm"), [])
-    real, plain = read_input(job).frame, job.read.model_copy(update={"query": None, "sheet": None})
-    holdout = (
-        same_columns(ingest(holdout_url, plain, job).frame, list(real.columns), holdout_url)
-        if holdout_url
-        else None
-    )
-    synthesizer = Synthesizer.of(job, read_given_graph(job, real.columns))
-    schema = synthesizer.describe(pd.concat([real, holdout], ignore_index=True))
-    space, known = ComparedColumns.of(schema), job.on_columns(list(real.columns))
-    tables = [
-        space.checked(ingest(url, plain, TableSettings()).frame, url) for url in synthetic_urls
-    ]
-    synthetic = pd.concat(tables, ignore_index=True)
-    if holdout is None:
-        detail = "It cannot be measured without real rows that the generator never saw."
-        audit = Audit.impossible(detail, "Give such rows as --holdout.")
-    else:
-        audit = audit_split(real, synthetic, holdout, schema, job.gate, known.outcome)
-    comparison = Comparison(real, lambda: [synthetic], schema, declared=known)
-    assessment = comparison.assess(audit, job.gate, known, synthesizer.graph, synthesizer.graph)
-    if report:
-        facts = {"Real rows": f"{len(real):,}", "Synthetic rows": f"{len(synthetic):,}"}
-        context = ReportContext(
-            facts,
-            graph=synthesizer.graph,
-            studied=known.studied,
-            min_people=job.min_people,
-            is_release=False,
-        )
-        page = render_report(comparison, assessment, context)
-        write_bytes(report, page.public.encode())
-        return page.assessment
-    return assessment
+    if report_url:
+        check_output(report_url, (".html", ".htm"), [])
+    real = read_input(job).frame
+    as_file = job.read.model_copy(update={"query": None, "sheet": None})
+    holdout = ingest(holdout_url, as_file, job).frame if holdout_url else None
+    tables = {url: ingest(url, as_file, TableSettings(person=[])).frame for url in synthetic_urls}
+    declared = Synthesizer.of(job, read_given_graph(job, real.columns))
+
+    comparison = compare(real, tables, holdout, declared, job.gate, job.expectations)
+    assessment = run_gate(comparison)
+    if not report_url:
+        return assessment
+    synthetic_rows = sum(len(table) for table in tables.values())
+    facts = {"Real rows": f"{len(real):,}", "Synthetic rows": f"{synthetic_rows:,}"}
+    report = render_report(comparison, assessment, ReportContext(facts))
+    write_bytes(report_url, report.public.encode())
+    return report.assessment
+
+
+def result_lines(assessment: Assessment) -> Iterator[str]:
+    for finding in assessment.findings:
+        line = f"{finding.verdict:<{VERDICT_WIDTH}}{finding.check}: {finding.detail}"
+        yield line if finding.verdict == "pass" else f"{line} {finding.advice}"
+    indent = " " * VERDICT_WIDTH
+    for score in assessment.scores:
+        yield f"{indent}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})"

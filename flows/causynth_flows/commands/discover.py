@@ -1,7 +1,8 @@
 """`causynth discover`: a table's graph, found without a flow."""
 
+from causynth.data.dataset import Dataset
+from causynth.discovery.derived import with_derived
 from causynth.discovery.finding import stable_graph
-from causynth.discovery.problem import with_derived
 from causynth.graph.graph import CausalGraph
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_flows.job import Job
@@ -11,8 +12,13 @@ from causynth_tasks.sources import read_given_graph, read_input
 def discover_file(job: Job) -> CausalGraph:
     frame = read_input(job).frame
     synthesizer = Synthesizer.of(job, read_given_graph(job, frame.columns))
-    problem = synthesizer.problem(frame, synthesizer.describe(frame))
+    schema = synthesizer.describe(frame)
     graph = stable_graph(
-        problem, job.method, job.discovery_options, job.seed, job.stability_seconds
+        Dataset.of(frame, schema),
+        synthesizer.design(schema),
+        job.method,
+        job.discovery_options,
+        job.seed,
+        job.stability_seconds,
     )
-    return with_derived(graph, problem.schema)
+    return with_derived(graph, schema)

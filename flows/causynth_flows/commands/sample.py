@@ -1,18 +1,23 @@
 """`causynth sample`: more rows from a run's model, or an answer to a causal question."""
 
+import posixpath
 import secrets
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from causynth.errors import InputError
 from causynth.reading.files import write_frame
 from causynth.reading.ingestion import ingest
 from causynth.storage import absolute, exists, read_json
-from causynth.synthesis.questions import assumptions
+from causynth.synthesis.interventions import assumptions
 from causynth.synthesis.synthesizer import Synthesizer
+from causynth.synthesis.training import SEED_RANGE
 from causynth_flows.commands.outputs import check_output
-from causynth_tasks.ingestion import RunInputs
-from causynth_tasks.store import Run
+from causynth_tasks.ingestion import INPUTS, RunInputs
+from causynth_tasks.settings import RunSettings
+from causynth_tasks.store import REAL, Run
 
 
 def sample_run(
@@ -22,43 +27,73 @@ def sample_run(
     seed: int | None,
     do: list[str],
     given: list[str],
-    of: str | None,
-) -> tuple[str, list[str]]:
-    """Draw rows, or with `of`, take counterfactuals of that table's. Returns where they are, and what they assume."""
+    counterfactual_of: str | None,
+) -> list[str]:
+    """Draw rows, or take the counterfactuals of a table's. Returns what to tell the user."""
     folder = _private_folder(run)
+    job = RunInputs.model_validate(read_json(f"{folder}/{INPUTS}")).settings
     out = out or f"{folder}/samples/{secrets.token_hex(3)}.parquet"
-    if absolute(out).startswith(f"{folder.rpartition('/private/')[0]}/release/"):
-        raise InputError("Only the gate writes under release/. Choose another --out.")
-    job = RunInputs.model_validate(read_json(f"{folder}/inputs.json")).settings
-    check_output(out, (".parquet", ".csv"), [of, job.input, job.graph, f"{folder}/real.parquet"])
-    model, setting = Synthesizer.load(f"{folder}/model"), _settings(do)
-    if of:
-        if not setting:
+    _check_destination(out, folder, [counterfactual_of, job.input, job.graph])
+    synthesizer = Synthesizer.load(f"{folder}/model")
+    intervention = _intervention(do)
+    lines = [f"Wrote {out}"]
+    if counterfactual_of:
+        if not intervention:
             raise InputError("--counterfactual needs --do.")
         if given or rows:
             raise InputError(
-                "--counterfactual changes each of its table's rows, so it takes no --given or --rows."
+                "--counterfactual changes each of its table's rows, so it takes no --given or "
+                "--rows."
             )
-        actual = ingest(of, job.read.model_copy(update={"query": None}), job)
-        if len(actual.frame) < actual.total_rows:
-            raise InputError(
-                f"{of} has more than {len(actual.frame):,} rows. Take its counterfactuals in parts."
-            )
-        write_frame(out, model.counterfactual(actual.frame, setting, seed))
-        return out, assumptions(model.model, setting)
-    rows, conditions = rows or model.model.rows, _conditions(given)
-    count = model.count_parts(rows)
+        actual = _whole_table(counterfactual_of, job)
+        write_frame(out, synthesizer.counterfactual(actual, intervention, seed))
+    else:
+        if seed is None:
+            seed = secrets.randbelow(SEED_RANGE)  # The model's own would repeat the release.
+            lines.append(f"To draw the same rows again, add --seed {seed}.")
+        rows = rows or synthesizer.model.rows
+        _write_sample(out, synthesizer, rows, seed, intervention, _conditions(given))
+    return [*lines, *assumptions(synthesizer.model, intervention)]
+
+
+def _write_sample(
+    out: str,
+    synthesizer: Synthesizer,
+    rows: int,
+    seed: int,
+    do: dict[Any, Any],
+    given: dict[Any, Any],
+) -> None:
+    """A table of several parts is a folder."""
+    count = synthesizer.count_parts(rows)
     for part in range(count):
-        name = out if count == 1 else f"{out}/part-{part:05}{Path(out).suffix}"
-        write_frame(name, model.sample_part(rows, part, seed, do=setting, given=conditions))
-    return out, assumptions(model.model, setting)
+        url = out if count == 1 else f"{out}/part-{part:05}{Path(out).suffix}"
+        write_frame(url, synthesizer.sample_part(rows, part, seed, do=do, given=given))
+
+
+def _whole_table(url: str, job: RunSettings) -> pd.DataFrame:
+    table = ingest(url, job.read.model_copy(update={"query": None}), job)
+    if len(table.frame) < table.total_rows:
+        raise InputError(
+            f"{url} has more than {len(table.frame):,} rows. Take its counterfactuals in parts."
+        )
+    return table.frame
+
+
+def _check_destination(out: str, folder: str, inputs: list[str | None]) -> None:
+    store, _, _ = folder.rpartition("/private/")
+    if absolute(out).startswith(f"{store}/release/"):
+        raise InputError("Only the gate writes under release/. Choose another --out.")
+    check_output(out, (".parquet", ".csv"), [*inputs, f"{folder}/{REAL}"])
 
 
 def _private_folder(run: str) -> str:
     """From a run's private folder, its release, or the folder that holds both."""
-    run = latest.private() if (latest := Run.latest(run)) else absolute(run)
-    top, _, name = run.rpartition("/")
-    folder = f"{top.removesuffix('/release')}/private/{name}" if top.endswith("/release") else run
+    latest = Run.latest(run)
+    folder = latest.private() if latest else absolute(run)
+    parent, run_id = posixpath.split(folder)
+    if parent.endswith("/release"):
+        folder = Run(out=parent.removesuffix("/release"), id=run_id).private()
     if not exists(f"{folder}/model/model.json"):
         raise InputError(
             f"{run} has no fitted model. Name a run's --out folder, or its folder under private/."
@@ -66,34 +101,42 @@ def _private_folder(run: str) -> str:
     return folder
 
 
-def _settings(pairs: list[str]) -> dict[Any, Any]:
-    found = _by_column(pairs, "--do takes COLUMN=VALUE.")
-    if twice := [name for name, values in found.items() if len(values) > 1]:
-        raise InputError(f'--do sets "{twice[0]}" twice. Run the command once for each value.')
-    return {name: values[0] for name, values in found.items()}
+def _intervention(pairs: list[str]) -> dict[Any, Any]:
+    intervention = {}
+    for name, values in _by_column(pairs, "--do takes COLUMN=VALUE.").items():
+        if len(values) > 1:
+            raise InputError(f'--do sets "{name}" twice. Run the command once for each value.')
+        intervention[name] = values[0]
+    return intervention
 
 
 def _conditions(pairs: list[str]) -> dict[Any, Any]:
-    """A column that is named several times may have any of the values. A range may leave out either end."""
-    found: dict[Any, Any] = _by_column(
-        pairs, "--given takes COLUMN=VALUE or COLUMN=LOW..HIGH, such as age=65.."
-    )
-    for name, values in found.items():
-        if any(".." in value for value in values):
-            if len(values) > 1:
-                raise InputError(
-                    f'--given takes one range for "{name}", with both ends in it: LOW..HIGH.'
-                )
-            found[name] = {
-                end: x for end, x in zip(("min", "max"), values[0].split("..", 1), strict=True) if x
-            }
-    return found
+    """A column that is named several times may have any of the values."""
+    usage = "--given takes COLUMN=VALUE or COLUMN=LOW..HIGH, such as age=65.."
+    conditions: dict[Any, Any] = {}
+    for name, values in _by_column(pairs, usage).items():
+        is_range = any(".." in value for value in values)
+        if is_range and len(values) > 1:
+            raise InputError(
+                f'--given takes one range for "{name}", with both ends in it: LOW..HIGH.'
+            )
+        conditions[name] = _range(values[0]) if is_range else values
+    return conditions
+
+
+def _range(text: str) -> dict[str, str]:
+    """Either end may be left out."""
+    low, _, high = text.partition("..")
+    ends = {"min": low, "max": high}
+    return {end: value for end, value in ends.items() if value}
 
 
 def _by_column(pairs: list[str], usage: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for name, sign, value in (pair.partition("=") for pair in pairs):
-        if not sign or name.endswith(("<", ">", "!")):
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, equals_sign, value = pair.partition("=")
+        is_comparison = name.endswith(("<", ">", "!"))
+        if not equals_sign or is_comparison:
             raise InputError(usage)
-        found.setdefault(name, []).append(value)
-    return found
+        values.setdefault(name, []).append(value)
+    return values

@@ -1,4 +1,8 @@
-"""Estimators of an average treatment effect. Each returns the estimate and its standard error."""
+"""Estimators of an average treatment effect. Each returns the estimate and its standard error.
+
+`clusters` numbers each row's independent unit, such as its person, from 0 without gaps. By default
+each row is one.
+"""
 
 import warnings
 
@@ -9,52 +13,108 @@ from statsmodels.regression.linear_model import OLS
 
 from causynth.records import Array
 
-FOLDS = 5
+MIN_SINGULAR_SHARE = 1e-8
+"""Of the covariates' largest singular value. A smaller one is rounding error, not a direction."""
+CROSS_FITTING_FOLDS = 5
+"""Each model then sees four fifths of the rows, at five fits."""
+MIN_CURVED_VALUES = 11
+"""A covariate with fewer distinct values is an indicator or a short scale, and gets no spline."""
 ROWS_PER_CURVE = 100
+"""With fewer rows for each spline, the curves would add more noise than they remove bias."""
+SPLINE_KNOTS = 5
+"""Enough for a hump or an S, the shapes that confounding commonly has."""
+LEAST_PROPENSITY = 0.02
+"""No row weighs more than 50 others, so that a few rows cannot decide the estimate."""
+RIDGE_PENALTIES = np.logspace(-2, 3, 6)
+"""From next to none to heavy shrinkage of standardised covariates."""
+MAX_LOGISTIC_STEPS = 500
+"""Splines are strongly correlated, which slows the solver past its default of 100."""
 
 
-def adjusted_difference(y: Array, treated: Array, covariates: Array) -> tuple[float, float]:
-    """The treatment's coefficient in a linear regression, with a robust (HC2) standard error."""
-    basis, values, _ = np.linalg.svd(covariates - covariates.mean(axis=0), full_matrices=False)
-    design = np.column_stack(
-        [treated, np.ones(len(y)), basis[:, values > 1e-8 * values.max(initial=0)]]
-    )
+def adjusted_difference(
+    y: Array, treated: Array, covariates: Array, clusters: Array | None = None
+) -> tuple[float, float]:
+    """The treatment's coefficient in a linear regression, with a sandwich standard error.
+
+    That is HC2 for independent rows, and Liang and Zeger's (1986) for clusters.
+    """
+    design = np.column_stack([treated, np.ones(len(y)), _independent_directions(covariates)])
     with warnings.catch_warnings(action="ignore"):
         fit = OLS(y, design).fit()
-        robust = fit.HC2_se[0]
-    # A row that a covariate fits exactly leaves the robust error undefined.
-    return float(fit.params[0]), float(robust if np.isfinite(robust) else fit.bse[0])
+        if clusters is None or clusters.max() + 1 == len(y):
+            error = fit.HC2_se[0]
+        else:
+            error = fit.get_robustcov_results("cluster", groups=clusters).bse[0]
+    if not np.isfinite(error):
+        error = fit.bse[0]  # A row that a covariate fits exactly leaves HC2 undefined.
+    return float(fit.params[0]), float(error)
 
 
 def doubly_robust(
-    y: Array, treated: Array, covariates: Array, rng: np.random.Generator
+    y: Array,
+    treated: Array,
+    covariates: Array,
+    rng: np.random.Generator,
+    clusters: Array | None = None,
 ) -> tuple[float, float]:
-    """Augmented inverse probability weighting (Robins et al. 1994), cross-fitted on spline models."""
-    curved = covariates[:, [len(np.unique(column)) > 10 for column in covariates.T]]
-    x = covariates
-    if 0 < curved.shape[1] <= len(y) / ROWS_PER_CURVE:
-        x = np.hstack(
-            [
-                x,
-                SplineTransformer(
-                    n_knots=5, knots="quantile", extrapolation="linear"
-                ).fit_transform(curved),
-            ]
-        )
-    folds = np.empty(len(y), dtype=int)
-    folds[np.lexsort((rng.random(len(y)), treated))] = np.arange(len(y)) % FOLDS
-    influence = np.zeros(len(y))
-    for held in (folds == k for k in range(FOLDS)):
-        chance = (
-            LogisticRegression(max_iter=500)
-            .fit(x[~held], treated[~held])
-            .predict_proba(x[held])
-            .clip(0.02, 0.98)
-        )
-        for arm, sign in ((0, -1), (1, 1)):
-            rows = ~held & (treated == arm)
-            expected = RidgeCV(np.logspace(-2, 3, 6)).fit(x[rows], y[rows]).predict(x[held])
-            influence[held] += sign * (
-                expected + (treated[held] == arm) * (y[held] - expected) / chance[:, arm]
-            )
-    return float(influence.mean()), float(influence.std(ddof=1) / np.sqrt(len(y)))
+    """Augmented inverse probability weighting (Robins et al. 1994), cross-fitted on splines.
+
+    The estimate is the mean of each row's score, and its variance that of the clusters' sums.
+    """
+    if clusters is None:
+        clusters = np.arange(len(y))
+    x = _with_splines(covariates)
+    folds = _folds(treated, clusters, rng)
+    scores = np.empty(len(y))
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        scores[held_out] = _scores(y, treated, x, held_out)
+    estimate = scores.mean()
+    cluster_sums = np.bincount(clusters, scores - estimate)
+    error = np.sqrt(len(cluster_sums) * cluster_sums.var(ddof=1)) / len(y)
+    return float(estimate), float(error)
+
+
+def _independent_directions(covariates: Array) -> Array:
+    """An orthonormal basis of the centred covariates, which may be collinear."""
+    centred = covariates - covariates.mean(axis=0)
+    directions, singular_values, _ = np.linalg.svd(centred, full_matrices=False)
+    return directions[:, singular_values > MIN_SINGULAR_SHARE * singular_values.max(initial=0)]
+
+
+def _with_splines(covariates: Array) -> Array:
+    is_curved = [len(np.unique(column)) >= MIN_CURVED_VALUES for column in covariates.T]
+    curved = covariates[:, is_curved]
+    if not 0 < curved.shape[1] <= len(covariates) / ROWS_PER_CURVE:
+        return covariates
+    splines = SplineTransformer(n_knots=SPLINE_KNOTS, knots="quantile", extrapolation="linear")
+    return np.hstack([covariates, splines.fit_transform(curved)])
+
+
+def _folds(treated: Array, clusters: Array, rng: np.random.Generator) -> Array:
+    """Each row's fold. A cluster stays whole, and each fold has its share of both arms."""
+    treated_share = np.bincount(clusters, treated) / np.bincount(clusters)
+    count = len(treated_share)
+    by_arm_then_chance = np.lexsort((rng.random(count), treated_share))
+    fold_of_cluster = np.empty(count, dtype=int)
+    fold_of_cluster[by_arm_then_chance] = np.arange(count) % CROSS_FITTING_FOLDS
+    return fold_of_cluster[clusters]
+
+
+def _scores(y: Array, treated: Array, x: Array, held_out: Array) -> Array:
+    """For the held-out rows, φ(1) − φ(0), from models of the others.
+
+    φ(a) = m(a, x) + [treated = a] · (y − m(a, x)) / P(a | x), where m is the expected outcome.
+    """
+    propensity = LogisticRegression(max_iter=MAX_LOGISTIC_STEPS)
+    propensity.fit(x[~held_out], treated[~held_out])
+    chances = propensity.predict_proba(x[held_out]).clip(LEAST_PROPENSITY, 1 - LEAST_PROPENSITY)
+
+    def outcome_under(arm: int) -> Array:
+        fitted_rows = ~held_out & (treated == arm)
+        regression = RidgeCV(RIDGE_PENALTIES).fit(x[fitted_rows], y[fitted_rows])
+        expected = regression.predict(x[held_out])
+        correction = (y[held_out] - expected) / chances[:, arm]
+        return expected + np.where(treated[held_out] == arm, correction, 0)
+
+    return outcome_under(1) - outcome_under(0)

@@ -1,83 +1,48 @@
-"""The gate's settings, and the results that its checks give."""
+"""The results that checks give."""
 
+from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
-from pydantic import Field
-
+from causynth.analyses.effects import Effect
+from causynth.analyses.intervals import Interval
+from causynth.checks.fidelity.marginals import ColumnTest
 from causynth.records import Name, Record
-from causynth.settings import Settings
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+Scope: TypeAlias = Literal["table", "procedure"]
+"""What a finding describes: the table itself, or refits of its settings on half the people."""
 
 
-class GateSettings(Settings):
-    sensitive: list[Name] = Field(
-        [], description="Columns whose values an attacker must not be able to infer."
-    )
-    subgroups: list[Name] = Field(
-        [], description="Categories within whose levels the effect is compared too."
-    )
-    max_membership_auc: float = Field(
-        0.60, gt=0.5, le=1, description="Limit of the AUC's upper 95% bound."
-    )
-    max_advantage: float = Field(
-        0.10,
-        ge=0,
-        le=1,
-        description="Limit of an attack's success on members less that on held-out people.",
-    )
-    max_copy_excess: float = Field(
-        0.02, ge=0, le=1, description="Limit of the share of people copied above chance."
-    )
-    false_alarm: float = Field(
-        0.02,
-        gt=0,
-        lt=1,
-        description="The chance that any privacy check fails a table that is within its limits.",
-    )
-    max_column_distance: float = Field(
-        0.10,
-        ge=0,
-        le=1,
-        description="Limit of the mean distance between real and synthetic columns, above chance.",
-    )
-    min_dependence_kept: float = Field(
-        0.5, le=1, description="The least share of dependence between columns to keep."
-    )
-    min_changed_people: int = Field(
-        20,
-        ge=1,
-        description="The fewest people who must join, leave or change before the next release.",
-    )
-    refits: int | None = Field(
-        None, ge=1, le=1_000, description="Refits in the audit. By default, by table size."
-    )
-    accept_inconclusive: bool = Field(
-        False, description="Publish even if there are too few rows to tell."
-    )
+@dataclass(frozen=True)
+class Result:
+    """What a check's judge gives. The gate adds the check's id and title."""
 
-
-class Interval(Record):
-    """An estimate and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-class Finding(Record):
-    check: str
     verdict: Verdict
     detail: str
     """The figures in plain words. It quotes no cell."""
-    scope: Literal["table", "procedure"] = "table"
-    """Whether it describes the table itself, or refits of the same settings on half the people."""
+    advice: str = ""
+    """What to do if it does not pass."""
+    figure: Interval | None = None
+    column: Name | None = None
+    """For a check that judges each of several columns apart."""
+    title: str = ""
+    """Where the check's own would mislead."""
+
+
+class Finding(Record):
+    id: str
+    """The check's stable name, for programs. A column's name may follow a colon."""
+    check: str
+    """Its title, for readers."""
+    verdict: Verdict
+    detail: str
+    scope: Scope = "table"
     advice: str = ""
     figure: Interval | None = None
 
 
 class FidelityScore(Record):
-    """A measure of fidelity, beside what real rows score."""
+    """A measure of fidelity, beside what real rows score. It decides nothing."""
 
     name: str
     synthetic: float
@@ -91,28 +56,44 @@ class Audit(Record):
 
     @property
     def verdict(self) -> Verdict:
+        """The worst of the findings'."""
         verdicts = {finding.verdict for finding in self.findings}
-        return (
-            "fail"
-            if "fail" in verdicts
-            else "inconclusive"
-            if "inconclusive" in verdicts
-            else "pass"
-        )
+        if "fail" in verdicts:
+            return "fail"
+        return "inconclusive" if "inconclusive" in verdicts else "pass"
 
-    @classmethod
-    def impossible(cls, detail: str, advice: str) -> Self:
-        """Without people who were held out, membership cannot be measured."""
-        return cls(
-            findings=[
-                Finding(
-                    check="Membership inference",
-                    verdict="inconclusive",
-                    detail=detail,
-                    advice=advice,
-                )
-            ]
-        )
+    def finding(self, id: str) -> Finding | None:
+        """None if that check did not apply."""
+        return next((finding for finding in self.findings if finding.id == id), None)
+
+
+class Assessment(Audit):
+    """The whole gate's result."""
+
+    effects: list[Effect]
+    columns: list[ColumnTest]
+    accept_inconclusive: bool
+
+    @property
+    def may_release(self) -> bool:
+        if self.verdict == "inconclusive":
+            return self.accept_inconclusive
+        return self.verdict == "pass"
+
+    @property
+    def reasons(self) -> list[Finding]:
+        """What did not pass, failures first."""
+        failed = [finding for finding in self.findings if finding.verdict == "fail"]
+        undecided = [finding for finding in self.findings if finding.verdict == "inconclusive"]
+        return failed + undecided
+
+    def overruled_by(self, later: Finding) -> Self:
+        """With a later failure of a check in place of its pass."""
+        findings = list(self.findings)
+        for index, earlier in enumerate(findings):
+            if (earlier.id, earlier.verdict, later.verdict) == (later.id, "pass", "fail"):
+                findings[index] = later
+        return self.model_copy(update={"findings": findings})
 
 
 def passes(condition: bool) -> Verdict:

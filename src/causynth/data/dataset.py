@@ -1,5 +1,6 @@
 """A table, and whose each row is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -63,6 +64,10 @@ class Dataset:
         """Rows × compared columns, as the checks and analyses see them: numbers as they are."""
         return self.compared.matrix(self.frame)
 
+    def cells(self, name: Name) -> Array:
+        """One column of `matrix`."""
+        return self.matrix[:, self.compared.names.index(name)]
+
     def take(self, rows: Array) -> Self:
         """These rows, given by their numbers or as a mask."""
         people = np.unique(self.people[rows], return_inverse=True)[1]
@@ -72,10 +77,23 @@ class Dataset:
         """Whole people, with about `max_rows` rows between them. A shorter table stays as it is."""
         if self.n_rows <= max_rows:
             return self
-        return self.take(self.sampled_rows(max_rows, rng))
+        return self.take(self._sampled_rows(max_rows, rng))
 
-    def sampled_rows(self, max_rows: int, rng: np.random.Generator) -> Array:
-        """The numbers of the rows that `sample` takes."""
+    def sample_people(self, count: int, rng: np.random.Generator) -> Self:
+        """All the rows of so many people."""
+        return self.take(self._rows_of_random_people(count, rng))
+
+    def sampled_rows_of_each(
+        self, strata: Iterable[Array], max_rows: int, rng: np.random.Generator
+    ) -> Array:
+        """The sorted numbers of the rows of a `sample` of each stratum, which is a mask of rows."""
+        samples = []
+        for stratum in strata:
+            rows = np.flatnonzero(stratum)
+            samples.append(rows[self.take(rows)._sampled_rows(max_rows, rng)])
+        return np.sort(np.concatenate(samples))
+
+    def _sampled_rows(self, max_rows: int, rng: np.random.Generator) -> Array:
         if self.n_rows <= max_rows:
             return np.arange(self.n_rows)
         in_proportion = self.n_people * max_rows // self.n_rows
@@ -84,10 +102,6 @@ class Dataset:
         if len(rows) > MAX_SAMPLE_OVERRUN * max_rows:
             return some_rows(rows, max_rows, rng)
         return rows
-
-    def sample_people(self, count: int, rng: np.random.Generator) -> Self:
-        """All the rows of so many people."""
-        return self.take(self._rows_of_random_people(count, rng))
 
     def _rows_of_random_people(self, count: int, rng: np.random.Generator) -> Array:
         """Person after person, in the order in which they were drawn."""

@@ -1,17 +1,19 @@
 """The report: one HTML file that needs nothing else, and shows real data only as aggregates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causynth.analyses.effects import COMPARED_LEVELS
+from causynth.analyses.contrasts import MAX_COMPARED_LEVELS
+from causynth.checks.comparison import Comparison
+from causynth.checks.fidelity.marginals import ColumnTest
 from causynth.checks.fidelity.measures import associations
-from causynth.checks.gate import MAX_COMPARED_ROWS, Assessment, Comparison
+from causynth.checks.findings import Assessment
+from causynth.checks.registry import check_named
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
@@ -23,8 +25,11 @@ from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.report.shown_text import shown_text
 from causynth.text import quoted
 
-MAX_DISTRIBUTIONS = 24
-MAX_PAIRS = 4
+MAX_SHOWN_DISTRIBUTIONS = 24
+MAX_SHOWN_PAIRS = 4
+"""Each of the two figures then fits on a screen. The table of columns lists them all."""
+RECODING_STRENGTH = 0.995
+"""A stronger association is one column twice over, and its picture would show nothing."""
 
 _PAGES = Environment(
     loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
@@ -37,11 +42,9 @@ class ReportContext:
 
     facts: dict[str, str]
     notes: list[str] = field(default_factory=list)
-    graph: CausalGraph | None = None
-    studied: Sequence[Name] = ()
-    min_people: int = 5
-    is_release: bool = True
-    """False for a table that another tool made, of which nothing is published or replaced."""
+    engine_reason: str = ""
+    models: Mapping[Name, list[str]] = field(default_factory=dict)
+    """Each column's model, and why it was chosen. Only the private report shows these two."""
 
 
 @dataclass(frozen=True)
@@ -50,110 +53,116 @@ class Report:
     """With the check of the page itself."""
     public: str
     private: str
-    """The same page, with every label that would be released."""
+    """The same page, with every label that would be released, and each column's model."""
 
 
 def render_report(comparison: Comparison, assessment: Assessment, context: ReportContext) -> Report:
-    """The page is searched for identifying values as the table was, so making it may change the verdict."""
-    graph = context.graph or CausalGraph()
+    """The page is searched for identifying values too, so making it may change the verdict."""
+    schema = comparison.schema
+    graph = comparison.graph or CausalGraph()
+    joined_nodes = {name for edge in graph.edges for name in edge.pair}
+    drawn_nodes = shown_nodes(graph, comparison.declared.studied)
     render = partial(
         _PAGES.get_template("report.html").render,
         context=context,
-        columns=[
-            (column, _treatment_of(column, comparison.schema))
-            for column in comparison.schema.columns
-        ],
+        is_release=comparison.origin is not None,
+        min_people=comparison.declared.min_people,
+        labels=schema.labels,
+        columns=[(column, _handling_of(column, schema)) for column in schema.columns],
         tests={test.column: test for test in assessment.columns},
         graph=graph,
-        drawn_nodes=len(shown_nodes(graph, context.studied)),
-        compared_levels=COMPARED_LEVELS,
-        max_distributions=MAX_DISTRIBUTIONS,
-        figures=_figures(comparison, assessment, context, graph),
+        drawn_nodes=len(drawn_nodes),
+        joined_nodes=len(joined_nodes),
+        compared_levels=MAX_COMPARED_LEVELS,
+        max_distributions=MAX_SHOWN_DISTRIBUTIONS,
+        figures=_figures(comparison, assessment, graph),
     )
-    on_page = comparison.pointing.judge([], shown_text(render(assessment=assessment, labels=None)))
-    assessment = assessment.with_failure(on_page)
-    labels = comparison.schema.labels if context.is_release else None
+    draft = render(assessment=assessment, is_private=False)
+    on_page = comparison.pointing.judge_page(shown_text(draft))
+    assessment = assessment.overruled_by(check_named("identifying_values").finding(on_page))
     return Report(
         assessment,
-        render(assessment=assessment, labels=None),
-        render(assessment=assessment, labels=labels),
+        public=render(assessment=assessment, is_private=False),
+        private=render(assessment=assessment, is_private=True),
     )
-
-
-def _figures(
-    comparison: Comparison, assessment: Assessment, context: ReportContext, graph: CausalGraph
-) -> dict[str, Any]:
-    counter, space = Counter(comparison, context.min_people), comparison.space
-    tables = (comparison.real_rows, comparison.synthetic_rows)
-    real, synthetic = (associations(rows[:MAX_COMPARED_ROWS], space.categorical) for rows in tables)
-    target = space.names.index(context.studied[-1]) if context.studied else len(space.names) - 1
-    return {
-        "graph": graph_figure(graph, context.studied),
-        "effects": figures.effects_figure(assessment.effects),
-        "distributions": figures.distributions_figure(
-            counter, _shown_columns(assessment, context.studied)
-        ),
-        "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic)),
-        "correlations": figures.correlations_figure(real, synthetic, space.names),
-        "components": figures.components_figure(counter),
-        "importance": figures.importance_figure(counter, target),
-    }
 
 
 def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
-    groups = (
-        tables["comparisons"].groupby(["measure", "engine"], sort=False)
-        if "comparisons" in tables
-        else ()
-    )
-    plots = {
-        f"{measure}, engine {engine}": forest_figure(rows) for (measure, engine), rows in groups
-    }
+    plots = {}
+    if "comparisons" in tables:
+        groups = tables["comparisons"].groupby(["measure", "engine"], sort=False)
+        for (measure, engine), rows in groups:
+            plots[f"{measure}, engine {engine}"] = forest_figure(rows)
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
-def _shown_columns(assessment: Assessment, studied: Sequence[Name]) -> list[int]:
-    tests = assessment.columns
-    worst_first = sorted(
-        range(len(tests)), key=lambda j: (tests[j].column not in studied, -tests[j].distance)
-    )
-    return sorted(worst_first[:MAX_DISTRIBUTIONS])
+def _figures(
+    comparison: Comparison, assessment: Assessment, graph: CausalGraph
+) -> dict[str, str | None]:
+    studied = comparison.declared.studied
+    names = comparison.compared.names
+    counter = Counter(comparison, comparison.declared.min_people)
+    real, synthetic = comparison.likeness_matrices
+    real_strengths = associations(real, comparison.compared.categorical)
+    synthetic_strengths = associations(synthetic, comparison.compared.categorical)
+    shown_columns = _shown_columns(assessment.columns, studied)
+    predicted = names.index(studied[-1]) if studied else len(names) - 1
+    return {
+        "graph": graph_figure(graph, studied),
+        "effects": figures.effects_figure(assessment.effects),
+        "distributions": figures.distributions_figure(counter, shown_columns),
+        "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic_strengths)),
+        "correlations": figures.correlations_figure(real_strengths, synthetic_strengths, names),
+        "components": figures.components_figure(counter),
+        "importance": figures.importance_figure(counter, predicted),
+    }
 
 
-def _strong_pairs(strengths: Array) -> list[tuple[int, int]]:
+def _shown_columns(tests: list[ColumnTest], studied: Sequence[Name]) -> list[int]:
+    """The positions of the studied columns and of those that differ most."""
+
+    def priority(position: int) -> tuple[bool, float]:
+        return tests[position].column in studied, tests[position].distance
+
+    by_priority = sorted(range(len(tests)), key=priority, reverse=True)
+    return sorted(by_priority[:MAX_SHOWN_DISTRIBUTIONS])
+
+
+def _strong_pairs(associations: Array) -> list[tuple[int, int]]:
     """The most dependent pairs that share no column, leaving out mere recodings."""
-    left = np.triu(np.where(np.abs(strengths) < 0.995, np.abs(strengths), 0), 1)
+    strengths = np.triu(np.abs(associations), 1)
+    strengths[strengths >= RECODING_STRENGTH] = 0
     pairs: list[tuple[int, int]] = []
-    while len(pairs) < MAX_PAIRS and left.any():
-        a, b = map(int, np.unravel_index(left.argmax(), left.shape))
-        pairs.append((a, b))
-        left[[a, b], :] = left[:, [a, b]] = 0
+    while len(pairs) < MAX_SHOWN_PAIRS and strengths.any():
+        first, second = np.unravel_index(strengths.argmax(), strengths.shape)
+        pairs.append((int(first), int(second)))
+        strengths[[first, second], :] = 0
+        strengths[:, [first, second]] = 0
     return pairs
 
 
-def _treatment_of(column: Column, schema: Schema) -> str:
+def _handling_of(column: Column, schema: Schema) -> str:
     """What was replaced in the column, or how it was made."""
-    said = {"id": ["replaced by fresh ids"], "text": ["replaced by placeholders"]}.get(
-        column.kind, []
-    )
-    said += [
-        f"computed from {quoted(each.sources)}"
-        for each in schema.relations
-        if each.column == column.name
-    ]
-    if column.pooled:
-        fate = (
-            'pooled as "other"'
-            if column.labels
-            else "joined to the nearest level"
-            if column.merge_rare
-            else "left empty"
+    phrases = []
+    if column.is_replaced:
+        phrases.append(
+            "replaced by fresh ids" if column.kind == "id" else "replaced by placeholders"
         )
-        said.append(f"rare levels {fate}")
+    for relation in schema.relations:
+        if relation.column == column.name:
+            phrases.append(f"computed from {quoted(relation.sources)}")
+    if column.pooled:
+        phrases.append(f"rare levels {_fate_of_rare_levels(column)}")
     if column.extremes:
-        said.append("lone extreme values pulled in")
+        phrases.append("lone extreme values pulled in")
     if column.marks:
-        said.append("missing marks left empty")
+        phrases.append("missing marks left empty")
     if column.is_constant and not column.is_replaced:
-        said.append("constant" if len(column.points) else "empty")
-    return "; ".join(said)
+        phrases.append("constant" if len(column.points) else "empty")
+    return "; ".join(phrases)
+
+
+def _fate_of_rare_levels(column: Column) -> str:
+    if column.labels:
+        return 'pooled as "other"'
+    return "joined to the nearest level" if column.merge_rare else "left empty"

@@ -23,6 +23,11 @@ class Structure(Record):
     discovery: str | None = None
     """The method that was run, if any."""
 
+    @property
+    def is_from_order_search(self) -> bool:
+        """The strategy "auto" runs the method "auto" to complete a graph that was given, too."""
+        return self.discovery == "auto" or (self.strategy == "auto" and self.discovery is None)
+
 
 def learn_structure(
     dataset: Dataset, design: CausalDesign, recipe: Recipe, rng: np.random.Generator

@@ -88,7 +88,7 @@ class Synthesizer:
         `like` is the schema of a table that these rows are from.
         """
         check_shape(df)
-        recipe, graph = self._declarations_on(df.columns)
+        recipe, graph = self.declarations_on(df.columns)
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
         causal_order = graph.topological_order() if graph else ()
@@ -99,7 +99,7 @@ class Synthesizer:
 
     def design(self, schema: Schema) -> CausalDesign:
         """What the declarations settle about a table with this schema."""
-        recipe, graph = self._declarations_on(schema.named)
+        recipe, graph = self.declarations_on(schema.named)
         return resolve_design(recipe, graph, schema.sources)
 
     def learn_structure(self, dataset: Dataset) -> Structure:
@@ -110,7 +110,7 @@ class Synthesizer:
 
     def train(self, dataset: Dataset, structure: Structure) -> Self:
         """The last stage of `fit`: a mechanism for each step of the plan."""
-        recipe, graph = self._declarations_on(dataset.schema.named)
+        recipe, graph = self.declarations_on(dataset.schema.named)
         design = self.design(dataset.schema)
         with one_blas_thread():
             self._model = train(dataset, design, structure, recipe, graph, self._rng(_TRAINING))
@@ -199,7 +199,7 @@ class Synthesizer:
         loaded._model = model
         return loaded
 
-    def _declarations_on(self, columns: Iterable[Name]) -> tuple[Recipe, CausalGraph | None]:
+    def declarations_on(self, columns: Iterable[Name]) -> tuple[Recipe, CausalGraph | None]:
         """The recipe and the graph, under the table's own spelling of its names."""
         columns = list(columns)
         graph = self.graph.on_columns(columns) if self.graph else None

@@ -1,18 +1,23 @@
-"""Whether each synthetic column, taken alone, is like the real one."""
+"""How far each synthetic column, taken alone, is from the real one."""
 
 import numpy as np
 from scipy.stats import chi2_contingency, ks_2samp
 
 from causynth.checks.fidelity.measures import column_shares, total_variation
-from causynth.checks.findings import Finding, GateSettings, passes
 from causynth.data.comparable import ComparedColumns
 from causynth.records import Array, Name, Record
-from causynth.text import quoted
 
-RESAMPLES = 4
-WELL_FILLED = 50
+CHANCE_RESAMPLES = 4
+"""The limits leave chance a wide margin, so a rough estimate of it is enough."""
+COLUMN_CHANCE_RATIO = 2
+"""One column's distance varies more than the mean of all, and so may be this many times chance."""
+NOTABLE_DISTANCE = 0.02
+"""Above that. A smaller share of misplaced rows is not worth a reader's care."""
+WELL_FILLED_ROWS = 50
 """The rows that a level needs before its share is held to a ratio."""
-MAX_RATIO = 3.0
+MAX_SHARE_RATIO = 3.0
+"""Chance does not shrink a well-filled level so far, yet losing a rare one hardly moves a
+distance."""
 BEYOND_DOUBT = 1e-5
 """A p-value that hardly any of 1,000 sound columns reaches."""
 
@@ -20,72 +25,74 @@ BEYOND_DOUBT = 1e-5
 class ColumnTest(Record):
     column: Name
     distance: float
+    """The total variation, with a number in bins."""
     chance: float
     """The distance between two samples of real rows of the same sizes."""
     p_value: float
+    """Kolmogorov and Smirnov's for a number, and that of χ² for a category."""
     has_skewed_level: bool
-    """Whether a well-filled level has over `MAX_RATIO` times its share in one table as in the other."""
+    """Whether a well-filled level has many times the share in one table that it has in the other."""
 
     @property
     def stands_out(self) -> bool:
-        return self.has_skewed_level or self.distance > 2 * self.chance + 0.02
+        return self.has_skewed_level or self._excess > NOTABLE_DISTANCE
 
     def is_ruined(self, limit: float) -> bool:
-        return self.has_skewed_level or (
-            self.distance > 2 * self.chance + limit and self.p_value < BEYOND_DOUBT
-        )
+        return self.has_skewed_level or (self._excess > limit and self.p_value < BEYOND_DOUBT)
+
+    @property
+    def _excess(self) -> float:
+        return self.distance - COLUMN_CHANCE_RATIO * self.chance
 
 
 def column_tests(
-    real: Array, synthetic: Array, space: ComparedColumns, rng: np.random.Generator
+    real: Array, synthetic: Array, compared: ComparedColumns, rng: np.random.Generator
 ) -> list[ColumnTest]:
-    """The p-values are Kolmogorov–Smirnov's for numbers and χ² for categories."""
-    sizes, categorical = (len(real), len(synthetic)), space.categorical
-    resampled = (
-        [real[rng.integers(len(real), size=size)] for size in sizes] for _ in range(RESAMPLES)
-    )
-    chances = np.mean(
-        [[total_variation(*x) for x in column_shares(a, b, categorical)] for a, b in resampled],
-        axis=0,
-    )
+    categorical = compared.categorical
+    chances = _distances_by_chance(real, len(synthetic), categorical, rng)
+    shorter_rows = min(len(real), len(synthetic))
     tests = []
-    for j, shares in enumerate(column_shares(real, synthetic, categorical)):
-        if categorical[j]:
-            p_value = chi2_contingency(np.array(shares) * np.array(sizes)[:, None]).pvalue
+    for position, shares in enumerate(column_shares(real, synthetic, categorical)):
+        real_shares, synthetic_shares = shares
+        if categorical[position]:
+            counts = [real_shares * len(real), synthetic_shares * len(synthetic)]
+            p_value = chi2_contingency(counts).pvalue
         else:
-            a, b = (rows[~np.isnan(rows[:, j]), j] for rows in (real, synthetic))
-            p_value = ks_2samp(a, b, method="asymp").pvalue if min(len(a), len(b)) > 1 else 1.0
-        larger, smaller = np.maximum(*shares), np.minimum(*shares)
-        tests.append(
-            ColumnTest(
-                column=space.names[j],
-                distance=total_variation(*shares),
-                chance=chances[j],
-                p_value=p_value,
-                has_skewed_level=np.any(
-                    (larger * min(sizes) >= WELL_FILLED) & (larger > MAX_RATIO * smaller)
-                ),
-            )
+            p_value = _kolmogorov_p_value(real[:, position], synthetic[:, position])
+        test = ColumnTest(
+            column=compared.names[position],
+            distance=total_variation(real_shares, synthetic_shares),
+            chance=chances[position],
+            p_value=p_value,
+            has_skewed_level=_has_skewed_level(real_shares, synthetic_shares, shorter_rows),
         )
+        tests.append(test)
     return tests
 
 
-def judge_columns(tests: list[ColumnTest], settings: GateSettings) -> Finding:
-    """One ruined column hardly moves the mean, so each is judged alone too, with more room for chance."""
-    distance, chance = np.mean([(test.distance, test.chance) for test in tests] or [(0, 0)], axis=0)
-    limit, worst_first = (
-        settings.max_column_distance,
-        sorted(tests, key=lambda test: test.chance - test.distance),
-    )
-    ruined = [test.column for test in worst_first if test.is_ruined(limit)]
-    return Finding(
-        check="Columns",
-        verdict=passes(distance <= 1.5 * chance + limit and not ruined),
-        detail=f"Real and synthetic columns differ by {distance:.3f} on average (0 to 1). "
-        f"Two real samples differ by {chance:.3f}."
-        + f" Far from the real one: {quoted(ruined[:5])}."
-        * bool(ruined),
-        advice=f'Check the kind of "{(ruined or [worst_first[0].column])[0]}", or try another engine.'
-        if tests
-        else "",
-    )
+def _distances_by_chance(
+    real: Array, synthetic_rows: int, categorical: Array, rng: np.random.Generator
+) -> Array:
+    """Each column's mean distance between two bootstrap samples of the two tables' sizes."""
+    distances = []
+    for _ in range(CHANCE_RESAMPLES):
+        as_real = real[rng.integers(len(real), size=len(real))]
+        as_synthetic = real[rng.integers(len(real), size=synthetic_rows)]
+        all_shares = column_shares(as_real, as_synthetic, categorical)
+        distances.append([total_variation(*shares) for shares in all_shares])
+    return np.mean(distances, axis=0)
+
+
+def _kolmogorov_p_value(real: Array, synthetic: Array) -> float:
+    real = real[~np.isnan(real)]
+    synthetic = synthetic[~np.isnan(synthetic)]
+    if min(len(real), len(synthetic)) < 2:
+        return 1.0
+    return ks_2samp(real, synthetic, method="asymp").pvalue
+
+
+def _has_skewed_level(real_shares: Array, synthetic_shares: Array, rows: int) -> bool:
+    larger = np.maximum(real_shares, synthetic_shares)
+    smaller = np.minimum(real_shares, synthetic_shares)
+    is_well_filled = larger * rows >= WELL_FILLED_ROWS
+    return bool(np.any(is_well_filled & (larger > MAX_SHARE_RATIO * smaller)))

@@ -1,18 +1,18 @@
-"""From the attacks' scores to findings. The tests share one budget of false alarms (Bonferroni)."""
+"""The judges of the attacks. Only what an attack gains on members over the held out is a leak."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-import numpy as np
-
-from causynth.checks.findings import Finding, GateSettings, Verdict, passes
+from causynth.analyses.intervals import Interval
+from causynth.checks.findings import Result, Verdict, passes
 from causynth.checks.privacy.contrast import Contrast
-from causynth.records import Array, Record
+from causynth.checks.privacy.splits import INFERENCE, MEMBERSHIP_ATTACKS, Attacks
+from causynth.records import Name
 
-MEMBERSHIP_ATTACKS = ("distance ratio", "density ratio")
-FALSE_POSITIVE_RATE = 0.01
-COPY_FACTOR = 3.0
+GUESSING_AUC = 0.5
+CONFIDENT_FALSE_POSITIVES = 0.01
+"""An attacker who is wrong about only this share of the held out is sure enough to act."""
+MAX_COPY_RATIO = 3.0
 """Even a few copies fail, if they are this many times more frequent than chance."""
-INFERENCE = "Inference of "
 
 SIMPLER = "Use fewer columns or a sparser graph, coarsen detailed columns, or release fewer rows."
 MORE_EVIDENCE = (
@@ -20,126 +20,117 @@ MORE_EVIDENCE = (
 )
 
 
-class Attacked(Record):
-    """The attacks on one split. Every array has one entry for each person."""
-
-    members: Array
-    outliers: Array
-    scores: dict[str, Array]
-    rows_per_person: float = 1.0
+def copies(attacks: Attacks) -> Iterator[Result]:
+    yield _copy_excess(attacks.contrast("copy"), attacks.gate.max_copy_excess, attacks.alpha)
 
 
-def judge_disclosure(splits: Sequence[Attacked], settings: GateSettings) -> list[Finding]:
-    members, outliers = np.array([split.members for split in splits]) > 0, splits[0].outliers > 0
-    scores = {name: np.array([split.scores[name] for split in splits]) for name in splits[0].scores}
-    alpha = settings.false_alarm / (len(scores) + 3 * len(MEMBERSHIP_ATTACKS))
-    everyone = {name: Contrast.of(values, members) for name, values in scores.items()}
-    attacks = [everyone[name] for name in MEMBERSHIP_ATTACKS]
-    on_outliers = [Contrast.of(scores[name], members, outliers) for name in MEMBERSHIP_ATTACKS]
-    findings = [
-        _copies("Copies", everyone["copy"], settings.max_copy_excess, alpha),
-        _copies(
-            "Near copies",
-            everyone["near copy"],
-            _near_copy_limit(settings, splits[0].rows_per_person),
-            alpha,
-        ),
-        _membership(attacks, settings, alpha),
-        _confident_hits("Confident membership guesses", attacks, settings, alpha),
-    ]
-    if not on_outliers[0].is_empty:
-        findings.append(_outlier_membership(on_outliers, settings, alpha))
-        findings.append(
-            _confident_hits("Confident guesses on outliers", on_outliers, settings, alpha)
-        )
-    others = {"Singling out": "singling out"} | {
-        name: name for name in scores if name.startswith(INFERENCE)
-    }
-    return findings + [
-        _advantage(check, everyone[name], settings.max_advantage, alpha)
-        for check, name in others.items()
-    ]
+def near_copies(attacks: Attacks) -> Iterator[Result]:
+    """Each of a person's rows is another chance of a near match, so the limit adds up too, as far
+    as that of any attack."""
+    gate = attacks.gate
+    added_up = gate.max_copy_excess * attacks.splits[0].rows_per_person
+    limit = max(gate.max_copy_excess, min(added_up, gate.max_advantage))
+    yield _copy_excess(attacks.contrast("near copy"), limit, attacks.alpha)
 
 
-def _near_copy_limit(settings: GateSettings, rows_per_person: float) -> float:
-    """Each of a person's rows is another chance of a near match, so the limit adds up too, as far as any attack's."""
-    added_up = min(settings.max_copy_excess * rows_per_person, settings.max_advantage)
-    return max(settings.max_copy_excess, added_up)
-
-
-def _copies(check: str, contrast: Contrast, limit: float, alpha: float) -> Finding:
-    if contrast.is_empty:
-        return Finding(
-            check=check,
-            verdict="pass",
-            detail="No real row is unique, so a match points to no one.",
-        )
-    excess = contrast.advantage()
-    leaks = excess.exceeds(limit, alpha) or contrast.is_multiple(COPY_FACTOR, alpha)
-    return Finding(
-        check=check,
-        verdict=passes(not leaks),
-        detail=f"Of people with a unique row, {contrast.inside.mean():.1%} are matched as members and "
-        f"{contrast.outside.mean():.1%} when held out.",
-        advice=f"The generator reproduces real rows. {SIMPLER}",
-        figure=excess.interval(least=-1),
-    )
-
-
-def _membership(attacks: list[Contrast], settings: GateSettings, alpha: float) -> Finding:
-    name, worst = max(
-        zip(MEMBERSHIP_ATTACKS, (a.auc() for a in attacks), strict=True),
-        key=lambda x: x[1].interval().high,
-    )
-    figure, limit = worst.interval(), settings.max_membership_auc
-    verdict: Verdict = "pass" if figure.high < limit else "inconclusive"
-    if verdict != "pass" and worst.value >= limit and worst.exceeds(0.5, alpha):
+def membership(attacks: Attacks) -> Iterator[Result]:
+    """The one check that must prove its pass: the AUC's upper bound has to be under the limit."""
+    aucs = {name: attacks.contrast(name).auc() for name in MEMBERSHIP_ATTACKS}
+    stronger = max(aucs, key=lambda name: aucs[name].interval().high)
+    auc = aucs[stronger]
+    figure = auc.interval()
+    limit = attacks.gate.max_membership_auc
+    verdict: Verdict = "inconclusive"
+    advice = MORE_EVIDENCE
+    if figure.high < limit:
+        verdict = "pass"
+    elif auc.value >= limit and auc.exceeds(GUESSING_AUC, attacks.alpha):
         verdict = "fail"
-    return Finding(
-        check="Membership inference",
-        verdict=verdict,
-        detail=f"The stronger attack ({name}) has an AUC of {figure.value:.3f} (95%: {figure.low:.3f} to "
-        f"{figure.high:.3f}). Guessing gives 0.5, and the upper bound must be under {limit:.2f}.",
-        advice=f"Members can be told from others. {SIMPLER}"
-        if verdict == "fail"
-        else MORE_EVIDENCE,
-        figure=figure,
+        advice = f"Members can be told from others. {SIMPLER}"
+    detail = (
+        f"The stronger attack ({stronger}) has an AUC of {_spelled(figure)}. "
+        f"Guessing gives 0.5, and the upper bound must be under {limit:.2f}."
     )
+    yield Result(verdict, detail, advice, figure)
 
 
-def _outlier_membership(attacks: list[Contrast], settings: GateSettings, alpha: float) -> Finding:
+def guesses(attacks: Attacks) -> Iterator[Result]:
+    yield _confident_guesses([attacks.contrast(name) for name in MEMBERSHIP_ATTACKS], attacks)
+
+
+def outliers(attacks: Attacks) -> Iterator[Result]:
     """Outliers are too few to be cleared by an upper bound, so they fail only on clear evidence."""
-    estimates = [attack.auc() for attack in attacks]
-    figure = max(estimates, key=lambda estimate: estimate.value).interval()
-    return Finding(
-        check="Membership inference on outliers",
-        verdict=passes(
-            not any(each.exceeds(settings.max_membership_auc, alpha) for each in estimates)
-        ),
-        detail=f"On the most isolated tenth of people, the AUC is {figure.value:.3f} (95%: {figure.low:.3f} to "
-        f"{figure.high:.3f}). It must not be clearly over {settings.max_membership_auc:.2f}.",
-        advice=f"Unusual people can be recognised. {SIMPLER}",
-        figure=figure,
+    aucs = [contrast.auc() for contrast in _on_outliers(attacks)]
+    if not aucs:
+        return
+    limit = attacks.gate.max_membership_auc
+    figure = max(aucs, key=lambda auc: auc.value).interval()
+    is_over = any(auc.exceeds(limit, attacks.alpha) for auc in aucs)
+    detail = (
+        f"On the most isolated tenth of people, the AUC is {_spelled(figure)}. "
+        f"It must not be clearly over {limit:.2f}."
+    )
+    yield Result(
+        passes(not is_over), detail, f"Unusual people can be recognised. {SIMPLER}", figure
     )
 
 
-def _confident_hits(
-    check: str, attacks: list[Contrast], settings: GateSettings, alpha: float
-) -> Finding:
-    worst = max(
-        (attack.flagged(FALSE_POSITIVE_RATE) for attack in attacks),
-        key=lambda each: each.advantage().value,
+def outlier_guesses(attacks: Attacks) -> Iterator[Result]:
+    if contrasts := _on_outliers(attacks):
+        yield _confident_guesses(contrasts, attacks)
+
+
+def singling_out(attacks: Attacks) -> Iterator[Result]:
+    yield _advantage(attacks.contrast("singling out"), attacks)
+
+
+def inference(attacks: Attacks) -> Iterator[Result]:
+    """One result for each sensitive column."""
+    for name in attacks.names:
+        if name.startswith(INFERENCE):
+            yield _advantage(attacks.contrast(name), attacks, name.removeprefix(INFERENCE))
+
+
+def _on_outliers(attacks: Attacks) -> list[Contrast]:
+    contrasts = [attacks.contrast(name, outliers_only=True) for name in MEMBERSHIP_ATTACKS]
+    return [contrast for contrast in contrasts if not contrast.is_empty]
+
+
+def _copy_excess(contrast: Contrast, limit: float, alpha: float) -> Result:
+    if contrast.is_empty:
+        return Result("pass", "No real row is unique, so a match points to no one.")
+    excess = contrast.advantage()
+    leaks = excess.exceeds(limit, alpha) or contrast.is_multiple(MAX_COPY_RATIO, alpha)
+    detail = (
+        f"Of people with a unique row, {contrast.inside.mean():.1%} are matched as members and "
+        f"{contrast.outside.mean():.1%} when held out."
     )
-    return _advantage(check, worst, settings.max_advantage, alpha)
+    advice = f"The generator reproduces real rows. {SIMPLER}"
+    return Result(passes(not leaks), detail, advice, excess.interval(least=-1))
 
 
-def _advantage(check: str, contrast: Contrast, limit: float, alpha: float) -> Finding:
-    estimate = contrast.advantage()
-    return Finding(
-        check=check,
-        verdict=passes(not estimate.exceeds(limit, alpha)),
-        detail=f"The attack hits {contrast.inside.mean():.1%} of members and {contrast.outside.mean():.1%} of "
-        f"held-out people. Only the gap is disclosure, and it must not be clearly over {limit:.0%}.",
+def _confident_guesses(contrasts: list[Contrast], attacks: Attacks) -> Result:
+    accused = [contrast.flagged(CONFIDENT_FALSE_POSITIVES) for contrast in contrasts]
+    strongest = max(accused, key=lambda contrast: contrast.advantage().value)
+    return _advantage(strongest, attacks)
+
+
+def _advantage(contrast: Contrast, attacks: Attacks, column: Name | None = None) -> Result:
+    limit = attacks.gate.max_advantage
+    advantage = contrast.advantage()
+    detail = (
+        f"The attack hits {contrast.inside.mean():.1%} of members and "
+        f"{contrast.outside.mean():.1%} of held-out people. Only the gap is disclosure, and it "
+        f"must not be clearly over {limit:.0%}."
+    )
+    return Result(
+        verdict=passes(not advantage.exceeds(limit, attacks.alpha)),
+        detail=detail,
         advice=f"The table tells more about its members than about others. {SIMPLER}",
-        figure=estimate.interval(least=-1),
+        figure=advantage.interval(least=-1),
+        column=column,
     )
+
+
+def _spelled(figure: Interval) -> str:
+    return f"{figure.value:.3f} (95%: {figure.low:.3f} to {figure.high:.3f})"

@@ -1,42 +1,50 @@
-"""Auditing a procedure: refit it on half the people, discovery included, and attack what it gives."""
+"""Auditing a procedure: refit it on half the people, discovery included, and attack the result."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from causynth.checks.audit import MAX_ROWS, attack, some_people
-from causynth.checks.fidelity.usefulness import held_out_scores
-from causynth.checks.findings import Audit, FidelityScore, GateSettings
+from causynth.checks.fidelity.scores import held_out_scores, mean_scores
+from causynth.checks.findings import FidelityScore
+from causynth.checks.gate import judge_attacks
 from causynth.checks.privacy.attacks import MAX_SYNTHETIC_ROWS, Attacker
-from causynth.checks.privacy.disclosure import Attacked, judge_disclosure
-from causynth.data.comparable import ComparedColumns
+from causynth.checks.privacy.refitting import Procedure, TooRareError
+from causynth.checks.privacy.splits import (
+    MAX_ATTACKED_ROWS,
+    Attacked,
+    Attacks,
+    attack,
+    sensitive_columns,
+)
+from causynth.checks.settings import GateSettings
+from causynth.data.dataset import Dataset
 from causynth.data.limits import MIN_ROWS
-from causynth.data.schema import Schema
-from causynth.errors import InputError
+from causynth.errors import find_column
 from causynth.records import Array, Name, Record
-from causynth.synthesis.model import Model
-from causynth.synthesis.questions import conditions, fixed_nodes, with_known_levels
-from causynth.synthesis.sampling import sample_given, sample_values
-from causynth.synthesis.synthesizer import Question, Synthesizer
+from causynth.synthesis.conditions import conditions_of
+from causynth.synthesis.training import SEED_RANGE
 from causynth.threads import one_blas_thread
 
-Generator = Callable[[pd.DataFrame, int, int], pd.DataFrame]
-"""Takes the members' rows, a number of rows to make, and a seed."""
-
+MIN_SPLIT_PEOPLE = 2 * MIN_ROWS
+"""Each half must be a table that can be fitted."""
+ENOUGH_FOR_ONE_SPLIT = MAX_ATTACKED_ROWS
+"""In people. One split of so many gives the AUC to about 0.02."""
 PEOPLE_TIMES_PAIRS = 2_000
+"""Each pair of refits compares every person with themselves once. So many comparisons give the
+AUC to about 0.02, so that a sound procedure usually passes at once."""
 MAX_PAIRS = 20
-MOST_GROWTH = 8
+"""The same few people, split yet again, tell little more."""
+MAX_GROWTH = 8
+"""While the verdict is inconclusive the refits double, up to this multiple of the first round."""
 SCORED_REFITS = 6
+"""Scores of fidelity cost about as much as a refit, and a few give a steady mean."""
 
-FEW_PEOPLE = 'Use more people. If the report\'s notes take groups for people, set "person" to their id, or to [].'
-
-
-class TooRareError(InputError):
-    """Half the people are too few to answer the release's question."""
+# Each choice has its own stream of random numbers, so that refits can run in any order.
+_SAMPLE, _HALVES, _REFIT = range(3)
 
 
 class Refit(Record):
@@ -47,172 +55,149 @@ class Refit(Record):
 
 @dataclass(frozen=True)
 class Rehearsal:
-    real: pd.DataFrame
-    schema: Schema
+    real: Dataset
     gate: GateSettings
     released_rows: int = 0
     """In all datasets. More rows disclose more, so a refit makes as many for each real one."""
     target: Name | None = None
+    """The column that the score of prediction predicts."""
     seed: int = 0
     scored: bool = True
     """Whether the first refits are scored for fidelity too."""
+    do: Mapping[Name, Any] = field(default_factory=dict)
     given: Mapping[Name, Any] = field(default_factory=dict)
-    """The condition of the release. Only the people who meet it are exposed, so only they are attacked."""
+    """Those of the release. Only the people who meet its condition are exposed, and attacked."""
 
     @cached_property
     def refits(self) -> int:
-        """One for a large table, or else pairs of complementary halves: the fewer the people, the more."""
-        people = self._people.max(initial=-1) + 1
-        if people < 2 * MIN_ROWS:
+        """One for a large table, or else pairs of complementary halves: more for fewer people."""
+        people = self._attacked.n_people
+        if people < MIN_SPLIT_PEOPLE:
             return 0
+        if self.gate.refits == 1:
+            return 1
         if self.gate.refits:
-            return self.gate.refits + self.gate.refits % 2 * (self.gate.refits > 1)
-        return 1 if people >= MAX_ROWS else 2 * min(-(-PEOPLE_TIMES_PAIRS // people), MAX_PAIRS)
+            return 2 * math.ceil(self.gate.refits / 2)
+        if people >= ENOUGH_FOR_ONE_SPLIT:
+            return 1
+        pairs = math.ceil(PEOPLE_TIMES_PAIRS / people)
+        return 2 * min(pairs, MAX_PAIRS)
 
-    def refit(self, index: int, generate: Generator, plain: Generator | None = None) -> Refit:
-        """`generate` draws as the release does. If that is under a question, fidelity is scored on `plain`."""
-        space, rng = ComparedColumns.of(self.schema), np.random.default_rng([self.seed, 2, index])
-        is_member, is_exposed = self._half(index), self._is_exposed[self._rows]
-        members = self.real.iloc[self._rows[is_member]].reset_index(drop=True)
-        exposed_members = np.count_nonzero(is_member & is_exposed)
-        rows_per_real_row = max(self.released_rows / np.count_nonzero(self._is_exposed), 1)
-        size = min(int(exposed_members * rows_per_real_row), MAX_SYNTHETIC_ROWS)
-        seed, scores = int(rng.integers(2**31)), []
+    def refit(self, index: int, released: Procedure, plain: Procedure | None = None) -> Refit:
+        """`released` draws as the release does. If that is under `do` or `given`, fidelity is
+        scored on the rows of `plain`."""
+        rng = np.random.default_rng([self.seed, _REFIT, index])
+        seed = int(rng.integers(SEED_RANGE))
+        compared = self.real.compared
+        is_member = self._half(index)
+        members = self._sample.frame[is_member].reset_index(drop=True)
+        is_attacked_member = is_member[self._is_attacked]
         with one_blas_thread():
             try:
-                synthetic = space.matrix(generate(members, size, seed))
+                rows = self._rows_to_draw(int(is_attacked_member.sum()))
+                synthetic = compared.matrix(released(members, rows, seed))
             except TooRareError:
                 return Refit(attacked=None, scores=[])
-            attacked = attack(
-                self._attacker, is_member[is_exposed], synthetic, space, self.gate, rng
-            )
-            if self.scored and index < SCORED_REFITS:
-                real = space.matrix(self.real.iloc[self._rows])
-                synthetic = space.matrix(plain(members, len(members), seed)) if plain else synthetic
-                scores = held_out_scores(
-                    real[is_member], synthetic, real[~is_member], space, self.target, rng
-                )
+            sensitive = sensitive_columns(compared, self.gate)
+            attacked = attack(self._attacker, is_attacked_member, synthetic, sensitive, rng)
+            if not self.scored or index >= SCORED_REFITS:
+                return Refit(attacked=attacked, scores=[])
+            if plain:
+                synthetic = compared.matrix(plain(members, len(members), seed))
+            scores = held_out_scores(self._sample, is_member, synthetic, self.target, rng)
         return Refit(attacked=attacked, scores=scores)
 
     def still_due(self, done: Sequence[Refit]) -> range:
-        """The refits to run next. While the verdict is inconclusive their number doubles, up to three times."""
+        """The indices of the refits to run next."""
         if not done:
             return range(self.refits)
-        may_grow = not self.gate.refits and 1 < len(done) < MOST_GROWTH * self.refits
-        is_open = (
-            may_grow
-            and all(refit.attacked for refit in done)
-            and judge_refits(done, self.gate).verdict == "inconclusive"
-        )
-        return range(len(done), 2 * len(done) if is_open else 0)
+        may_grow = not self.gate.refits and 1 < len(done) < MAX_GROWTH * self.refits
+        attacks = attacks_of(done, self.gate)
+        if may_grow and attacks.splits and judge_attacks(attacks).verdict == "inconclusive":
+            return range(len(done), 2 * len(done))
+        return range(0)
 
-    def run(self, generate: Generator, plain: Generator | None = None) -> Audit:
+    def run(self, released: Procedure, plain: Procedure | None = None) -> Attacks:
+        """All the refits, in this process."""
         done: list[Refit] = []
         while due := self.still_due(done):
-            done += [self.refit(index, generate, plain) for index in due]
-        return judge_refits(done, self.gate)
+            done += [self.refit(index, released, plain) for index in due]
+        return attacks_of(done, self.gate)
+
+    def _rows_to_draw(self, member_rows: int) -> int:
+        rows_per_real_row = max(self.released_rows / np.count_nonzero(self._is_exposed), 1)
+        return min(int(member_rows * rows_per_real_row), MAX_SYNTHETIC_ROWS)
 
     def _half(self, index: int) -> Array:
-        """Whether each row is a member's. Half of the exposed people are members, and half of the others."""
-        rng = np.random.default_rng([self.seed, 1, index // 2])
-        people = np.unique(self._everyone[self._rows], return_inverse=True)[1]
-        is_exposed = np.bincount(people, self._is_exposed[self._rows]) > 0
-        halves = np.empty(len(is_exposed), dtype=int)
-        for among in (is_exposed, ~is_exposed):
-            halves[among] = rng.permutation(np.count_nonzero(among)) % 2
-        return halves[people] == index % 2
+        """Which of the sample's rows are members': half the exposed people's, and half the rest's.
 
-    @cached_property
-    def _everyone(self) -> Array:
-        return self.schema.people(self.real)
+        The refits 2k and 2k + 1 take the two halves of one split.
+        """
+        split, side = divmod(index, 2)
+        rng = np.random.default_rng([self.seed, _HALVES, split])
+        people = self._sample.people
+        is_exposed = np.bincount(people, self._is_attacked) > 0
+        side_of_person = np.empty(self._sample.n_people, dtype=int)
+        for stratum in (is_exposed, ~is_exposed):
+            side_of_person[stratum] = rng.permutation(np.count_nonzero(stratum)) % 2
+        return side_of_person[people] == side
 
     @cached_property
     def _is_exposed(self) -> Array:
-        meets = np.ones(len(self.real), dtype=bool)
-        for condition in conditions(self.schema, self.given):
+        """Whether each real row meets the release's condition."""
+        schema = self.real.schema
+        set_columns = [find_column(name, schema.named, "do") for name in self.do]
+        meets = np.ones(self.real.n_rows, dtype=bool)
+        for condition in conditions_of(schema, self.given):
             name = condition.column
-            meets &= condition.holds({name: self.schema.named[name].encode(self.real[name])})
+            # A column that is set by intervention says nothing of who the real people are.
+            if name not in set_columns:
+                meets &= condition.holds({name: schema.named[name].encode(self.real.frame[name])})
         return meets
 
     @cached_property
-    def _rows(self) -> Array:
-        """The rows that refits are made from. A small subgroup is not sampled away."""
-        rng, people = np.random.default_rng([self.seed, 0]), self._everyone
-        is_exposed = np.isin(people, people[self._is_exposed])
-        sides = [np.flatnonzero(side) for side in (is_exposed, ~is_exposed) if side.any()]
-        return np.sort(
-            np.concatenate([some_people(people, rows, 2 * MAX_ROWS, rng) for rows in sides])
-        )
+    def _sampled_rows(self) -> Array:
+        """Exposed people are sampled apart, so that a small subgroup is not sampled away."""
+        rng = np.random.default_rng([self.seed, _SAMPLE])
+        people = self.real.people
+        of_exposed_person = np.isin(people, people[self._is_exposed])
+        strata = [of_exposed_person, ~of_exposed_person]
+        return self.real.sampled_rows_of_each(strata, 2 * MAX_ATTACKED_ROWS, rng)
 
     @cached_property
-    def _attacked_rows(self) -> Array:
-        return self._rows[self._is_exposed[self._rows]]
+    def _sample(self) -> Dataset:
+        """The rows that are split in halves."""
+        return self.real.take(self._sampled_rows)
 
     @cached_property
-    def _people(self) -> Array:
-        return np.unique(self._everyone[self._attacked_rows], return_inverse=True)[1]
+    def _is_attacked(self) -> Array:
+        """For each of the sample's rows."""
+        return self._is_exposed[self._sampled_rows]
+
+    @cached_property
+    def _attacked(self) -> Dataset:
+        return self._sample.take(self._is_attacked)
 
     @cached_property
     def _attacker(self) -> Attacker:
-        space = ComparedColumns.of(self.schema)
-        return Attacker(
-            space.matrix(self.real.iloc[self._attacked_rows]), self._people, space.categorical
-        )
+        attacked = self._attacked
+        return Attacker(attacked.matrix, attacked.people, attacked.compared.categorical)
 
 
-def refitter(fitted: Synthesizer, do: Question = None, given: Question = None) -> Generator:
-    """The fitted model's own procedure. Kinds, people and the engine are held fixed, since half a table
-    might suggest others; everything else is learned anew."""
-    model = fitted.model
-    recipe = model.recipe.model_copy(update={"engine": model.engine})
-
-    def generate(members: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
-        again = Synthesizer.of(recipe.model_copy(update={"seed": seed}), model.given)
-        again.fit(members, again.describe(members, like=model.table))
-        if not (do or given):
-            return again.sample(rows)
-        try:
-            return _sample_asked(
-                again.model, rows, np.random.default_rng(seed), do or {}, given or {}
-            )
-        except InputError:
-            raise TooRareError from None
-
-    return generate
-
-
-def _sample_asked(
-    model: Model[Any, Any],
-    rows: int,
-    rng: np.random.Generator,
-    do: Mapping[Name, Any],
-    given: Mapping[Name, Any],
-) -> pd.DataFrame:
-    """The release's own model has settled that the intervention is placed, so half the rows do not judge it."""
-    fixed = fixed_nodes(model.table, do)
-    if not given:
-        return model.table.decode(sample_values(model, rows, rng, fixed))
-    wanted = conditions(model.table, with_known_levels(model.table, given))
-    return model.table.decode(sample_given(model, rows, rng, fixed, wanted))
-
-
-def judge_refits(refits: Sequence[Refit], gate: GateSettings) -> Audit:
+def attacks_of(refits: Sequence[Refit], gate: GateSettings) -> Attacks:
     if not refits:
-        return Audit.impossible(
-            f"The release describes fewer than {2 * MIN_ROWS} people, so none can be held out.",
-            FEW_PEOPLE,
+        return Attacks.impossible(
+            gate,
+            f"The release describes fewer than {MIN_SPLIT_PEOPLE} people, so none can be held out.",
+            "Use more people. If the report's notes take groups for people, "
+            'set "person" to their id, or to [].',
         )
     splits = [refit.attacked for refit in refits if refit.attacked]
     if len(splits) < len(refits):
-        detail = 'What "do" or "given" asks for is too rare to be drawn from half the people.'
-        return Audit.impossible(detail, "Ask for values that more people have.")
-    findings = judge_disclosure(splits, gate)
-    scores = pd.DataFrame(
-        [dict(score) for refit in refits for score in refit.scores],
-        columns=list(FidelityScore.model_fields),
-    )
-    means = scores.groupby(["name", "ideal"], sort=False, as_index=False).mean()
-    return Audit(
-        findings=[finding.model_copy(update={"scope": "procedure"}) for finding in findings],
-        scores=[FidelityScore(**row) for row in means.to_dict("records")],
-    )
+        return Attacks.impossible(
+            gate,
+            'What "do" or "given" asks for is too rare to be drawn from half the people.',
+            "Ask for values that more people have.",
+        )
+    scores = mean_scores(score for refit in refits for score in refit.scores)
+    return Attacks(gate, splits, "procedure", scores)

@@ -18,7 +18,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from causynth.data.columns import Column, without_marks
-from causynth.data.relations import Ordered, Within
+from causynth.data.relations import Ordered, Rule, Within
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.storage import Url, read_text
@@ -26,6 +26,10 @@ from causynth.storage import Url, read_text
 # Its logs quote the cells that an expectation could not handle.
 logging.getLogger("great_expectations").propagate = False
 logging.getLogger("great_expectations").addHandler(logging.NullHandler())
+
+
+SINGLE_PRECISION_SLACK = 1e-6
+"""A value at a limit may pass it by this share once it is stored as a 32-bit float."""
 
 
 def read_suite(url: Url) -> list[expect.Expectation]:
@@ -40,9 +44,8 @@ def read_suite(url: Url) -> list[expect.Expectation]:
     suite = []
     for number, item in enumerate(listed, 1):
         try:
-            suite.append(
-                ExpectationConfiguration(type=item["type"], kwargs=item["kwargs"]).to_domain_obj()
-            )
+            configuration = ExpectationConfiguration(type=item["type"], kwargs=item["kwargs"])
+            suite.append(configuration.to_domain_obj())
         except (gx.exceptions.GreatExpectationsError, KeyError, TypeError, ValueError):
             raise InputError(
                 f'{url}: expectation {number} has an unknown "type" or wrong "kwargs".'
@@ -57,54 +60,65 @@ def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -
         progress_bars=ProgressBarsConfig(globally=False),
     )
     context = gx.get_context(project_config=config, mode="ephemeral")
-    batches = (
-        context.data_sources.add_pandas("table")
-        .add_dataframe_asset("table")
-        .add_batch_definition_whole_dataframe("all")
-    )
-    whole = gx.ExpectationSuite("table", expectations=[each.copy() for each in suite])
-    failed = []
+    asset = context.data_sources.add_pandas("table").add_dataframe_asset("table")
+    batches = asset.add_batch_definition_whole_dataframe("all")
+    copies = [expectation.copy() for expectation in suite]
+    whole_suite = gx.ExpectationSuite("table", expectations=copies)
+    failed = set()
     for frame in frames:
         with warnings.catch_warnings(action="ignore"):
-            results = (
-                batches.get_batch({"dataframe": frame})
-                .validate(whole, result_format="BOOLEAN_ONLY")
-                .results
-            )
-        failed += [
-            _described(result.expectation_config) for result in results if not result.success
-        ]
-    return sorted(set(failed))
+            batch = batches.get_batch({"dataframe": frame})
+            results = batch.validate(whole_suite, result_format="BOOLEAN_ONLY").results
+        for result in results:
+            if not result.success:
+                failed.add(_described(result.expectation_config))
+    return sorted(failed)
 
 
 def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: bool) -> list[str]:
-    """Both tables must have the schema's columns and keep its rules. `within_ranges` adds the labels and
-    ranges that may be released, which real rows and those under an intervention need not keep to."""
+    """Both tables must have the schema's columns and keep its rules.
+
+    `within_ranges` adds the labels and ranges that may be released. Real rows need not keep to
+    those, nor rows under an intervention.
+    """
+    names = [str(name) for name in schema.named]
     suite: list[expect.Expectation] = [
-        expect.ExpectTableColumnsToMatchOrderedList(
-            column_list=[str(name) for name in schema.named]
-        )
+        expect.ExpectTableColumnsToMatchOrderedList(column_list=names)
     ]
     derived = {relation.column for relation in schema.relations}
     for column in schema.columns:
         if not column.gaps:
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=str(column.name)))
-        if within_ranges and not (column.is_numeric and column.name in derived):
+        has_range_among_rules = column.is_numeric and column.name in derived
+        if within_ranges and not has_range_among_rules:
             suite += _releasable(column)
     for rule in schema.rules:
-        names = [str(name) for name in rule.columns]
-        if isinstance(rule, Ordered):
-            suite.append(
-                expect.ExpectColumnPairValuesAToBeGreaterThanB(
-                    column_A=names[1],
-                    column_B=names[0],
-                    or_equal=not rule.strict,
-                    ignore_row_if="either_value_is_missing",
-                )
-            )
-        elif isinstance(rule, Within) and within_ranges:
-            suite += _between(names[0], rule.low, rule.high)
+        if within_ranges or not isinstance(rule, Within):
+            suite += _of_rule(rule)
     return unmet((_comparable(frame, schema) for frame in frames), suite)
+
+
+def unmet_rules(frames: Iterable[pd.DataFrame], schema: Schema, rules: list[Rule]) -> list[str]:
+    """For a table that may have other columns too, and in any order."""
+    suite = [expectation for rule in rules for expectation in _of_rule(rule)]
+    names = list({name for rule in rules for name in rule.columns})
+    return unmet((_comparable(frame.reindex(columns=names), schema) for frame in frames), suite)
+
+
+def _of_rule(rule: Rule) -> list[expect.Expectation]:
+    names = [str(name) for name in rule.columns]
+    if isinstance(rule, Within):
+        return _between(names[0], rule.low, rule.high)
+    if not isinstance(rule, Ordered):
+        return []
+    smaller, larger = names
+    ordered = expect.ExpectColumnPairValuesAToBeGreaterThanB(
+        column_A=larger,
+        column_B=smaller,
+        or_equal=not rule.strict,
+        ignore_row_if="either_value_is_missing",
+    )
+    return [ordered]
 
 
 def _releasable(column: Column) -> list[expect.Expectation]:
@@ -114,21 +128,18 @@ def _releasable(column: Column) -> list[expect.Expectation]:
     if column.span:
         ends = [column.span.low, column.span.high, *column.points]
         return _between(name, min(ends), max(ends))
-    allowed = column.labels if column.labels is not None else column.points.tolist()
-    return (
-        []
-        if column.is_replaced or not allowed
-        else [expect.ExpectColumnValuesToBeInSet(column=name, value_set=allowed)]
-    )
+    allowed = column.points.tolist() if column.labels is None else column.labels
+    if column.is_replaced or not allowed:
+        return []
+    return [expect.ExpectColumnValuesToBeInSet(column=name, value_set=allowed)]
 
 
 def _between(name: str, low: float, high: float) -> list[expect.Expectation]:
-    """The slack allows for a narrower float type."""
-    limits: dict[str, Any] = {
-        key: x + sign * 1e-6 * abs(x)
-        for key, x, sign in (("min_value", low, -1), ("max_value", high, 1))
-        if np.isfinite(x)
-    }
+    limits: dict[str, Any] = {}
+    if np.isfinite(low):
+        limits["min_value"] = low - SINGLE_PRECISION_SLACK * abs(low)
+    if np.isfinite(high):
+        limits["max_value"] = high + SINGLE_PRECISION_SLACK * abs(high)
     return [expect.ExpectColumnValuesToBeBetween(column=name, **limits)] if limits else []
 
 
@@ -137,17 +148,18 @@ def _comparable(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     columns = {}
     for name in frame:
         column = schema.named[name]
-        series = without_marks(frame[name], column.marks)
-        columns[str(name)] = (
-            column.dtype.to_numbers(series) if column.is_numeric else series.astype(str).to_numpy()
-        )
+        cells = without_marks(frame[name], column.marks)
+        if column.is_numeric:
+            columns[str(name)] = column.dtype.to_numbers(cells)
+        else:
+            columns[str(name)] = cells.astype(str).to_numpy()
     return pd.DataFrame(columns)
 
 
 def _described(configuration: Any) -> str:
-    columns = [
-        f'"{value}"'
-        for key, value in configuration.kwargs.items()
-        if key in ("column", "column_A", "column_B")
-    ]
-    return f"{configuration.type} on {' and '.join(columns)}" if columns else configuration.type
+    arguments = configuration.kwargs
+    keys = [key for key in ("column", "column_A", "column_B") if key in arguments]
+    if not keys:
+        return configuration.type
+    columns = " and ".join(f'"{arguments[key]}"' for key in keys)
+    return f"{configuration.type} on {columns}"

@@ -1,0 +1,133 @@
+"""Everything that the checks may look at."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from causynth.analyses.effects import Effect, TreatmentEffect
+from causynth.checks.fidelity.marginals import ColumnTest, column_tests
+from causynth.checks.privacy.pointing import Pointing
+from causynth.checks.privacy.splits import Attacks
+from causynth.checks.settings import GateSettings
+from causynth.data.comparable import ComparedColumns
+from causynth.data.dataset import Dataset
+from causynth.data.schema import Schema
+from causynth.graph.design import CausalDesign
+from causynth.graph.graph import CausalGraph
+from causynth.records import Array
+from causynth.storage import Url
+from causynth.synthesis.recipe import Recipe
+
+MAX_SAMPLE_ROWS = 200_000
+MAX_SAMPLE_CELLS = 4_000_000
+"""Of each table's sample, which stays in memory and feeds the effects and the figures."""
+MAX_LIKENESS_ROWS = 20_000
+"""The likeness of columns and pairs is then known to about 0.01, well within the gate's limits."""
+
+Table = Callable[[], Iterable[pd.DataFrame]]
+"""A table that can be read several times, a part at a time. Each part is a random sample of it."""
+
+
+def in_one_part(frame: pd.DataFrame) -> Table:
+    return lambda: [frame]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of tables that causynth itself drew."""
+
+    is_intervention: bool = False
+    plain: pd.DataFrame | None = None
+    """If the tables are under `do` or `given`, rows of their model that are not."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Copies and ids are sought in all rows, and the rest is judged on samples."""
+
+    real: Dataset
+    tables: Sequence[Table]
+    """The synthetic tables, which are judged together."""
+    design: CausalDesign
+    declared: Recipe
+    """What the user said of the table, as against what its schema inferred."""
+    gate: GateSettings
+    attacks: Attacks
+    graph: CausalGraph | None = None
+    """The graph that the tables claim to follow."""
+    expectations: Url | None = None
+    origin: Origin | None = None
+    """None if any tool may have made the tables."""
+
+    @property
+    def schema(self) -> Schema:
+        return self.real.schema
+
+    @property
+    def compared(self) -> ComparedColumns:
+        return self.real.compared
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """All synthetic rows."""
+        for table in self.tables:
+            yield from table()
+
+    @cached_property
+    def real_sample(self) -> Dataset:
+        return self.real.sample(self._sample_rows, np.random.default_rng(0))
+
+    @cached_property
+    def released_sample(self) -> Dataset:
+        """Rows as they would be released, from each of the tables alike."""
+        rows_of_each = math.ceil(self._sample_rows / len(self.tables))
+        samples = [self._sample_of(table(), rows_of_each).frame for table in self.tables]
+        return Dataset.of_independent_rows(pd.concat(samples), self.schema)
+
+    @cached_property
+    def synthetic_sample(self) -> Dataset:
+        """Rows that should be like the real ones. Those under `do` or `given` differ on purpose."""
+        if self.origin is None or self.origin.plain is None:
+            return self.released_sample
+        return self._sample_of([self.origin.plain], self._sample_rows)
+
+    @cached_property
+    def likeness_matrices(self) -> tuple[Array, Array]:
+        """Real and synthetic rows, few enough for the measures of likeness."""
+        rng = np.random.default_rng(0)
+        real = self.real_sample.sample(MAX_LIKENESS_ROWS, rng)
+        synthetic = self.synthetic_sample.sample(MAX_LIKENESS_ROWS, rng)
+        return real.matrix, synthetic.matrix
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        analysis = TreatmentEffect.of(self.schema, self.design)
+        if analysis is None:
+            return []
+        return analysis.compare(self.real_sample, self.synthetic_sample, self.gate.subgroups)
+
+    @cached_property
+    def column_tests(self) -> list[ColumnTest]:
+        real, synthetic = self.likeness_matrices
+        return column_tests(real, synthetic, self.compared, np.random.default_rng(0))
+
+    @cached_property
+    def pointing(self) -> Pointing:
+        """The real values that may point at somebody. The report is searched for them too."""
+        return Pointing.of(self.real.frame, self.schema.columns, self.declared)
+
+    @property
+    def _sample_rows(self) -> int:
+        return min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // max(len(self.compared.columns), 1))
+
+    def _sample_of(self, parts: Iterable[pd.DataFrame], rows: int) -> Dataset:
+        first_parts = []
+        for part in parts:
+            first_parts.append(part)
+            if sum(map(len, first_parts)) >= rows:
+                break
+        dataset = Dataset.of_independent_rows(pd.concat(first_parts), self.schema)
+        return dataset.sample(rows, np.random.default_rng(0))

@@ -1,0 +1,63 @@
+"""Whether pairs of columns depend on each other in the synthetic table as in the real one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from causynth.checks.comparison import Comparison
+from causynth.checks.fidelity.measures import associations
+from causynth.checks.findings import Result, passes
+from causynth.records import Array
+
+MIN_CLEAR_ASSOCIATION = 0.1
+"""A weaker one changes few answers, and is not demanded however many rows show it."""
+MIN_CLEAR_ERRORS = 4
+"""In standard errors, about 1 / √rows. Chance reaches this in one of some 15,000 pairs."""
+MIN_VARIED_ROWS = 15
+"""A dependence is not demanded if it rests on fewer rows off a column's commonest value."""
+
+
+def judge(comparison: Comparison) -> Iterator[Result]:
+    """The share kept is 1 − (the synthetic table's error) / (that of shuffled columns).
+
+    The errors are root sums of squares over the pairs that clearly depend on each other.
+    """
+    real, synthetic = comparison.likeness_matrices
+    categorical = comparison.compared.categorical
+    shuffled = np.random.default_rng(0).permuted(real, axis=0)
+    real_associations = associations(real, categorical)
+    shuffled_errors = associations(shuffled, categorical) - real_associations
+    synthetic_errors = associations(synthetic, categorical) - real_associations
+
+    is_clear = _clearly_dependent(np.abs(shuffled_errors), real, len(synthetic))
+    if not is_clear.any():
+        yield Result("pass", "No two real columns clearly depend on each other.")
+        return
+    lost = np.linalg.norm(synthetic_errors[is_clear]) / np.linalg.norm(shuffled_errors[is_clear])
+    kept = float(1 - lost)
+    losses = np.where(is_clear, np.abs(synthetic_errors), 0)
+    first, second = np.unravel_index(losses.argmax(), losses.shape)
+    names = comparison.compared.names
+    yield Result(
+        verdict=passes(kept >= comparison.gate.min_dependence_kept),
+        detail=f"{max(kept, 0):.0%} of the clear dependence between pairs of columns is kept. "
+        "Shuffled columns keep none.",
+        advice=f'The largest loss is between "{names[first]}" and "{names[second]}". '
+        'Use the strategy "auto", or join them in the graph.',
+    )
+
+
+def _clearly_dependent(strengths: Array, real: Array, synthetic_rows: int) -> Array:
+    """A mask of the pairs, each once, whose dependence both tables have the rows to show."""
+    is_present = (~np.isnan(real)).astype(float)
+    rows_with_both = (is_present.T @ is_present).clip(1)
+    rows_in_shorter_table = rows_with_both * min(synthetic_rows / len(real), 1)
+    beyond_chance = MIN_CLEAR_ERRORS / np.sqrt(rows_in_shorter_table)
+    is_strong = strengths > np.maximum(MIN_CLEAR_ASSOCIATION, beyond_chance)
+    is_varied = np.array([_varied_rows(cells) >= MIN_VARIED_ROWS for cells in real.T], dtype=bool)
+    return np.triu(is_strong & np.outer(is_varied, is_varied), 1)
+
+
+def _varied_rows(cells: Array) -> int:
+    _, counts = np.unique(cells, return_counts=True)
+    return len(cells) - counts.max()

@@ -1,0 +1,101 @@
+"""Copies of real rows in a table that was fitted on all of them, so that no one is held out.
+
+Chance is what the real rows do to each other: each person in turn is held out from the rest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causynth.checks.comparison import Comparison
+from causynth.checks.distances import Gower
+from causynth.checks.findings import Result, passes
+from causynth.checks.privacy.attacks import NEAR, row_hashes
+from causynth.checks.privacy.contrast import count_exceeds
+from causynth.checks.privacy.disclosure import SIMPLER
+from causynth.data.dataset import Dataset
+from causynth.records import Array
+
+MAX_CHANCE_RATIO = 1.5
+"""Matches may be this many times as frequent as chance, which is itself only estimated."""
+MAX_NEAR_COPY_ROWS = 5_000
+"""Of each table. The search's time grows with its square."""
+SHARE_OF_FALSE_ALARMS = 1 / 4
+"""Of the gate's budget, for each of these two checks. The attacks' tests are cautious, and leave
+that much unspent."""
+
+
+@dataclass(frozen=True)
+class Matches:
+    """How many of some rows match a unique real row."""
+
+    count: int
+    rows: int
+
+
+def judge_exact(comparison: Comparison) -> Iterator[Result]:
+    """Among all rows. A held-out person would match a unique row of the others just when two
+    people share a row (the Good–Turing estimate)."""
+    real = comparison.real
+    hashes = pd.Series(row_hashes(real.compared.matrix(real.frame)))
+    holders = pd.Series(real.people).groupby(hashes).nunique()
+    unique_rows = holders.index[holders == 1]
+    by_chance = Matches(np.count_nonzero(hashes.map(holders) == 2), real.n_rows)
+    copies = 0
+    rows = 0
+    for part in comparison.parts():
+        part_hashes = row_hashes(real.compared.matrix(part))
+        copies += np.count_nonzero(unique_rows.get_indexer(part_hashes) >= 0)
+        rows += len(part)
+    yield _against_chance("equal", Matches(copies, rows), by_chance, comparison)
+
+
+def judge_near(comparison: Comparison) -> Iterator[Result]:
+    """A near copy is far closer to a real row than any other real person is."""
+    rng = np.random.default_rng(0)
+    real = comparison.real_sample.sample(MAX_NEAR_COPY_ROWS, rng)
+    synthetic = comparison.released_sample.sample(MAX_NEAR_COPY_ROWS, rng)
+    gower = Gower.by_spread(real.matrix, real.compared.categorical)
+    neighbour, nearest, second_nearest = _nearest_people(real, gower)
+
+    # Once a person is held out, their neighbour's nearest may be its second nearest.
+    is_mutual = real.people[neighbour[neighbour]] == real.people
+    neighbours_isolation = np.where(is_mutual, second_nearest[neighbour], nearest[neighbour])
+    by_chance = Matches(np.count_nonzero(nearest < NEAR * neighbours_isolation), real.n_rows)
+
+    near_copies = 0
+    for _, distances in gower.blocks(synthetic.matrix, real.matrix):
+        isolation = nearest[distances.argmin(axis=1)]
+        near_copies += np.count_nonzero(distances.min(axis=1) < NEAR * isolation)
+    found = Matches(near_copies, synthetic.n_rows)
+    yield _against_chance("nearly equal", found, by_chance, comparison)
+
+
+def _nearest_people(real: Dataset, gower: Gower) -> tuple[Array, Array, Array]:
+    """Each row's nearest row of another person, its distance, and that to a third person's."""
+    people = real.people
+    neighbour = np.empty(real.n_rows, dtype=int)
+    nearest = np.empty(real.n_rows)
+    second_nearest = np.empty(real.n_rows)
+    for rows, distances in gower.blocks(real.matrix, real.matrix):
+        distances[people[rows, None] == people] = np.inf
+        neighbour[rows] = distances.argmin(axis=1)
+        nearest[rows] = distances.min(axis=1)
+        distances[people[neighbour[rows], None] == people] = np.inf
+        second_nearest[rows] = distances.min(axis=1)
+    return neighbour, nearest, second_nearest
+
+
+def _against_chance(verb: str, found: Matches, chance: Matches, comparison: Comparison) -> Result:
+    alpha = SHARE_OF_FALSE_ALARMS * comparison.gate.false_alarm
+    is_over = count_exceeds(
+        found.count, found.rows, chance.count, chance.rows, MAX_CHANCE_RATIO, alpha
+    )
+    expected = chance.count / chance.rows * found.rows
+    detail = (
+        f"{found.count:,} of {found.rows:,} synthetic rows {verb} a unique real row. "
+        f"Held-out real rows would give about {expected:,.0f}."
+    )
+    return Result(passes(not is_over), detail, f"The table reproduces real rows. {SIMPLER}")

@@ -1,0 +1,67 @@
+"""Every check of the gate. To add one, write its judge and give it a line here."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from causynth.checks.findings import Finding, Result, Scope
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    """Stored in releases, and read by users' programs. It never changes."""
+    title: str
+    judge: str
+    """`module:function`, within this package. It yields a `Result`, or none if it does not apply.
+    It is imported when it runs, since some judges' libraries take seconds to load."""
+
+    def run(self, evidence: Any, scope: Scope = "table") -> list[Finding]:
+        judge: Callable[[Any], Iterable[Result]] = resolve_name(f"{__package__}.{self.judge}")
+        return [self.finding(result, scope) for result in judge(evidence)]
+
+    def finding(self, result: Result, scope: Scope = "table") -> Finding:
+        id = self.id
+        title = result.title or self.title
+        if result.column is not None:
+            id = f"{id}:{result.column}"
+            title = f"{title} of {result.column}"
+        return Finding(
+            id=id,
+            check=title,
+            verdict=result.verdict,
+            detail=result.detail,
+            scope=scope,
+            advice=result.advice,
+            figure=result.figure,
+        )
+
+
+# Their judges take a `Comparison`.
+TABLE_CHECKS = [
+    Check("valid_table", "Valid table", "fidelity.validity:judge"),
+    Check("real_identifiers", "Real identifiers", "privacy.identifiers:judge_reuse"),
+    Check("identifying_values", "Identifying values", "privacy.identifiers:judge_values"),
+    Check("table_copies", "Copies in the table", "privacy.copies:judge_exact"),
+    Check("table_near_copies", "Near copies in the table", "privacy.copies:judge_near"),
+    Check("columns", "Columns", "fidelity.columns:judge"),
+    Check("dependence", "Dependence", "fidelity.dependence:judge"),
+    Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
+]
+
+# Their judges take `Attacks`.
+ATTACK_CHECKS = [
+    Check("copies", "Copies", "privacy.disclosure:copies"),
+    Check("near_copies", "Near copies", "privacy.disclosure:near_copies"),
+    Check("membership", "Membership inference", "privacy.disclosure:membership"),
+    Check("confident_guesses", "Confident membership guesses", "privacy.disclosure:guesses"),
+    Check("outlier_membership", "Membership inference on outliers", "privacy.disclosure:outliers"),
+    Check("outlier_guesses", "Confident guesses on outliers", "privacy.disclosure:outlier_guesses"),
+    Check("singling_out", "Singling out", "privacy.disclosure:singling_out"),
+    Check("inference", "Inference", "privacy.disclosure:inference"),
+]
+
+
+def check_named(id: str) -> Check:
+    return next(check for check in (*TABLE_CHECKS, *ATTACK_CHECKS) if check.id == id)
