@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causynth.checks.fidelity.marginals import column_tests, judge_columns
-from causynth.checks.findings import GateSettings
-from causynth.data.comparable import ComparedColumns
-from causynth.profiling.schema import infer_schema
+from causynth import Synthesizer
+from causynth.checks.assessing import compare
+from causynth.checks.fidelity.columns import judge
+from causynth.checks.settings import GateSettings
 
 
 def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
@@ -17,11 +17,8 @@ def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
 
 
 def judged(real, synthetic):
-    space = ComparedColumns.of(infer_schema(real))
-    tests = column_tests(
-        space.matrix(real), space.matrix(synthetic), space, np.random.default_rng(0)
-    )
-    return judge_columns(tests, GateSettings())
+    (result,) = judge(compare(real, {"": synthetic}, None, Synthesizer(), GateSettings()))
+    return result
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
 """The gate holds identifying values although the inference took them for labels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from planted import IDENTIFIERS, names, planted_table, words
 
 from causynth import Synthesizer, audit
-from causynth.checks.findings import Audit, GateSettings
-from causynth.checks.gate import Comparison
-from causynth.checks.privacy.pointing import CHECK, Pointing
+from causynth.checks.assessing import compare
+from causynth.checks.comparison import Origin
+from causynth.checks.gate import run_gate
+from causynth.checks.settings import GateSettings
+from causynth.checks.privacy.pointing import Pointing
 from causynth.data.people import People
 from causynth.profiling import schema as schema_module
 from causynth.profiling.people.identities import Identities
@@ -34,14 +38,14 @@ def broken_inference(monkeypatch):
 
 def judged(real, synthetic, schema=None, **declared):
     schema = schema or infer_schema(real, Recipe(person=[]))
-    return Pointing.of(real, schema.columns, Recipe(**declared)).judge([synthetic])
+    return Pointing.of(real, schema.columns, Recipe(**declared)).judge_table([synthetic])
 
 
 @pytest.mark.parametrize("kind", DETAILED)
 def test_each_identifier_is_caught_alone(rng, broken_inference, kind):
     real, headers = planted_table(rng, [kind], people=40)
     model = Synthesizer(strategy="sequential").fit(real)
-    finding = judged(real, model.sample(240), model.model.table)
+    finding = judged(real, model.sample(240), model.model.table_schema)
     assert (finding.verdict, f'"{headers[kind]}"' in finding.detail) == ("fail", True)
     assert not any(str(value) in finding.detail for value in real[headers[kind]])
 
@@ -86,25 +90,18 @@ def test_another_tools_table_with_real_phones_fails_the_audit(rng):
         )
         for _ in range(3)
     )
-    verdicts = [
-        next(each.verdict for each in audit(train, table, holdout).findings if each.check == CHECK)
-        for table in (fresh, fresh.assign(tfn=np.r_[train["tfn"][:30], fresh["tfn"][30:]]))
-    ]
-    assert verdicts == ["pass", "fail"]
+    reusing = fresh.assign(tfn=np.r_[train["tfn"][:30], fresh["tfn"][30:]])
+    assert audit(train, fresh, holdout).finding("identifying_values").verdict == "pass"
+    assert audit(train, reusing, holdout).finding("identifying_values").verdict == "fail"
 
 
 def test_a_value_that_only_the_report_shows_is_caught(rng, broken_inference):
     real, headers = planted_table(rng, ["e-mail"], people=40)
-    schema, name = infer_schema(real), headers["e-mail"]
-    comparison = Comparison(real, lambda: [real.assign(**{name: None})], schema, plain=real)
-    assessment = comparison.assess(Audit(findings=[]), GateSettings(), Recipe())
-    after = render_report(comparison, assessment, ReportContext({})).assessment
-    before, found = (
-        next(each for each in result.findings if each.check == CHECK)
-        for result in (assessment, after)
-    )
-    assert (before.verdict, found.verdict, "in the report" in found.detail) == (
-        "pass",
-        "fail",
-        True,
-    )
+    emptied = real.assign(**{headers["e-mail"]: None})
+    comparison = compare(real, {"": emptied}, None, Synthesizer(), GateSettings())
+    comparison = replace(comparison, origin=Origin(plain=real))
+    before = run_gate(comparison)
+    after = render_report(comparison, before, ReportContext({})).assessment
+    assert before.finding("identifying_values").verdict == "pass"
+    assert after.finding("identifying_values").verdict == "fail"
+    assert "in the report" in after.finding("identifying_values").detail

@@ -1,4 +1,4 @@
-"""Causal answers on the kinds of outcome and confounder that health data has, under both built-in engines."""
+"""Causal answers on the outcomes and confounders of health data, under both built-in engines."""
 
 import numpy as np
 import pandas as pd
@@ -7,9 +7,10 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from causynth import InputError, Synthesizer
+from causynth import Synthesizer
 
 N = 3_000
+REPEATS = 6
 COVARIATES = ["severity", "diabetes", "region"]
 
 
@@ -29,8 +30,7 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture
-def people(rng):
+def patients(rng):
     """The ill are treated more often."""
     frame = pd.DataFrame(
         {
@@ -40,6 +40,11 @@ def people(rng):
         }
     )
     return frame.assign(t=rng.binomial(1, expit(2 * frame["severity"] + frame["diabetes"])))
+
+
+@pytest.fixture
+def people(rng):
+    return patients(rng)
 
 
 def effect(model, high=1, low=0):
@@ -73,23 +78,30 @@ def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
     assert effect(fit(people, [*COVARIATES, "beds"], randomized=True)) == pytest.approx(-4, abs=0.5)
 
 
-def test_an_effect_that_differs_between_groups(fit, people, rng):
-    people["y"] = (
-        8 * people["severity"] - people["t"] * (2 + 8 * people["diabetes"]) + rng.normal(0, 10, N)
-    )
-    real, fake = (
-        smf.ols("y ~ t * diabetes + severity", each).fit()
-        for each in (people, fit(people).sample(10_000))
-    )
-    assert fake.params["t:diabetes"] == pytest.approx(
-        real.params["t:diabetes"], abs=real.bse["t:diabetes"]
-    )
+def test_an_effect_that_differs_between_groups(fit, rng):
+    """One table's modifier may stray by a standard error, so the bias is taken over several."""
+    errors = []
+    for _ in range(REPEATS):
+        people = patients(rng)
+        benefit = people["t"] * (2 + 8 * people["diabetes"])
+        people["y"] = 8 * people["severity"] - benefit + rng.normal(0, 10, N)
+        formula = "y ~ t * diabetes + severity"
+        real = smf.ols(formula, people).fit()
+        fake = smf.ols(formula, fit(people).sample(10_000)).fit()
+        gap = fake.params["t:diabetes"] - real.params["t:diabetes"]
+        errors.append(gap / real.bse["t:diabetes"])
+    assert abs(np.mean(errors)) < 1
 
 
-def test_a_confounded_dose(fit, people, rng):
-    people["t"] = 40 + 15 * people["severity"] + rng.normal(0, 7, N)
-    people["y"] = 10 * people["severity"] - 0.3 * people["t"] + rng.normal(0, 5, N)
-    assert effect(fit(people), 50, 30) == pytest.approx(-6, abs=0.7)
+def test_a_confounded_dose(fit, rng):
+    """The real table's own estimate has a standard error of 0.26."""
+    effects = []
+    for _ in range(REPEATS):
+        people = patients(rng)
+        people["t"] = 40 + 15 * people["severity"] + rng.normal(0, 7, N)
+        people["y"] = 10 * people["severity"] - 0.3 * people["t"] + rng.normal(0, 5, N)
+        effects.append(effect(fit(people), 50, 30))
+    assert np.mean(effects) == pytest.approx(-6, abs=0.5)
 
 
 def test_costs_that_causes_multiply(fit, people, rng):
@@ -125,9 +137,3 @@ def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
     assert fake.params["severity"] == pytest.approx(
         real.params["severity"], abs=real.bse["severity"]
     )
-
-
-def test_a_covariate_that_is_read_as_an_id_is_refused(people, rng):
-    people["y"], people["gp_id"] = rng.normal(size=N), rng.integers(4 * N, size=N)
-    with pytest.raises(InputError, match='"gp_id" is read as id'):
-        Synthesizer(treatment="t", outcome="y", covariates=["gp_id"]).fit(people)

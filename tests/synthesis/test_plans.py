@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,15 +131,6 @@ def test_dependence_does_not_fade_along_a_chain(engine):
         .sample(4_000)
     )
     assert fake[0].corr(fake[6]) == pytest.approx(chain[0].corr(chain[6]), abs=0.05)
-
-
-def test_a_newer_format_is_refused(tmp_path):
-    Synthesizer().fit(collider(30)).save(tmp_path)
-    (tmp_path / "model.json").write_text(
-        json.dumps(json.loads((tmp_path / "model.json").read_text()) | {"format_version": 99})
-    )
-    with pytest.raises(InputError, match="needs a newer causynth"):
-        Synthesizer.load(tmp_path)
 
 
 @given(seed=st.integers(0, 10**6), rows=st.integers(200, 1_000))

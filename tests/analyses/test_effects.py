@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from causynth import CausalGraph, Synthesizer, read_table
+from causynth.analyses.effects import TreatmentEffect
+from causynth.data.dataset import Dataset
+
+
+def observed(seed, confounding=1.0, rows=3_000):
+    """The average effect on "y" is 1, and on "cured" 0.2."""
+    rng = np.random.default_rng(seed)
+    c = rng.normal(size=rows)
+    sex = rng.choice(["f", "m"], rows)
+    t = rng.random(rows) < expit(confounding * c)
+    y = t * np.where(sex == "f", 1.5, 0.5) + 2 * c + np.sin(2 * c) + rng.normal(size=rows)
+    cured = rng.random(rows) < 0.3 + 0.2 * t
+    return pd.DataFrame({"c": c, "sex": sex, "t": t, "y": y, "cured": cured})
+
+
+def effects(real, subgroups=(), **declarations):
+    declared = Synthesizer(**{"treatment": "t", "outcome": "y"} | declarations)
+    dataset = Dataset.of(real, declared.describe(real))
+    analysis = TreatmentEffect.of(dataset.schema, declared.design(dataset.schema))
+    return analysis.compare(dataset, dataset, subgroups)
+
+
+def width(effect):
+    return effect.real.high - effect.real.low
+
+
+def test_confounding_is_removed_only_if_it_is_declared():
+    real = observed(0)
+    graph = CausalGraph.from_edges([("c", "t"), ("c", "y"), ("t", "y"), ("y", "cured")])
+    (plain,) = effects(real)
+    (named,) = effects(real, covariates=["c"])
+    (drawn,) = effects(real, graph=graph)
+    assert (plain.method, named.method) == ("association", "doubly robust")
+    assert plain.real.low > 2
+    assert named.real.value == pytest.approx(1, abs=0.2)
+    assert drawn == named
+
+
+def test_covariates_narrow_a_trials_interval():
+    real = observed(1, confounding=0)
+    (raw,) = effects(real, randomized=True)
+    (adjusted,) = effects(real, randomized=True, covariates=["c"])
+    assert (raw.method, adjusted.method) == ("difference", "adjusted difference")
+    assert raw.real.value == pytest.approx(np.diff(real.groupby("t")["y"].mean())[0])
+    assert width(adjusted) < 0.6 * width(raw)
+
+
+def test_binary_outcomes_and_subgroups():
+    real = observed(2, confounding=0)
+    (on_share,) = effects(real, outcome="cured", randomized=True)
+    assert on_share.real.value == pytest.approx(0.2, abs=0.06)
+    found = effects(real, subgroups=["sex"], randomized=True, covariates=["c"])
+    by_subgroup = {effect.subgroup: effect.real.value for effect in found}
+    assert by_subgroup == pytest.approx({None: 1, "sex = f": 1.5, "sex = m": 0.5}, abs=0.22)
+
+
+def grouped(groups, rows_of_each, label):
+    """Whole groups are treated, and their rows are alike."""
+    rng = np.random.default_rng(3)
+    group = np.repeat(np.arange(groups), rows_of_each)
+    y = rng.normal(size=groups)[group] + rng.normal(size=len(group))
+    return pd.DataFrame({label: group, "t": group % 2, "y": y})
+
+
+@pytest.mark.parametrize(
+    ("label", "groups", "declarations"),
+    [("who", 100, {"person": "who"}), ("patient_id", 100, {}), ("practice_id", 30, {})],
+)
+def test_the_interval_is_that_of_the_groups_means(label, groups, declarations):
+    real = grouped(groups, 10, label)
+    (of_rows,) = effects(real, randomized=True, **declarations)
+    (of_means,) = effects(real.groupby(label).mean().reset_index(drop=True), randomized=True)
+    assert of_rows.clustered_by == [label]
+    assert width(of_rows) == pytest.approx(width(of_means), rel=0.03)
+
+
+def test_the_arms_of_a_factorial_trial_are_no_clusters():
+    (effect,) = effects(grouped(4, 50, "regimen"), randomized=True)
+    assert effect.clustered_by == []
+
+
+def test_many_rows_of_few_people_give_no_estimate():
+    assert effects(grouped(6, 50, "who"), randomized=True, person="who") == []
+
+
+def test_the_public_cluster_trial(shared):
+    real = read_table(shared / "faults" / "cluster_trial.csv")
+    question = {"treatment": "arm", "outcome": "sbp", "randomized": True}
+    (clustered,) = effects(real, **question)
+    (by_row,) = effects(real.drop(columns="practice_id"), **question)
+    assert width(clustered) / width(by_row) == pytest.approx(2.5, abs=0.3)

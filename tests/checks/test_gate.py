@@ -1,0 +1,119 @@
+"""`assess`: the whole gate, by the ids of its checks."""
+
+import json
+from pkgutil import resolve_name
+
+import numpy as np
+import pandas as pd
+import pytest
+from leaky import jittered, mixed_in, table
+
+from causynth import InputError, assess
+from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def trial(rng, effect=1.0, arms=2, rows=1_000):
+    treated = rng.integers(arms, size=rows)
+    return pd.DataFrame({"t": treated, "y": effect * treated + rng.normal(size=rows)})
+
+
+def effect_finding(real, synthetic, **declarations):
+    result = assess(real, synthetic, treatment="t", outcome="y", **declarations)
+    return result.finding("treatment_effect")
+
+
+def failed(assessment):
+    return {finding.id for finding in assessment.findings if finding.verdict == "fail"}
+
+
+def test_every_check_has_its_own_id_and_a_judge():
+    checks = [*TABLE_CHECKS, *ATTACK_CHECKS]
+    assert len({check.id for check in checks}) == len(checks)
+    assert all(callable(resolve_name(f"causynth.checks.{check.judge}")) for check in checks)
+
+
+def test_fresh_rows_pass_every_check(rng):
+    real, holdout, fresh = (table("mixed", 500, rng) for _ in range(3))
+    result = assess(real, fresh, holdout, sensitive=["h"])
+    assert (result.verdict, result.may_release) == ("pass", True)
+    # Users' programs read these, so they never change.
+    assert [finding.id for finding in result.findings] == [
+        "valid_table",
+        "real_identifiers",
+        "identifying_values",
+        "table_copies",
+        "table_near_copies",
+        "columns",
+        "dependence",
+        "copies",
+        "near_copies",
+        "membership",
+        "confident_guesses",
+        "outlier_membership",
+        "outlier_guesses",
+        "singling_out",
+        "inference:h",
+    ]
+
+
+def test_without_a_holdout_the_verdict_is_at_best_inconclusive(rng):
+    real, fresh = table("mixed", 300, rng), table("mixed", 300, rng)
+    result = assess(real, fresh)
+    assert [(reason.id, reason.verdict) for reason in result.reasons] == [
+        ("membership", "inconclusive")
+    ]
+    assert not result.may_release
+    assert assess(real, fresh, gate={"accept_inconclusive": True}).may_release
+
+
+def test_each_fault_of_the_table_fails_its_own_check(rng):
+    real, fresh = table("mixed", 500, rng), table("mixed", 500, rng)
+    copied = {"table_copies", "table_near_copies", "identifying_values"}
+    assert failed(assess(real, mixed_in(real, fresh))) == copied
+    assert failed(assess(real, [fresh, mixed_in(real, fresh)])) == copied
+    assert failed(assess(real, jittered(real, rng))) == {"table_near_copies"}
+    assert failed(assess(real, fresh.apply(rng.permutation))) == {"dependence"}
+    shifted = fresh.assign(**fresh.select_dtypes("number") + 3)
+    assert "columns" in failed(assess(real, shifted))
+
+
+def test_a_lost_effect_fails(rng):
+    real = trial(rng)
+    assert effect_finding(real, real, randomized=True).verdict == "pass"
+    assert effect_finding(real, trial(rng, effect=0), randomized=True).verdict == "fail"
+    assert effect_finding(real, real[real["t"] == 1], randomized=True).verdict == "fail"
+    assert effect_finding(real, real).check == "Association"
+
+
+def test_the_finding_gives_the_comparison_that_is_furthest_off(rng):
+    real = trial(rng, effect=0, arms=3)
+    nudged = real.assign(y=real["y"].mask(real["t"] == 2, real["y"] + 0.05))
+    result = assess(real, nudged, treatment="t", outcome="y", randomized=True)
+    finding = result.finding("treatment_effect")
+    assert finding.verdict == "pass"
+    assert "of 2 comparisons" in finding.detail
+    assert f"{result.effects[1].synthetic.value:.4g}" in finding.detail
+
+
+def test_another_tools_table_is_held_to_what_is_declared(rng, tmp_path):
+    real = trial(rng).assign(age=rng.integers(18, 90, 1_000))
+    fresh = trial(rng).assign(age=rng.integers(18, 90, 1_000))[["age", "y", "t"]]
+    with_a_child = fresh.assign(age=fresh["age"].mask(fresh.index == 0, 9))
+    rules = {"bounds": {"age": {"min": 18}}}
+    assert "valid_table" not in failed(assess(real, fresh, rules=rules))
+    assert "valid_table" in failed(assess(real, with_a_child, rules=rules))
+
+    adults = {"column": "age", "min_value": 18}
+    suite = {"expectations": [{"type": "expect_column_values_to_be_between", "kwargs": adults}]}
+    (tmp_path / "suite.json").write_text(json.dumps(suite))
+    assert "valid_table" in failed(assess(real, with_a_child, expectations=tmp_path / "suite.json"))
+
+
+def test_a_misspelled_keyword_is_refused(rng):
+    with pytest.raises(InputError, match='"treatmnt". Did you mean "treatment"'):
+        assess(trial(rng), trial(rng), treatmnt="t")
