@@ -23,11 +23,7 @@ def failed(result):
 def test_fresh_rows_pass_and_copies_fail(kind):
     rng, train, holdout, fresh = tables(kind)
     assert audit(train, fresh, holdout).verdict == "pass"
-    assert failed(audit(train, train, holdout)) >= {
-        "copies",
-        "membership",
-        "singling_out"
-    }
+    assert failed(audit(train, train, holdout)) >= {"copies", "membership", "singling_out"}
     for leaking in (jittered(train, rng), mixed_in(train, fresh), memorising_tree(train, rng)):
         assert audit(train, leaking, holdout).verdict == "fail"
 
@@ -76,5 +72,3 @@ def test_a_table_of_other_columns_is_refused():
         audit(train, fresh.drop(columns="a"), holdout)
     with pytest.raises(InputError, match='"a" must hold finite numbers'):
         audit(train, fresh.assign(a=pd.Series(["SECRET"] * 50)), holdout)
-
-

@@ -97,7 +97,7 @@ class Facts:
                 closes_cycle = edge.directed and nx.has_path(arrows, target, source)
                 if source == target or closes_cycle:
                     continue
-                edges.append(edge.model_copy(update={"source": source, "target": target}))
+                edges.append(edge.between(source, target))
                 if edge.directed:
                     arrows.add_edge(source, target)
         return CausalGraph.of(edges, self.nodes)

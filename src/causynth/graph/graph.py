@@ -29,6 +29,10 @@ class Edge(Record):
         """The two columns, in no order."""
         return frozenset(self.pair)
 
+    def between(self, source: Name, target: Name) -> Self:
+        """The same edge with other ends."""
+        return self.model_copy(update={"source": source, "target": target})
+
 
 class CausalGraph(Record):
     """A graph of columns with directed and undirected edges, and no directed cycle."""
@@ -45,25 +49,23 @@ class CausalGraph(Record):
         declared: bool = True,
     ) -> Self:
         edges = [Edge(source=a, target=b, declared=declared) for a, b in directed]
-        edges += [
-            Edge(source=a, target=b, declared=declared, directed=False) for a, b in undirected
-        ]
+        for a, b in undirected:
+            edges.append(Edge(source=a, target=b, declared=declared, directed=False))
         return cls.of(edges, nodes)
 
     @classmethod
     def of(
         cls, edges: Iterable[Edge], nodes: Iterable[Name] = (), where: str = "The graph"
     ) -> Self:
-        """Where two columns are joined twice, a directed edge wins over an undirected one, then the first."""
+        """Of two edges between the same columns, a directed one wins, and then the first."""
         edges = list(edges)
-        refuse_cycle(
-            nx.DiGraph(edge.pair for edge in edges if edge.directed or edge.source == edge.target),
-            where,
-        )
+        arrows = [edge.pair for edge in edges if edge.directed or edge.source == edge.target]
+        refuse_cycle(nx.DiGraph(arrows), where)
         kept: dict[frozenset[Name], Edge] = {}
         for edge in sorted(edges, key=lambda edge: not edge.directed):
             kept.setdefault(edge.ends, edge)
-        names = dict.fromkeys([*nodes, *(name for edge in edges for name in edge.pair)])
+        joined = [name for edge in edges for name in edge.pair]
+        names = dict.fromkeys([*nodes, *joined])
         return cls(nodes=tuple(names), edges=tuple(kept.values()))
 
     @classmethod
@@ -106,10 +108,7 @@ class CausalGraph(Record):
         """The graph under the table's own spelling of its names."""
         columns = list(columns)
         names = {name: find_column(name, columns, where) for name in self.nodes}
-        edges = [
-            e.model_copy(update={"source": names[e.source], "target": names[e.target]})
-            for e in self.edges
-        ]
+        edges = [edge.between(names[edge.source], names[edge.target]) for edge in self.edges]
         return self.of(edges, names.values(), where)
 
 

@@ -17,7 +17,7 @@ from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, 
 LEAST_CHANCE = 1e-12
 """Added to every chance, so that a state can be reached even where the model rules it out."""
 LEAST_QUANTILE = 1e-9
-"""A row beyond all the model's draws gets this quantile, or one less it, and not an infinite one."""
+"""Keeps the quantile of a row beyond all the model's draws off 0 and 1, which are infinite."""
 
 Part = Literal["state", "number"]
 N = TypeVar("N", bound=NumberMechanism)

@@ -31,7 +31,7 @@ class ColumnTest(Record):
     p_value: float
     """Kolmogorov and Smirnov's for a number, and that of χ² for a category."""
     has_skewed_level: bool
-    """Whether a well-filled level has many times the share in one table that it has in the other."""
+    """Whether a well-filled level's share in one table is many times that in the other."""
 
     @property
     def stands_out(self) -> bool:

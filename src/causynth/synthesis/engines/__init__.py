@@ -12,16 +12,17 @@ from causynth.errors import check_choice, settings_errors
 
 ENGINES = ("smooth", "boosted", "tabpfn", "dagaf")
 TORCH_ENGINES = ("tabpfn", "dagaf")
+"""Those that a flow sends to a worker with a GPU, if there is one."""
 
 
 def load_engine(name: str) -> ModuleType:
     return import_module(f"{__name__}.{check_choice(name, ENGINES, 'engine')}")
 
 
-def engine_options(name: str, given: Mapping[str, Any]) -> Any:
+def engine_options(name: str, options: Mapping[str, Any]) -> Any:
     engine = load_engine(name)
     with settings_errors(f'Options of the engine "{name}"'):
-        options = engine.Options(**given)
+        parsed = engine.Options(**options)
     if hasattr(engine, "prepare"):
-        engine.prepare(options)
-    return options
+        engine.prepare(parsed)
+    return parsed
