@@ -1,4 +1,4 @@
-"""A fitted column: how its cells become floats for the engines, and floats become cells again."""
+"""A fitted column: how its cells become floats for the engines, and floats become cells."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,13 @@ from causynth.data.settings import REPLACED, Kind
 from causynth.records import Array, Name, Record
 
 OTHER = "other"
+"""The label that stands for all that are too rare to release."""
+GRID_TOLERANCE = 1e-6
+"""In steps. A bound this near a point of the grid is on it, and differs only by rounding error."""
+COMPUTED_DECIMALS = 9
+"""Of a computed level that is not whole. Later places hold only the error of floating point."""
+FRESH_ID_DIGITS = 6
+"""After a prefix, numbers are padded to this width, so that up to a million sort as text."""
 
 
 class Span(Record):
@@ -22,15 +29,18 @@ class Span(Record):
     greatest: float
     """Real values are pulled in to `least` and `greatest`, which leave out lone extremes."""
     centre: float
+    """The median, which stands in for a missing number where the column is a regressor."""
     step: float = 0.0
     origin: float = 0.0
+    """Values lie on a grid, at whole steps from the origin. With a step of 0 there is none."""
     decimals: int | None = None
     shared: Array
     """Values that enough people hold for an engine to draw them as they are."""
 
     def settle(self, draws: Array, unseen: bool = False) -> Array:
-        """Bring draws within bounds and onto the column's grid. `unseen` ones follow an intervention."""
-        low, high = (self.floor, self.ceiling) if unseen else (self.low, self.high)
+        """Bring draws within bounds and onto the grid. `unseen` ones follow an intervention."""
+        low = self.floor if unseen else self.low
+        high = self.ceiling if unseen else self.high
         # Reflecting keeps draws from piling up on a bound, unless real rows pile up there too.
         if low == self.low and low not in self.shared:
             draws = np.where(draws < low, 2 * low - draws, draws)
@@ -38,14 +48,20 @@ class Span(Record):
             draws = np.where(draws > high, 2 * high - draws, draws)
         if not self.step:
             return np.clip(draws, low, high)
-        first, last = (np.array([low, high]) - self.origin) / self.step
-        inside = self.origin + self.step * np.array([np.ceil(first - 1e-6), np.floor(last + 1e-6)])
-        return self.rounded(np.clip(draws, *inside))
+        lowest, highest = self._grid_ends(low, high)
+        return self.rounded(np.clip(draws, lowest, highest))
 
     def rounded(self, values: Array) -> Array:
         if self.step:
-            values = self.origin + np.round((values - self.origin) / self.step) * self.step
-        return values if self.decimals is None else np.round(values, self.decimals) + 0.0
+            steps = np.round((values - self.origin) / self.step)
+            values = self.origin + steps * self.step
+        return values if self.decimals is None else _round(values, self.decimals)
+
+    def _grid_ends(self, low: float, high: float) -> tuple[float, float]:
+        """The outermost points of the grid from `low` to `high`."""
+        first = np.ceil((low - self.origin) / self.step - GRID_TOLERANCE)
+        last = np.floor((high - self.origin) / self.step + GRID_TOLERANCE)
+        return self.origin + self.step * first, self.origin + self.step * last
 
 
 class Column(Record):
@@ -62,16 +78,20 @@ class Column(Record):
     """The levels of a category, or the spikes of a number."""
     span: Span | None = None
     gaps: bool = False
+    """Whether a cell may be missing."""
     labels: list[str] | None = None
+    """The text of each level, if the column is of text."""
     marks: list[float | str] = []
+    """Values that are declared to mean missing."""
     pooled: int = 0
     """How many levels were too rare to release."""
     extremes: int = 0
     """How many lone extreme values were pulled in."""
     merge_rare: bool = False
-    """Whether a rare level joins its nearest neighbour, as on a scale, instead of going missing."""
+    """Whether a rare level joins its nearest neighbour, as on a scale, or goes missing."""
     first_id: int = 1
     prefix: str = ""
+    """A replaced column's cells are numbered from `first_id`, after this prefix if there is one."""
 
     @property
     def is_replaced(self) -> bool:
@@ -83,7 +103,13 @@ class Column(Record):
 
     @property
     def n_states(self) -> int:
-        return len(self.points) + (self.span is not None) + self.gaps
+        """The points come first, then the span, and last the missing state."""
+        states = len(self.points)
+        if self.span is not None:
+            states += 1
+        if self.gaps:
+            states += 1
+        return states
 
     @property
     def is_constant(self) -> bool:
@@ -92,91 +118,127 @@ class Column(Record):
     def encode(self, series: pd.Series, clip: bool = True) -> Array:
         """`clip` pulls lone extreme values in."""
         series = without_marks(series, self.marks)
-        absent = series.isna().to_numpy()
+        is_missing = series.isna().to_numpy()
         if self.is_replaced:
-            return np.where(absent, np.nan, 0.0)
+            return np.where(is_missing, np.nan, 0.0)
         if self.labels is not None:
-            codes = pd.Index(self.labels).get_indexer(series.astype(str)).astype(float)
-            codes[codes < 0] = self.labels.index(OTHER) if OTHER in self.labels else np.nan
-            return np.where(absent, np.nan, codes)
+            return np.where(is_missing, np.nan, _label_codes(series, self.labels))
+
         values = self.dtype.to_numbers(series)
+        if self.span and not clip:
+            return values.copy()
+        is_point = np.isin(values, self.points)
         if self.span:
-            return np.where(
-                np.isin(values, self.points) | (not clip),
-                values,
-                values.clip(self.span.least, self.span.greatest),
-            )
+            pulled_in = values.clip(self.span.least, self.span.greatest)
+            return np.where(is_point, values, pulled_in)
         if self.merge_rare:
-            return np.where(absent, np.nan, self.points[nearest_point(self.points, values)])
-        return np.where(np.isin(values, self.points), values, np.nan)
+            nearest = self.points[nearest_point(self.points, values)]
+            return np.where(is_missing, np.nan, nearest)
+        return np.where(is_point, values, np.nan)
 
     def decode(self, values: Array, first_row: int = 0) -> pd.Series:
-        present = ~np.isnan(values)
+        """`first_row` is where these rows start in the whole table, so that fresh ids run on."""
+        is_present = ~np.isnan(values)
         if self.is_replaced:
-            serial = pd.Series(np.arange(len(values)) + self.first_id + first_row)
-            cells = self.prefix + serial.astype(str).str.zfill(6) if self.prefix else serial
-            return self.dtype.cast(
-                cells.where(present) if self.prefix else cells.convert_dtypes().where(present)
-            )
+            ids = self._fresh_ids(len(values), first_row)
+            return self.dtype.cast(ids.where(is_present))
         if self.labels is not None:
             labels = np.array([*self.labels, None], dtype=object)
-            return self.dtype.cast(
-                pd.Series(labels[np.where(present, values, -1).astype(int)], dtype=object)
-            )
+            codes = np.where(is_present, values, len(self.labels)).astype(int)
+            return self.dtype.cast(pd.Series(labels[codes], dtype=object))
         return self.dtype.from_numbers(values)
 
     def label(self, state: int) -> str:
         """How a level, or the missing state, is written for a reader."""
-        return str(self.decode(self.points[[state]])[0]) if state < len(self.points) else "(empty)"
+        if state >= len(self.points):
+            return "(empty)"
+        cells = self.decode(self.points[[state]])
+        return str(cells[0])
 
     def rounded(self, values: Array) -> Array:
         """Computed numbers, as exact as the column's real ones."""
         if self.span:
-            return np.where(np.isin(values, self.points), values, self.span.rounded(values))
-        return np.round(values, 9 if (self.points % 1).any() else 0) + 0.0
+            is_point = np.isin(values, self.points)
+            return np.where(is_point, values, self.span.rounded(values))
+        has_fractions = (self.points % 1).any()
+        return _round(values, COMPUTED_DECIMALS if has_fractions else 0)
 
     def states(self, values: Array) -> Array:
-        index = pd.Index(self.points).get_indexer(values)
-        states = np.where(
-            np.isnan(values), self.n_states - 1, np.where(index < 0, len(self.points), index)
-        )
-        return np.minimum(states, self.n_states - 1)
+        """The state of each value. One that has no state of its own takes the last."""
+        span_state = len(self.points)
+        last_state = self.n_states - 1
+        point = pd.Index(self.points).get_indexer(values)
+        states = np.where(point < 0, span_state, point)
+        states = np.where(np.isnan(values), last_state, states)
+        return np.minimum(states, last_state)
 
     def from_states(self, states: Array) -> Array:
         """The value of each state; NaN both for missing cells and for those in the span."""
         return np.append(self.points, [np.nan, np.nan])[states]
 
     def in_span(self, states: Array) -> Array:
-        return (states == len(self.points)) & (self.span is not None)
+        if self.span is None:
+            return np.zeros_like(states, dtype=bool)
+        return states == len(self.points)
 
     def features(self, values: Array) -> list[tuple[Array, int]]:
-        """What the column tells its children: arrays, each with its number of levels (0 for a number)."""
+        """What the column tells its children: arrays, each with its levels (0 for a number)."""
         features = []
         if self.span:
-            features.append((np.where(np.isnan(values), self.span.centre, values), 0))
+            numbers = np.where(np.isnan(values), self.span.centre, values)
+            features.append((numbers, 0))
         if self.n_states > 1:
-            features.append((self.states(values).astype(float), self.n_states))
+            states = self.states(values).astype(float)
+            features.append((states, self.n_states))
         return features
+
+    def _fresh_ids(self, rows: int, first_row: int) -> pd.Series:
+        numbers = pd.Series(np.arange(rows) + self.first_id + first_row)
+        if not self.prefix:
+            return numbers.convert_dtypes()
+        return self.prefix + numbers.astype(str).str.zfill(FRESH_ID_DIGITS)
 
 
 def nearest_point(points: Array, values: Array) -> Array:
-    return np.searchsorted((points[1:] + points[:-1]) / 2, values)
+    """For each value, the index of the nearest of the sorted `points`."""
+    midpoints = (points[1:] + points[:-1]) / 2
+    return np.searchsorted(midpoints, values)
 
 
 def without_marks(series: pd.Series, marks: list[float | str]) -> pd.Series:
     """The column with its declared missing marks, and its blank text, made missing."""
-    if pd.api.types.is_string_dtype(series.dtype) and (blank := series.isin([""])).any():
-        series = series.mask(blank)
+    if pd.api.types.is_string_dtype(series.dtype):
+        is_blank = series.isin([""])
+        if is_blank.any():
+            series = series.mask(is_blank)
     if not marks:
         return series
-    marked = series.astype(str).isin([mark for mark in marks if isinstance(mark, str)])
-    if pd.api.types.is_datetime64_any_dtype(series):
-        times = pd.to_datetime(
-            pd.Series(marks).astype(str), format="ISO8601", errors="coerce"
-        ).dropna()
-        return series.mask(marked | series.dt.tz_localize(None).isin(times))
-    numbers = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna()
-    marked |= pd.to_numeric(series.astype(object), errors="coerce").isin(numbers)
+    is_marked = _is_marked(series, marks)
     if pd.api.types.is_integer_dtype(series):
-        series = series.convert_dtypes()
-    return series.mask(marked)
+        series = series.convert_dtypes()  # Plain integers cannot hold a gap.
+    return series.mask(is_marked)
+
+
+def _is_marked(series: pd.Series, marks: list[float | str]) -> pd.Series:
+    """Whether each cell is spelled as a mark is, or is the same time or number."""
+    text_marks = [mark for mark in marks if isinstance(mark, str)]
+    is_same_text = series.astype(str).isin(text_marks)
+    if pd.api.types.is_datetime64_any_dtype(series):
+        spelled = pd.Series(marks).astype(str)
+        time_marks = pd.to_datetime(spelled, format="ISO8601", errors="coerce")
+        local_times = series.dt.tz_localize(None)
+        return is_same_text | local_times.isin(time_marks.dropna())
+    number_marks = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce")
+    numbers = pd.to_numeric(series.astype(object), errors="coerce")
+    return is_same_text | numbers.isin(number_marks.dropna())
+
+
+def _label_codes(series: pd.Series, labels: list[str]) -> Array:
+    """The index of each cell's label. Any other text is `OTHER`, or else missing."""
+    codes = pd.Index(labels).get_indexer(series.astype(str)).astype(float)
+    codes[codes < 0] = labels.index(OTHER) if OTHER in labels else np.nan
+    return codes
+
+
+def _round(values: Array, decimals: int) -> Array:
+    return np.round(values, decimals) + 0.0  # The sum turns -0.0 into 0.0.

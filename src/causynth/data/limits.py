@@ -8,10 +8,17 @@ from causynth.errors import InputError
 from causynth.text import quoted
 
 MAX_COLUMNS = 1_000
+"""Of an input. The searches for relations and for a graph grow at least with the square."""
 MIN_ROWS = 10
+"""Of an input. Fewer could not give a column two levels of the five people that a release needs."""
 MAX_CAUSE_LEVELS = 500
+"""Of a category that is adjusted for in full. Each level is a column of the design matrix."""
 MAX_FIT_CELLS = 200_000_000
+"""Of a table that is fitted. It is held in memory, where each copy as floats then takes 1.6 GB."""
 MAX_SAMPLE_ROWS = 1_000_000_000
+"""Of a synthetic table. A larger request is more likely a slip than meant."""
+MAX_QUOTED_NAMES = 3
+"""In a message. A few show what is wrong, and a thousand would bury it."""
 
 
 def check_shape(frame: pd.DataFrame) -> None:
@@ -24,7 +31,8 @@ def check_shape(frame: pd.DataFrame) -> None:
         )
     if frame.size > MAX_FIT_CELLS:
         raise InputError(
-            f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. Sample its rows."
+            f"The table has {frame.size:,} cells, over the limit of {MAX_FIT_CELLS:,}. "
+            "Sample its rows."
         )
 
 
@@ -33,10 +41,11 @@ def check_columns(names: Sequence[object]) -> None:
         raise InputError(
             f"The table has {len(names):,} columns, and must have from 1 to {MAX_COLUMNS:,}."
         )
-    if odd := [name for name in names if not isinstance(name, str | int)]:
-        raise InputError(f"Column names must be text or whole numbers. Rename {quoted(odd[:3])}.")
+    odd = [name for name in names if not isinstance(name, str | int)]
+    if odd:
+        examples = quoted(odd[:MAX_QUOTED_NAMES])
+        raise InputError(f"Column names must be text or whole numbers. Rename {examples}.")
     spelled = pd.Index([str(name) for name in names])
     if spelled.has_duplicates:
-        raise InputError(
-            f"The column name {quoted(spelled[spelled.duplicated()].unique())} is repeated. Rename one."
-        )
+        repeated = spelled[spelled.duplicated()].unique()
+        raise InputError(f"The column name {quoted(repeated)} is repeated. Rename one.")

@@ -1,59 +1,72 @@
 """The people behind the rows. Privacy counts people, who may each have several rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from causynth.records import Array, Name
+from causynth.records import Array, Name, Record
+
+NO_ROW = -1
 
 
-@dataclass(frozen=True)
-class People:
+class People(Record):
     """How to tell whose each row is. Without `columns`, each row is a person."""
 
-    columns: Sequence[Name] = ()
+    columns: list[Name] = []
     """Rows that agree in all of these are one person's."""
-    links: Sequence[Name] = ()
-    """A person's other identifiers. Any of them places a row whose `columns` are empty. Two or more together
-    bridge a slip in `columns`; one alone would also join namesakes, and everyone whose number is "unknown"."""
+    links: list[Name] = []
+    """A person's other identifiers. Any of them places a row whose `columns` are empty. Two or more
+    together bridge a slip in `columns`; one alone would also join namesakes, and everyone whose
+    number is "unknown"."""
     fills_down: bool = False
-    """Whether a row that nothing identifies goes with the row above. If not, it is a person of its own."""
+    """Whether a row that nothing identifies goes with the row above, or is a person of its own."""
 
     def index(self, frame: pd.DataFrame) -> Array:
         """A number for each row's person, in order of appearance."""
         rows = np.arange(len(frame))
         if not self.columns:
             return rows
-        same_person = _first_rows(frame[list(self.columns)])
-        joined_to = [same_person]
-        is_unplaced = same_person < 0
+        # Each join gives, for every row, a row of the same person, or NO_ROW.
+        by_id = _first_equal_row(frame[self.columns])
+        lacks_id = by_id == NO_ROW
+        joins = [by_id]
         for name in self.links:
-            # Rows with an id come first, so that a row without one joins them.
-            order = np.argsort(is_unplaced, kind="stable")
-            firsts = _first_rows(frame[[name]].iloc[order])
-            joined = np.full(len(rows), -1)
-            joined[order] = np.where(firsts < 0, -1, order[firsts])
-            joined_to.append(np.where(is_unplaced, joined, -1))
+            joins.append(_placed_by_link(frame[[name]], lacks_id))
         if len(self.links) > 1:
-            others = frame[list(self.links)]
-            joined_to.append(np.where(others.notna().all(axis=1), _first_rows(others), -1))
+            links = frame[self.links]
+            has_all_links = links.notna().all(axis=1)
+            joins.append(np.where(has_all_links, _first_equal_row(links), NO_ROW))
         if self.fills_down:
-            joined_to.append(np.where((np.array(joined_to) < 0).all(axis=0), rows - 1, -1))
-        key, row = np.nonzero(np.array(joined_to) >= 0)
-        pairs = row, np.array(joined_to)[key, row]
-        joins = coo_array((np.ones(len(row), dtype=bool), pairs), shape=(len(rows), len(rows)))
-        return pd.factorize(connected_components(joins, directed=False)[1])[0]
+            is_unplaced = (np.array(joins) == NO_ROW).all(axis=0)
+            joins.append(np.where(is_unplaced, rows - 1, NO_ROW))
+        return _connected_rows(np.array(joins))
 
 
-def _first_rows(cells: pd.DataFrame) -> Array:
-    """For each row, the first with the same cells, or -1 if they are all empty."""
-    codes = np.column_stack([pd.factorize(cells[name])[0] for name in cells])
-    groups = (
-        pd.DataFrame(codes).groupby(list(range(codes.shape[1])), sort=False).ngroup().to_numpy()
-    )
-    first = np.unique(groups, return_index=True)[1]
-    return np.where((codes < 0).all(axis=1), -1, first[groups])
+def _first_equal_row(cells: pd.DataFrame) -> Array:
+    """For each row, the first with the same cells, unless they are all empty."""
+    codes = pd.DataFrame({j: pd.factorize(cells[name])[0] for j, name in enumerate(cells)})
+    groups = codes.groupby(list(codes.columns), sort=False).ngroup().to_numpy()
+    _, first_of_group = np.unique(groups, return_index=True)
+    is_empty = (codes.to_numpy() < 0).all(axis=1)
+    return np.where(is_empty, NO_ROW, first_of_group[groups])
+
+
+def _placed_by_link(link: pd.DataFrame, lacks_id: Array) -> Array:
+    """For each row that lacks an id, a row with the same link: if possible, one that has an id."""
+    ids_first = np.argsort(lacks_id, kind="stable")
+    first = _first_equal_row(link.iloc[ids_first])
+    same_link = np.empty_like(first)
+    same_link[ids_first] = np.where(first == NO_ROW, NO_ROW, ids_first[first])
+    return np.where(lacks_id, same_link, NO_ROW)
+
+
+def _connected_rows(joins: Array) -> Array:
+    """Numbers the sets of rows that any chain of joins connects. `joins` is joins × rows."""
+    size = joins.shape[1]
+    join, row = np.nonzero(joins != NO_ROW)
+    other_row = joins[join, row]
+    edges = np.ones(len(row), dtype=bool)
+    graph = coo_array((edges, (row, other_row)), shape=(size, size))
+    _, components = connected_components(graph, directed=False)
+    return pd.factorize(components)[0]

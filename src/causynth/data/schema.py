@@ -72,7 +72,7 @@ class Schema(Record):
 
     @property
     def whose(self) -> People:
-        return People(self.person_columns, self.links, self.fills_down)
+        return People(columns=self.person_columns, links=self.links, fills_down=self.fills_down)
 
     def people(self, frame: pd.DataFrame) -> Array:
         """A number for each row's person."""

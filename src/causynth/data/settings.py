@@ -1,7 +1,7 @@
 """What users say about their table: what its columns are and which rules hold."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
@@ -14,6 +14,7 @@ Kind: TypeAlias = Literal[
     "integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"
 ]
 REPLACED: tuple[Kind, ...] = ("id", "text")
+"""The kinds whose real values are never learned or released."""
 Limit: TypeAlias = float | datetime.date | datetime.datetime
 
 
@@ -29,7 +30,10 @@ class Inequality(Settings):
 
 
 class Formula(Settings):
-    """`times` × (a weighted sum, a product of powers, or a logarithm) + `plus`. Dates count in days."""
+    """`times` × (a weighted sum, a product of powers, or a logarithm) + `plus`.
+
+    Dates count in days.
+    """
 
     sum: dict[Name, float] = Field({}, description="Columns and their weights.")
     product: dict[Name, float] = Field({}, description="Columns and their powers.")
@@ -41,7 +45,8 @@ class Formula(Settings):
 
     @model_validator(mode="after")
     def _one_operation(self) -> Self:
-        if sum(map(bool, (self.sum, self.product, self.log))) != 1:
+        operations = [terms for terms in (self.sum, self.product, self.log) if terms]
+        if len(operations) != 1:
             raise ValueError('give one of "sum", "product" and "log"')
         return self
 
@@ -59,21 +64,34 @@ class TableSettings(Settings):
     )
     person: Name | list[Name] | None = Field(
         None,
-        description="The column, or the columns together, that tell whose a row is. [] if no one has several.",
+        description="The column, or the columns together, that tell whose a row is. "
+        "[] if no one has several.",
     )
     rules: Rules = Field(Rules(), description="Rules that hold in every row.")
     min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")
 
     def person_on(self, columns: Iterable[Name]) -> list[Name] | None:
         """The declared `person`, under the table's own spelling of its names."""
-        names, columns = as_list(self.person), list(columns)
-        return None if names is None else [find_column(name, columns, "person") for name in names]
+        names = as_list(self.person)
+        if names is None:
+            return None
+        columns = list(columns)
+        return [find_column(name, columns, "person") for name in names]
 
 
 def as_list(names: Name | list[Name] | None) -> list[Name] | None:
-    return names if isinstance(names, list | None) else [names]
+    if names is None or isinstance(names, list):
+        return names
+    return [names]
+
+
+def one_or_list(names: Sequence[Name]) -> Name | list[Name]:
+    """Names as a user writes them: a single one needs no list."""
+    return names[0] if len(names) == 1 else list(names)
 
 
 def as_categories(names: Iterable[Name]) -> dict[Name, Kind]:
     """The `kinds` that the keyword `categorical` stands for."""
-    return dict.fromkeys([names] if isinstance(names, str) else names, "category")
+    if isinstance(names, str):
+        names = [names]
+    return dict.fromkeys(names, "category")

@@ -1,7 +1,8 @@
 """The forms of value that are detailed enough to point at somebody, in any language.
 
-A form belongs to a column's distinct values. It says nothing of whom they describe: a hospital has a
-name and a telephone number too.
+A form belongs to a column's distinct values. It says nothing of whom they describe: a hospital has
+a name and a telephone number too. The forms of text are found here, and those of numbers and dates
+in `quantities`.
 """
 
 import re
@@ -11,13 +12,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from causynth.records import Array
-
 Form: TypeAlias = Literal[
     "e-mail", "name", "prose", "long number", "code", "serial", "birth date", "date", "precise"
 ]
 
-WEIGHTS: dict[Form | None, int] = {
+FORM_WEIGHTS: dict[Form | None, int] = {
     "e-mail": 3,
     "birth date": 2,
     "name": 1,
@@ -26,175 +25,133 @@ WEIGHTS: dict[Form | None, int] = {
     "code": 1,
 }
 """How strongly a form suggests a person. Groups often have one or two of the light ones."""
-CONCLUSIVE = 3
+CONCLUSIVE_WEIGHT = 3
 """Columns that move together and weigh this much are a person's."""
-MEASURED: tuple[Form, ...] = ("birth date", "date", "precise")
+MEASURED_FORMS: tuple[Form, ...] = ("birth date", "date", "precise")
 """These forms are quantities, which can be drawn afresh. The others can only be replaced."""
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 
-INSPECTED_VALUES = 1_000
-MOST = 0.8
-"""The share of values that must have a form, which leaves room for slips and placeholders."""
-PROSE_WORDS = 7
-"""More words than a name has. People do not write the same note by chance."""
-MIN_BIRTH_DATES = 13
-"""A shorter list of old dates is as likely to be of launches or elections."""
-CODE_DIGITS = 6
+INSPECTED_LEVELS = 1_000
+"""About this many levels are read to tell a form. More would cost time, and add little."""
+MIN_FORM_SHARE = 0.8
+"""The share of levels that must have a form, which leaves room for slips and placeholders."""
+MIN_EMAIL_SHARE = 0.2
+"""Lower than for other forms, as a column of contacts may mix addresses with telephone numbers."""
+MIN_SURNAME_SHARE = 0.5
+"""A bare majority is enough, as such spelling never decides without other signs."""
+
+MAX_NAME_WORDS = 7
+MIN_PROSE_WORDS = MAX_NAME_WORDS + 1
+"""Text that is too long for a name is a note, and people do not write the same one by chance."""
+MAX_LOWER_CASE_NAME_WORDS = 4
+"""Without capitals, only its shortness tells a name from a phrase."""
+EAST_ASIAN_NAME_LENGTHS = range(2, 6)
+"""Chinese and Korean names have no spaces, and only their length tells them from sentences."""
+MAX_ABBREVIATION_LENGTH = 3
+"""Such short words in ASCII, as "NY" or "GBR", are seldom names."""
+
+MIN_CODE_DIGITS = 6
 """Shorter whole numbers are as likely to be amounts, years or areas' codes."""
-LEAST_LONG_NUMBER = 1_000_000
-"""Where digits are held as a number, six of them are too often a price or an income."""
-LARGEST_AMOUNT = 1e8
-"""Longer numbers of one length are codes, whose prefixes can give them any shape."""
-HUMPED = 0.36
-"""The share of their range that the middle half of amounts takes: about 0.27 if normal, and 0.5 if uniform."""
-MIN_SHAPED = 30
-"""Fewer numbers show no shape."""
-CODE_CHARACTERS = 6
+MIN_CODE_CHARACTERS = 6
 """The shortest postcodes that single out a street have this many letters and digits."""
-OWN_DIGITS = 0.3
-"""Distinct numbers for each label, among up to 100. Addresses have many, and "Grade 2 nausea" has few."""
-PRECISE_DIGITS = 6
-"""Two people hardly share this many significant digits by chance."""
-BIRTH_SPAN_DAYS = 3_650
-"""Births are spread over decades, and most visits and orders over fewer years."""
-LIKE_GAPS = 1.3
-REGULAR = 0.4
-"""The share of neighbouring gaps within `LIKE_GAPS` times each other: near 1 on a scale, and 0.13 at random."""
-SMOOTH = 0.5
-"""The share of chance variation that is left between neighbours in a smooth series."""
-SPARSE = 10
+MIN_NUMBERS_PER_LABEL = 0.3
+"""Distinct numbers for each label. Addresses have many, and "Grade 2 nausea" has few."""
+MAX_COUNTED_LABELS = 100
+"""Further labels ask for no more distinct numbers, as house numbers soon begin to repeat."""
+MIN_SPELLINGS_PER_LABEL = 10
 """Possible spellings for each label in use. A calendar or a factorial design has one or two."""
+MAX_COUNTED_POSITIONS = 12
+"""The characters at each end of a label from which spellings are counted. Each costs a pass."""
 
 
 def text_form(levels: pd.Series) -> Form | None:
-    shown = _inspected(levels)
-    # A column of contacts may mix e-mail addresses with telephone numbers.
-    if shown.str.contains(EMAIL).mean() > 1 - MOST:
+    labels = inspected(levels)
+    if labels.str.contains(EMAIL).mean() >= MIN_EMAIL_SHARE:
         return "e-mail"
-    if shown.map(is_name).mean() >= MOST:
+    if labels.map(is_name).mean() >= MIN_FORM_SHARE:
         return "name"
-    if shown.str.count(r"\s+").median() >= PROSE_WORDS:
+    words = labels.str.count(r"\s+") + 1
+    if words.median() >= MIN_PROSE_WORDS:
         return "prose"
-    if shown.str.contains(r"\d").mean() < MOST:
-        return None
-    if _is_numbered(shown):
-        return "serial"
-    digits = shown.str.replace(r"\D", "", regex=True)
-    if digits.str[-1].isin(["0", "9"]).mean() >= MOST:
-        return None  # The ends of bands, such as 17500-19999.
-    if digits.str.len().median() >= CODE_DIGITS and shown.str.count(r"\d+").median() == 1:
-        return "long number"
-    is_long = shown.map(lambda text: sum(map(str.isalnum, text))).median() >= CODE_CHARACTERS
-    has_own_digits = digits.nunique() >= OWN_DIGITS * min(len(shown), 100)
-    if not (is_long and has_own_digits and _is_sparse(shown)):
-        return None
-    return "long number" if digits.str.len().median() > CODE_DIGITS else "code"
+    if labels.str.contains(r"\d").mean() >= MIN_FORM_SHARE:
+        return _form_with_digits(labels)
+    return None
 
 
-def number_form(levels: Array) -> Form | None:
-    """`levels` are sorted."""
-    is_detailed = is_precise(_inspected(pd.Series(levels)).to_numpy()).mean() >= MOST
-    if not is_detailed:
-        return None
-    if not (levels % 1).any() and levels[0] >= LEAST_LONG_NUMBER and not _are_amounts(levels):
-        return "long number"
-    return "precise" if is_scattered(levels) else None
-
-
-def time_form(days: Array) -> Form | None:
-    """`days` are sorted."""
-    if not is_scattered(days):
-        return None
-    low, high = np.quantile(days, [0.05, 0.95])
-    is_wide = high - low > BIRTH_SPAN_DAYS
-    return (
-        "birth date"
-        if is_wide and len(days) >= MIN_BIRTH_DATES and not (days % 1).any()
-        else "date"
-    )
+def is_name(text: str) -> bool:
+    """A few words, the first and last in one case; or a few characters of Chinese or Korean."""
+    words = [word for word in re.split(r"[\s_,.]+", text) if word]
+    if not words or not all(map(_may_be_in_name, text)):
+        return False
+    if len(words) == 1:
+        is_east_asian = unicodedata.east_asian_width(text[0]) == "W"
+        return is_east_asian and len(text) in EAST_ASIAN_NAME_LENGTHS
+    first, last = words[0], words[-1]
+    if first[0].isupper():
+        return last[0].isupper() and len(words) <= MAX_NAME_WORDS
+    return not last[0].isupper() and len(words) <= MAX_LOWER_CASE_NAME_WORDS
 
 
 def may_be_surnames(levels: pd.Series) -> bool:
     """Whether labels of no form are at least spelled as surnames, nicknames or user names are."""
-    shown = _inspected(levels)
-    is_word = ~shown.str.contains(r"\s") | (shown.str.istitle() & ~shown.str.contains(r"\d"))
-    is_word &= shown.str[0].str.isalpha()
-    is_abbreviation = (shown.str.len() <= 3) & shown.str.isascii()
-    return bool((is_word & ~is_abbreviation).mean() > 0.5)
+    text = inspected(levels).str
+    is_one_word = ~text.contains(r"\s")
+    is_title = text.istitle() & ~text.contains(r"\d")
+    starts_with_letter = text[0].str.isalpha()
+    is_abbreviation = (text.len() <= MAX_ABBREVIATION_LENGTH) & text.isascii()
+    may_be_surname = (is_one_word | is_title) & starts_with_letter & ~is_abbreviation
+    return bool(may_be_surname.mean() > MIN_SURNAME_SHARE)
 
 
-def is_precise(values: Array) -> Array:
-    """Whether each number has many significant digits, beyond the error of a 32-bit float."""
-    size = np.where(values == 0, 1.0, np.abs(values))
-    unit = 10 ** (np.floor(np.log10(size)) - PRECISE_DIGITS + 2)
-    remainder = np.abs(size - np.round(size / unit) * unit)
-    return remainder > size * np.finfo(np.float32).eps
+def inspected(levels: pd.Series) -> pd.Series:
+    """Levels at even steps through all of them."""
+    step = max(len(levels) // INSPECTED_LEVELS, 1)
+    return levels.iloc[::step]
 
 
-def is_scattered(levels: Array) -> bool:
-    """Whether sorted values lie at random, rather than on a scale such as the logarithms of 1, 2, 3."""
-    gaps = np.diff(levels)
-    if len(gaps) < 2:
-        return False
-    ratios = np.maximum(gaps[1:], gaps[:-1]) / np.minimum(gaps[1:], gaps[:-1])
-    return bool(np.mean(ratios < LIKE_GAPS) < REGULAR)
+def _may_be_in_name(character: str) -> bool:
+    is_letter_or_accent = unicodedata.category(character)[0] in "LM"
+    return is_letter_or_accent or character in " _,.-'’\u3000"
 
 
-def roughness(values: Array) -> float:
-    """How far each number is from the one before, where chance gives 1: half von Neumann's ratio, on ranks."""
-    ranks = pd.Series(values).rank().to_numpy()
-    return (
-        float(np.square(np.diff(ranks)).mean() / (2 * ranks.var())) if len(set(ranks)) > 1 else 0.0
-    )
+def _form_with_digits(labels: pd.Series) -> Form | None:
+    if _are_serial(labels):
+        return "serial"
+    digits = labels.str.replace(r"\D", "", regex=True)
+    ends_as_band = digits.str[-1].isin(["0", "9"])  # Such as 17500-19999.
+    if ends_as_band.mean() >= MIN_FORM_SHARE:
+        return None
+    usual_digits = digits.str.len().median()
+    if usual_digits >= MIN_CODE_DIGITS and labels.str.count(r"\d+").median() == 1:
+        return "long number"
+    if not _are_codes(labels, digits):
+        return None
+    return "long number" if usual_digits > MIN_CODE_DIGITS else "code"
 
 
-def is_smooth(values: Array) -> bool:
-    return roughness(values) <= SMOOTH
-
-
-def _inspected(levels: pd.Series) -> pd.Series:
-    return levels.iloc[:: max(len(levels) // INSPECTED_VALUES, 1)]
-
-
-def is_name(text: str) -> bool:
-    """A few words, the first and last in the same case; or a few characters of Chinese or Korean."""
-    is_spelled = all(
-        unicodedata.category(each)[0] in "LM" or each in " _,.-'’\u3000" for each in text
-    )
-    words = [word for word in re.split(r"[\s_,.]+", text) if word]
-    if not is_spelled or not words:
-        return False
-    if len(words) == 1:
-        return 2 <= len(text) <= 5 and unicodedata.east_asian_width(text[0]) == "W"
-    if words[0][0].isupper():
-        return len(words) <= PROSE_WORDS and words[-1][0].isupper()
-    return len(words) <= 4 and not words[-1][0].isupper()
-
-
-def _are_amounts(levels: Array) -> bool:
-    """Amounts differ in their number of digits, or thin out towards their ends. Codes do neither."""
-    widths = pd.Series(np.floor(np.log10(levels)))
-    if widths.value_counts(normalize=True).iloc[0] < MOST:
-        return True
-    low, lower, upper, high = np.quantile(levels, [0, 0.25, 0.75, 1])
-    return bool(
-        len(levels) >= MIN_SHAPED
-        and high < LARGEST_AMOUNT
-        and upper - lower < HUMPED * (high - low)
-    )
-
-
-def _is_numbered(levels: pd.Series) -> bool:
+def _are_serial(labels: pd.Series) -> bool:
     """Whether the labels are one word and a short number, as in P001, P002."""
-    parts = levels.str.extract(rf"^(\D*)[0-9]{{1,{CODE_DIGITS - 1}}}$")[0]
-    return bool(parts.value_counts().max() >= MOST * len(levels))
+    short_number = f"[0-9]{{1,{MIN_CODE_DIGITS - 1}}}"
+    prefixes = labels.str.extract(rf"^(\D*){short_number}$")[0]
+    with_commonest_prefix = prefixes.value_counts().max()
+    return bool(with_commonest_prefix >= MIN_FORM_SHARE * len(labels))
 
 
-def _is_sparse(levels: pd.Series) -> bool:
-    """Whether the labels are a few of all that their characters could spell. "1998 Q1" and its like are most."""
-    positions = range(min(levels.str.len().max(), 2 * CODE_CHARACTERS))
-    from_start = [levels.str[position].nunique(dropna=False) for position in positions]
-    from_end = [levels.str[-1 - position].nunique(dropna=False) for position in positions]
-    spellings = min(np.prod(from_start, dtype=float), np.prod(from_end, dtype=float))
-    return bool(spellings > SPARSE * len(levels))
+def _are_codes(labels: pd.Series, digits: pd.Series) -> bool:
+    """Whether the labels are long, have numbers of their own, and are a few of all possible."""
+    characters = labels.map(lambda text: sum(map(str.isalnum, text)))
+    if characters.median() < MIN_CODE_CHARACTERS:
+        return False
+    counted_labels = min(len(labels), MAX_COUNTED_LABELS)
+    if digits.nunique() < MIN_NUMBERS_PER_LABEL * counted_labels:
+        return False
+    return _possible_spellings(labels) > MIN_SPELLINGS_PER_LABEL * len(labels)
+
+
+def _possible_spellings(labels: pd.Series) -> float:
+    """How many labels the characters at each position could spell. "1998 Q1" allows few."""
+    positions = range(min(labels.str.len().max(), MAX_COUNTED_POSITIONS))
+    from_start = [labels.str[position].nunique(dropna=False) for position in positions]
+    from_end = [labels.str[-1 - position].nunique(dropna=False) for position in positions]
+    return float(min(np.prod(from_start, dtype=float), np.prod(from_end, dtype=float)))

@@ -1,42 +1,36 @@
 """Keys: a column, or a pair of them, seen only as a way of grouping the rows."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from causynth.data.dtypes import Dtype
-from causynth.profiling.forms import (
-    MEASURED,
-    MOST,
-    WEIGHTS,
-    Form,
-    is_smooth,
-    number_form,
-    text_form,
-    time_form,
-)
+from causynth.profiling.forms import FORM_WEIGHTS, MEASURED_FORMS, Form, text_form
 from causynth.profiling.hints import Hint, hint_of, words_of
+from causynth.profiling.quantities import are_whole, is_smooth, number_form, time_form
 from causynth.records import Array, Name
 
+MAX_FLAG_LEVELS = 2
+"""So few levels make a yes/no column, whatever its header says."""
 MIN_FORM_LEVELS = 5
 """A handful of values can have any form by chance."""
-FEW_LEVELS = 12
-"""So few values make a scale or a short list of choices."""
-MIN_UNITS = 30
-"""Without a telling form, fewer values are taken for groups. Lists of choices are often that long."""
-SERIAL_CHARACTERS = 4
+MAX_SCALE_LEVELS = 12
+"""So few levels make a scale or a short list of choices."""
+MIN_ID_LEVELS = 30
+"""Without a telling form, fewer levels are taken for groups. Lists of choices are often so long."""
+MIN_SERIAL_LENGTH = 4
 """Shorter labels, such as B12, are those of wards and arms more often than of people."""
-LOPSIDED = 1.2
-"""Of the sizes' standard deviation to their mean. Even geometric numbers of visits stay under 1."""
-EVEN = 0.25
+MIN_LOPSIDED_VARIATION = 1.2
+"""The sizes' standard deviation over their mean. Even geometric numbers of visits stay under 1."""
+MAX_EVEN_VARIATION = 0.25
 """The same ratio for planned visits, of which a few are missed."""
-MAX_PAIRED_COLUMNS = 12
-"""Bounds the pairs that are tried as a first and a last name."""
+MAX_EVEN_DISPERSION = 0.5
+"""The sizes' variance over their mean. Rows that are dealt out at random give 1."""
+MIN_NUMBERING_SHARE = 0.8
+"""How nearly numbers must run on, or keep to blocks of rows. It allows for a few drop-outs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,148 +49,156 @@ class Key:
         values = series.astype(str) if is_text else dtype.to_numbers(series)
         codes, levels = pd.factorize(values, sort=True)
         return cls(
-            (series.name,), codes.astype(np.int32), pd.Series(levels), is_text, dtype.is_time
+            names=(series.name,),
+            codes=codes.astype(np.int32),
+            levels=pd.Series(levels),
+            is_text=is_text,
+            is_time=dtype.is_time,
         )
 
+    @property
+    def name(self) -> Name:
+        """The column's name, or the first of a pair's."""
+        return self.names[0]
+
+    # The levels.
+
+    @property
+    def n_levels(self) -> int:
+        return len(self.levels)
+
+    @property
+    def has_many_levels(self) -> bool:
+        return self.n_levels > MAX_SCALE_LEVELS
+
     @cached_property
-    def sizes(self) -> Array:
-        """The rows of each level."""
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
+    def is_whole(self) -> bool:
+        return not (self.is_text or self.is_time) and are_whole(self.levels)
+
+    @property
+    def may_be_labels(self) -> bool:
+        return self.is_text or self.is_whole
 
     @cached_property
     def form(self) -> Form | None:
-        if len(self.levels) < MIN_FORM_LEVELS:
+        if self.n_levels < MIN_FORM_LEVELS:
             return None
         if self.is_text:
             return text_form(self.levels)
-        return (time_form if self.is_time else number_form)(self.levels.to_numpy())
+        if self.is_time:
+            return time_form(self.levels.to_numpy())
+        return number_form(self.levels.to_numpy())
 
     @property
     def weight(self) -> int:
-        return WEIGHTS.get(self.form, 0)
-
-    @cached_property
-    def hint(self) -> Hint | None:
-        return next(filter(None, map(hint_of, self.names)), None)
-
-    @cached_property
-    def is_personal(self) -> bool:
-        """Whether the column is of e-mail addresses, or its header says outright that it tells people apart."""
-        if len(self.names) > 1 or not (self.is_text or self.is_whole):
-            return False
-        # A bare "id" that never repeats may only number the rows.
-        if words_of(self.names[0]) == "id" and not self.repeats:
-            return False
-        is_headed = self.hint in ("person id", "full name") and len(self.levels) > 2
-        is_plain = (
-            len(self.levels) > FEW_LEVELS
-            or self.weight > 0
-            or words_of(self.names[0]).endswith(" id")
-        )
-        return self.form == "e-mail" or (is_headed and is_plain)
+        """How strongly the form suggests a person."""
+        return FORM_WEIGHTS.get(self.form, 0)
 
     @property
     def is_telling(self) -> bool:
-        """Whether the labels are of a form that people's are, and are not plainly those of popular choices."""
-        if self.form == "e-mail" or (
-            self.form == "name" and not self.levels.iloc[len(self.levels) // 2].islower()
-        ):
+        """Whether the labels have a form that people's do, and are not plainly popular choices."""
+        if self.form == "e-mail":
             return True
         if self.form == "long number":
             return not (self.is_lopsided and self.hint == "code")
-        if len(self.levels) < MIN_UNITS:
+        if self.form == "name":
+            middle_label = self.levels.iloc[self.n_levels // 2]
+            return not middle_label.islower() or self.n_levels >= MIN_ID_LEVELS
+        if self.n_levels < MIN_ID_LEVELS or self.is_lopsided:
             return False
         if self.form == "serial":
-            is_long = self.levels.str.len().median() >= SERIAL_CHARACTERS
-            return bool(is_long and not self.is_lopsided and self.hint not in ("count", "code"))
-        return self.form == "name" or (self.form in ("code", "prose") and not self.is_lopsided)
+            is_long = self.levels.str.len().median() >= MIN_SERIAL_LENGTH
+            return bool(is_long) and self.hint not in ("count", "code")
+        return self.form in ("code", "prose")
+
+    # The header.
+
+    @cached_property
+    def hint(self) -> Hint | None:
+        hints = [hint_of(name) for name in self.names]
+        return next(filter(None, hints), None)
+
+    @cached_property
+    def is_personal(self) -> bool:
+        """Whether these are e-mail addresses, or the header says outright that they are people."""
+        if len(self.names) > 1 or not self.may_be_labels:
+            return False
+        header = words_of(self.name)
+        if header == "id" and not self.repeats:
+            return False  # It may only number the rows.
+        if self.form == "e-mail":
+            return True
+        if self.hint not in ("person id", "full name") or self.n_levels <= MAX_FLAG_LEVELS:
+            return False
+        return self.has_many_levels or self.weight > 0 or header.endswith(" id")
 
     @property
     def is_headed_as_person(self) -> bool:
-        """A bare "PT" or "member" may as well stand over a laboratory value or a type, so the values must agree."""
-        if self.hint != "person" or len(self.levels) <= FEW_LEVELS:
-            return self.is_personal
-        return self.is_numbering or self.form not in (None, *MEASURED)
+        """A bare "PT" or "member" may head a laboratory value or a type, so values must agree."""
+        if self.hint == "person" and self.has_many_levels:
+            return self.is_numbering or self.form not in (None, *MEASURED_FORMS)
+        return self.is_personal
 
     @property
     def is_headed_as_group(self) -> bool:
         """A long number under such a header is as often one that the group gave to a person."""
         return self.hint == "group" and (self.form == "name" or not self.weight)
 
+    # How the rows fall into the levels.
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of rows of each level."""
+        return np.bincount(self.codes[self.codes >= 0], minlength=self.n_levels)
+
     @property
     def repeats(self) -> bool:
-        return bool(len(self.levels) and self.sizes.max() > 1)
+        return bool((self.sizes > 1).any())
+
+    @property
+    def mostly_repeats(self) -> bool:
+        """Whether the median level has a second row."""
+        return self.repeats and bool(np.median(self.sizes) >= 2)
 
     @property
     def is_lopsided(self) -> bool:
         """Whether a few levels hold most rows, as popular choices do and people seldom do."""
-        return bool(len(self.sizes) and self.sizes.std() > LOPSIDED * self.sizes.mean())
+        if not self.n_levels:
+            return False
+        return bool(self.sizes.std() > MIN_LOPSIDED_VARIATION * self.sizes.mean())
 
     @property
-    def mostly_repeats(self) -> bool:
-        return bool(len(self.levels) and np.median(self.sizes) >= 2)
-
-    @property
-    def is_even(self) -> bool:
-        """Whether the sizes are nearly equal, and more so than if each row had been dealt out at random."""
-        return bool(
-            self.sizes.std() < EVEN * self.sizes.mean() and self.sizes.var() < self.sizes.mean() / 2
-        )
+    def has_even_sizes(self) -> bool:
+        """Whether the sizes are nearly equal, and more so than if rows were dealt out at random."""
+        mean = self.sizes.mean()
+        are_nearly_equal = self.sizes.std() < MAX_EVEN_VARIATION * mean
+        are_underdispersed = self.sizes.var() < MAX_EVEN_DISPERSION * mean
+        return bool(are_nearly_equal and are_underdispersed)
 
     @cached_property
     def is_bell_shaped(self) -> bool:
-        """Whether the sizes rise and fall along the levels, as a measurement's do and an id's do not."""
-        return bool(self.sizes.std() > EVEN * self.sizes.mean()) and is_smooth(self.sizes)
+        """Whether the sizes rise and fall along the levels, as a measurement's do, not an id's."""
+        sizes_vary = self.sizes.std() > MAX_EVEN_VARIATION * self.sizes.mean()
+        return bool(sizes_vary) and is_smooth(self.sizes)
 
     @cached_property
     def is_numbering(self) -> bool:
-        """Whether whole numbers look dealt out: each as often, or from 1 on, or in blocks of rows."""
-        if not self.is_whole or len(self.levels) < 2 or self.is_lopsided:
+        """Whether whole numbers look dealt out: each as often, from 1 on, or in blocks of rows."""
+        if not self.is_whole or self.n_levels <= 1 or self.is_lopsided:
             return False
-        counts_up = (
-            self.levels.iloc[0] in (0, 1) and len(self.levels) >= MOST * self.levels.iloc[-1]
-        )
-        is_in_blocks = MOST * np.count_nonzero(np.diff(self.codes)) < len(self.levels)
-        return bool(self.is_even or ((counts_up or is_in_blocks) and not self.is_bell_shaped))
+        if self.has_even_sizes:
+            return True
+        least, greatest = self.levels.iloc[[0, -1]]
+        counts_up = least in (0, 1) and self.n_levels >= MIN_NUMBERING_SHARE * greatest
+        changes = np.count_nonzero(np.diff(self.codes))
+        is_in_blocks = self.n_levels > MIN_NUMBERING_SHARE * changes
+        return bool(counts_up or is_in_blocks) and not self.is_bell_shaped
 
     @cached_property
     def is_counter(self) -> bool:
-        """Whether such numbers also leave few out, or rise down the table. A salary on each visit does neither."""
+        """Whether such numbers also skip few, or rise down the table. Salaries do neither."""
         if not self.is_numbering:
             return False
-        is_dense = np.mean(np.diff(self.levels) == 1) >= MOST
-        return bool(is_dense or (np.diff(self.codes[self.codes >= 0]) >= 0).all())
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return not (self.is_text or self.is_time or (self.levels % 1).any())
-
-
-def split_names(keys: Sequence[Key]) -> Iterator[Key]:
-    """Pairs of columns that read as one name, and in which a few of all possible pairings recur."""
-    words = [key for key in keys if key.is_text and key.form is None and _is_one_word(key)]
-    for first, last in combinations(words[:MAX_PAIRED_COLUMNS], 2):
-        both = (first.codes >= 0) & (last.codes >= 0)
-        pairs = first.codes[both].astype(np.int64) * len(last.levels) + last.codes[both]
-        found, index = np.unique(pairs, return_inverse=True)
-        shuffled = pairs - last.codes[both] + np.random.default_rng(0).permutation(last.codes[both])
-        is_sparse = len(found) < MOST * len(np.unique(shuffled))
-        # If one column settles the other, as a model does its maker, the pair adds nothing.
-        is_finer = MOST * len(found) > max(len(first.levels), len(last.levels))
-        # Nor are two columns of the same labels, such as this year's team and last year's, a name.
-        if is_sparse and is_finer and first.levels.isin(last.levels).mean() < 0.5:
-            codes = np.full(len(both), -1, dtype=np.int32)
-            codes[both] = index
-            left, right = np.divmod(found, len(last.levels))
-            levels = joined([first.levels.iloc[left], last.levels.iloc[right]])
-            yield Key((*first.names, *last.names), codes, levels, is_text=True)
-
-
-def joined(parts: Sequence[pd.Series]) -> pd.Series:
-    """The text of a key's columns, row by row."""
-    texts = [part.astype(str).reset_index(drop=True) for part in parts]
-    return texts[0].str.cat(texts[1:], sep=" ") if len(texts) > 1 else texts[0]
-
-
-def _is_one_word(key: Key) -> bool:
-    return len(key.levels) > FEW_LEVELS and key.levels.head(1_000).map(str.isalpha).mean() >= MOST
+        is_adjacent = np.diff(self.levels) == 1
+        steps_down_table = np.diff(self.codes[self.codes >= 0])
+        return bool(is_adjacent.mean() >= MIN_NUMBERING_SHARE or (steps_down_table >= 0).all())

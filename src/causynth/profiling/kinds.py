@@ -1,4 +1,4 @@
-"""What each column is, inferred from its values and, where they leave it open, from its header."""
+"""What each column is, from its values and, where they leave it open, from its header."""
 
 from collections.abc import Sequence
 
@@ -8,17 +8,26 @@ import pandas as pd
 from causynth.data.dtypes import Dtype
 from causynth.data.settings import Kind
 from causynth.errors import InputError
-from causynth.profiling.forms import SMOOTH, roughness
+from causynth.profiling.forms import INSPECTED_LEVELS
 from causynth.profiling.hints import words_of
-from causynth.profiling.keys import FEW_LEVELS, Key
+from causynth.profiling.keys import MAX_FLAG_LEVELS, MAX_SCALE_LEVELS, Key
+from causynth.profiling.quantities import MAX_SMOOTH_ROUGHNESS, are_whole, roughness
 from causynth.records import Array, Name
 
-COMMON = 5
-"""A level with this many people is an ordinary one."""
-MIN_ADJACENT = 15
+MIN_COMMON_SIZE = 5
+"""A level with this many people or rows is an ordinary one, which the default settings release."""
+MAX_RARE_SHARE_OF_CATEGORY = 0.2
+"""Of the rows. Rare levels are pooled, so numbers with more in them are better drawn afresh."""
+MIN_SHARE_WITH_DIGITS = 0.9
+"""Of labels that are replaced by ids. It leaves room for a few placeholders."""
+MIN_ADJACENT_NUMBERS = 15
 """Neighbouring whole numbers. Among so many, a measurement would have had ties."""
-CREEPING = 0.01
+MIN_LEVELS_PER_ROW_OF_SERIES = 0.25
+"""Coarser numbers may describe groups, and look smooth only because the table is sorted by them."""
+MAX_CREEPING_ROUGHNESS = 0.01
 """The roughness of a price index. What merely correlates with a table's sort order is rougher."""
+MIN_CREEPING_COLUMNS = 2
+"""A table that is nearly sorted by a column has one such column, and need not be a series."""
 
 _YES_NO = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"m", "f"}, {"male", "female"}]
 
@@ -27,114 +36,138 @@ def infer_kind(key: Key, dtype: Dtype, people: Array, columns: Sequence[Key]) ->
     """`people` has the number of people behind each of the key's levels."""
     if dtype.family == "boolean":
         return "boolean"
-    may_be_labels = key.is_text or (key.is_whole and dtype.family in ("number", "fixed"))
-    if len(people) > 2 and may_be_labels and (kind := _kind_of_labels(key, people, columns)):
-        return kind
+    is_integer = key.is_whole and dtype.family in ("number", "fixed")
+    if len(people) > MAX_FLAG_LEVELS and (key.is_text or is_integer):
+        kind = _kind_of_personal_labels(key, people) or _kind_of_other_labels(key, people, columns)
+        if kind:
+            return kind
     if key.is_text:
-        return "boolean" if is_yes_no(set(key.levels)) else "category"
-    if _has_few_levels(key.sizes) or (dtype.categories is not None and not dtype.is_time):
-        return "boolean" if set(key.levels) == {0, 1} else "category"
-    is_whole = not (key.levels % 1).any()
-    if dtype.is_time:
-        return "date" if is_whole else "timestamp"
-    return "integer" if is_whole else "decimal"
+        labels = {label.casefold() for label in key.levels}
+        return "boolean" if labels in _YES_NO else "category"
+    return _kind_of_numbers(key, dtype)
 
 
 def replacement_kind(key: Key) -> Kind:
     """Numbers and codes are replaced by fresh ids, and words by placeholders."""
-    if not key.is_text:
+    if not key.is_text or key.hint in ("person id", "id"):
         return "id"
-    head = key.levels.head(1_000)
-    are_codes = head.str.fullmatch(r"[\w./-]+").all() and head.str.contains(r"\d").mean() > 0.9
-    return "id" if are_codes or key.hint in ("person id", "id") else "text"
+    text = key.levels.head(INSPECTED_LEVELS).str
+    are_unbroken = text.fullmatch(r"[\w./-]+").all()
+    have_digits = text.contains(r"\d").mean() > MIN_SHARE_WITH_DIGITS
+    return "id" if are_unbroken and have_digits else "text"
 
 
 def is_mostly_rare(people: Array) -> bool:
     """Whether most values are one person's own, so that little would be left of them as levels."""
-    return len(people) > people.sum() / 2 and people[people >= COMMON].sum() < people.sum() / 2
+    in_common_levels = people[people >= MIN_COMMON_SIZE].sum()
+    return _is_mostly_distinct(people) and in_common_levels < people.sum() / 2
 
 
 def check_kind(name: Name, kind: Kind, dtype: Dtype, series: pd.Series) -> None:
     """Refuse a declared kind that the column's values cannot have."""
-    numeric = dtype.family in ("number", "fixed", "duration", "time", "boolean")
-    fits = {
-        "integer": lambda: numeric and not (dtype.to_numbers(series.dropna()) % 1).any(),
-        "decimal": lambda: numeric,
-        "date": lambda: dtype.is_time,
-        "timestamp": lambda: dtype.is_time,
-        "boolean": lambda: series.nunique() <= 2,
-    }
-    if kind in fits and series.notna().any() and not fits[kind]():
+    if series.notna().any() and not _can_be(kind, dtype, series):
         raise InputError(
             f'Column "{name}" is declared as {kind}, but holds other values. Correct its kind.'
         )
 
 
-def is_yes_no(labels: set[str]) -> bool:
-    return {label.casefold() for label in labels} in _YES_NO
+def _can_be(kind: Kind, dtype: Dtype, series: pd.Series) -> bool:
+    is_numeric = dtype.family in ("number", "fixed", "duration", "time", "boolean")
+    if kind == "integer":
+        return is_numeric and are_whole(dtype.to_numbers(series.dropna()))
+    if kind == "decimal":
+        return is_numeric
+    if kind in ("date", "timestamp"):
+        return dtype.is_time
+    if kind == "boolean":
+        return series.nunique() <= MAX_FLAG_LEVELS
+    return True
 
 
-def _kind_of_labels(key: Key, people: Array, columns: Sequence[Key]) -> Kind | None:
-    """The kind of text or whole numbers, if they label rows, people or groups."""
-    is_unique, is_mostly_distinct = people.max() == 1, len(people) > people.sum() / 2
-    # A header such as "member" or "phone" may also stand over a few labels, such as types.
-    has_many = is_mostly_distinct or len(people) > FEW_LEVELS
+def _kind_of_personal_labels(key: Key, people: Array) -> Kind | None:
+    """The kind of text or whole numbers that are plainly ids, names or contacts."""
     if key.is_personal:
         return "text" if key.is_text and key.hint != "person id" else "id"
-    if (key.hint in ("id", "person id") and is_mostly_distinct) or (
-        key.hint == "person" and is_unique
-    ):
+    if key.hint in ("id", "person id") and _is_mostly_distinct(people):
         return "id"
-    if key.hint in ("full name", "contact") and (
-        has_many or words_of(key.names[0]).endswith("name")
-    ):
-        return "text" if key.is_text else "id"
-    if not key.is_text and key.hint == "group" and not is_mostly_distinct:
-        return "category"
-    if (
-        not key.is_text
-        and _numbers_rows(key)
-        and key.hint != "count"
-        and not _is_clock(key, columns)
-    ):
+    if key.hint == "person" and people.max() == 1:
         return "id"
-    if key.hint in ("code", "id", "person id"):
-        return "category"
-    if key.is_text and is_mostly_rare(people):
-        return replacement_kind(key) if is_unique else "text"
+    if key.hint in ("full name", "contact"):
+        # A header such as "phone" may also stand over a few labels, such as types.
+        has_many = _is_mostly_distinct(people) or len(people) > MAX_SCALE_LEVELS
+        if has_many or words_of(key.name).endswith("name"):
+            return "text" if key.is_text else "id"
     return None
 
 
-def _has_few_levels(counts: Array) -> bool:
-    rare = counts[counts < COMMON]
-    common = len(counts) - len(rare)
-    if len(counts) <= 2 or (common <= FEW_LEVELS and rare.sum() < COMMON):
+def _kind_of_other_labels(key: Key, people: Array, columns: Sequence[Key]) -> Kind | None:
+    """The kind of text or whole numbers that label groups or rows."""
+    if not key.is_text:
+        if key.hint == "group" and not _is_mostly_distinct(people):
+            return "category"
+        if key.hint != "count" and _numbers_rows(key) and not _is_clock(key, columns):
+            return "id"
+    if key.hint in ("code", "id", "person id"):
+        return "category"
+    if key.is_text and is_mostly_rare(people):
+        return replacement_kind(key) if people.max() == 1 else "text"
+    return None
+
+
+def _kind_of_numbers(key: Key, dtype: Dtype) -> Kind:
+    is_categorical = dtype.categories is not None and not dtype.is_time
+    if is_categorical or _has_few_levels(key.sizes):
+        return "boolean" if set(key.levels) == {0, 1} else "category"
+    if dtype.is_time:
+        return "date" if are_whole(key.levels) else "timestamp"
+    return "integer" if are_whole(key.levels) else "decimal"
+
+
+def _is_mostly_distinct(people: Array) -> bool:
+    return len(people) > people.sum() / 2
+
+
+def _has_few_levels(sizes: Array) -> bool:
+    """Whether numbers make a short list, apart from stray values or a few rare levels."""
+    if len(sizes) <= MAX_FLAG_LEVELS:
         return True
-    return len(counts) <= FEW_LEVELS and len(rare) <= common and rare.sum() <= counts.sum() / 5
+    common = sizes[sizes >= MIN_COMMON_SIZE]
+    rare = sizes[sizes < MIN_COMMON_SIZE]
+    if len(common) <= MAX_SCALE_LEVELS and rare.sum() < MIN_COMMON_SIZE:
+        return True
+    if len(sizes) > MAX_SCALE_LEVELS or len(rare) > len(common):
+        return False
+    return rare.sum() <= MAX_RARE_SHARE_OF_CATEGORY * sizes.sum()
 
 
 def _numbers_rows(key: Key) -> bool:
-    """Whether whole numbers are labels of rows: never equal, where measurements so dense would be."""
-    adjacent = np.diff(key.levels) == 1
-    return not key.repeats and bool(adjacent.all() or adjacent.sum() >= MIN_ADJACENT)
+    """Whether whole numbers label the rows: never equal, where measurements so dense would be."""
+    if key.repeats:
+        return False
+    is_adjacent = np.diff(key.levels) == 1
+    return bool(is_adjacent.all() or is_adjacent.sum() >= MIN_ADJACENT_NUMBERS)
 
 
 def _is_clock(counter: Key, columns: Sequence[Key]) -> bool:
-    """Whether a counter of rows is the time of a series: most measurements wander along it, or two creep.
-
-    One that only rises or falls does not count, since people may have been numbered in its order.
-    """
+    """Whether a counter is a series' time: most measurements wander along it, or two creep."""
     if any(key.is_personal for key in columns):
         return False
     order = np.argsort(counter.codes)
+    measurements = [key for key in columns if key is not counter and _is_fine_measurement(key)]
     roughnesses = []
-    for key in columns:
-        is_measurement = key is not counter and not (key.is_text or key.is_time)
-        if is_measurement and len(key.levels) > max(FEW_LEVELS, len(key.codes) / 4):
-            values = key.codes[order]
-            values = values[values >= 0]
-            if (np.diff(values) > 0).any() and (np.diff(values) < 0).any():
-                roughnesses.append(roughness(values))
-    wandering = sum(each <= SMOOTH for each in roughnesses)
-    creeping = sum(each <= CREEPING for each in roughnesses)
-    return wandering > len(roughnesses) / 2 or creeping >= 2
+    for key in measurements:
+        codes = key.codes[order]
+        series = codes[codes >= 0]
+        steps = np.diff(series)
+        # One that only rises or falls does not count: people may have been numbered in its order.
+        if (steps > 0).any() and (steps < 0).any():
+            roughnesses.append(roughness(series))
+    wandering = np.count_nonzero(np.less_equal(roughnesses, MAX_SMOOTH_ROUGHNESS))
+    creeping = np.count_nonzero(np.less_equal(roughnesses, MAX_CREEPING_ROUGHNESS))
+    return bool(wandering > len(roughnesses) / 2 or creeping >= MIN_CREEPING_COLUMNS)
+
+
+def _is_fine_measurement(key: Key) -> bool:
+    if key.is_text or key.is_time or not key.has_many_levels:
+        return False
+    return key.n_levels > MIN_LEVELS_PER_ROW_OF_SERIES * len(key.codes)

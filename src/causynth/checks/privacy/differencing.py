@@ -1,7 +1,7 @@
 """How many people differ between the real rows of two releases.
 
-Subtracting one release from another describes whoever is in just one of them. They must be enough to
-hide among: `benchmarks/differencing.py` measures the attack.
+Subtracting one release from another describes whoever is in just one of them. They must be enough
+to hide among: `benchmarks/differencing.py` measures the attack.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,14 @@ import pandas as pd
 
 from causynth.records import Array, Name
 
-TELLS_APART = 0.9
+MIN_IDENTIFYING_SHARE = 0.9
 """Columns that keep this share of the distinct rows distinct say who is in the table."""
-REWRITTEN = 0.9
-"""A column that changed in this share of rows, such as the time of an export, hides no change in the others."""
-TOO_ALIKE = 0.14
-"""Two cohorts differ in a cell of n rows by 0.56 √n on average. A quarter of that shows the same people."""
+MIN_REWRITTEN_SHARE = 0.9
+"""A column that changed in so many rows, as an export's time does, hides no change in others."""
+MIN_FINE_VIEW_SHARE = 0.5
+"""Of the distinct rows. In a view with fewer cells, joiners and leavers may cancel out."""
+MAX_SAME_COHORT_DIFFERENCE = 0.14
+"""Two cohorts differ in a cell of n rows by 0.56 √n on average. A quarter of that is too alike."""
 
 
 @dataclass(frozen=True)
@@ -43,46 +45,34 @@ class Roster:
         """If as many columns went as came, they are taken to be the same ones."""
         gone = [name for name in self.cells if name not in other.cells]
         come = [name for name in other.cells if name not in self.cells]
-        new_names = dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
-        return Roster(
-            {new_names.get(name, name): cells for name, cells in self.cells.items()}, self.people
-        )
+        if len(gone) != len(come):
+            return self
+        new_names = dict(zip(gone, come, strict=True))
+        cells = {new_names.get(name, name): hashes for name, hashes in self.cells.items()}
+        return Roster(cells, self.people)
 
 
 def people_apart(old: Roster, new: Roster) -> int:
     """The fewest people that an attacker can isolate: 0 if the tables are of the same records.
 
-    The attacker chooses the columns to subtract. So a newcomer is not hidden by a column that was added or
-    rewritten, or by changes to other people's cells in one more column, such as a row number.
+    The attacker chooses the columns to subtract, which are a *view*. So a newcomer is not hidden by
+    a column that was added or rewritten, or by changes to other people's cells in one more column,
+    such as a row number.
     """
     old = old.renamed_like(new)
-    everyone = _most_rows(old, new)
     shared = [name for name in new.cells if name in old.cells]
-    churn = {name: _unmatched_rows(old, new, [name]) for name in shared}
-    steady = [
-        name for name in sorted(shared, key=churn.__getitem__) if churn[name] < REWRITTEN * everyone
-    ]
-    distinct = _distinct(new, shared)
+    steady = _steady_columns(old, new, shared)
+    distinct_rows = _count_distinct(new.rows(shared))
+
     counts = []
     for before, after in _views(old, new, steady):
         people = people_behind(before, old.people, after, new.people)
-        cells = pd.Series(after).value_counts().to_numpy()
-        # In a few categories, those who joined and those who left cancel out, however many they are.
-        if len(cells) >= distinct / 2 or people < TOO_ALIKE * np.sqrt(cells).sum():
+        if _isolates(people, after, distinct_rows):
             counts.append(people)
-    return min(filter(None, counts), default=0 if counts else everyone)
-
-
-def _views(old: Roster, new: Roster, steady: list[str]) -> Iterator[tuple[Array, Array]]:
-    """Both tables' rows: on the steady columns, on those that say who is who, and on all but each one."""
-    if not steady:
-        return
-    before, after = old.rows(steady), new.rows(steady)
-    yield before, after
-    identifying = _identifying(new, steady)
-    yield old.rows(identifying), new.rows(identifying)
-    if len(steady) > 1:
-        yield from ((before - old.rows([name]), after - new.rows([name])) for name in steady)
+    if not counts:
+        return _most_rows(old, new)
+    # A view in which nobody differs tells the attacker nothing.
+    return min((count for count in counts if count > 0), default=0)
 
 
 def people_behind(old_rows: Array, old_people: Array, new_rows: Array, new_people: Array) -> int:
@@ -90,35 +80,72 @@ def people_behind(old_rows: Array, old_people: Array, new_rows: Array, new_peopl
 
     A changed row both goes and comes, so adding the two would count its person twice.
     """
-    gone, come = _unmatched(old_rows, new_rows), _unmatched(new_rows, old_rows)
-    return max(len(np.unique(old_people[gone])), len(np.unique(new_people[come])))
+    went = old_people[_is_unmatched(old_rows, new_rows)]
+    came = new_people[_is_unmatched(new_rows, old_rows)]
+    return max(_count_distinct(went), _count_distinct(came))
 
 
-def _identifying(roster: Roster, steady: list[str]) -> list[str]:
+def _steady_columns(old: Roster, new: Roster, shared: list[str]) -> list[str]:
+    """The columns that were not rewritten, from the least changed on."""
+    changes = {name: _changed_rows(old, new, name) for name in shared}
+    limit = MIN_REWRITTEN_SHARE * _most_rows(old, new)
+    steady = [name for name in shared if changes[name] < limit]
+    return sorted(steady, key=lambda name: changes[name])
+
+
+def _views(old: Roster, new: Roster, steady: list[str]) -> Iterator[tuple[Array, Array]]:
+    """Both tables' rows: on the steady columns, on the identifying ones, and on all but one."""
+    if not steady:
+        return
+    before, after = old.rows(steady), new.rows(steady)
+    yield before, after
+    identifying = _identifying_columns(new, steady)
+    yield old.rows(identifying), new.rows(identifying)
+    if len(steady) > 1:
+        for name in steady:
+            yield before - old.rows([name]), after - new.rows([name])
+
+
+def _isolates(people: int, view: Array, distinct_rows: int) -> bool:
+    """Whether a view's difference is of so few `people`, and not what is left of many.
+
+    In a few categories, those who joined and those who left cancel out, however many they are. Such
+    a view counts only if it differs far less than two separate cohorts would.
+    """
+    cell_sizes = pd.Series(view).value_counts().to_numpy()
+    if len(cell_sizes) >= MIN_FINE_VIEW_SHARE * distinct_rows:
+        return True
+    return people < MAX_SAME_COHORT_DIFFERENCE * np.sqrt(cell_sizes).sum()
+
+
+def _identifying_columns(roster: Roster, steady: list[str]) -> list[str]:
     """The steadiest columns, and only as many as it takes to say who is who."""
-    enough = TELLS_APART * _distinct(roster, steady)
+    enough = MIN_IDENTIFYING_SHARE * _count_distinct(roster.rows(steady))
     hashes = np.zeros(len(roster.people), dtype=np.uint64)
-    for count, name in enumerate(steady, 1):
+    for count, name in enumerate(steady, start=1):
         hashes += roster.rows([name])
-        if len(pd.unique(hashes)) >= enough:
+        if _count_distinct(hashes) >= enough:
             return steady[:count]
     return steady
 
 
-def _distinct(roster: Roster, names: list[str]) -> int:
-    return len(pd.unique(roster.rows(names)))
+def _changed_rows(old: Roster, new: Roster, name: str) -> int:
+    """The cells of a column that went, or those that came if they are more."""
+    before, after = old.rows([name]), new.rows([name])
+    went = np.count_nonzero(_is_unmatched(before, after))
+    came = np.count_nonzero(_is_unmatched(after, before))
+    return int(max(went, came))
 
 
-def _unmatched_rows(old: Roster, new: Roster, names: list[str]) -> int:
-    before, after = old.rows(names), new.rows(names)
-    return int(max(_unmatched(before, after).sum(), _unmatched(after, before).sum()))
-
-
-def _unmatched(rows: Array, others: Array) -> Array:
+def _is_unmatched(rows: Array, others: Array) -> Array:
     """Which rows are left when each of the others cancels one that is equal to it."""
-    hashes = pd.Series(rows)
-    available = pd.Series(others).value_counts().reindex(rows, fill_value=0).to_numpy()
-    return hashes.groupby(rows, sort=False).cumcount().to_numpy() >= available
+    equal_others = pd.Series(others).value_counts().reindex(rows, fill_value=0)
+    equal_before = pd.Series(rows).groupby(rows, sort=False).cumcount()
+    return equal_before.to_numpy() >= equal_others.to_numpy()
+
+
+def _count_distinct(values: Array) -> int:
+    return len(pd.unique(values))
 
 
 def _most_rows(old: Roster, new: Roster) -> int:
@@ -126,12 +153,14 @@ def _most_rows(old: Roster, new: Roster) -> int:
 
 
 def _hashed(cells: pd.Series) -> Array:
-    """A newcomer's gap may turn whole numbers into decimals, which must not pass for a change of everyone."""
+    """A newcomer's gap may turn whole numbers into decimals, which must not look like a change."""
     if pd.api.types.is_numeric_dtype(cells):
-        return pd.util.hash_array(cells.to_numpy(dtype=float, na_value=np.nan) + 0.0)
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        return pd.util.hash_array(cells.dt.as_unit("ms").array.asi8)
-    return pd.util.hash_array(cells.astype(str).fillna("").to_numpy(dtype=object))
+        values = cells.to_numpy(dtype=float, na_value=np.nan) + 0.0  # The sum turns -0.0 into 0.0.
+    elif pd.api.types.is_datetime64_any_dtype(cells):
+        values = cells.dt.as_unit("ms").array.asi8
+    else:
+        values = cells.astype(str).fillna("").to_numpy(dtype=object)
+    return pd.util.hash_array(values)
 
 
 def _hash_of_name(name: Name) -> np.uint64:

@@ -13,35 +13,36 @@ from causynth.records import Array
 
 @dataclass(frozen=True)
 class Holders:
-    """Counts the people behind each value of a column."""
-
-    people: Array
-    minimum: int
+    person_of_row: Array
     weights: Array | None = None
     """How much of a person each row's number stands for, if not a whole one."""
 
     @classmethod
-    def of(cls, whose: People, frame: pd.DataFrame, minimum: int) -> Self:
-        """A row without an id may be anyone's, so it takes as many as a person has to count as one more."""
-        people = whose.index(frame)
-        has_id = frame[[*whose.columns, *whose.links]].notna().any(axis=1).to_numpy()
-        if whose.fills_down or has_id.all() or not has_id.any():
-            return cls(people, minimum)
-        people_per_row = len(np.unique(people[has_id])) / has_id.sum()
-        return cls(people, minimum, np.where(has_id, 1.0, people_per_row))
+    def of(cls, people: People, frame: pd.DataFrame) -> Self:
+        """A row without an id may be anyone's, so a person's usual number of them count as one."""
+        person_of_row = people.index(frame)
+        ids = frame[people.columns + people.links]
+        has_id = ids.notna().any(axis=1).to_numpy()
+        if people.fills_down or has_id.all() or not has_id.any():
+            return cls(person_of_row)
+        known_people = np.unique(person_of_row[has_id])
+        people_per_row = len(known_people) / has_id.sum()
+        return cls(person_of_row, weights=np.where(has_id, 1.0, people_per_row))
 
     def count(self, series: pd.Series) -> pd.Series:
-        pairs = (
-            pd.DataFrame({"value": series.to_numpy(), "person": self.people})
-            .dropna()
-            .drop_duplicates()
-        )
+        """The number of people for each distinct value, in the values' order."""
+        rows = pd.DataFrame({"value": series.to_numpy(), "person": self.person_of_row})
+        held = rows.dropna().drop_duplicates()["value"]
         if self.weights is None:
-            return pairs["value"].value_counts().sort_index()
-        people = pd.Series(self.weights[pairs.index]).groupby(pairs["value"].to_numpy()).sum()
+            return held.value_counts().sort_index()
+        weights = pd.Series(self.weights[held.index])
+        people = weights.groupby(held.to_numpy()).sum()
         return people.round().clip(lower=1).astype(int)
 
     def of_levels(self, key: Key) -> Array:
-        if np.array_equal(self.people, np.arange(len(self.people))):
+        """The number of people for each of the key's levels."""
+        row_numbers = np.arange(len(self.person_of_row))
+        if np.array_equal(self.person_of_row, row_numbers):
             return key.sizes
-        return self.count(pd.Series(key.codes)).drop(-1, errors="ignore").to_numpy()
+        people = self.count(pd.Series(key.codes))
+        return people.drop(-1, errors="ignore").to_numpy()

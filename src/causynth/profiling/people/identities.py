@@ -4,27 +4,37 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from causynth.data.people import People
-from causynth.data.settings import REPLACED, Kind
+from causynth.data.settings import REPLACED, Kind, one_or_list
 from causynth.errors import InputError
-from causynth.profiling.forms import CONCLUSIVE, MEASURED
-from causynth.profiling.keys import FEW_LEVELS, Key, split_names
-from causynth.profiling.kinds import replacement_kind
+from causynth.profiling.forms import MEASURED_FORMS
+from causynth.profiling.keys import Key
+from causynth.profiling.pairs import split_names
+from causynth.profiling.people.agreement import settled_by
 from causynth.profiling.people.copies import copied_columns
-from causynth.profiling.people.holders import Holders
-from causynth.profiling.people.units import Unit, find_units, settled_by
-from causynth.profiling.people.verdicts import SMALL_UNIT, is_small, judge
+from causynth.profiling.people.replacements import (
+    contact_kinds,
+    declared_id_kinds,
+    find_households,
+    identifier_kinds,
+)
+from causynth.profiling.people.subjects import sort_units
+from causynth.profiling.people.units import Unit, find_units
 from causynth.records import Name
 from causynth.text import quoted, yaml_text
 
 MAX_LINKS = 4
 """Bounds the work on a person who is told by dozens of exact measurements."""
+MAX_FILLED_SHARE_OF_HEADS = 0.5
+"""An id that heads blocks of two rows or more fills at most half. A fuller one may have gaps."""
+MAX_QUOTED_KEYS = 6
+MAX_QUOTED_TRAITS = 3
+"""The columns that a question names: enough to know the unit by, and few enough to read."""
 
 
 class UnsureError(InputError):
-    """The values cannot tell people from groups. Either `person` or `kinds` settles it, as a setting."""
+    """The values cannot tell people from groups. The setting `person` or `kinds` settles it."""
 
     doubt: str
     columns: list[Name]
@@ -43,190 +53,120 @@ def find_identities(
     columns: Sequence[Key],
     declared: Mapping[Name, Kind],
     person: list[Name] | None,
-    studied: Collection[Name],
+    with_roles: Collection[Name],
 ) -> Identities:
-    """`person` is None unless it is declared. `studied` columns have a causal role, so they are not ids.
+    """Raises `UnsureError` rather than guess.
 
-    Raises `UnsureError` rather than guess.
+    `person` is None unless it is declared. The columns `with_roles` in the study are not ids.
     """
-    kept = {name for name, kind in declared.items() if kind not in REPLACED} | set(studied)
+    learned = [name for name, kind in declared.items() if kind not in REPLACED]
+    kept = {*learned, *with_roles}
     units = find_units([*columns, *split_names(columns)])
     if person is None:
-        named, people = _inferred(units, columns, declared, kept)
+        people, personal_units = _inferred_people(units, columns, declared, kept)
     else:
-        named = [unit for unit in units if len(person) == 1 and person[0] in unit.names]
-        people = _linked(person, named)
-    # Even a hospital's e-mail address and telephone number are not released, though its name is.
-    groups = [name for key in columns if key.is_headed_as_group for name in key.names]
-    contacts = _replaced([unit for unit in units if unit.weight >= CONCLUSIVE], groups)
-    households = [
-        unit for unit in _households(units, people, columns) if not kept & set(unit.names)
-    ]
-    found = contacts | _replaced([*named, *households], ())
-    kinds = {
-        name: kind for name, kind in found.items() if name not in declared and name not in kept
-    }
-    kinds |= _declared_ids(person or [], columns, kept)
+        people, personal_units = _declared_people(person, units)
+
+    households = find_households(units, people, columns)
+    households = [unit for unit in households if kept.isdisjoint(unit.names)]
+    found = contact_kinds(units, columns) | identifier_kinds([*personal_units, *households])
+    spoken_for = {*declared, *kept}
+    kinds = {name: kind for name, kind in found.items() if name not in spoken_for}
+    if person:
+        kinds |= declared_id_kinds(person, columns, kept)
+
     if len(people.columns) == 1:
-        lead = next(key for key in columns if key.names[0] == people.columns[0])
-        people = replace(people, fills_down=_heads_blocks(lead, columns))
+        id_column = next(key for key in columns if key.name in people.columns)
+        people = people.model_copy(update={"fills_down": _heads_blocks(id_column, columns)})
     return Identities(people, kinds)
 
 
-def _inferred(
+def _declared_people(person: list[Name], units: Sequence[Unit]) -> tuple[People, list[Unit]]:
+    """How to tell the table's people apart, and the units that are those people."""
+    if len(person) != 1:
+        return People(columns=person), []
+    own_units = [unit for unit in units if person[0] in unit.names]
+    return _linked(person[0], own_units), own_units
+
+
+def _inferred_people(
     units: Sequence[Unit],
     columns: Sequence[Key],
     declared: Mapping[Name, Kind],
     kept: Collection[Name],
-) -> tuple[list[Unit], People]:
-    """The units that are somebody, and how to tell the table's own people apart."""
-    verdicts = [(unit, judge(unit, columns, declared, kept)) for unit in units]
-    named = sorted(
-        (unit for unit, verdict in verdicts if verdict == "people"), key=_evidence, reverse=True
-    )
-    unsure = sorted(
-        (unit for unit, verdict in verdicts if verdict == "unsure"), key=_evidence, reverse=True
-    )
-    has_one_row_each = any(key.is_personal and len(key.levels) == len(key.codes) for key in columns)
-    subjects = [
-        unit for unit in named if _is_subject(unit) or not _is_bystander(unit, has_one_row_each)
-    ]
-    if subjects and _is_certain(subjects[0]):
-        # Once people are counted, whatever several of them share is a group's, such as their doctor.
-        unsure = [
-            unit
-            for unit in unsure
-            if len(unit.lead.levels) > len(subjects[0].lead.levels) and unit.facts
-        ]
-        unsure = [unit for unit in unsure if not _is_nested(unit, subjects[0])]
-    elif has_one_row_each:
-        # The header may yet stand over the ids of visits.
-        unsure = [unit for unit in unsure if unit.has_record or (unit.weight and unit.traits)]
-    if unsure:
-        raise _question(unsure)
-
-    if subjects:
-        return named, _linked(list(subjects[0].lead.names), subjects[:1])
-    ids = [
-        key
-        for key in columns
-        if key.is_personal or key.is_telling or declared.get(key.names[0]) == "id"
-    ]
-    heads = [key.names[0] for key in ids if not key.repeats and _heads_blocks(key, columns)]
-    return named, People(heads[:1] or copied_columns(columns))
+) -> tuple[People, list[Unit]]:
+    """How to tell the table's people apart, and all the units that are somebody."""
+    found = sort_units(units, columns, declared, kept)
+    if found.unsure:
+        raise _question(found.unsure)
+    if found.subject is None:
+        return _people_without_unit(columns, declared), found.people
+    lead = found.subject.lead
+    if len(lead.names) > 1:
+        return People(columns=list(lead.names)), found.people
+    return _linked(lead.name, [found.subject]), found.people
 
 
-def _is_bystander(unit: Unit, has_one_row_each: bool) -> bool:
-    """Whether these are not the table's people, but such as their doctors, or the clerks who typed the rows."""
-    if has_one_row_each:
-        return not unit.has_record
-    has_address = any(key.form == "e-mail" for key in unit.keys)
-    return has_address and not unit.traits and not is_small(unit.lead)
+def _linked(id_column: Name, units: Sequence[Unit]) -> People:
+    """People who are told by one column, and else by the units' others."""
+    links = [name for unit in units for name in unit.names if name != id_column]
+    return People(columns=[id_column], links=links[:MAX_LINKS])
 
 
-def _is_nested(unit: Unit, people: Unit) -> bool:
-    return any(key in unit.traits for key in people.keys)
-
-
-def _households(units: Sequence[Unit], people: People, columns: Sequence[Key]) -> list[Unit]:
-    """The units that have an address or a telephone number, and a handful of people each."""
-    used = [key for key in columns if key.names[0] in (*people.columns, *people.links)]
-    cells = pd.DataFrame(
-        {key.names[0]: key.codes for key in used}, index=range(len(columns[0].codes))
-    )
-    holders = Holders(people.index(cells.where(cells >= 0)), minimum=1)
-    contacts = [
-        unit for unit in units if unit.lead.form in ("code", "long number") and unit.lead.is_telling
-    ]
-    private = [unit for unit in contacts if not any(key.hint == "group" for key in unit.keys)]
-    return [unit for unit in private if np.median(holders.of_levels(unit.lead)) < SMALL_UNIT]
-
-
-def _is_subject(unit: Unit) -> bool:
-    """Whether the table is about these people. It seldom gives the birth date or the id of their doctor."""
-    return any(
-        key.form == "birth date" or (key.is_headed_as_person and key.form != "e-mail")
-        for key in unit.keys
-    )
-
-
-def _is_certain(unit: Unit) -> bool:
-    return unit.is_headed_as_person or unit.weight >= CONCLUSIVE
-
-
-def _evidence(unit: Unit) -> tuple[bool, bool, int, int]:
-    """Of two units with the same evidence, the coarser is the safer person: it may hold the other's visits."""
-    return _is_certain(unit), _is_subject(unit), unit.weight, -len(unit.lead.levels)
-
-
-def _linked(person: list[Name], units: Sequence[Unit]) -> People:
-    links = [name for unit in units for name in unit.names if name not in person]
-    return People(person, links[:MAX_LINKS] if len(person) == 1 else [])
+def _people_without_unit(columns: Sequence[Key], declared: Mapping[Name, Kind]) -> People:
+    """Where no id repeats, one may still head each person's rows, or whole rows may be copied."""
+    for key in columns:
+        is_id = key.is_personal or key.is_telling or declared.get(key.name) == "id"
+        if is_id and _heads_blocks(key, columns):
+            return People(columns=[key.name])
+    return People(columns=copied_columns(columns))
 
 
 def _heads_blocks(key: Key, columns: Sequence[Key]) -> bool:
-    """Whether an id is written on the first of each person's rows only, as merged cells are saved."""
+    """Whether an id is on the first of each person's rows only, as merged cells are saved."""
     is_filled = key.codes >= 0
-    if not is_filled[0] or key.repeats or not FEW_LEVELS < len(key.levels) < len(key.codes):
+    if key.repeats or not key.has_many_levels or not is_filled[0] or is_filled.all():
         return False
-    if key.hint == "person id" and is_filled.mean() <= 0.5:
+    if key.hint == "person id" and is_filled.mean() <= MAX_FILLED_SHARE_OF_HEADS:
         return True
-    blocks = replace(key, codes=np.cumsum(is_filled) - 1)
-    return bool(settled_by([blocks], columns))
-
-
-def _replaced(units: Sequence[Unit], kept: Collection[Name]) -> dict[Name, Kind]:
-    """A person's labels and numbers are replaced. Their birth date or their salary is learned, and drawn afresh."""
-    kinds: dict[Name, Kind] = {}
-    for unit in units:
-        for key in unit.keys:
-            is_number = (
-                key.is_counter or key.is_headed_as_person or (key.is_whole and key.hint == "id")
-            )
-            if key.is_text or key.form == "long number" or is_number:
-                kinds |= {name: replacement_kind(key) for name in key.names if name not in kept}
-    return kinds
-
-
-def _declared_ids(
-    person: list[Name], columns: Sequence[Key], kept: Collection[Name]
-) -> dict[Name, Kind]:
-    """A person's one id is always replaced. Of several columns, one may be a site. A quantity is drawn afresh."""
-    keys = [
-        key
-        for key in columns
-        if key.names[0] in person and (key.is_whole or key.form not in MEASURED)
-    ]
-    if len(person) == 1:
-        return {key.names[0]: "id" for key in keys}
-    labels = [key for key in keys if (key.is_text or key.is_whole) and not key.is_headed_as_group]
-    return {key.names[0]: replacement_kind(key) for key in labels if key.names[0] not in kept}
+    filled_down = replace(key, codes=np.cumsum(is_filled) - 1)
+    return bool(settled_by([filled_down], columns))
 
 
 def _question(units: Sequence[Unit]) -> UnsureError:
-    """The likeliest people come first. Either answer settles all the units."""
-    unit = units[0]
-    lead = unit.lead
+    """The likeliest people come first in `units`. Either answer settles them all."""
+    doubt = _doubt(units[0])
+    person = one_or_list(units[0].lead.names)
     as_groups: dict[Name, Kind] = {}
-    for each in units:
-        label = next((key for key in each.keys if key.is_headed_as_group), each.lead)
-        quantity: Kind = "date" if label.is_time else "decimal"
-        as_groups |= dict.fromkeys(
-            label.names, quantity if label.form in MEASURED and not label.is_whole else "category"
-        )
-    person = lead.names[0] if len(lead.names) == 1 else list(lead.names)
-    traits = [key.names[0] for key in unit.traits if key.names[0] not in unit.names]
-    beside = f", each with its own {quoted(traits[:3])}" if traits else ""
-    doubt = (
-        f"The rows fall into {len(lead.levels):,} sets by {quoted(unit.names[:6])}{beside}. The values do not tell "
-        "whether those are people, who must be hidden, or groups, which may be named."
-    )
+    for unit in units:
+        as_groups |= _kinds_as_groups(unit)
     error = UnsureError(
         f"{doubt} Add one line to the job file: `person: {yaml_text(person)}` for people, "
         f"or `kinds: {yaml_text(as_groups)}` for groups."
     )
     error.doubt = doubt
-    error.columns = [name for each in units for name in each.names]
+    error.columns = [name for unit in units for name in unit.names]
     error.person = person
     error.kinds = as_groups
     return error
+
+
+def _doubt(unit: Unit) -> str:
+    sets = f"{unit.lead.n_levels:,} sets by {quoted(unit.names[:MAX_QUOTED_KEYS])}"
+    traits = [key.name for key in unit.traits if key.name not in unit.names]
+    if traits:
+        sets += f", each with its own {quoted(traits[:MAX_QUOTED_TRAITS])}"
+    return (
+        f"The rows fall into {sets}. The values do not tell whether those are people, "
+        "who must be hidden, or groups, which may be named."
+    )
+
+
+def _kinds_as_groups(unit: Unit) -> dict[Name, Kind]:
+    """What a user would declare to say that these are groups."""
+    group_labels = [key for key in unit.keys if key.is_headed_as_group]
+    label = group_labels[0] if group_labels else unit.lead
+    kind: Kind = "category"
+    if label.form in MEASURED_FORMS and not label.is_whole:
+        kind = "date" if label.is_time else "decimal"
+    return dict.fromkeys(label.names, kind)

@@ -1,4 +1,4 @@
-"""Units: sets of rows in which several columns move together, as those of one person or one school do."""
+"""Units: sets of rows in which several columns move together, as one person's or school's do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,20 +10,24 @@ import numpy as np
 import pandas as pd
 
 from causynth.arrays import frequent_codes
-from causynth.profiling.forms import SMOOTH, is_smooth, may_be_surnames
-from causynth.profiling.keys import FEW_LEVELS, MIN_UNITS, Key
+from causynth.profiling.forms import CONCLUSIVE_WEIGHT, may_be_surnames
+from causynth.profiling.keys import MIN_ID_LEVELS, Key
+from causynth.profiling.people.agreement import settled_by_each
+from causynth.profiling.quantities import MAX_SMOOTH_ROUGHNESS, is_smooth
 from causynth.records import Array, Name
 
-COMPARED_PAIRS = 1_000
-"""Of rows that share a key. They estimate an agreement to within 0.03."""
-MIN_KAPPA = 0.8
-"""Cohen's κ of a column within a key's levels. It allows for slips, and for people who move house."""
-MAX_FACTS = 6
-"""Of a unit, that are compared with each other."""
-DEPENDENT = 3.0
-"""Standard deviations of χ² above its mean."""
-MIN_SURPRISES = 8
-"""The pairs that would differ by chance. With fewer, agreement shows nothing."""
+MIN_GROUP_SIZE = 10
+"""People usually have fewer rows, and households fewer people. Schools or clinics have more."""
+MAX_COMPARED_FACTS = 6
+"""Each two facts of a unit are tested for independence, so the work grows with the square."""
+MAX_COMPARED_UNITS = 1_000
+"""With more, those tests would take longer, and find even a slight dependence."""
+FACT_CLASSES = 3
+"""Each fact is cut into so few classes that a few dozen units fill the cells of a χ² test."""
+MIN_DEPENDENT_Z = 3.0
+"""Standard deviations of χ² above its mean. Independent facts seldom reach it."""
+MAX_UNTESTED_FACTS = 2
+"""So few facts make one test at most, so a number among them is taken as a record without it."""
 
 
 @dataclass(frozen=True)
@@ -35,153 +39,138 @@ class Unit:
 
     @property
     def names(self) -> list[Name]:
-        return list(dict.fromkeys(name for key in self.keys for name in key.names))
+        return names_of(self.keys)
 
     @property
     def weight(self) -> int:
         return sum(key.weight for key in self.keys)
 
     @property
+    def is_conclusive(self) -> bool:
+        """Whether the values alone are as detailed as only a person's are."""
+        return self.weight >= CONCLUSIVE_WEIGHT
+
+    @property
+    def is_small(self) -> bool:
+        return bool(np.median(self.lead.sizes) < MIN_GROUP_SIZE)
+
+    @property
     def is_headed_as_person(self) -> bool:
         return any(key.is_headed_as_person for key in self.keys)
 
+    @property
+    def is_headed_as_group(self) -> bool:
+        return any(key.is_headed_as_group for key in self.keys)
+
+    @property
+    def has_group_hint(self) -> bool:
+        """Whether a header names a group, even over values that may be a person's."""
+        return any(key.hint == "group" for key in self.keys)
+
     @cached_property
     def lead(self) -> Key:
-        """The key that stands for the unit: a label before a quantity, and a telling one before a plain one."""
-
-        def rank(key: Key) -> tuple[int, ...]:
-            is_label = key.is_text or key.is_counter or key.form == "long number"
-            is_detailed = key.form is not None
-            # Namesakes, or a placeholder such as "unknown", make a key's largest level larger.
-            return (
-                key.is_headed_as_person,
-                is_label,
-                key.weight,
-                is_detailed,
-                -key.sizes.max(),
-                key.is_text,
-            )
-
-        return max(self.keys, key=rank)
+        """The key that stands for the unit."""
+        return max(self.keys, key=_fitness_to_lead)
 
     @cached_property
     def facts(self) -> list[Key]:
-        """What is known of each unit, apart from recodings of its label such as an age band or an abbreviation."""
-        others = [
-            key for key in self.keys if not key.is_text or key.form or may_be_surnames(key.levels)
-        ]
-        known = [
-            key for key in (*others, *self.traits) if not set(key.names) & set(self.lead.names)
-        ]
-        return [key for key in known if not follows(key, self.lead)]
+        """What is known of each unit, apart from recodings of its label, as a band or initials."""
+        own = [key for key in self.keys if _may_be_fact(key)]
+        lead_names = set(self.lead.names)
+        others = [key for key in (*own, *self.traits) if lead_names.isdisjoint(key.names)]
+        return [key for key in others if not _follows(key, self.lead)]
 
     @cached_property
     def has_record(self) -> bool:
-        """Whether the facts are as a person's: a number such as an age, or traits that have little to do with
-        each other. The facts of a car or a drug mostly follow from one another."""
-        if len(self.lead.levels) < MIN_UNITS:
+        """Whether the facts are as a person's: a number such as an age, or unrelated traits.
+
+        The facts of a car or a drug mostly follow from one another.
+        """
+        if self.lead.n_levels < MIN_ID_LEVELS:
             return False
-        rows = np.unique(self.lead.codes, return_index=True)[1][:COMPARED_PAIRS]
-        facts = [frequent_codes(_thirds(key)[rows], 3) for key in self.facts[:MAX_FACTS]]
-        if len(facts) <= 2 and any(
-            not key.is_text and len(key.levels) > FEW_LEVELS for key in self.facts
-        ):
+        has_number = any(key.has_many_levels and not key.is_text for key in self.facts)
+        if has_number and len(self.facts) <= MAX_UNTESTED_FACTS:
             return True
-        independent = [_are_independent(a, b) for a, b in combinations(facts, 2)]
-        return sum(independent) > len(independent) / 2
+        _, first_rows = np.unique(self.lead.codes, return_index=True)
+        rows = first_rows[:MAX_COMPARED_UNITS]
+        classes = [_classes(key, rows) for key in self.facts[:MAX_COMPARED_FACTS]]
+        are_independent = [_are_independent(*pair) for pair in combinations(classes, 2)]
+        return sum(are_independent) > len(are_independent) / 2
 
 
 def find_units(keys: Sequence[Key]) -> list[Unit]:
     """Every key that repeats and has many levels, or a telling form or header, is in one unit."""
-    candidates = [
-        key
-        for key in keys
-        if key.repeats and (len(key.levels) > FEW_LEVELS or key.weight or key.hint)
-    ]
-    if not candidates:
-        return []
-    codes = np.column_stack([key.codes for key in keys])
-    settled = {
-        key: [keys[j] for j in _constant_within(key, codes) if keys[j] is not key]
-        for key in candidates
-    }
-    graph = nx.Graph()
-    graph.add_nodes_from(candidates)
-    graph.add_edges_from((a, b) for a in candidates for b in settled[a] if a in settled.get(b, ()))
+    candidates = [key for key in keys if _may_make_unit(key)]
+    settled = settled_by_each(candidates, keys)
+
+    settle_each_other = nx.Graph()
+    settle_each_other.add_nodes_from(candidates)
+    for key in candidates:
+        for other in settled[key]:
+            if key in settled.get(other, []):
+                settle_each_other.add_edge(key, other)
+
     units = []
-    for members in nx.connected_components(graph):
-        traits = dict.fromkeys(
-            each for key in candidates if key in members for each in settled[key]
-        )
-        units.append(
-            Unit(
-                [key for key in candidates if key in members],
-                [t for t in traits if t not in members],
-            )
-        )
+    for component in nx.connected_components(settle_each_other):
+        members = [key for key in candidates if key in component]
+        constant = dict.fromkeys(other for key in members for other in settled[key])
+        traits = [key for key in constant if key not in component]
+        units.append(Unit(members, traits))
     return units
 
 
-def settled_by(sources: Sequence[Key], keys: Sequence[Key]) -> list[Key]:
-    """The keys that are constant within the levels of any of the sources."""
-    codes = np.column_stack([key.codes for key in keys])
-    return [
-        keys[j] for source in sources if source.repeats for j in _constant_within(source, codes)
-    ]
+def names_of(keys: Sequence[Key]) -> list[Name]:
+    """The keys' columns, each once."""
+    names = [name for key in keys for name in key.names]
+    return list(dict.fromkeys(names))
 
 
-def follows(trait: Key, key: Key) -> bool:
+def _may_make_unit(key: Key) -> bool:
+    return key.repeats and (key.has_many_levels or key.weight > 0 or key.hint is not None)
+
+
+def _fitness_to_lead(key: Key) -> tuple[int, ...]:
+    """A label comes before a quantity, and a telling one before a plain one."""
+    is_label = key.is_text or key.is_counter or key.form == "long number"
+    is_detailed = key.form is not None
+    # Namesakes, or a placeholder such as "unknown", make a key's largest level larger.
+    largest_level = key.sizes.max()
+    return key.is_headed_as_person, is_label, key.weight, is_detailed, -largest_level, key.is_text
+
+
+def _may_be_fact(key: Key) -> bool:
+    """Plain text that goes one to one with a unit is just another label for it."""
+    return not key.is_text or key.form is not None or may_be_surnames(key.levels)
+
+
+def _follows(trait: Key, key: Key) -> bool:
     """Whether neighbouring levels of the key have like values of the trait."""
     present = (key.codes >= 0) & (trait.codes >= 0)
-    by_level = np.full(len(key.levels), -1)
+    by_level = np.full(key.n_levels, -1)
     by_level[key.codes[present]] = trait.codes[present]
     values = by_level[by_level >= 0]
-    if trait.is_text:
-        shares = np.bincount(values) / len(values)
-        return bool(np.mean(values[1:] != values[:-1]) <= SMOOTH * (1 - np.square(shares).sum()))
-    return is_smooth(values)
+    if not trait.is_text:
+        return is_smooth(values)
+    # Labels have no order, so they are rough by how often they change.
+    changes = np.mean(values[1:] != values[:-1])
+    shares = np.bincount(values) / len(values)
+    by_chance = 1 - np.square(shares).sum()
+    return bool(changes <= MAX_SMOOTH_ROUGHNESS * by_chance)
 
 
-def _thirds(key: Key) -> Array:
-    """Numbers as low, middle or high, so that few units fill the cells of a χ² test."""
-    return key.codes if key.is_text else 3 * key.codes // len(key.levels)
+def _classes(fact: Key, rows: Array) -> Array:
+    """Numbers as low, middle or high, and labels as the two commonest or another."""
+    codes = fact.codes[rows]
+    if not fact.is_text:
+        codes = FACT_CLASSES * codes // fact.n_levels
+    return frequent_codes(codes, FACT_CLASSES)
 
 
-def _are_independent(a: Array, b: Array) -> bool:
-    counts = pd.crosstab(a, b).to_numpy()
+def _are_independent(first: Array, second: Array) -> bool:
+    """Pearson's χ² test. With f degrees of freedom, χ² has mean f and variance 2f."""
+    counts = pd.crosstab(first, second).to_numpy()
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    freedom = max((counts.shape[0] - 1) * (counts.shape[1] - 1), 1)
-    excess = (np.square(counts - expected) / expected).sum() - freedom
-    return bool(excess < DEPENDENT * np.sqrt(2 * freedom))
-
-
-def _constant_within(key: Key, codes: Array) -> Array:
-    """The columns of `codes` on which rows agree if they share the key."""
-    rng = np.random.default_rng(0)
-    first, second = (codes[rows] for rows in _pairs(key, rng))
-    strangers = rng.permutation(second)
-    pairs, differing = _disagreement(first, second)
-    _, by_chance = _disagreement(first, strangers)
-    return np.flatnonzero(
-        (differing <= (1 - MIN_KAPPA) * by_chance) & (pairs * by_chance >= MIN_SURPRISES)
-    )
-
-
-def _pairs(key: Key, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Random pairs of rows that share a level. Each level gives about as many, so that no large one decides."""
-    repeated = np.flatnonzero(key.sizes > 1)
-    chosen = rng.permutation(repeated)[:COMPARED_PAIRS]
-    rows = rng.permutation(np.flatnonzero(np.isin(key.codes, chosen)))
-    rows = rows[np.argsort(key.codes[rows], kind="stable")]
-    levels = key.codes[rows]
-    place = np.arange(len(rows)) - np.searchsorted(levels, levels)
-    each = min(np.median(key.sizes[chosen]), COMPARED_PAIRS // len(chosen))
-    later = np.flatnonzero((place > 0) & (place <= each))
-    return rows[later - 1], rows[later]
-
-
-def _disagreement(first: Array, second: Array) -> tuple[Array, Array]:
-    """For each column, the pairs in which both cells are filled, and the share of those that differ."""
-    filled = (first >= 0) & (second >= 0)
-    pairs = filled.sum(axis=0)
-    return pairs, ((first != second) & filled).sum(axis=0) / np.maximum(pairs, 1)
+    chi_square = (np.square(counts - expected) / expected).sum()
+    rows, columns = counts.shape
+    freedom = max((rows - 1) * (columns - 1), 1)
+    return bool(chi_square - freedom < MIN_DEPENDENT_Z * np.sqrt(2 * freedom))

@@ -3,114 +3,157 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from causynth.data.settings import Kind
-from causynth.profiling.forms import CONCLUSIVE, MEASURED, may_be_surnames
-from causynth.profiling.keys import FEW_LEVELS, MIN_UNITS, Key
-from causynth.profiling.kinds import COMMON, is_mostly_rare
+from causynth.profiling.forms import MEASURED_FORMS, may_be_surnames
+from causynth.profiling.keys import MIN_ID_LEVELS, Key
+from causynth.profiling.kinds import MIN_COMMON_SIZE, is_mostly_rare
 from causynth.profiling.people.units import Unit
 from causynth.records import Name
 
 Verdict: TypeAlias = Literal["people", "groups", "unsure"]
 
-CROWD = 100
-"""So many numbered units are rather people than places, if each is small or is followed over time."""
-SMALL_UNIT = 10
-"""Rows. People usually have fewer, and schools or clinics more."""
-LEAST_ODD_ID = 100
+MIN_CROWD_UNITS = 100
+"""So many numbered units are rather people than places, if each is small or is followed in time."""
+LEAST_ARBITRARY_ID = 100
 """Smaller ids are dealt out from 1 on. Small numbers that are not are measurements."""
+MAX_VISITS_PER_ROW = 2
+"""Distinct visits for each row of the largest unit. Even that unit may have missed some."""
 
 
 def judge(
     unit: Unit, columns: Sequence[Key], declared: Mapping[Name, Kind], kept: Collection[Name]
 ) -> Verdict:
-    """Conclusive values speak first, then what the user declared, then the headers, and last weak signs.
+    """Conclusive values speak first, then what the user declared, the headers, and weak signs.
 
     `kept` are the columns that the user means to be learned.
     """
-    lead = unit.lead
-    is_headed_as_group = any(key.is_headed_as_group for key in unit.keys)
-    if unit.weight >= CONCLUSIVE and not is_headed_as_group:
+    if unit.is_conclusive and not unit.is_headed_as_group:
         return "people"
-    if set(kept) & set(lead.names) or any(declared.get(name) == "category" for name in unit.names):
+    declared_kinds = {declared.get(name) for name in unit.names}
+    if "category" in declared_kinds or any(name in kept for name in unit.lead.names):
         return "groups"
-    if unit.is_headed_as_person or any(declared.get(name) == "id" for name in unit.names):
+    if "id" in declared_kinds or unit.is_headed_as_person:
         return "people"
 
-    weight = sum(key.weight for key in unit.keys if not key.is_headed_as_group)
-    if len(lead.levels) <= FEW_LEVELS:
-        is_detailed = lead.form == "long number" or (weight > 1 and len(unit.keys) > 1)
-        return "unsure" if is_detailed and not is_headed_as_group else "groups"
-    if (is_headed_as_group and not weight) or not _may_be_people(unit):
+    if not unit.lead.has_many_levels:
+        return _judge_few(unit)
+    if unit.is_headed_as_group and not _weight_beside_group(unit):
         return "groups"
-    if lead.is_text and is_mostly_rare(lead.sizes):
-        # The column is replaced in any case, so only the counts of people are at stake.
-        is_person = (
-            lead.form in ("name", "long number")
-            or lead.mostly_repeats
-            or lead.sizes.max() >= COMMON
-        )
-        return "people" if is_person and (unit.facts or not lead.is_lopsided) else "groups"
-    is_declared_text = all(declared.get(name) == "text" for name in lead.names)
-    return "people" if is_declared_text or _is_harmless_as_people(unit, columns) else "unsure"
+    if not _may_be_people(unit):
+        return "groups"
+    if unit.lead.is_text and is_mostly_rare(unit.lead.sizes):
+        return _judge_rare_labels(unit)
+    is_declared_text = all(declared.get(name) == "text" for name in unit.lead.names)
+    if is_declared_text or _is_harmless_as_people(unit, columns):
+        return "people"
+    return "unsure"
+
+
+def _weight_beside_group(unit: Unit) -> int:
+    """The weight of the keys that are not headed as a group's."""
+    return sum(key.weight for key in unit.keys if not key.is_headed_as_group)
+
+
+def _judge_few(unit: Unit) -> Verdict:
+    """A handful of units are groups, unless they have a long number or several identifiers."""
+    if unit.is_headed_as_group:
+        return "groups"
+    has_several_identifiers = len(unit.keys) > 1 and unit.weight > 1
+    if unit.lead.form == "long number" or has_several_identifiers:
+        return "unsure"
+    return "groups"
+
+
+def _judge_rare_labels(unit: Unit) -> Verdict:
+    """Such a column is replaced in any case, so only the counts of people are at stake."""
+    lead = unit.lead
+    if lead.is_lopsided and not unit.facts:
+        return "groups"
+    has_frequent_visitor = lead.sizes.max() >= MIN_COMMON_SIZE
+    if lead.form in ("name", "long number") or lead.mostly_repeats or has_frequent_visitor:
+        return "people"
+    return "groups"
 
 
 def _may_be_people(unit: Unit) -> bool:
     """As against popular choices, or the values of a measurement."""
     lead = unit.lead
-    if lead.is_telling or unit.weight > lead.weight:
+    has_other_identifier = unit.weight > lead.weight
+    if lead.is_telling or has_other_identifier:
         return True
-    if lead.hint == "id" and (lead.is_text or lead.is_whole):
-        return len(lead.levels) >= MIN_UNITS or is_small(lead) or bool(unit.facts)
-    if (
-        sum(key.is_text and may_be_surnames(key.levels) for key in unit.keys) > 1
-        and not lead.is_lopsided
-    ):
-        return True  # A first and a last name.
-    if lead.form == "precise" and not lead.is_even and any(key.form is None for key in unit.keys):
-        return False  # Exact numbers that go with rough ones are more often a town's rates than a position.
-    is_position = lead.form in MEASURED and len(lead.levels) >= CROWD and len(unit.keys) > 1
-    is_label = lead.is_text or is_position or (lead.is_whole and lead.mostly_repeats)
-    if is_label and lead.hint != "count" and not lead.is_bell_shaped and unit.has_record:
+    if lead.hint == "id" and lead.may_be_labels:
+        return lead.n_levels >= MIN_ID_LEVELS or unit.is_small or bool(unit.facts)
+    if _has_first_and_last_name(unit):
         return True
-    if lead.is_lopsided or len(lead.levels) < MIN_UNITS or lead.hint in ("count", "code"):
+    if _is_rate_of_place(unit):
         return False
+    if _is_led_by_label(unit) and unit.has_record:
+        return True
+    return _is_led_by_bare_id(unit)
+
+
+def _has_first_and_last_name(unit: Unit) -> bool:
+    names = [key for key in unit.keys if key.is_text and may_be_surnames(key.levels)]
+    return len(names) > 1 and not unit.lead.is_lopsided
+
+
+def _is_rate_of_place(unit: Unit) -> bool:
+    """Exact numbers that go with rough ones are more often a town's rates than a position."""
+    if unit.lead.form != "precise" or unit.lead.has_even_sizes:
+        return False
+    return any(key.form is None for key in unit.keys)
+
+
+def _is_led_by_label(unit: Unit) -> bool:
+    """Whether the lead is text, a repeated whole number or a position, and no measurement."""
+    lead = unit.lead
+    if lead.hint == "count" or lead.is_bell_shaped:
+        return False
+    if lead.is_text or (lead.is_whole and lead.mostly_repeats):
+        return True
+    is_crowd = lead.n_levels >= MIN_CROWD_UNITS
+    return lead.form in MEASURED_FORMS and is_crowd and len(unit.keys) > 1
+
+
+def _is_led_by_bare_id(unit: Unit) -> bool:
+    """Whether a lead with no telling form, header or record is still spread as people are."""
+    lead = unit.lead
+    if lead.is_lopsided or lead.n_levels < MIN_ID_LEVELS or lead.hint in ("count", "code"):
+        return False
+    has_facts = bool(unit.facts)
     if lead.is_text:
-        return (lead.form == "serial" or may_be_surnames(lead.levels)) and bool(unit.facts)
+        return has_facts and (lead.form == "serial" or may_be_surnames(lead.levels))
     if lead.is_numbering:
-        return bool(unit.facts)
+        return has_facts
     if lead.is_bell_shaped or not lead.mostly_repeats:
         return False
-    if lead.form in MEASURED:
-        return bool(unit.facts) or (lead.form != "date" and is_small(lead))
-    return lead.is_whole and lead.levels.iloc[0] >= LEAST_ODD_ID and bool(unit.facts)
+    if lead.form in MEASURED_FORMS:
+        return has_facts or (lead.form != "date" and unit.is_small)
+    return has_facts and lead.is_whole and lead.levels.iloc[0] >= LEAST_ARBITRARY_ID
 
 
 def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     """Whether nothing of use would be lost by taking the units for people."""
     lead = unit.lead
-    is_crowd = len(lead.levels) >= CROWD
-    if lead.form in MEASURED:
-        return is_crowd or is_small(lead)  # The column is still learned.
+    is_crowd = lead.n_levels >= MIN_CROWD_UNITS
+    if lead.form in MEASURED_FORMS:
+        return is_crowd or unit.is_small  # The column is still learned.
     if lead.hint == "id":
-        return is_small(lead)
-    is_number = lead.is_whole or lead.form in ("serial", "long number", "code")
+        return unit.is_small
     if lead.is_text and lead.is_lopsided:
         return False
-    if not (is_number and is_crowd and bool(unit.facts)):
+    is_number = lead.is_whole or lead.form in ("serial", "long number", "code")
+    if not (is_number and is_crowd and unit.facts):
         return False
-    return is_small(lead) or any(_tells_visits(key, lead) for key in columns)
+    return unit.is_small or any(_tells_visits(key, lead) for key in columns)
 
 
-def is_small(key: Key) -> bool:
-    return bool(np.median(key.sizes) < SMALL_UNIT)
-
-
-def _tells_visits(key: Key, unit: Key) -> bool:
+def _tells_visits(column: Key, lead: Key) -> bool:
     """Whether the column has about as many values as a unit has rows, and none twice in a unit."""
-    if not 2 <= len(key.levels) <= 2 * unit.sizes.max():
+    most_visits = MAX_VISITS_PER_ROW * lead.sizes.max()
+    if not 1 < column.n_levels <= most_visits:
         return False
-    visits = pd.DataFrame({"unit": unit.codes, "visit": key.codes})
-    return not visits[unit.codes >= 0].duplicated().any()
+    visits = pd.DataFrame({"unit": lead.codes, "visit": column.codes})
+    return not visits[lead.codes >= 0].duplicated().any()

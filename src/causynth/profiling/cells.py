@@ -1,0 +1,78 @@
+"""A table's cells as the inference reads them: marks of missing values gone, and types known."""
+
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from causynth.data.columns import without_marks
+from causynth.data.dtypes import Dtype
+from causynth.data.limits import check_shape
+from causynth.data.schema import Schema
+from causynth.data.settings import Kind, TableSettings
+from causynth.errors import InputError, find_column
+from causynth.profiling.keys import Key
+from causynth.profiling.kinds import check_kind
+from causynth.records import Array, Name
+
+T = TypeVar("T")
+
+MAX_NUMBER = 1e100
+"""A larger number is taken for infinite, as its powers would overflow."""
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    """The cells and what is declared of them, all under the table's own spelling of its names."""
+
+    cells: dict[Name, pd.Series]
+    dtypes: dict[Name, Dtype]
+    numbers: dict[Name, Array]
+    """Of the columns that are not text."""
+    keys: list[Key]
+    marks: dict[Name, list[float | str]]
+    declared_kinds: dict[Name, Kind]
+    declared_person: list[Name] | None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, settings: TableSettings, like: Schema | None = None) -> Self:
+        """Refuses a table that cannot be used. The kinds and spellings of dates in `like` hold."""
+        check_shape(frame)
+        kinds = _by_column(settings.kinds, frame, "kinds")
+        marks = _by_column(settings.missing, frame, "missing")
+        person = settings.person_on(frame.columns)
+        spelled: dict[Name, Dtype] = {}
+        if like:
+            kinds = {column.name: column.kind for column in like.columns}
+            spelled = {
+                column.name: column.dtype for column in like.columns if column.dtype.spelling
+            }
+
+        cells = {}
+        dtypes = {}
+        for name in frame:
+            cells[name] = without_marks(frame[name], marks.get(name, []))
+            dtypes[name] = spelled.get(name) or Dtype.of(cells[name], kinds.get(name))
+        not_text = [name for name in frame if dtypes[name].family != "text"]
+        numbers = {name: dtypes[name].to_numbers(cells[name]) for name in not_text}
+
+        for name, values in numbers.items():
+            _check_finite(name, values)
+        for name, kind in kinds.items():
+            check_kind(name, kind, dtypes[name], cells[name])
+        keys = [Key.of(cells[name], dtypes[name]) for name in frame]
+        return cls(cells, dtypes, numbers, keys, marks, kinds, person)
+
+
+def _by_column(declared: dict[Name, T], frame: pd.DataFrame, setting: str) -> dict[Name, T]:
+    return {find_column(name, frame, setting): value for name, value in declared.items()}
+
+
+def _check_finite(name: Name, values: Array) -> None:
+    is_infinite = np.abs(values) > MAX_NUMBER
+    if is_infinite.any():
+        raise InputError(
+            f'Column "{name}" holds an infinite value in data row {is_infinite.argmax() + 1}. '
+            "Replace it, or leave the cell empty."
+        )

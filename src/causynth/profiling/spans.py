@@ -1,0 +1,196 @@
+"""Fitting a number that is drawn afresh: its spikes, and the range and grid of the rest.
+
+Throughout, `people` has the number of people who hold each distinct value, in the values' order.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from causynth.data.columns import Column, Span
+from causynth.data.dtypes import DAY_MS, Dtype
+from causynth.profiling.forms import Form
+from causynth.profiling.keys import MAX_SCALE_LEVELS
+from causynth.profiling.quantities import is_precise
+from causynth.records import Array
+
+MIN_SPIKE_SHARE = 0.1
+"""Of the rows. A spike is modelled as a state of its own, which needs rows to be learned from."""
+MIN_SPIKE_PEOPLE = 5
+"""However low `min_people` is. In a small table, fewer would make that share by chance."""
+MIN_SPIKE_HEIGHT = 3
+SPIKE_NEIGHBOURS = 2
+"""A spike has over three times the rows of the two values on each side, unlike a mere mode."""
+MIN_SHARING_PEOPLE = 2
+"""However low `min_people` is, one person's own number is not drawn as it is."""
+
+MAX_TAIL_SHARE = 0.25
+"""Of the people, at each end. In a small table, the fences then start from the quartiles."""
+TUKEY_FENCE = 3.0
+TUKEY_FENCE_PEOPLE = 20
+MIN_FENCE = 0.5
+"""How far a fence is from the inner range, in widths of that range. It is Tukey's outer fence up to
+20 people. With more, the inner range takes in more of the tails, so the fence draws nearer."""
+
+MARGIN_TIMES_PEOPLE = 6
+MAX_MARGIN = 0.3
+"""Draws may pass an end of the real range by 6 / n of its width, and at most 0.3, so that the end
+does not show one person's value. The more people, the nearer their range is to the population's."""
+LARGEST_PERCENTAGE = 100.0
+"""Numbers from 0 to 100 may be percentages or scores, so the margin does not take them past it."""
+FLOOR_DIVISOR = 100
+"""Positive numbers on no grid stay above their least over this, and so have a logarithm."""
+
+MAX_DECIMALS = 8
+"""Numbers with more are taken to be unrounded."""
+MAX_EXACT_INTEGER = 2**53
+"""Every larger float is whole, so its decimal places cannot be told."""
+MAX_ROUNDING_ERRORS = 2
+"""One from storing a decimal as a float, and one from multiplying it by a power of ten."""
+
+
+def find_spikes(values: Array, people: pd.Series, min_people: int) -> Array:
+    """Values that hold a large share of the rows, and far more than the values beside them."""
+    levels, rows = np.unique(values[~np.isnan(values)], return_counts=True)
+    is_large = rows >= MIN_SPIKE_SHARE * rows.sum()
+    has_enough_people = people.to_numpy() >= max(min_people, MIN_SPIKE_PEOPLE)
+    candidates = np.flatnonzero(is_large & has_enough_people).tolist()
+    spikes = [i for i in candidates if rows[i] > MIN_SPIKE_HEIGHT * _most_beside(rows, i)]
+    return levels[spikes]
+
+
+def fit_span(
+    blank: Column,
+    values: Array,
+    spikes: Array,
+    people: pd.Series,
+    form: Form | None,
+    min_people: int,
+) -> Column:
+    """`values` are all the column's numbers, and `people` counts those that are not `spikes`."""
+    dtype = blank.dtype
+    levels = people.index.to_numpy(dtype=float)
+    shared = _shared_values(people, form, dtype, min_people)
+    step, decimals = _grid(levels, dtype)
+    least, greatest = _ordinary_range(levels, people.to_numpy(), min_people)
+
+    floor, ceiling = _natural_limits(least, greatest, dtype)
+    if floor == 0 and levels[0] > 0:  # A column without zeros gets none.
+        floor = min(levels[0], step or levels[0] / FLOOR_DIVISOR)
+
+    margin_share = min(MARGIN_TIMES_PEOPLE / people.sum(), MAX_MARGIN)
+    margin = 0.0 if dtype.is_time else margin_share * (greatest - least)
+    low = least if least in shared else least - margin
+    high = greatest if greatest in shared else greatest + margin
+    if least >= 0 and greatest <= LARGEST_PERCENTAGE:
+        high = min(high, LARGEST_PERCENTAGE)
+
+    span = Span(
+        low=max(low, floor),
+        high=min(high, ceiling),
+        floor=floor,
+        ceiling=ceiling,
+        least=least,
+        greatest=greatest,
+        centre=float(np.nanmedian(values)),
+        step=step,
+        origin=levels[len(levels) // 2] if step else 0.0,
+        decimals=decimals,
+        shared=shared,
+    )
+    is_extreme = (levels < least) | (levels > greatest)
+    return blank.model_copy(
+        update={
+            "points": spikes,
+            "span": span,
+            "extremes": int(people[is_extreme].sum()),
+            "dtype": dtype.model_copy(update={"categories": None}),
+        }
+    )
+
+
+def _most_beside(rows: Array, i: int) -> int:
+    """The rows of the largest level near level `i`."""
+    below = rows[:i][-SPIKE_NEIGHBOURS:]
+    above = rows[i + 1 :][:SPIKE_NEIGHBOURS]
+    return max([*below, *above], default=1)
+
+
+def _shared_values(people: pd.Series, form: Form | None, dtype: Dtype, min_people: int) -> Array:
+    """The numbers that may be drawn as they are.
+
+    Rows do not share a detailed value by chance. It is one record's, however many rows it is on.
+    """
+    levels = people.index.to_numpy(dtype=float)
+    is_common = people.to_numpy() >= max(min_people, MIN_SHARING_PEOPLE)
+    if form is None:
+        return levels[is_common]
+    if dtype.is_time:
+        return np.empty(0)
+    return levels[is_common & ~is_precise(levels)]
+
+
+def _ordinary_range(levels: Array, people: Array, min_people: int) -> tuple[float, float]:
+    """The range without lone extremes: values past a fence beyond the few outermost people."""
+    total = people.sum()
+    tail = min(min_people, math.ceil(MAX_TAIL_SHARE * total))
+    ranks = [tail, total - tail + 1]
+    inner_low, inner_high = levels[np.searchsorted(np.cumsum(people), ranks)]
+
+    fence = TUKEY_FENCE * TUKEY_FENCE_PEOPLE / max(total, TUKEY_FENCE_PEOPLE)
+    reach = max(fence, MIN_FENCE) * (inner_high - inner_low)
+    is_ordinary = (levels >= inner_low - reach) & (levels <= inner_high + reach)
+    ordinary = levels[is_ordinary]
+    return float(ordinary[0]), float(ordinary[-1])
+
+
+def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float, float]:
+    """A number keeps its sign, a share stays within 1, and an integer within its type."""
+    floor, ceiling = dtype.limits()
+    if dtype.is_time or least < 0 < greatest:
+        return floor, ceiling
+    if dtype.family == "time":
+        return 0.0, 1 - 1 / DAY_MS  # The last millisecond of the day.
+    if least < 0:
+        return floor, 0.0
+    if greatest <= 1:
+        return 0.0, 1.0
+    return 0.0, ceiling
+
+
+def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
+    """The step between possible values (0 if there is none), and their decimal places.
+
+    The gaps between a few levels may have a common divisor by chance, so it is not taken whole.
+    """
+    are_few = len(levels) <= MAX_SCALE_LEVELS
+    if dtype.is_time or dtype.family in ("duration", "time"):
+        step_ms = _common_step(levels * DAY_MS)
+        if are_few:
+            step_ms = math.gcd(step_ms, DAY_MS)
+        return step_ms / DAY_MS, None
+    decimals = _decimal_places(levels, dtype)
+    if decimals is None:
+        return 0.0, None
+    scale = 10**decimals
+    step = 1 if are_few else _common_step(levels * scale)
+    return float(step) / scale, decimals
+
+
+def _common_step(whole_numbers: Array) -> int:
+    gaps = np.diff(np.round(whole_numbers).astype(np.int64))
+    return int(np.gcd.reduce(gaps))
+
+
+def _decimal_places(levels: Array, dtype: Dtype) -> int | None:
+    """The fewest that write every level, if any do."""
+    stored_as = np.float32 if "32" in dtype.name else np.float64
+    tolerance = MAX_ROUNDING_ERRORS * np.finfo(stored_as).eps
+    for decimals in range(MAX_DECIMALS + 1):
+        scaled = levels * 10**decimals
+        if np.abs(scaled).max() > MAX_EXACT_INTEGER:
+            return None
+        if np.allclose(scaled, np.round(scaled), rtol=tolerance, atol=0):
+            return decimals
+    return None
