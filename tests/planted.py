@@ -1,4 +1,7 @@
-"""Tables of people with planted identifiers, under headers that say nothing. The benchmarks use these too."""
+"""Tables of people with planted identifiers, under headers that say nothing.
+
+The benchmarks use these too.
+"""
 
 import string
 
@@ -6,24 +9,35 @@ import numpy as np
 import pandas as pd
 
 RARE = "Kuru"
+"""The diagnosis that one person has."""
+MIN_ROWS_OF_RARE = 6
+"""More than the default `min_people`, so that counting rows for people would release it."""
+FIRST_NAMES = 25
+"""So few that people share them, as real ones do."""
+CHANCE_MATCHES = {"birth date": 0.1, "birth date text": 0.1, "short number": 0.1, "latitude": 0.01}
+"""The share of fresh values that may land on a real one. Other identifiers must never recur."""
 
 
 def words(rng, count, alphabet="bdfghklmnprstv", vowels="aeiou"):
+    def syllable():
+        return rng.choice(list(alphabet)) + rng.choice(list(vowels))
+
     def word():
-        return "".join(
-            rng.choice(list(alphabet)) + rng.choice(list(vowels)) for _ in range(rng.integers(2, 5))
-        ).title()
+        syllables = [syllable() for _ in range(rng.integers(2, 5))]
+        return "".join(syllables).title()
 
     return np.array([word() for _ in range(count)])
 
 
 def names(rng, count, between=" ", **letters):
-    first = rng.choice(words(rng, 25, **letters), count)
-    return [f"{a}{between}{b}" for a, b in zip(first, words(rng, count, **letters), strict=True)]
+    first_names = rng.choice(words(rng, FIRST_NAMES, **letters), count)
+    last_names = words(rng, count, **letters)
+    return [f"{first}{between}{last}" for first, last in zip(first_names, last_names, strict=True)]
 
 
 def days(rng, count, start, span):
-    return pd.Timestamp(start) + pd.to_timedelta(rng.choice(span, count, replace=False), "D")
+    offsets = rng.choice(span, count, replace=False)
+    return pd.Timestamp(start) + pd.to_timedelta(offsets, "D")
 
 
 def letters(rng, count):
@@ -65,40 +79,41 @@ VISITS = {
 
 
 def planted_table(rng, identifiers, visits="six", people=80, shuffled=False, gaps=0.0):
-    """The table, and the header of each identifier. One person has the diagnosis `RARE`, on six rows or more."""
-    counts = VISITS[visits](rng, people)
-    counts[0] = max(counts[0], 6)
-    person = np.repeat(np.arange(people), counts)
-    person = rng.permutation(person) if shuffled else person
-    diagnoses = np.r_[[RARE], rng.choice(["asthma", "gout", "lupus"], people - 1)]
-    columns = {
-        kind: pd.Series(IDENTIFIERS[kind](rng, people)).take(person).reset_index(drop=True)
-        for kind in identifiers
-    }
-    columns = {
-        kind: cells.mask(rng.random(len(cells)) < gaps) if gaps else cells
-        for kind, cells in columns.items()
-    }
+    """The table, and the header of each identifier. The first person has the diagnosis `RARE`."""
+    rows_of_person = VISITS[visits](rng, people)
+    rows_of_person[0] = max(rows_of_person[0], MIN_ROWS_OF_RARE)
+    person = np.repeat(np.arange(people), rows_of_person)
+    if shuffled:
+        person = rng.permutation(person)
+    rows = len(person)
+    diagnoses = np.array([RARE, *rng.choice(["asthma", "gout", "lupus"], people - 1)])
+
+    columns = {}
+    for kind in identifiers:
+        values = pd.Series(IDENTIFIERS[kind](rng, people))
+        columns[kind] = values.take(person).reset_index(drop=True)
+    if gaps:
+        columns = {kind: cells.mask(rng.random(rows) < gaps) for kind, cells in columns.items()}
     columns |= {
         "diagnosis": diagnoses[person],
         "sex": rng.choice(["K", "M"], people)[person],
-        "pressure": rng.normal(130, 15, len(person)).round(),
-        "ward": rng.choice(list("ABC"), len(person)),
+        "pressure": rng.normal(130, 15, rows).round(),
+        "ward": rng.choice(list("ABC"), rows),
     }
+
     headers = {kind: f"{letters(rng, 3).lower()}_{i}x" for i, kind in enumerate(columns)}
     table = pd.DataFrame(columns).rename(columns=headers)
-    return table[rng.permutation(table.columns)], {kind: headers[kind] for kind in identifiers}
+    table = table[rng.permutation(table.columns)]
+    return table, {kind: headers[kind] for kind in identifiers}
 
 
 def leaked(real, synthetic, headers):
-    """The identifiers that recur. A fresh date or short number may land on a real one, so those are allowed a tenth."""
-    allowed = {
-        kind: 0.1 if "date" in kind or kind == "short number" else 0.01 * (kind == "latitude")
-        for kind in headers
-    }
-    shares = {
-        kind: synthetic[name].isin(real[name].dropna()).mean() for kind, name in headers.items()
-    }
-    return [kind for kind in headers if shares[kind] > allowed[kind]] + [RARE] * int(
-        synthetic.isin([RARE]).any(axis=None)
-    )
+    """The identifiers that recur beyond chance, and `RARE` if it does at all."""
+    found = []
+    for kind, header in headers.items():
+        is_real = synthetic[header].isin(real[header].dropna())
+        if is_real.mean() > CHANCE_MATCHES.get(kind, 0):
+            found.append(kind)
+    if synthetic.isin([RARE]).any(axis=None):
+        found.append(RARE)
+    return found

@@ -1,3 +1,5 @@
+"""How many people two releases differ in, whatever else has changed."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,19 +12,22 @@ from causynth.studies.trial import simulate_trial
 EVERYONE = simulate_trial(700, np.random.default_rng(0))
 
 
+def roster(table, person=None):
+    people = pd.factorize(table[person])[0] if person else np.arange(len(table))
+    return Roster.of(table, people)
+
+
 def apart(old, new, person=None):
-    rosters = (
-        Roster.of(each, pd.factorize(each[person])[0] if person else np.arange(len(each)))
-        for each in (old, new)
-    )
-    return people_apart(*rosters)
+    return people_apart(roster(old, person), roster(new, person))
 
 
 @given(joined=st.integers(0, 60), left=st.integers(0, 60), has_ids=st.booleans())
 def test_people_who_join_or_leave(joined, left, has_ids):
     table = EVERYONE if has_ids else EVERYONE.drop(columns="patient_id")
-    found = apart(table[:500], table[left : 500 + joined].sample(frac=1, random_state=0))
-    assert 0.7 * max(joined, left) <= found <= max(joined, left)
+    old = table[:500]
+    new = table[left : 500 + joined].sample(frac=1, random_state=0)
+    changed = max(joined, left)
+    assert 0.7 * changed <= apart(old, new) <= changed
 
 
 def test_people_who_change():
@@ -31,36 +36,52 @@ def test_people_who_change():
     assert apart(EVERYONE, changed) == 7
 
 
-@pytest.mark.parametrize("columns", [EVERYONE.columns, EVERYONE.columns[1:]])
-@pytest.mark.parametrize(
-    "distraction",
-    [
-        lambda table: table.assign(exported=len(table)),
-        lambda table: table.assign(new=1) if len(table) > 500 else table.drop(columns="bmi"),
-        lambda table: table.assign(bmi=table["bmi"] + (table.index < 200) * len(table)),
-        lambda table: table.assign(age=table["age"].mask(table.index == 500)),
-        lambda table: table.assign(age=table["age"] + len(table) - 500),
-        lambda table: table.rename(columns=str.upper) if len(table) > 500 else table,
-        lambda table: table[["sex", "smoker", "treated"]].assign(
-            token=[f"{len(table)}-{i}" for i in table.index]
-        ),
-        lambda table: table[table.columns[:: 1 if len(table) > 500 else -1]],
-    ],
-)
-def test_other_changes_do_not_hide_a_newcomer(columns, distraction):
-    assert apart(distraction(EVERYONE[columns][:500]), distraction(EVERYONE[columns][:501])) == 1
+def with_fresh_tokens(table):
+    tokens = [f"{len(table)}-{row}" for row in table.index]
+    return table[["sex", "smoker", "treated"]].assign(token=tokens)
+
+
+CHANGES = {
+    "a column added and one dropped": lambda table: table.assign(new=1).drop(columns="bmi"),
+    "many cells corrected": lambda table: table.assign(
+        bmi=table["bmi"].mask(table.index < 200, table["bmi"] + 1)
+    ),
+    "a gap in whole numbers": lambda table: table.assign(age=table["age"].mask(table.index == 500)),
+    "everyone a year older": lambda table: table.assign(age=table["age"] + 1),
+    "columns renamed": lambda table: table.rename(columns=str.upper),
+    "columns reordered": lambda table: table[table.columns[::-1]],
+}
+"""Each is made to the new table alone."""
+EXPORTS = {
+    "the time of the export": lambda table: table.assign(exported=len(table)),
+    "a column that only the new table has": lambda table: (
+        table.assign(new=1) if len(table) > 500 else table.drop(columns="bmi")
+    ),
+    "fresh tokens beside a few categories": with_fresh_tokens,
+}
+"""Each is made to both tables, and gives them different cells."""
+
+
+@pytest.fixture(params=["with ids", "without ids"])
+def cohort(request):
+    return EVERYONE if request.param == "with ids" else EVERYONE.drop(columns="patient_id")
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_other_changes_do_not_hide_a_newcomer(cohort, change):
+    assert apart(cohort[:500], CHANGES[change](cohort[:501])) == 1
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_what_each_export_rewrites_does_not_hide_a_newcomer(cohort, export):
+    exported = EXPORTS[export]
+    assert apart(exported(cohort[:500]), exported(cohort[:501])) == 1
 
 
 def test_row_numbers_do_not_hide_one_who_left_and_one_who_joined():
-    assert (
-        apart(
-            *(
-                table.reset_index(drop=True).reset_index()
-                for table in (EVERYONE[:400], EVERYONE[1:401])
-            )
-        )
-        == 1
-    )
+    old = EVERYONE[:400].reset_index(drop=True).reset_index()
+    new = EVERYONE[1:401].reset_index(drop=True).reset_index()
+    assert apart(old, new) == 1
 
 
 def test_one_persons_many_rows_count_once():
@@ -70,8 +91,8 @@ def test_one_persons_many_rows_count_once():
 
 def test_another_cohort_is_far_although_its_categories_add_up_alike():
     rng = np.random.default_rng(0)
-    old, new = (
-        pd.DataFrame({"x": rng.normal(size=500), "sex": rng.integers(2, size=500)})
-        for _ in range(2)
-    )
-    assert apart(old, new) == 500
+
+    def draw_cohort():
+        return pd.DataFrame({"x": rng.normal(size=500), "sex": rng.integers(2, size=500)})
+
+    assert apart(draw_cohort(), draw_cohort()) == 500

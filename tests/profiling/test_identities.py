@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from planted import IDENTIFIERS, RARE, VISITS, leaked, names, planted_table, words
 
 from causynth import InputError, Synthesizer, discover, read_table
+from causynth.data.people import People
 from causynth.data.settings import TableSettings
 from causynth.profiling.people.identities import UnsureError
-from causynth.profiling.schema import infer_schema
+from causynth.profiling.schema import find_people, infer_schema
 
 
 @pytest.fixture
@@ -45,6 +46,10 @@ def count_people(schema, real):
     return schema.people(real).max() + 1
 
 
+def shows_any(table, values):
+    return table.isin(values).any(axis=None)
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 10**6),
@@ -55,9 +60,8 @@ def count_people(schema, real):
     gaps=st.sampled_from([0, 0.05]),
 )
 def test_planted_identifiers_never_recur(seed, identifiers, visits, people, shuffled, gaps):
-    real, headers = planted_table(
-        np.random.default_rng(seed), identifiers, visits, people, shuffled, gaps
-    )
+    rng = np.random.default_rng(seed)
+    real, headers = planted_table(rng, identifiers, visits, people, shuffled, gaps)
     model = fitted_as_people(real)
     assert leaked(real, model.sample(len(real)), headers) == []
     assert replaced(model.model.table) <= set(headers.values())
@@ -77,9 +81,8 @@ def test_the_known_leaks(shared, file, people, identifiers):
     real = read_table(shared / "faults" / "identities" / f"{file}.csv")
     model = Synthesizer().fit(real)
     synthetic = model.sample(len(real))
-    assert (
-        0.97 * people <= count_people(model.model.table, real) <= people
-    )  # A few share a postcode.
+    found = count_people(model.model.table, real)
+    assert 0.97 * people <= found <= people  # A few share a postcode.
     for name in identifiers:
         by_chance = 0 if name in replaced(model.model.table) else 0.03
         assert synthetic[name].isin(real[name].dropna()).mean() <= by_chance
@@ -113,12 +116,13 @@ def test_slips_in_one_column_do_not_multiply_a_person(rng):
 def test_a_name_in_two_columns(rng):
     real, _ = planted_table(rng, [], "forty", people=60)
     person = np.arange(len(real)) // 40
-    real["a"], real["b"] = (rng.choice(words(rng, count), 60)[person] for count in (18, 25))
+    real["a"] = rng.choice(words(rng, 18), 60)[person]
+    real["b"] = rng.choice(words(rng, 25), 60)[person]
     with pytest.raises(UnsureError) as question:
         fitted(real)
     assert answers(question.value)[0] == {"person": ["a", "b"]}
     synthetic = fitted(real, person=["a", "b"]).sample(500)
-    assert not synthetic.isin([*real["a"], *real["b"], RARE]).any(axis=None)
+    assert not shows_any(synthetic, [*real["a"], *real["b"], RARE])
 
 
 def test_an_id_on_the_first_row_only(rng):
@@ -127,7 +131,7 @@ def test_an_id_on_the_first_row_only(rng):
     for declared in ({}, {"person": "Nr"}):
         model = fitted(real, **declared)
         assert count_people(model.model.table, real) == 80
-        assert not model.sample(2_000).isin([RARE]).any(axis=None)
+        assert not shows_any(model.sample(2_000), [RARE])
 
 
 def test_a_sparse_column_of_names_does_not_head_blocks(rng):
@@ -153,7 +157,8 @@ def test_equal_rows_of_a_few_categories_are_different_people(rng):
 def test_patients_are_the_people_and_their_doctors_contacts_are_replaced(rng):
     real, _ = planted_table(rng, [], people=120)
     person = np.arange(len(real)) // 6
-    real["patient_id"], real["gp"] = person, np.array(IDENTIFIERS["e-mail"](rng, 15))[person % 15]
+    doctors = np.array(IDENTIFIERS["e-mail"](rng, 15))
+    real = real.assign(patient_id=person, gp=doctors[person % 15])
     schema = infer_schema(real)
     assert (schema.person, replaced(schema)) == ("patient_id", {"patient_id", "gp"})
 
@@ -194,7 +199,8 @@ def test_groups_with_a_number_each_are_kept_or_asked_about(rng, rows, header, la
     try:
         schema = infer_schema(real)
     except UnsureError as question:
-        assert (header, f'"{header}"' in str(question)) == ("product", True)
+        assert header == "product"
+        assert '"product"' in str(question)
         schema = infer_schema(real, TableSettings(**answers(question)[1]))
     assert (schema.person, replaced(schema)) == (None, set())
 
@@ -208,11 +214,9 @@ def test_a_hospital_keeps_its_name_and_loses_its_contacts(rng):
     with pytest.raises(UnsureError) as question:
         infer_schema(real)
     schema = infer_schema(real, TableSettings(**answers(question.value)[1]))
-    assert (schema.person, replaced(schema), len(schema.labels["hospital"])) == (
-        None,
-        {"a", "b"},
-        20,
-    )
+    assert schema.person is None
+    assert replaced(schema) == {"a", "b"}
+    assert len(schema.labels["hospital"]) == 20
 
 
 def test_the_question_quotes_no_value_and_is_bad_input(rng):
@@ -236,33 +240,29 @@ def test_the_time_of_a_series_is_no_id(rng):
     sorted_people = pd.DataFrame(
         {"t": range(1, 201), "a": np.sort(walks[:, 0]), "b": rng.normal(size=200)}
     )
-    assert [infer_schema(each).named["t"].kind for each in (series, sorted_people)] == [
-        "integer",
-        "id",
-    ]
+    assert infer_schema(series).named["t"].kind == "integer"
+    assert infer_schema(sorted_people).named["t"].kind == "id"
 
 
 @pytest.mark.parametrize("engine", ["smooth", "boosted"])
 def test_draws_do_not_gather_at_the_birth_dates_of_frequent_visitors(rng, engine):
     real, headers = planted_table(rng, ["e-mail", "birth date"], "forty", people=60)
-    born = real[headers["birth date"]]
-    born = born.mask(
-        born == born.max(), born.drop_duplicates().nlargest(2).min() + pd.Timedelta(days=1)
-    )
-    real[headers["birth date"]] = born
-    assert (
-        fitted(real, engine=engine).sample(5_000)[headers["birth date"]].isin(born).mean() < 0.008
-    )
+    header = headers["birth date"]
+    latest, next_latest = real[header].drop_duplicates().nlargest(2)
+    real[header] = real[header].replace(latest, next_latest + pd.Timedelta(days=1))
+    synthetic = fitted(real, engine=engine).sample(5_000)
+    assert synthetic[header].isin(real[header]).mean() < 0.008
 
 
 def with_record(rng, labels, counts):
     """Each label's rows, with an age and a diagnosis of its own."""
     person = np.repeat(np.arange(len(labels)), counts)
-    diagnoses = np.r_[[RARE], rng.choice(["asthma", "gout", "lupus"], len(labels) - 1)]
-    real = pd.DataFrame(
-        {"k": np.array(labels)[person], "a": rng.integers(20, 90, len(labels))[person]}
+    diagnoses = np.array([RARE, *rng.choice(["asthma", "gout", "lupus"], len(labels) - 1)])
+    ages = rng.integers(20, 90, len(labels))
+    pressures = rng.normal(130, 15, len(person)).round()
+    return pd.DataFrame(
+        {"k": np.array(labels)[person], "a": ages[person], "d": diagnoses[person], "p": pressures}
     )
-    return real.assign(d=diagnoses[person], p=rng.normal(130, 15, len(person)).round())
 
 
 @pytest.mark.parametrize("heavy_tailed", [False, True])
@@ -281,12 +281,12 @@ def test_any_label_with_a_persons_record_beside_it(rng, spell, heavy_tailed):
     counts = np.ceil(rng.lognormal(1, 1.4, 120)).astype(int) if heavy_tailed else np.full(120, 6)
     counts[0] = 30
     real = with_record(rng, [spell(name, i) for i, name in enumerate(names(rng, 120))], counts)
-    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+    assert not shows_any(fitted_as_people(real).sample(1_000), [*real["k"], RARE])
 
 
 def test_a_few_frequent_visitors_among_single_ones(rng):
-    real = with_record(rng, names(rng, 600), np.r_[[40] * 8, [1] * 592])
-    assert not fitted(real).sample(2_000).isin([*real["k"], RARE]).any(axis=None)
+    real = with_record(rng, names(rng, 600), [40] * 8 + [1] * 592)
+    assert not shows_any(fitted(real).sample(2_000), [*real["k"], RARE])
 
 
 @pytest.mark.parametrize(
@@ -300,7 +300,7 @@ def test_a_few_frequent_visitors_among_single_ones(rng):
 def test_the_id_of_a_visit_or_a_clerk_does_not_pass_for_the_people(rng, other):
     real = with_record(rng, names(rng, 120), 6)
     real = real.assign(**other(rng, len(real)))
-    assert not fitted_as_people(real).sample(1_000).isin([*real["k"], RARE]).any(axis=None)
+    assert not shows_any(fitted_as_people(real).sample(1_000), [*real["k"], RARE])
 
 
 def test_a_households_address_is_replaced(rng):
@@ -311,14 +311,8 @@ def test_a_households_address_is_replaced(rng):
 
 
 def test_a_remark_with_an_address_is_pooled(rng):
-    real = pd.DataFrame(
-        {
-            "remark": [
-                *["ask eva@example.org"] * 7,
-                *rng.choice(["well", "ill", "away", "late", "new"], 300),
-            ]
-        }
-    )
+    usual = rng.choice(["well", "ill", "away", "late", "new"], 300)
+    real = pd.DataFrame({"remark": ["ask eva@example.org"] * 7 + list(usual)})
     assert "@" not in "".join(infer_schema(real).labels["remark"])
 
 
@@ -354,15 +348,15 @@ def test_long_amounts_and_bands_are_learned(rng):
 
 def test_a_table_stacked_five_times_keeps_its_spread(rng):
     real, _ = planted_table(rng, ["e-mail"], "two", people=300)
-    real = pd.concat(
-        [real.iloc[::2].assign(hb=rng.normal(13, 1.4, 302).round(1))] * 5, ignore_index=True
-    )
+    once = real.iloc[::2].assign(hb=rng.normal(13, 1.4, 302).round(1))
+    real = pd.concat([once] * 5, ignore_index=True)
     assert fitted(real).sample(2_000)["hb"].std() == pytest.approx(real["hb"].std(), rel=0.1)
 
 
 def test_traits_are_not_learned_by_heart(rng):
     person = np.arange(60).repeat(40)
-    born, is_ill = rng.uniform(0, 80, 60).round(4), rng.random(60) < 0.5
+    born = rng.uniform(0, 80, 60).round(4)
+    is_ill = rng.random(60) < 0.5
     real = pd.DataFrame({"patient_id": person, "born": born[person], "ill": is_ill[person]})
     synthetic = fitted(real).sample(5_000)
     nearest = np.abs(synthetic["born"].to_numpy()[:, None] - born).argmin(axis=1)
@@ -376,3 +370,43 @@ def test_the_rates_of_towns_are_no_people(rng):
         {"rate": rate, "log": np.log(rate), "river": town % 2, "x": rng.normal(size=len(town))}
     )
     assert infer_schema(real).person is None
+
+
+def test_people_are_found_without_fitting_columns(rng):
+    real, headers = planted_table(rng, ["e-mail", "birth date"])
+    people = find_people(real, TableSettings())
+    assert people == People(columns=[headers["e-mail"]], links=[headers["birth date"]])
+    assert people.index(real).tolist() == np.arange(80).repeat(6).tolist()
+
+
+def test_finding_people_asks_unless_it_is_told(rng):
+    real, headers = planted_table(rng, ["name"])
+    name = headers["name"]
+    with pytest.raises(UnsureError):
+        find_people(real, TableSettings())
+    assert find_people(real, TableSettings(person=name.upper())) == People(columns=[name])
+    assert find_people(real, TableSettings(kinds={name: "category"})) == People()
+    assert find_people(real, TableSettings(), with_roles=[name]) == People()
+
+
+@pytest.mark.parametrize(
+    ("people", "expected"),
+    [
+        (People(), [0, 1, 2, 3, 4]),
+        (People(columns=["id"]), [0, 1, 2, 3, 4]),
+        (People(columns=["id"], fills_down=True), [0, 0, 1, 2, 2]),
+        (People(columns=["id"], links=["phone"]), [0, 1, 1, 2, 3]),
+        (People(columns=["id"], links=["phone", "born"]), [0, 1, 1, 0, 2]),
+    ],
+)
+def test_whose_each_row_is(people, expected):
+    rows = [
+        ("A1", 111, 1950),
+        (None, 222, None),
+        ("B2", 222, 1960),
+        ("Al", 111, 1950),  # A slip in the first person's id.
+        (None, None, None),
+    ]
+    frame = pd.DataFrame(rows, columns=["id", "phone", "born"])
+    stored = People.model_validate_json(people.model_dump_json())
+    assert stored.index(frame).tolist() == expected

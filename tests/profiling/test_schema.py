@@ -1,3 +1,5 @@
+"""The kinds, released values, relations and rules that are inferred of a table."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,11 +83,9 @@ def test_unused_levels_and_one_persons_numbers_are_not_released(rng):
         y=np.r_[37, rng.poisson(0.5, N - 1)], born=np.r_[1987, 1988, [np.nan] * (N - 2)]
     )
     fake = sample(frame, treatment="t", outcome="y")
-    assert (list(fake["ward"].cat.categories), fake["y"].max() < 37, fake["born"].count()) == (
-        ["A", "B"],
-        True,
-        0,
-    )
+    assert list(fake["ward"].cat.categories) == ["A", "B"]
+    assert fake["y"].max() < 37
+    assert fake["born"].isna().all()
 
 
 @pytest.mark.parametrize(
@@ -96,17 +96,18 @@ def test_unused_levels_and_one_persons_numbers_are_not_released(rng):
         lambda times: times.dt.strftime("%H:%M"),
         lambda times: times.dt.time,
         lambda times: times.dt.normalize().dt.tz_localize("Europe/Paris"),
-        lambda times: (times.dt.dayofyear / 7).round(2).astype(str),
-        lambda times: pd.cut(times.dt.dayofyear, [0, 100, 200, 400, 500]),
+        lambda times: (times.dt.day_of_year / 7).round(2).astype(str),
+        lambda times: pd.cut(times.dt.day_of_year, [0, 100, 200, 400, 500]),
     ],
 )
 def test_values_in_other_forms_keep_them(rng, spell):
-    times = pd.Series(
-        pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 360 * 1_440, N), "min")
-    )
+    minutes = pd.to_timedelta(rng.integers(0, 360 * 1_440, N), "min")
+    times = pd.Series(pd.Timestamp("2020-01-01") + minutes)
     frame = pd.DataFrame({"x": spell(times)})
-    schema, fake = infer_schema(frame), sample(frame)
-    real, drawn = (schema.encode(each, clip=False)["x"] for each in (frame, fake))
+    schema = infer_schema(frame)
+    fake = sample(frame)
+    real = schema.encode(frame, clip=False)["x"]
+    drawn = schema.encode(fake, clip=False)["x"]
     assert fake.dtypes.equals(frame.dtypes)
     assert not schema.columns[0].is_replaced
     assert drawn.mean() == pytest.approx(real.mean(), abs=0.15 * real.std())
@@ -116,9 +117,8 @@ def test_values_in_other_forms_keep_them(rng, spell):
 def test_a_missing_mark_among_timestamps(rng):
     times = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 10**7, N), "s"))
     frame = pd.DataFrame({"x": times.mask(times.index < N / 2, pd.Timestamp("1900-01-01"))})
-    assert sample(frame, missing={"x": ["1900-01-01"]})["x"].isna().mean() == pytest.approx(
-        0.5, abs=0.02
-    )
+    fake = sample(frame, missing={"x": ["1900-01-01"]})
+    assert fake["x"].isna().mean() == pytest.approx(0.5, abs=0.02)
 
 
 def test_odd_types_are_refused_by_name():
@@ -153,7 +153,8 @@ def test_days_between_dates_are_found_despite_rounding(rng):
 
 
 def test_bands_dummies_and_recodings_of_pooled_levels(rng):
-    age, colour = rng.integers(18, 90, N), rng.integers(0, 3, N)
+    age = rng.integers(18, 90, N)
+    colour = rng.integers(0, 3, N)
     town = np.r_[np.arange(20, 26), rng.integers(0, 20, N - 6)]
     frame = pd.DataFrame(
         {"age": age, "senior": age >= 65, "town": [f"t{t}" for t in town], "north": town % 2}
@@ -176,10 +177,8 @@ def test_sum_holds_where_columns_have_gaps_of_their_own(rng):
 
 
 def test_squares_and_logarithms_are_found(rng):
-    age, income = (
-        rng.integers(18, 80, N),
-        np.where(rng.random(N) < 0.2, 0, rng.lognormal(9, 1, N).round()),
-    )
+    age = rng.integers(18, 80, N)
+    income = np.where(rng.random(N) < 0.2, 0, rng.lognormal(9, 1, N).round())
     load = np.where(rng.random(N) < 0.1, np.nan, rng.geometric(0.03, N))
 
     def table(age, income, load):
@@ -197,9 +196,9 @@ def test_squares_and_logarithms_are_found(rng):
 
 def test_draws_do_not_heap_on_a_shared_end(rng):
     frame = pd.DataFrame({"x": rng.integers(18, 80, 400) ** 2, "y": rng.normal(size=400)})
-    assert (sample(frame)["x"] == 18**2).mean() == pytest.approx(
-        (frame["x"] == 18**2).mean(), abs=0.01
-    )
+    real_share = (frame["x"] == 18**2).mean()
+    drawn_share = (sample(frame)["x"] == 18**2).mean()
+    assert drawn_share == pytest.approx(real_share, abs=0.01)
 
 
 def test_dates_keep_their_order_and_positive_numbers_stay_positive(rng):
@@ -208,13 +207,13 @@ def test_dates_keep_their_order_and_positive_numbers_stay_positive(rng):
         {"left": admitted + pd.to_timedelta(rng.geometric(0.1, N) - 1, "D"), "came": admitted}
     )
     fake = sample(frame.assign(years=rng.exponential(size=N).round(1) + 0.1))
-    assert ((fake["came"] <= fake["left"]).all(), fake["years"].min()) == (True, 0.1)
+    assert (fake["came"] <= fake["left"]).all()
+    assert fake["years"].min() == 0.1
 
 
 def test_a_declared_logarithm(rng):
-    frame = pd.DataFrame({"x": rng.poisson(30, N)}).assign(
-        y=lambda table: np.log(table["x"] + 7).round(4)
-    )
+    x = rng.poisson(30, N)
+    frame = pd.DataFrame({"x": x, "y": np.log(x + 7).round(4)})
     fake = sample(frame, rules={"derived": {"y": {"log": {"x": 7}}}})
     np.testing.assert_allclose(fake["y"], np.log(fake["x"] + 7), atol=1e-4)
 
@@ -268,12 +267,10 @@ def test_independent_columns_have_no_relations(seed, rows):
 @given(seed=st.integers(0, 10**6), decimals=st.integers(0, 4), scale=st.sampled_from([5, 300, 1e6]))
 def test_encoding_loses_nothing_that_may_be_released(seed, decimals, scale):
     rng = np.random.default_rng(seed)
-    numbers = pd.Series(rng.uniform(-scale, 3 * scale, 80).round(decimals)).mask(
-        rng.random(80) < 0.2
-    )
-    frame = pd.DataFrame(
-        {"x": numbers, "label": rng.permutation(["a", "b", None, "c"] * 20)}
-    ).astype({"label": "str"})
+    numbers = pd.Series(rng.uniform(-scale, 3 * scale, 80).round(decimals))
+    numbers = numbers.mask(rng.random(80) < 0.2)
+    labels = pd.Series(rng.permutation(["a", "b", None, "c"] * 20), dtype="str")
+    frame = pd.DataFrame({"x": numbers, "label": labels})
     schema = infer_schema(frame)
     pd.testing.assert_frame_equal(schema.decode(schema.encode(frame)), frame)
 
