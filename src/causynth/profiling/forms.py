@@ -140,13 +140,16 @@ def _are_serial(labels: pd.Series) -> bool:
 
 def _are_codes(labels: pd.Series, digits: pd.Series) -> bool:
     """Whether the labels are long, have numbers of their own, and are a few of all possible."""
-    characters = labels.map(lambda text: sum(map(str.isalnum, text)))
-    if characters.median() < MIN_CODE_CHARACTERS:
+    if labels.map(_letters_and_digits).median() < MIN_CODE_CHARACTERS:
         return False
     counted_labels = min(len(labels), MAX_COUNTED_LABELS)
     if digits.nunique() < MIN_NUMBERS_PER_LABEL * counted_labels:
         return False
     return _possible_spellings(labels) > MIN_SPELLINGS_PER_LABEL * len(labels)
+
+
+def _letters_and_digits(text: str) -> int:
+    return sum(character.isalnum() for character in text)
 
 
 def _possible_spellings(labels: pd.Series) -> float:

@@ -162,7 +162,8 @@ def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float,
 def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
     """The step between possible values (0 if there is none), and their decimal places.
 
-    The gaps between a few levels may have a common divisor by chance, so it is not taken whole.
+    The step is the greatest common divisor of the gaps. A few levels may have a large one by
+    chance, so theirs is at most a day, or one in the last decimal place.
     """
     are_few = len(levels) <= MAX_SCALE_LEVELS
     if dtype.is_time or dtype.family in ("duration", "time"):

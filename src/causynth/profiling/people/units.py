@@ -95,7 +95,7 @@ class Unit:
         rows = first_rows[:MAX_COMPARED_UNITS]
         classes = [_classes(key, rows) for key in self.facts[:MAX_COMPARED_FACTS]]
         are_independent = [_are_independent(*pair) for pair in combinations(classes, 2)]
-        return sum(are_independent) > len(are_independent) / 2
+        return are_independent.count(True) > len(are_independent) / 2
 
 
 def find_units(keys: Sequence[Key]) -> list[Unit]:
