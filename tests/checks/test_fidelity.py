@@ -7,7 +7,8 @@ from scipy.stats.contingency import crosstab
 
 from causynth.checks.fidelity.measures import associations, cmd, kmtvd, nnaa
 
-NUMBERS, LABELS = np.array([False, False]), np.array([True, True])
+NUMBERS = np.array([False, False])
+LABELS = np.array([True, True])
 
 
 def test_cmd_of_reversed_ranks():
@@ -32,7 +33,14 @@ def test_cramers_v_squared_agrees_with_scipy(seed, levels):
 def test_kmtvd_by_hand():
     # Pairs (0, 1) and (1, 2) each move half their mass, and pair (0, 2) none.
     real = np.array([[0.0, 0, 0], [1, 1, 1]])
-    assert kmtvd(real, np.array([[0.0, 0, 0], [1, 0, 1]]), np.ones(3, bool)) == pytest.approx(1 / 3)
+    synthetic = np.array([[0.0, 0, 0], [1, 0, 1]])
+    assert kmtvd(real, synthetic, np.ones(3, bool)) == pytest.approx(1 / 3)
+
+
+def test_kmtvd_of_one_column_is_its_total_variation():
+    real = np.array([[0.0], [0], [1], [1]])
+    synthetic = np.array([[0.0], [1], [1], [1]])
+    assert kmtvd(real, synthetic, np.array([True])) == pytest.approx(0.25)
 
 
 def test_kmtvd_puts_outside_values_in_the_end_bins():
@@ -41,17 +49,23 @@ def test_kmtvd_puts_outside_values_in_the_end_bins():
 
 
 def test_nnaa_by_hand():
-    # Real 0 and 1 have each other, and 10 has a synthetic 9. Of the synthetic rows only 20 and 21 stay apart.
-    real, synthetic = np.array([[0.0], [1], [10]]), np.array([[9.0], [20], [21]])
+    # Real 0 and 1 have each other, and 10 has a synthetic 9.
+    # Of the synthetic rows only 20 and 21 stay apart.
+    real = np.array([[0.0], [1], [10]])
+    synthetic = np.array([[9.0], [20], [21]])
     assert nnaa(real, synthetic, np.array([False])) == pytest.approx(2 / 3)
     assert nnaa(real, real, np.array([False])) == 0
 
 
 def test_nnaa_agrees_with_syntheval():
-    """The figure is SynthEval 1.7.3's on these rows; benchmarks/nnaa_agreement.py compares the two directly."""
+    """SynthEval 1.7.3 gives this figure. benchmarks/nnaa_agreement.py compares the two directly."""
     rng = np.random.default_rng(0)
-    real, synthetic = (
-        np.column_stack([rng.normal(m, [1, 50], (200, 2)), rng.integers(0, 3, 200)])
-        for m in (0, 0.8)
-    )
+
+    def table(mean):
+        numbers = rng.normal(mean, [1, 50], (200, 2))
+        labels = rng.integers(0, 3, 200)
+        return np.column_stack([numbers, labels])
+
+    real = table(mean=0)
+    synthetic = table(mean=0.8)
     assert nnaa(real, synthetic, np.array([False, False, True])) == pytest.approx(0.5925)

@@ -1,4 +1,4 @@
-"""The paper's three measures of a synthetic table (section 4.1), and distances between single columns.
+"""The paper's three measures of a synthetic table (section 4.1), and distances between columns.
 
 Each takes two matrices of the same columns, and a flag for each column that is categorical.
 """
@@ -11,110 +11,180 @@ import pandas as pd
 from causynth.checks.distances import Gower
 from causynth.records import Array
 
-BINS = 20
+KMTVD_BINS = 20
+"""The quantile bins of a number in kMTVD. It is the paper's choice, so that figures compare."""
+COLUMN_BINS = 5
+"""The quantile bins of a number that is compared alone. More bins see finer faults, but widen the
+distance that chance gives between two small samples."""
+TIE_TOLERANCE = 1e-12
+"""Two distances this close differ only by rounding."""
+MAX_CODES_PER_ROW = 10
+"""Counting takes memory for every possible code, and renumbering takes a sort. So the codes of a
+pair of columns are renumbered only when they outnumber the rows by this much."""
+MISSING_BIN = -1
 
 
 def cmd(real: Array, synthetic: Array, categorical: Array) -> float:
-    """Correlation matrix difference: the Frobenius norm of the difference of the association matrices."""
-    return float(
-        np.linalg.norm(associations(real, categorical) - associations(synthetic, categorical))
-    )
-
-
-def associations(rows: Array, categorical: Array) -> Array:
-    """Spearman's ρ between numbers, η² between a category and a number, Cramér's V² between categories.
-
-    The squares follow the paper's published figures. A pair without variation counts as 0.
-    """
-    result = np.eye(len(categorical))
-    numbers, labels = np.flatnonzero(~categorical), np.flatnonzero(categorical)
-    ranks = pd.DataFrame(rows[:, numbers]).rank()
-    result[np.ix_(numbers, numbers)] = ranks.corr().fillna(0)
-    codes = {j: np.unique(rows[:, j], return_inverse=True)[1] for j in labels}
-    for j in labels:
-        result[j, numbers] = result[numbers, j] = [
-            _eta_squared(codes[j], rows[:, k]) for k in numbers
-        ]
-    for j, k in combinations(labels, 2):
-        result[j, k] = result[k, j] = _cramers_v_squared(codes[j], codes[k])
-    np.fill_diagonal(result, 1)
-    return result
+    """Correlation matrix difference: the Frobenius distance between the association matrices."""
+    difference = associations(real, categorical) - associations(synthetic, categorical)
+    return float(np.linalg.norm(difference))
 
 
 def kmtvd(real: Array, synthetic: Array, categorical: Array) -> float:
-    """The mean total variation distance over all pairs of columns, numbers in 20 bins cut on `real`."""
-    codes = _binned(real, synthetic, categorical, BINS)
-    pairs = combinations(codes, 2) if len(codes) > 1 else zip(codes, codes, strict=True)
-    distances = [total_variation(*_shares(_joined(a, b), len(real))) for a, b in pairs]
-    return float(np.mean(distances)) if distances else 0.0
+    """The mean total variation distance over all pairs of columns, with numbers in bins."""
+    columns = _coded_columns(real, synthetic, categorical, KMTVD_BINS)
+    if not columns:
+        return 0.0
+    if len(columns) == 1:
+        return total_variation(*_shares(columns[0], len(real)))
+
+    distances = []
+    for first, second in combinations(columns, 2):
+        cells = _joint_codes(first, second)
+        real_shares, synthetic_shares = _shares(cells, len(real))
+        distances.append(total_variation(real_shares, synthetic_shares))
+    return float(np.mean(distances))
 
 
 def nnaa(real: Array, synthetic: Array, categorical: Array) -> float:
     """Nearest-neighbour adversarial accuracy (equation 4), with Gower distance. 0.5 is ideal."""
     gower = Gower.by_range(np.vstack([real, synthetic]), categorical)
-    farther = [
-        gower.nearest(a, b) > gower.nearest(a) + 1e-12
-        for a, b in ((real, synthetic), (synthetic, real))
-    ]
-    return float((farther[0].mean() + farther[1].mean()) / 2)
+    real_accuracy = _share_nearest_own_table(real, synthetic, gower)
+    synthetic_accuracy = _share_nearest_own_table(synthetic, real, gower)
+    return (real_accuracy + synthetic_accuracy) / 2
+
+
+def associations(rows: Array, categorical: Array) -> Array:
+    """Columns × columns: Spearman's ρ between numbers, η² between a category and a number, and
+    Cramér's V² between categories.
+
+    The squares follow the paper's published figures. A pair without variation counts as 0.
+    """
+    numbers = np.flatnonzero(~categorical)
+    categories = np.flatnonzero(categorical)
+    matrix = np.eye(len(categorical))
+
+    ranks = pd.DataFrame(rows[:, numbers]).rank()
+    matrix[np.ix_(numbers, numbers)] = ranks.corr().fillna(0)
+
+    codes = {j: _renumbered(rows[:, j]) for j in categories}
+    for j in categories:
+        for k in numbers:
+            matrix[j, k] = matrix[k, j] = _eta_squared(codes[j], rows[:, k])
+    for j, k in combinations(categories, 2):
+        matrix[j, k] = matrix[k, j] = _cramers_v_squared(codes[j], codes[k])
+
+    np.fill_diagonal(matrix, 1)
+    return matrix
 
 
 def column_shares(real: Array, synthetic: Array, categorical: Array) -> list[tuple[Array, Array]]:
-    """For each column, the real and the synthetic shares of its levels; a number counts in five bins."""
-    return [_shares(codes, len(real)) for codes in _binned(real, synthetic, categorical, 5)]
+    """For each column, the real and the synthetic shares of its levels or bins."""
+    columns = _coded_columns(real, synthetic, categorical, COLUMN_BINS)
+    return [_shares(codes, len(real)) for codes in columns]
 
 
 def total_variation(a: Array, b: Array) -> float:
+    """½ Σ |a − b|, between two sets of shares."""
     return float(np.abs(a - b).sum() / 2)
 
 
-def _binned(real: Array, synthetic: Array, categorical: Array, bins: int) -> list[Array]:
-    """Each column's codes, for the real rows and then the synthetic ones. Missing is a bin of its own."""
-    codes = []
+def _share_nearest_own_table(own: Array, other: Array, gower: Gower) -> float:
+    """The share of a table's rows whose nearest neighbour is in that table, and not the other."""
+    to_other = gower.nearest(own, other)
+    to_own = gower.nearest(own)
+    return float(np.mean(to_other > to_own + TIE_TOLERANCE))
+
+
+def _coded_columns(real: Array, synthetic: Array, categorical: Array, bins: int) -> list[Array]:
+    """Each column's level or bin as a code from 0: the real rows', and then the synthetic ones'."""
+    columns = []
     for j, is_category in enumerate(categorical):
-        values, present = np.r_[real[:, j], synthetic[:, j]], real[~np.isnan(real[:, j]), j]
+        values = np.concatenate([real[:, j], synthetic[:, j]])
         if not is_category:
-            cuts = (
-                np.unique(np.quantile(present, np.linspace(0, 1, bins + 1)[1:-1]))
-                if len(present)
-                else present
-            )
-            values = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
-        codes.append(np.unique(values, return_inverse=True)[1])
+            cuts = _quantile_cuts(real[:, j], bins)
+            values = np.where(np.isnan(values), MISSING_BIN, np.searchsorted(cuts, values))
+        columns.append(_renumbered(values))
+    return columns
+
+
+def _quantile_cuts(values: Array, bins: int) -> Array:
+    """The inner edges of equally filled bins. The two end bins are open."""
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return np.empty(0)
+    probabilities = np.linspace(0, 1, bins + 1)[1:-1]
+    return np.unique(np.quantile(present, probabilities))
+
+
+def _renumbered(values: Array) -> Array:
+    """0 for the least value, 1 for the next, and so on."""
+    _, codes = np.unique(values, return_inverse=True)
     return codes
 
 
-def _joined(a: Array, b: Array) -> Array:
-    joint = a * (b.max() + 1) + b
-    return joint if joint.max() < 10 * len(joint) else np.unique(joint, return_inverse=True)[1]
+def _joint_codes(first: Array, second: Array) -> Array:
+    """Each row's cell in the two columns' contingency table."""
+    second_levels = second.max() + 1
+    cells = first * second_levels + second
+    if cells.max() < MAX_CODES_PER_ROW * len(cells):
+        return cells
+    return _renumbered(cells)
 
 
-def _shares(codes: Array, real_rows: int) -> tuple[Array, Array]:
-    real, synthetic = (
-        np.bincount(part, minlength=codes.max() + 1) / len(part)
-        for part in np.split(codes, [real_rows])
-    )
-    return real, synthetic
+def _shares(codes: Array, n_real: int) -> tuple[Array, Array]:
+    """Each code's share of the real rows, which come first, and of the synthetic ones."""
+    n_codes = codes.max() + 1
+    real, synthetic = np.split(codes, [n_real])
+    real_counts = np.bincount(real, minlength=n_codes)
+    synthetic_counts = np.bincount(synthetic, minlength=n_codes)
+    return real_counts / len(real), synthetic_counts / len(synthetic)
 
 
 def _eta_squared(codes: Array, values: Array) -> float:
-    present = ~np.isnan(values)
-    if present.sum() < 2 or np.ptp(values[present]) == 0:
+    """The share of a number's sum of squares that lies between the levels of a category."""
+    is_present = ~np.isnan(values)
+    codes = codes[is_present]
+    values = values[is_present]
+    if len(values) < 2 or np.ptp(values) == 0:
         return 0.0
-    codes, centred = codes[present], values[present] - values[present].mean()
-    return float(
-        (np.bincount(codes, centred) ** 2 / np.bincount(codes).clip(1)).sum() / (centred @ centred)
-    )
+    centred = values - values.mean()
+    level_sums = np.bincount(codes, weights=centred)
+    level_sizes = np.bincount(codes).clip(min=1)
+    between = np.sum(level_sums**2 / level_sizes)
+    return float(between / (centred @ centred))
 
 
-def _cramers_v_squared(a: Array, b: Array) -> float:
-    """From Pearson's χ², with Yates's correction on a 2 × 2 table as in `scipy.stats.chi2_contingency`."""
-    smaller, n = min(a.max(), b.max()), len(a)
-    if smaller == 0:
+def _cramers_v_squared(first: Array, second: Array) -> float:
+    """χ² / (n (k − 1)), where k is the smaller number of levels.
+
+    As in `scipy.stats.chi2_contingency`, a 2 × 2 table has Yates's correction.
+    """
+    shape = (first.max() + 1, second.max() + 1)
+    if min(shape) == 1:
         return 0.0
-    joint = _joined(a, b)
-    expected = np.bincount(a)[a] * (np.bincount(b)[b] / n)
-    if a.max() == b.max() == 1:
-        gap = max(abs(np.count_nonzero(a & b) - a.sum() * b.mean()) - 0.5, 0)
-        return float((gap / n) ** 2 / (a.var() * b.var()))
-    return float(((np.bincount(joint)[joint] / expected).sum() - n) / (n * smaller))
+    chi_squared = _yates(first, second) if shape == (2, 2) else _pearson(first, second)
+    return chi_squared / (len(first) * (min(shape) - 1))
+
+
+def _pearson(first: Array, second: Array) -> float:
+    """χ² = Σ O² / E − n over cells. That is Σ O / E − n over rows, which skips the empty cells."""
+    n = len(first)
+    cells = _joint_codes(first, second)
+    observed = np.bincount(cells)[cells]
+    first_totals = np.bincount(first)[first]
+    second_totals = np.bincount(second)[second]
+    expected = first_totals * (second_totals / n)
+    return float(np.sum(observed / expected) - n)
+
+
+def _yates(first: Array, second: Array) -> float:
+    """χ² = (|O − E| − ½)² / (n var(first) var(second)), for codes of 0 and 1.
+
+    |O − E| is the same in all four cells.
+    """
+    observed = np.count_nonzero(first & second)
+    expected = first.sum() * second.mean()
+    deviation = max(abs(observed - expected) - 0.5, 0)
+    variance = len(first) * first.var() * second.var()
+    return float(deviation**2 / variance)
