@@ -7,22 +7,30 @@ from causynth.profiling.schema import infer_schema
 from causynth.report.aggregates import Bins, Counter
 
 
-def test_cells_with_few_people_are_blank_however_many_rows_they_have():
-    real = pd.DataFrame(
-        {"patient_id": [*range(40), *[40, 41] * 10], "ill": [False] * 40 + [True] * 20}
-    )
+def counter_of(real):
+    """A table compared with itself."""
     comparison = Comparison(real, lambda: [real], infer_schema(real))
-    values = comparison.real_rows[:, 0]
-    shares, _ = Counter(comparison, 5).shares(
-        [values], [values], [Bins.of(values, comparison.space.columns[0], 8)]
-    )
-    np.testing.assert_array_equal(shares, [40 / 60, np.nan])
+    return Counter(comparison, min_people=5)
+
+
+def test_cells_with_few_people_are_blank_however_many_rows_they_have():
+    # Forty people are well, with a row each. Two are ill, with ten rows each.
+    patients = [*range(40), *[40, 41] * 10]
+    is_ill = [False] * 40 + [True] * 20
+    counter = counter_of(pd.DataFrame({"patient_id": patients, "ill": is_ill}))
+    values = counter.real_rows[:, 0]
+    bins = Bins.of(values, counter.compared.columns[0], max_bins=8)
+
+    real, _ = counter.shares([values], [values], [bins])
+    np.testing.assert_array_equal(real, [40 / 60, np.nan])
 
 
 def test_grids_show_every_well_filled_cell():
-    real = pd.DataFrame({"share": [*np.linspace(0, 1, 300), *[1.0] * 100]})
-    comparison = Comparison(real, lambda: [real], infer_schema(real))
-    values = comparison.real_rows[:, 0]
-    bins = Bins.of(values, comparison.space.columns[0], 4)
-    shown, synthetic = Counter(comparison, 5).shown_alike([values], [values[20:]], [bins])
-    assert (shown.sum(), synthetic.sum()) == pytest.approx((1, 1))
+    shares = [*np.linspace(0, 1, 300), *[1.0] * 100]
+    counter = counter_of(pd.DataFrame({"share": shares}))
+    values = counter.real_rows[:, 0]
+    bins = Bins.of(values, counter.compared.columns[0], max_bins=4)
+
+    real, synthetic = counter.shown_alike([values], [values[20:]], [bins])
+    assert real.sum() == pytest.approx(1)
+    assert synthetic.sum() == pytest.approx(1)

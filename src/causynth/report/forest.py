@@ -1,47 +1,83 @@
 """Forest plots of a study's paired comparisons, like the paper's Figures 2 and 4."""
 
+from typing import Any
+
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from causynth.report.canvas import MUTED, embedded, short
+from causynth.records import Array
+from causynth.report.canvas import MUTED_COLOUR, SHADE_COLOUR, embedded, short
+
+USED_COLOUR_RANGE = 0.8
+"""The rest of the colour map is yellow, which is hard to see on white."""
+USED_BAND_HEIGHT = 0.8
+"""The share of a dataset's band that its estimates fill. The rest parts it from the next."""
+MARKER_SIZE = 4.5
 
 
 @embedded
 def forest_figure(comparisons: pd.DataFrame) -> Figure:
-    """One engine and measure: a panel for each method, a band for each dataset, and a colour for each size."""
-    methods, datasets, sizes = (
-        list(comparisons[name].unique()) for name in ("method", "dataset", "train_size")
-    )
-    colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.8, len(sizes)))
-    figure = Figure((1.9 + 2.6 * len(methods), 1.3 + (0.2 + 0.1 * len(sizes)) * len(datasets)))
-    panels = figure.subplots(1, len(methods), sharey=True, squeeze=False)[0]
-    for row in comparisons.itertuples():
-        axes, size = panels[methods.index(row.method)], sizes.index(row.train_size)
-        y, colour = (
-            datasets.index(row.dataset) + 0.8 * ((size + 0.5) / len(sizes) - 0.5),
-            colours[size],
-        )
-        axes.plot([row.low, row.high], [y, y], color=colour, lw=1.2)
-        axes.plot(
-            row.gain, y, "o", color=colour, mfc=colour if row.significant else "white", ms=4.5
-        )
+    """The comparisons of one engine on one measure.
+
+    There is a panel for each method, a band for each dataset, and a colour for each training size.
+    """
+    methods = list(comparisons["method"].unique())
+    datasets = list(comparisons["dataset"].unique())
+    sizes = list(comparisons["train_size"].unique())
+    colours = matplotlib.colormaps["viridis"](np.linspace(0, USED_COLOUR_RANGE, len(sizes)))
+
+    band_height = 0.2 + 0.1 * len(sizes)
+    figure = Figure((1.9 + 2.6 * len(methods), 1.3 + band_height * len(datasets)))
+    (panels,) = figure.subplots(1, len(methods), sharey=True, squeeze=False)
+
+    for comparison in comparisons.itertuples():
+        axes = panels[methods.index(comparison.method)]
+        band = datasets.index(comparison.dataset)
+        place = sizes.index(comparison.train_size)
+        height = band + _offset_in_band(place, len(sizes))
+        _draw_gain(axes, comparison, height, colours[place])
     for axes, method in zip(panels, methods, strict=True):
-        axes.axvline(0, color=MUTED, lw=0.8)
-        axes.set_title(method)
-        axes.locator_params("x", nbins=4)
-        for band in range(0, len(datasets), 2):
-            axes.axhspan(band - 0.5, band + 0.5, color="#f2f4f7", zorder=0)
+        _frame_panel(axes, method, len(datasets))
+
     panels[0].set_yticks(range(len(datasets)), [short(name) for name in datasets])
     panels[0].set_ylim(len(datasets) - 0.5, -0.5)
+    _add_key(figure, comparisons["measure"].iloc[0], sizes, colours)
+    return figure
+
+
+def _offset_in_band(place: int, n_places: int) -> float:
+    """From the band's middle, for one of several evenly spaced estimates."""
+    share_of_band = (place + 0.5) / n_places
+    return USED_BAND_HEIGHT * (share_of_band - 0.5)
+
+
+def _draw_gain(axes: Axes, comparison: Any, height: float, colour: Array) -> None:
+    """An interval, and a point that is filled if the gain is significant."""
+    fill = colour if comparison.significant else "white"
+    axes.plot([comparison.low, comparison.high], [height, height], color=colour, linewidth=1.2)
+    axes.plot(
+        comparison.gain, height, "o", color=colour, markerfacecolor=fill, markersize=MARKER_SIZE
+    )
+
+
+def _frame_panel(axes: Axes, method: str, n_bands: int) -> None:
+    """The title, the line of no gain, and a shade on every other band."""
+    axes.axvline(0, color=MUTED_COLOUR, linewidth=0.8)
+    axes.set_title(method)
+    axes.locator_params("x", nbins=4)
+    for band in range(0, n_bands, 2):
+        axes.axhspan(band - 0.5, band + 0.5, color=SHADE_COLOUR, zorder=0)
+
+
+def _add_key(figure: Figure, measure: str, sizes: list[int], colours: Array) -> None:
     figure.supxlabel(
-        f"Fall in {comparisons['measure'].iloc[0]} from sequential_original. Filled: p < 0.05 after Holm's correction.",
+        f"Fall in {measure} from sequential_original. Filled: p < 0.05 after Holm's correction.",
         size=9,
     )
-    marks = [Line2D([], [], color=colour, marker="o", ms=4.5) for colour in colours]
-    figure.legend(
-        marks, [f"N = {size}" for size in sizes], loc="outside upper center", ncols=len(sizes)
-    )
-    return figure
+    marks = [Line2D([], [], color=colour, marker="o", markersize=MARKER_SIZE) for colour in colours]
+    labels = [f"N = {size}" for size in sizes]
+    figure.legend(marks, labels, loc="outside upper center", ncols=len(sizes))

@@ -1,108 +1,127 @@
-"""A causal graph, drawn from causes on the top to effects at the bottom."""
+"""A causal graph, drawn from causes at the top to effects at the bottom."""
 
 from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, Patch
 
-from causynth.graph.graph import CausalGraph
+from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
-from causynth.report.canvas import MUTED, REAL, WIDTH, embedded, short
+from causynth.report.canvas import (
+    FULL_WIDTH,
+    MUTED_COLOUR,
+    REAL_COLOUR,
+    SHADE_COLOUR,
+    embedded,
+    short,
+)
+from causynth.report.graph_layout import Place, layout
 
-MAX_NODES = 30
-ROW_NODES = 7
+MAX_DRAWN_NODES = 30
+"""With more, the arrows cannot be followed."""
+MAX_NODE_NAME_LENGTH = 18
+"""Boxes with longer names would overlap in a full row."""
+INCHES_PER_ROW = 0.75
+MAX_INCHES_OF_ROWS = 9
+"""A deeper graph is squeezed, to stay within about a page."""
+ARROW_BEND = 0.15
+"""An arrow bends unless it joins neighbouring rows, so as to pass the boxes in between."""
+FAINTEST_OPACITY = 0.25
+"""Of an edge that no resample found. It must still be visible."""
+STUDIED_COLOUR = "#fde7cf"
 
 
 def shown_nodes(graph: CausalGraph, studied: Sequence[Name]) -> list[Name]:
-    """All joined columns, or of a large graph those nearest the treatment and outcome, or its busiest column."""
-    joined = nx.Graph(edge.pair for edge in graph.edges)
-    if len(joined) <= MAX_NODES:
-        return list(joined)
-    centres = [name for name in studied if name in joined] or [max(joined, key=joined.degree)]
-    steps = nx.multi_source_dijkstra_path_length(joined, centres)
-    return sorted(joined, key=lambda name: (steps.get(name, np.inf), -joined.degree(name)))[
-        :MAX_NODES
-    ]
+    """The columns that have an edge.
+
+    Of a large graph, only those nearest the treatment and outcome, or else its busiest column.
+    """
+    skeleton = nx.Graph(edge.pair for edge in graph.edges)
+    if len(skeleton) <= MAX_DRAWN_NODES:
+        return list(skeleton)
+
+    centres = [name for name in studied if name in skeleton]
+    if not centres:
+        centres = [max(skeleton, key=skeleton.degree)]
+    steps = nx.multi_source_dijkstra_path_length(skeleton, centres)
+
+    def nearest_then_busiest(name: Name) -> tuple[float, int]:
+        return steps.get(name, np.inf), -skeleton.degree(name)
+
+    return sorted(skeleton, key=nearest_then_busiest)[:MAX_DRAWN_NODES]
 
 
 @embedded
 def graph_figure(graph: CausalGraph, studied: Sequence[Name] = ()) -> Figure | None:
+    """The `studied` columns, which are the treatment and the outcome, are highlighted."""
     nodes = shown_nodes(graph, studied)
-    edges = [edge for edge in graph.edges if set(edge.pair) <= set(nodes)]
+    edges = [edge for edge in graph.edges if edge.ends.issubset(nodes)]
     if not edges:
         return None
-    places = _layout(CausalGraph.of(edges, nodes))
-    depth = -min(y for _, y in places.values())
-    figure = Figure((WIDTH, 1.1 + min(0.75 * depth, 9)))
+    places = layout(CausalGraph.of(edges, nodes))
+
+    depth = -min(place.y for place in places.values())
+    figure = Figure((FULL_WIDTH, 1.1 + min(INCHES_PER_ROW * depth, MAX_INCHES_OF_ROWS)))
     axes = figure.subplots()
     axes.set(xlim=(0, 1), ylim=(-depth - 0.3, 0.3))
     axes.set_axis_off()
-    boxes = {
-        name: axes.text(
-            *place,
-            short(name, 18),
-            ha="center",
-            va="center",
-            bbox={
-                "boxstyle": "round,pad=0.35",
-                "fc": "#fde7cf" if name in studied else "#f2f4f7",
-                "ec": MUTED,
-            },
-        ).get_bbox_patch()
-        for name, place in places.items()
-    }
-    figure.legend(
-        [
-            Line2D([], [], color=REAL, lw=1.6),
-            Line2D([], [], color=MUTED),
-            Line2D([], [], color=MUTED, ls="--"),
-        ],
-        ["declared", "found in the data (fainter if less stable)", "direction unknown"],
-        loc="outside lower center",
-        ncols=3,
-    )
+
+    boxes = {name: _draw_node(axes, name, places[name], name in studied) for name in places}
+    _add_legend(figure)
     figure.draw_without_rendering()  # The arrows need the boxes' final sizes.
     for edge in edges:
-        start, end = places[edge.source], places[edge.target]
-        arrow = FancyArrowPatch(
-            start,
-            end,
-            patchA=boxes[edge.source],
-            patchB=boxes[edge.target],
-            arrowstyle="-|>" if edge.directed else "-",
-            connectionstyle=f"arc3,rad={0 if abs(start[1] - end[1]) == 1 else 0.15}",
-            mutation_scale=11,
-            color=REAL if edge.declared else MUTED,
-            lw=1.5 if edge.declared else 1.0,
-            ls="-" if edge.directed else "--",
-            alpha=1.0 if edge.declared or edge.stability is None else 0.25 + 0.75 * edge.stability,
-        )
-        axes.add_patch(arrow)
+        axes.add_patch(_arrow(edge, places, boxes))
     return figure
 
 
-def _layout(graph: CausalGraph) -> dict[Name, tuple[float, float]]:
-    """Rows by depth. Each column sits just above its first effect, and near its neighbours."""
-    order = {name: i for i, name in enumerate(graph.topological_order())}
-    flow = nx.DiGraph(sorted(edge.pair, key=order.__getitem__) for edge in graph.edges)
-    flow.add_nodes_from(graph.nodes)
-    depth = {name: i for i, layer in enumerate(nx.topological_generations(flow)) for name in layer}
-    for name in reversed(order):
-        depth[name] = min(
-            (depth[child] - 1 for child in flow.successors(name)), default=depth[name]
-        )
-    layers = [[name for name in order if depth[name] == i] for i in range(max(depth.values()) + 1)]
-    rows = [layer[i : i + ROW_NODES] for layer in layers for i in range(0, len(layer), ROW_NODES)]
-    across = dict.fromkeys(order, 0.5)
-    for i, row in [*enumerate(rows), *reversed(list(enumerate(rows))), *enumerate(rows)]:
-        row.sort(
-            key=lambda name: np.mean(
-                [across[other] for other in (name, *nx.all_neighbors(flow, name))]
-            )
-        )
-        # Staggering the rows keeps a long arrow from running through the columns between its ends.
-        across |= {name: (k + 0.5 + 0.15 * (i % 3 - 1)) / len(row) for k, name in enumerate(row)}
-    return {name: (across[name], -float(i)) for i, row in enumerate(rows) for name in row}
+def _draw_node(axes: Axes, name: Name, place: Place, is_studied: bool) -> Patch | None:
+    """Returns the box around the name."""
+    box = {
+        "boxstyle": "round,pad=0.35",
+        "facecolor": STUDIED_COLOUR if is_studied else SHADE_COLOUR,
+        "edgecolor": MUTED_COLOUR,
+    }
+    label = short(name, MAX_NODE_NAME_LENGTH)
+    text = axes.text(place.x, place.y, label, ha="center", va="center", bbox=box)
+    return text.get_bbox_patch()
+
+
+def _add_legend(figure: Figure) -> None:
+    lines = {
+        "declared": Line2D([], [], color=REAL_COLOUR, linewidth=1.6),
+        "found in the data (fainter if less stable)": Line2D([], [], color=MUTED_COLOUR),
+        "direction unknown": Line2D([], [], color=MUTED_COLOUR, linestyle="--"),
+    }
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=len(lines))
+
+
+def _arrow(
+    edge: Edge, places: dict[Name, Place], boxes: dict[Name, Patch | None]
+) -> FancyArrowPatch:
+    start = places[edge.source]
+    end = places[edge.target]
+    joins_neighbouring_rows = abs(start.y - end.y) == 1
+    bend = 0 if joins_neighbouring_rows else ARROW_BEND
+    return FancyArrowPatch(
+        start,
+        end,
+        patchA=boxes[edge.source],
+        patchB=boxes[edge.target],
+        arrowstyle="-|>" if edge.directed else "-",
+        linestyle="-" if edge.directed else "--",
+        connectionstyle=f"arc3,rad={bend}",
+        mutation_scale=11,
+        color=REAL_COLOUR if edge.declared else MUTED_COLOUR,
+        linewidth=1.5 if edge.declared else 1.0,
+        alpha=_opacity(edge),
+    )
+
+
+def _opacity(edge: Edge) -> float:
+    if edge.declared or edge.stability is None:
+        return 1.0
+    return FAINTEST_OPACITY + (1 - FAINTEST_OPACITY) * edge.stability
