@@ -38,25 +38,21 @@ def test_hodges_lehmann_by_hand():
 
 
 def test_comparisons_are_paired_and_corrected():
-    shift = {"same": np.zeros(12), "better": np.arange(1, 13) / 100}
-    rows = [
-        {
-            "engine": "e",
-            "dataset": dataset,
-            "train_size": 20,
-            "repetition": r,
-            "method": method,
-            "cmd": 10.0 * r - gains[r] * (method == "new"),
-        }
-        for dataset, gains in shift.items()
-        for r in range(12)
-        for method in ("old", "new")
-    ]
+    gains = {"same": np.zeros(12), "better": np.arange(1, 13) / 100}
+    rows = []
+    for dataset in gains:
+        for repetition, gain in enumerate(gains[dataset]):
+            cell = {"engine": "e", "dataset": dataset, "train_size": 20, "repetition": repetition}
+            luck = 10.0 * repetition  # Far above the gains, which only pairing can then find.
+            rows.append(cell | {"method": "old", "cmd": luck})
+            rows.append(cell | {"method": "new", "cmd": luck - gain})
+
     table = compare(pd.DataFrame(rows), "old", ["cmd"]).set_index("dataset")
     assert table["significant"].to_dict() == {"better": True, "same": False}
-    assert table.loc["better", ["gain", "p", "p_holm"]].tolist() == pytest.approx(
-        [0.065, 2 / 2**12, 4 / 2**12]
-    )
+    better = table.loc["better"]
+    assert better["gain"] == pytest.approx(0.065)
+    assert better["p"] == pytest.approx(2 / 2**12)
+    assert better["p_holm"] == pytest.approx(4 / 2**12)
 
 
 @pytest.mark.parametrize(
@@ -69,9 +65,8 @@ def test_comparisons_are_paired_and_corrected():
     ],
 )
 def test_the_papers_studies(name, first):
-    tables = summarize(
-        name, results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2)
-    )
+    results = results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2)
+    tables = summarize(name, results)
     assert next(iter(tables)) == first
     assert np.isfinite(tables["comparisons"]["gain"]).all()
     assert "data:image/svg" in render_study(name, tables)

@@ -1,59 +1,35 @@
-"""A study: its settings, the cells that they span, and how one cell is run."""
+"""A study: its settings, the cells that they span, and how one cell is run.
+
+The paper's studies generate tables, and the thesis's recover graphs.
+"""
 
 import hashlib
+from dataclasses import replace
 from itertools import product
 from typing import Any, Literal, Self
 
+import pandas as pd
 from pydantic import Field, model_validator
 
 from causynth.errors import check_choice
+from causynth.graph.graph import CausalGraph
 from causynth.records import Name, Record
 from causynth.settings import Settings
 from causynth.storage import read_bytes, reading
-from causynth.studies.datasets import DATASETS, Dataset, load_dataset, user_dataset
+from causynth.studies.datasets import load_dataset, user_dataset
 from causynth.studies.generation import STRATEGIES, run_generation
-from causynth.studies.recovery import NETWORKS, VARIANTS, graph_data, run_recovery
+from causynth.studies.grids import DEFAULT_GRIDS, Grid
+from causynth.studies.recovery import VARIANTS, graph_data, run_recovery
 from causynth.studies.simulations import SIMULATIONS
+from causynth.studies.splits import SplitData
 from causynth.synthesis.engines import ENGINES, engine_options
 
-TABLE = "table"
-_ORDERS = [name for name in STRATEGIES if name.startswith("sequential")]
-_PAPERS = [*_ORDERS, "dag", "cpdag_minimal", "cpdag_discovered"]
-_WHOLE_GRAPHS = [name for name in DATASETS if name != "simglucose"]
-
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "quality": {
-        "datasets": list(DATASETS),
-        "sizes": [20, 50, 100, 200, 500],
-        "methods": _PAPERS,
-        "repetitions": 100,
-    },
-    "effects": {
-        "datasets": _WHOLE_GRAPHS,
-        "sizes": [20, 50, 100, 200, 500, 1_000],
-        "methods": _PAPERS,
-        "repetitions": 100,
-    },
-    "order": {
-        "datasets": list(DATASETS),
-        "sizes": [20, 50, 100, 200, 500],
-        "methods": _ORDERS,
-        "repetitions": 100,
-    },
-    "spurious": {
-        "datasets": ["collider", "collider_noisy"],
-        "sizes": [20, 100, 500],
-        "methods": _PAPERS,
-        "repetitions": 100,
-    },
-    "discovery": {"datasets": [*SIMULATIONS, *NETWORKS], "sizes": [5_000], "repetitions": 5},
-    "ablation": {
-        "datasets": ["sachs_discrete", "ecoli70", "magic-irri", "arth150"],
-        "sizes": [5_000],
-        "repetitions": 1,
-    },
-    "sensitivity": {"datasets": ["sachs_discrete"], "sizes": [5_000], "repetitions": 1},
-}
+USER_TABLE = "table"
+"""The name of the user's own table among the datasets."""
+SETTINGS_OUTSIDE_KEY = {"data", "engine_options", "balanced", "min_people", "treatment", "outcome"}
+"""These change a cell's result, though its key does not show them."""
+DIGEST_LENGTH = 12
+"""In hexadecimal digits: short enough for a folder's name, and too long to collide."""
 
 
 class Cell(Record):
@@ -64,6 +40,7 @@ class Cell(Record):
     method: str
     repetition: int
     engine: str = ""
+    """In the paper's studies. The fields below are for the thesis's."""
     nodes: int = 0
     width: int = 1
     standardized: bool = True
@@ -105,97 +82,121 @@ class Study(Settings):
     scales: list[Literal["raw", "standardized"]] = ["raw", "standardized"]
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        for method in self.methods or ():
-            check_choice(method, VARIANTS.get(self.name) or STRATEGIES, "method")
+    def _check_choices(self) -> Self:
+        known_methods = VARIANTS[self.name] if self.recovers_graphs else STRATEGIES
+        for method in self.methods or []:
+            check_choice(method, known_methods, "method")
         for engine in self.engines:
             check_choice(engine, ("auto", *ENGINES), "engine")
-        if self.table and (
-            self.name in VARIANTS
-            or not self.graph
-            or (self.name == "effects" and self.outcome is None)
-        ):
+
+        lacks_outcome = self.name == "effects" and self.outcome is None
+        if self.table and (self.recovers_graphs or not self.graph or lacks_outcome):
             raise ValueError(
-                '"table" is for the paper\'s studies. It needs "graph", and for effects "treatment" and "outcome"'
+                '"table" is for the paper\'s studies. It needs "graph", and for effects '
+                '"treatment" and "outcome"'
             )
         return self
 
+    @property
+    def recovers_graphs(self) -> bool:
+        """Whether it is one of the thesis's studies."""
+        return self.name in VARIANTS
+
     def cells(self) -> list[Cell]:
-        chosen: dict[str, Any] = (
-            {"methods": list(VARIANTS.get(self.name, ()))}
-            | DEFAULTS[self.name]
-            | {k: v for k, v in self if v is not None}
-        )
+        """Each once, even if a setting names a value twice."""
+        grid = self._grid()
+        repetitions = range(grid.repetitions)
         cells = []
-        for dataset in chosen["datasets"] if self.datasets or not self.table else [TABLE]:
-            grid = product(
-                range(chosen["repetitions"]),
-                chosen["sizes"],
-                chosen["methods"],
-                self._extras(dataset),
-            )
-            cells += [
-                Cell(dataset=dataset, train_size=n, method=m, repetition=r, **extra)
-                for r, n, m, extra in grid
-            ]
+        for dataset in grid.datasets:
+            combinations = product(repetitions, grid.sizes, grid.methods, self._variations(dataset))
+            for repetition, size, method, variation in combinations:
+                cell = Cell(
+                    dataset=dataset,
+                    train_size=size,
+                    method=method,
+                    repetition=repetition,
+                    **variation,
+                )
+                cells.append(cell)
         return list(dict.fromkeys(cells))
 
     def prepare(self) -> str:
-        """Load each dataset, so that faults show early. Returns a digest of what a cell's key leaves out."""
-        for cell in {cell.dataset: cell for cell in self.cells()}.values():
-            self._graph_data(cell) if self.name in VARIANTS else self._dataset(cell.dataset)
+        """Load each dataset and read the engines' options, so that faults show early.
+
+        Returns a digest of all that changes a cell's result but is not in its key.
+        """
+        cell_of_dataset = {cell.dataset: cell for cell in self.cells()}
+        for dataset, cell in cell_of_dataset.items():
+            if self.recovers_graphs:
+                self._graph_data(cell)
+            else:
+                self._split_data(dataset)
         for engine in set(self.engines) - {"auto"}:
             engine_options(engine, self.engine_options.get(engine, {}))
-        shaping = {"data", "engine_options", "balanced", "min_people", "treatment", "outcome"}
-        digest = hashlib.sha256(self.model_dump_json(include=shaping).encode())
-        for url in filter(None, (self.table, self.graph)):
-            with reading(url):
-                digest.update(read_bytes(url))
-        return digest.hexdigest()[:12]
+        return self._digest()
 
     def run(self, cell: Cell) -> dict[str, Any]:
-        if self.name in VARIANTS:
-            frame, truth = self._graph_data(cell)
-            results = run_recovery(
-                frame, truth, *VARIANTS[self.name][cell.method], cell.standardized, cell.repetition
-            )
-            results |= {"nodes": len(truth.nodes)}
-        else:
-            settings = {
-                "engine": cell.engine,
-                "engine_options": self.engine_options.get(cell.engine, {}),
-            }
-            results = run_generation(
-                self._dataset(cell.dataset),
-                cell.train_size,
-                cell.method,
-                cell.repetition,
-                balanced=self.balanced,
-                min_people=self.min_people,
-                **settings,
-            )
+        """The cell's row of the results."""
+        results = self._recover(cell) if self.recovers_graphs else self._generate(cell)
         return {"key": cell.key, **dict(cell), **results}
 
-    def _extras(self, dataset: str) -> list[dict[str, Any]]:
-        if self.name not in VARIANTS:
+    def _grid(self) -> Grid:
+        """The study's default grid, under the user's choices."""
+        choices: dict[str, Any] = self.model_dump(
+            include={"datasets", "sizes", "methods", "repetitions"}, exclude_none=True
+        )
+        if self.table and not self.datasets:
+            choices["datasets"] = [USER_TABLE]
+        return replace(DEFAULT_GRIDS[self.name], **choices)
+
+    def _variations(self, dataset: str) -> list[dict[str, Any]]:
+        """The values that a cell's optional fields take on this dataset."""
+        if not self.recovers_graphs:
             return [{"engine": engine} for engine in self.engines]
-        shapes = list(product(self.nodes, self.widths)) if dataset in SIMULATIONS else [(0, 1)]
+        scalings = [scale == "standardized" for scale in self.scales]
+        if dataset not in SIMULATIONS:
+            return [{"standardized": standardized} for standardized in scalings]
         return [
-            {"nodes": d, "width": w, "standardized": scale != "raw"}
-            for d, w in shapes
-            for scale in self.scales
+            {"nodes": nodes, "width": width, "standardized": standardized}
+            for nodes, width, standardized in product(self.nodes, self.widths, scalings)
         ]
 
-    def _dataset(self, name: str) -> Dataset:
-        if name == TABLE and self.table and self.graph:
-            return user_dataset(
-                self.table,
-                self.graph,
-                *((self.treatment, self.outcome) if self.name == "effects" else ()),
-            )
-        return load_dataset(name, self.data, self.name == "effects")
+    def _digest(self) -> str:
+        settings = self.model_dump_json(include=SETTINGS_OUTSIDE_KEY)
+        digest = hashlib.sha256(settings.encode())
+        for url in (self.table, self.graph):
+            if url:
+                with reading(url):
+                    digest.update(read_bytes(url))
+        return digest.hexdigest()[:DIGEST_LENGTH]
 
-    def _graph_data(self, cell: Cell) -> Any:
+    def _generate(self, cell: Cell) -> dict[str, Any]:
+        return run_generation(
+            self._split_data(cell.dataset),
+            size=cell.train_size,
+            strategy=cell.method,
+            seed=cell.repetition,
+            engine=cell.engine,
+            engine_options=self.engine_options.get(cell.engine, {}),
+            balanced=self.balanced,
+            min_people=self.min_people,
+        )
+
+    def _recover(self, cell: Cell) -> dict[str, Any]:
+        frame, truth = self._graph_data(cell)
+        method, options = VARIANTS[self.name][cell.method]
+        results = run_recovery(frame, truth, method, options, cell.standardized, cell.repetition)
+        return results | {"nodes": len(truth.nodes)}
+
+    def _split_data(self, dataset: str) -> SplitData:
+        as_trial = self.name == "effects"
+        if dataset == USER_TABLE and self.table and self.graph:
+            if as_trial:
+                return user_dataset(self.table, self.graph, self.treatment, self.outcome)
+            return user_dataset(self.table, self.graph)
+        return load_dataset(dataset, self.data, as_trial)
+
+    def _graph_data(self, cell: Cell) -> tuple[pd.DataFrame, CausalGraph]:
         return graph_data(
-            cell.dataset, self.data, cell.nodes, cell.train_size, cell.width, cell.repetition
+            cell.dataset, self.data, cell.nodes, cell.train_size, cell.width, seed=cell.repetition
         )

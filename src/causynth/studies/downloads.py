@@ -22,50 +22,57 @@ CSUITE = (
 )
 CSUITE_URL = "https://github.com/microsoft/csuite/releases/download/v0.1"
 SIMGLUCOSE_URL = (
-    "https://raw.githubusercontent.com/DavideTugnoli/tabpfn-causal-synthetic/066bc35798ac309279b8821ed0e277134379a317"
-    "/causal_experiments/real_dataset_simglucose/acyclic_scm_simglucose_complete/generated_static_scm"
+    "https://raw.githubusercontent.com/DavideTugnoli/tabpfn-causal-synthetic"
+    "/066bc35798ac309279b8821ed0e277134379a317/causal_experiments/real_dataset_simglucose"
+    "/acyclic_scm_simglucose_complete/generated_static_scm"
 )
+MAX_SILENT_SECONDS = 60
+"""A server that sends nothing for this long is given up. Without a limit a study could hang."""
 
 
 def downloaded(name: str) -> str:
     """The dataset's folder in the cache."""
-    folder = Path(os.environ.get("CAUSYNTH_CACHE") or Path.home() / ".cache" / "causynth") / name
-    if not (folder / "complete").exists():
-        for file, content in (_simglucose() if name == "simglucose" else _csuite(name)).items():
+    folder = _cache_folder() / name
+    marker = folder / "complete"  # Written last, so that a broken download is begun again.
+    if not marker.exists():
+        files = _simglucose_files() if name == "simglucose" else _csuite_files(name)
+        for file, content in files.items():
             write_bytes(folder / file, content)
-        write_bytes(folder / "complete", b"")
+        write_bytes(marker, b"")
     return str(folder)
 
 
-def _csuite(name: str) -> dict[str, bytes]:
-    with zipfile.ZipFile(io.BytesIO(_fetch(f"{CSUITE_URL}/{name}.zip"))) as archive:
-        return {
-            Path(file).name: archive.read(file)
-            for file in archive.namelist()
-            if file.endswith((".csv", ".json"))
-        }
+def _cache_folder() -> Path:
+    chosen = os.environ.get("CAUSYNTH_CACHE")
+    return Path(chosen) if chosen else Path.home() / ".cache" / "causynth"
 
 
-def _simglucose() -> dict[str, bytes]:
+def _csuite_files(name: str) -> dict[str, bytes]:
+    """The archive's data files, without their folders."""
+    content = _fetch(f"{CSUITE_URL}/{name}.zip")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        paths = [path for path in archive.namelist() if path.endswith((".csv", ".json"))]
+        return {Path(path).name: archive.read(path) for path in paths}
+
+
+def _simglucose_files() -> dict[str, bytes]:
+    """The table, and its graph as a list of edges. The source numbers each column's parents."""
     stem = f"{SIMGLUCOSE_URL}/simglucose_static_scm_with_params"
-    graphs = json.loads(_fetch(f"{stem}.graphs.json"))
-    names = graphs["column_names"]
-    edges = [
-        (names[parent], names[int(child)])
-        for child, parents in graphs["dag_dict"].items()
-        for parent in parents
-    ]
-    return {
-        "data.csv": _fetch(f"{stem}_6000.csv"),
-        "graph.csv": to_csv(CausalGraph.from_edges(edges)).encode(),
-    }
+    description = json.loads(_fetch(f"{stem}.graphs.json"))
+    names = description["column_names"]
+    edges = []
+    for child, parents in description["dag_dict"].items():
+        edges += [(names[parent], names[int(child)]) for parent in parents]
+    graph = CausalGraph.from_edges(edges)
+    return {"data.csv": _fetch(f"{stem}_6000.csv"), "graph.csv": to_csv(graph).encode()}
 
 
 def _fetch(url: str) -> bytes:
     try:
-        with urlopen(url, timeout=60) as response:
+        with urlopen(url, timeout=MAX_SILENT_SECONDS) as response:
             return response.read()
     except OSError as error:
         raise InputError(
-            f"{url} could not be downloaded ({error}). Fetch it by hand, and name its folder with --data."
+            f"{url} could not be downloaded ({error}). "
+            "Fetch it by hand, and name its folder with --data."
         ) from None

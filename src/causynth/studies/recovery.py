@@ -16,10 +16,11 @@ from causynth.graph.distances import recovery
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.reading.ingestion import read_table
+from causynth.records import Array
 from causynth.storage import exists
 from causynth.studies.simulations import SIMULATIONS, simulate
+from causynth.studies.variants import ablation_variants, discovery_variants, sensitivity_variants
 
-BASELINES = ("empty", "variance-sorting")
 NETWORKS = (
     "sachs",
     "sachs_discrete",
@@ -31,66 +32,27 @@ NETWORKS = (
     "magic-irri",
     "arth150",
 )
-_SACHS_FILES = "sachs_853_observational.csv", "sachs_edges_17.csv"
+"""The thesis's datasets that are read from files."""
 
-_STEP_ONE = {"learning_rate": 3e-3, "dropout": 0.5, "noise_size": 1, "batch_rows": 100}
-
-VARIANTS: dict[str, dict[str, tuple[str, Any]]] = {
-    "discovery": {name: (name, {}) for name in (*BASELINES, "pc", "auto", *TORCH_METHODS)}
-    | {"dagaf, PNL": ("dagaf", {"model": "pnl"})},
-    # Tables 4.23 and 5.9, and DAGAF without its critic.
-    "ablation": {
-        "empty": ("empty", {}),
-        "dag-wgan-plus": ("dag-wgan-plus", {}),
-        "dag-wgan-plus, no critic": ("dag-wgan-plus", {"adversarial": 0}),
-        "dag-wgan-plus, no autoencoder": ("dag-wgan-plus", {"autoencoder": False}),
-        "dag-wgan-plus, 6 steps": ("dag-wgan-plus", {"final_projection": True}),
-        "dag-wgan-plus, no MMD": ("dag-wgan-plus", {"mmd": 0}),
-        "dagaf": ("dagaf", {}),
-        "dagaf, no critic": ("dagaf", {"adversarial": 0}),
-        "dagaf, critic alone": ("dagaf", {"reconstruction": "none", "kl": 0, "mmd": 0}),
-    }
-    | {
-        f"dagaf, {loss.upper()}{' + KL' * kl}{' + MMD' * mmd}": (
-            "dagaf",
-            {"reconstruction": loss, "kl": kl, "mmd": mmd},
-        )
-        for loss in ("mse", "nll")
-        for kl in (0, 1)
-        for mmd in (0, 1)
-    },
-    # Table 5.10.
-    "sensitivity": {"empty": ("empty", {}), "dagaf, baseline": ("dagaf", _STEP_ONE)}
-    | {
-        f"dagaf, {option} {value}": ("dagaf", _STEP_ONE | {option: value})
-        for option, values in (
-            ("dropout", [0.0]),
-            ("noise_size", [2, 5]),
-            ("batch_rows", [500, 1_000]),
-            ("learning_rate", [2e-4, 1e-3]),
-        )
-        for value in values
-    },
+VARIANTS = {
+    "discovery": discovery_variants(),
+    "ablation": ablation_variants(),
+    "sensitivity": sensitivity_variants(),
 }
+"""What each of the thesis's studies compares."""
+
+VARIANCE_DECIMALS = 6
+"""Variances that agree this far are tied. Otherwise rounding errors would order the columns of a
+standardised table."""
 
 
 def graph_data(
     name: str, folder: str | None, nodes: int, rows: int, width: int, seed: int
 ) -> tuple[pd.DataFrame, CausalGraph]:
-    """A simulation, or a network's rows and edges from `folder/NAME.parquet` and `folder/NAME_edges.csv`."""
+    """A table and its true graph. A simulation has the shape asked for, and a network its own."""
     if name in SIMULATIONS:
         return simulate(name, nodes, rows, np.random.default_rng(seed), width)
-    table, edges = (
-        f"{folder}/{file}"
-        for file in (_SACHS_FILES if name == "sachs" else (f"{name}.parquet", f"{name}_edges.csv"))
-    )
-    if folder is None or not exists(table):
-        raise InputError(
-            f'"{name}" is not one of {", ".join(SIMULATIONS)}, so --data must name '
-            f"a folder with {table.rpartition('/')[2]}."
-        )
-    frame = read_table(table)
-    return frame, CausalGraph.of(read_graph(edges, list(frame.columns)).edges, frame.columns)
+    return _read_network(name, folder)
 
 
 def run_recovery(
@@ -101,43 +63,103 @@ def run_recovery(
     standardize: bool,
     seed: int,
 ) -> dict[str, Any]:
-    """A method that takes no groups of columns sees the first column of each vector."""
-    groups = {
-        str(node): [name for name in frame if name.startswith(f"{node}.")]
-        for node in truth.nodes
-        if node not in frame
-    }
-    if groups and method.startswith("dag-wgan"):
-        options = options | {"groups": groups}
-    elif groups:
-        frame = pd.DataFrame({node: frame[names[0]] for node, names in groups.items()})
+    """The distances from the found graph to the true one, and the time taken.
+
+    A method that takes no groups of columns sees the first column of each vector.
+    """
+    vectors = _vector_columns(frame, truth)
+    if vectors and method.startswith("dag-wgan"):
+        options = options | {"groups": vectors}
+    elif vectors:
+        frame = pd.DataFrame({node: frame[columns[0]] for node, columns in vectors.items()})
     if standardize:
-        numbers = frame.select_dtypes("float")
-        frame = frame.assign(**((numbers - numbers.mean()) / numbers.std()))
+        frame = _standardized(frame)
+
     started = time.monotonic()
-    if method in BASELINES:
-        found = variance_sorting(frame) if method == "variance-sorting" else CausalGraph()
-    else:
-        scale: dict[str, Any] = {"standardize": standardize} if method in TORCH_METHODS else {}
-        found = discover(frame, method, seed, **options, **scale, stability_seconds=0)
-    return dict(recovery(found, truth)) | {"seconds": time.monotonic() - started}
+    found = _find_graph(frame, method, options, standardize, seed)
+    distances = dict(recovery(found, truth))
+    return distances | {"seconds": time.monotonic() - started}
 
 
 def variance_sorting(frame: pd.DataFrame) -> CausalGraph:
-    """Sortnregress (Reisach et al. 2021): what the columns' scales alone give away."""
-    numbers = frame.apply(
-        lambda series: series if pd.api.types.is_numeric_dtype(series) else series.factorize()[0]
-    ).astype(float)
-    order, edges = list(numbers.var().round(6).sort_values(kind="stable").index), []
-    for i, name in list(enumerate(order))[1:]:
-        x, y = numbers[order[:i]].to_numpy(), numbers[name]
-        weights = LassoLarsIC("bic").fit(x * np.abs(LinearRegression().fit(x, y).coef_), y).coef_
-        edges += [(order[j], name) for j in np.flatnonzero(weights)]
+    """Sortnregress (Reisach et al. 2021): what the columns' scales alone give away.
+
+    Columns are put in order of variance, and each is regressed on those before it.
+    """
+    numbers = frame.apply(_as_numbers).astype(float)
+    variances = numbers.var().round(VARIANCE_DECIMALS)
+    order = list(variances.sort_values(kind="stable").index)
+
+    edges = []
+    for i in range(1, len(order)):
+        earlier = numbers[order[:i]].to_numpy()
+        parents = _adaptive_lasso_support(earlier, numbers[order[i]])
+        edges += [(order[j], order[i]) for j in parents]
     return CausalGraph.from_edges(edges, nodes=order, declared=False)
 
 
 @cache
 def thesis_figures() -> pd.DataFrame:
     """The mean SHD that Petkov (2025) reports in Tables 4.6 to 4.10, 5.1 to 5.7 and 5.9."""
-    with (files("causynth.studies") / "thesis_shd.csv").open() as file:
+    path = files("causynth.studies") / "thesis_shd.csv"
+    with path.open() as file:
         return pd.read_csv(file)
+
+
+def _read_network(name: str, folder: str | None) -> tuple[pd.DataFrame, CausalGraph]:
+    if name == "sachs":
+        table_file = "sachs_853_observational.csv"
+        edges_file = "sachs_edges_17.csv"
+    else:
+        table_file = f"{name}.parquet"
+        edges_file = f"{name}_edges.csv"
+    if folder is None or not exists(f"{folder}/{table_file}"):
+        raise InputError(
+            f'"{name}" is not one of {", ".join(SIMULATIONS)}, so --data must name '
+            f"a folder with {table_file}."
+        )
+    frame = read_table(f"{folder}/{table_file}")
+    graph = read_graph(f"{folder}/{edges_file}", list(frame.columns))
+    return frame, CausalGraph.of(graph.edges, frame.columns)
+
+
+def _vector_columns(frame: pd.DataFrame, truth: CausalGraph) -> dict[str, list[str]]:
+    """The columns `x3.0`, `x3.1`, … of each node `x3` that is a vector."""
+    vectors = {}
+    for node in truth.nodes:
+        if node not in frame:
+            vectors[str(node)] = [name for name in frame if name.startswith(f"{node}.")]
+    return vectors
+
+
+def _standardized(frame: pd.DataFrame) -> pd.DataFrame:
+    numbers = frame.select_dtypes("float")
+    scores = (numbers - numbers.mean()) / numbers.std()
+    return frame.assign(**scores)
+
+
+def _find_graph(
+    frame: pd.DataFrame, method: str, options: dict[str, Any], standardize: bool, seed: int
+) -> CausalGraph:
+    if method == "empty":
+        return CausalGraph()
+    if method == "variance-sorting":
+        return variance_sorting(frame)
+    if method in TORCH_METHODS:
+        options = options | {"standardize": standardize}
+    return discover(frame, method, seed, stability_seconds=0, **options)
+
+
+def _as_numbers(column: pd.Series) -> pd.Series | Array:
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    codes, _ = column.factorize()
+    return codes
+
+
+def _adaptive_lasso_support(x: Array, y: pd.Series) -> Array:
+    """The columns of `x` that the adaptive lasso keeps, with its penalty chosen by BIC."""
+    least_squares = LinearRegression().fit(x, y)
+    weighted_x = x * np.abs(least_squares.coef_)
+    lasso = LassoLarsIC("bic").fit(weighted_x, y)
+    return np.flatnonzero(lasso.coef_)

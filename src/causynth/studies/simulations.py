@@ -1,6 +1,7 @@
-"""The thesis's five simulations (section 5.2.1), on random graphs."""
+"""The thesis's five simulations (section 5.2.1), on random graphs. All constants are its own."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,48 +9,88 @@ import pandas as pd
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array
 
-DEGREE = 3
+MEAN_DEGREE = 3
+"""The edges that a node has on average, in and out."""
+WEIGHT_SIZES = (0.5, 2)
+"""An edge's weight has a random sign, and a size in this range. So no edge is negligible."""
 
 
-def _cosines(x: Array, weights: Array) -> Array:
-    return np.cos(x + 1) @ weights
+class Equation(NamedTuple):
+    """node = transform(combine(parents, weights) + noise), with standard normal noise."""
+
+    combine: Callable[[Array, Array], Array]
+    transform: Callable[[Array], Array]
 
 
-def _wavy_sum(x: Array, weights: Array) -> Array:
-    return 2 * np.sin((x + 0.5) @ weights) + (x + 0.5) @ weights
+def _cosines(parents: Array, weights: Array) -> Array:
+    return np.cos(parents + 1) @ weights
 
 
-SIMULATIONS: dict[str, tuple[Callable[[Array, Array], Array], Callable[[Array], Array]]] = {
-    "linear": (np.matmul, np.positive),
-    "non-linear-1": (_cosines, np.positive),
-    "non-linear-2": (_wavy_sum, np.positive),
-    "post-non-linear-1": (_cosines, np.sinh),
-    "post-non-linear-2": (_wavy_sum, np.tanh),
+def _wavy_sum(parents: Array, weights: Array) -> Array:
+    total = (parents + 0.5) @ weights
+    return 2 * np.sin(total) + total
+
+
+def _unchanged(values: Array) -> Array:
+    return values
+
+
+SIMULATIONS = {
+    "linear": Equation(np.matmul, _unchanged),
+    "non-linear-1": Equation(_cosines, _unchanged),
+    "non-linear-2": Equation(_wavy_sum, _unchanged),
+    "post-non-linear-1": Equation(_cosines, np.sinh),
+    "post-non-linear-2": Equation(_wavy_sum, np.tanh),
 }
-"""Each node is after(combine(parents, weights) + noise)."""
 
 
 def simulate(
     name: str, nodes: int, rows: int, rng: np.random.Generator, width: int = 1
 ) -> tuple[pd.DataFrame, CausalGraph]:
-    """With `width` above 1 each node is a vector: the columns `x3.0`, `x3.1`, … follow the same equations,
-    each with noise of its own."""
-    combine, after = SIMULATIONS[name]
-    present = np.triu(rng.random((nodes, nodes)) < DEGREE / (nodes - 1), 1)
-    weights = present * rng.uniform(0.5, 2, present.shape) * rng.choice([-1, 1], present.shape)
-    values = np.zeros((rows * width, nodes))
-    for j in range(nodes):
-        parents = present[:, j]
-        values[:, j] = after(
-            combine(values[:, parents], weights[parents, j]) + rng.normal(size=len(values))
-        )
-    label = rng.permutation(nodes)
-    columns = {
-        f"x{label[j]}" + (f".{k}" if width > 1 else ""): values[k::width, j]
-        for j in np.argsort(label)
-        for k in range(width)
-    }
-    edges = [(f"x{label[a]}", f"x{label[b]}") for a, b in np.argwhere(present)]
-    return pd.DataFrame(columns), CausalGraph.from_edges(
-        edges, nodes=[f"x{i}" for i in range(nodes)]
-    )
+    """A table and its true graph.
+
+    With `width` above 1 each node is a vector. Its columns `x3.0`, `x3.1`, … follow the same
+    equations, each with noise of its own.
+    """
+    weights = _random_weights(nodes, rng)
+    values = _draw_nodes(SIMULATIONS[name], weights, rows * width, rng)
+
+    # The nodes are numbered at random, so that the columns' order gives no hint of the causal one.
+    numbers = rng.permutation(nodes)
+    names = [f"x{number}" for number in numbers]
+    column_order = np.argsort(numbers)
+    columns: dict[str, Array] = {}
+    for j in column_order:
+        columns |= _node_columns(names[j], values[:, j], width)
+
+    edges = [(names[cause], names[effect]) for cause, effect in np.argwhere(weights)]
+    graph = CausalGraph.from_edges(edges, nodes=[names[j] for j in column_order])
+    return pd.DataFrame(columns), graph
+
+
+def _random_weights(nodes: int, rng: np.random.Generator) -> Array:
+    """Causes × effects, with 0 for no edge. Edges run from earlier nodes to later ones."""
+    shape = (nodes, nodes)
+    edge_probability = MEAN_DEGREE / (nodes - 1)
+    is_edge = np.triu(rng.random(shape) < edge_probability, k=1)
+    sizes = rng.uniform(*WEIGHT_SIZES, shape)
+    signs = rng.choice([-1, 1], shape)
+    return np.where(is_edge, signs * sizes, 0.0)
+
+
+def _draw_nodes(equation: Equation, weights: Array, rows: int, rng: np.random.Generator) -> Array:
+    """Rows × nodes."""
+    values = np.zeros((rows, len(weights)))
+    for j in range(len(weights)):
+        is_parent = weights[:, j] != 0
+        signal = equation.combine(values[:, is_parent], weights[is_parent, j])
+        noise = rng.normal(size=rows)
+        values[:, j] = equation.transform(signal + noise)
+    return values
+
+
+def _node_columns(name: str, values: Array, width: int) -> dict[str, Array]:
+    """The node's values, dealt out to its columns in turn."""
+    if width == 1:
+        return {name: values}
+    return {f"{name}.{k}": values[k::width] for k in range(width)}

@@ -1,44 +1,71 @@
-"""A simulated clinical trial whose true effect is known."""
+"""A simulated clinical trial whose true effect is known. Its coefficients are invented."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from causynth.records import Array
+
 TRUE_EFFECT = -8.0
 """The drug's average effect on `sbp_12_weeks`, in mmHg."""
 COVARIATES = ["age", "sex", "smoker", "bmi", "sbp_baseline"]
+
+# Effects are measured from these typical values.
+TYPICAL_AGE = 58
+TYPICAL_BMI = 27
+TYPICAL_BASELINE = 148
 
 
 def simulate_trial(
     rows: int, rng: np.random.Generator, effect: float = TRUE_EFFECT
 ) -> pd.DataFrame:
-    """A blood-pressure drug against placebo, with an id, a dose for the treated only, and a lab value with gaps."""
-    age = np.round(rng.normal(58, 10, rows).clip(25, 88))
-    male = rng.random(rows) < 0.52
-    smoker = rng.random(rows) < expit(-1.2 + 0.5 * male - 0.03 * (age - 58))
-    bmi = np.exp(rng.normal(3.3 + 0.03 * male - 0.05 * smoker, 0.14))
-    baseline = (
-        148 + 0.45 * (age - 58) + 8 * np.tanh((bmi - 27) / 5) + 4 * smoker + rng.normal(0, 9, rows)
-    )
+    """A blood-pressure drug against placebo.
+
+    Like a real trial it has an id, a dose for the treated only, and a laboratory value with gaps.
+    """
+
+    def happens(probability: float | Array) -> Array:
+        return rng.random(rows) < probability
+
+    # At baseline. `male`, `smoker` and `treated` enter the equations as indicators.
+    age = rng.normal(TYPICAL_AGE, 10, rows).clip(25, 88).round()
+    extra_years = age - TYPICAL_AGE
+    male = happens(0.52).astype(int)
+    smoker = happens(expit(-1.2 + 0.5 * male - 0.03 * extra_years)).astype(int)
+    mean_log_bmi = 3.3 + 0.03 * male - 0.05 * smoker
+    bmi = np.exp(rng.normal(mean_log_bmi, 0.14))
+    extra_bmi = bmi - TYPICAL_BMI
+    rise_with_bmi = 8 * np.tanh(extra_bmi / 5)
+    mean_baseline = TYPICAL_BASELINE + 0.45 * extra_years + rise_with_bmi + 4 * smoker
+    baseline = rng.normal(mean_baseline, 9)
+
+    # Half are treated, at random.
     treated = rng.permutation(rows) % 2
-    follow_up = (
-        144 + 0.7 * (baseline - 148) + 2 * smoker + effect * treated + rng.normal(0, 7, rows)
-    )
-    creatinine = np.exp(rng.normal(-0.15 + 0.2 * male + 0.004 * (age - 58), 0.17))
+    extra_baseline = baseline - TYPICAL_BASELINE
+    mean_follow_up = 144 + 0.7 * extra_baseline + 2 * smoker + effect * treated
+    follow_up = rng.normal(mean_follow_up, 7)
+
+    # The rest of the record.
+    mean_log_creatinine = -0.15 + 0.2 * male + 0.004 * extra_years
+    creatinine = np.exp(rng.normal(mean_log_creatinine, 0.17))
+    patient_id = 4_000 + rng.permutation(rows)
+    lacks_creatinine = happens(0.12)
+    gets_high_dose = happens(expit(extra_bmi / 3))
+    dose = np.where(gets_high_dose, 20.0, 10.0)
+    dizziness = happens(expit(-2.6 + 1.1 * treated + 0.03 * extra_years))
+
     return pd.DataFrame(
         {
-            "patient_id": 4_000 + rng.permutation(rows),
+            "patient_id": patient_id,
             "age": age.astype(int),
             "sex": np.where(male, "male", "female"),
-            "smoker": smoker,
+            "smoker": smoker.astype(bool),
             "bmi": bmi.round(1),
             "sbp_baseline": baseline.round().astype(int),
-            "creatinine": np.where(rng.random(rows) < 0.12, np.nan, creatinine.round(2)),
+            "creatinine": np.where(lacks_creatinine, np.nan, creatinine.round(2)),
             "treated": treated,
-            "dose_mg": np.where(
-                treated, np.where(rng.random(rows) < expit((bmi - 27) / 3), 20.0, 10.0), np.nan
-            ),
+            "dose_mg": np.where(treated, dose, np.nan),
             "sbp_12_weeks": follow_up.round().astype(int),
-            "dizziness": rng.random(rows) < expit(-2.6 + 1.1 * treated + 0.03 * (age - 58)),
+            "dizziness": dizziness,
         }
     )
