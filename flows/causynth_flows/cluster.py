@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
@@ -14,6 +14,7 @@ from prefect import Task
 from prefect.client.orchestration import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_dask import DaskTaskRunner, PrefectDaskClient
+from prefect_dask.task_runners import PrefectDaskFuture
 
 from causynth.errors import CausynthError, InputError
 from causynth.threads import one_blas_thread
@@ -23,12 +24,34 @@ from causynth_flows.progress import logger
 T = TypeVar("T")
 
 MAX_LOCAL_WORKERS = 8
+"""Unless the job asks for more. Each busy worker holds its own rows and model in memory."""
 PATIENCE_SECONDS = 40.0
 """How long work waits for a worker that can take it. Dask itself would wait forever."""
+RESULT_POLL_SECONDS = 2
+WORKER_POLL_SECONDS = 1
+"""How often the scheduler is asked for its workers: while work runs, and while one is awaited.
+Asking more often would notice a change sooner, but load the scheduler."""
+
+ANY_LOOPBACK_PORT = "127.0.0.1:0"
 
 
-class _RunnerOn(DaskTaskRunner):
-    """Left to itself, the runner adopts the caller's Dask client, whose cluster may not be cleared for real rows."""
+class _Workers(NamedTuple):
+    """The addresses of a cluster's workers."""
+
+    with_gpu: list[str]
+    without_gpu: list[str]
+
+    def can_take_work(self, needs_gpu: bool) -> bool:
+        if needs_gpu:
+            return bool(self.with_gpu)
+        return bool(self.with_gpu or self.without_gpu)
+
+
+class _RunnerWithClient(DaskTaskRunner):
+    """A runner that submits only through the client that it is given.
+
+    Left to itself, it adopts the caller's client, whose cluster may not be cleared for real rows.
+    """
 
     def __init__(self, client: PrefectDaskClient) -> None:
         super().__init__()
@@ -40,12 +63,15 @@ class _RunnerOn(DaskTaskRunner):
 
 
 class Cluster:
+    """Runs tasks and waits for their results. Work marked `torch` goes to the GPU workers."""
+
     def __init__(self, runner: DaskTaskRunner, compute: Compute) -> None:
         self.runner = runner
         self.compute = compute
 
     def run(self, task: Task[..., T], parameters: dict[str, Any], torch: bool = False) -> T:
-        return self._gather(task, [parameters], torch)[0]
+        (result,) = self._run_all(task, [parameters], torch)
+        return result
 
     def map(
         self,
@@ -55,86 +81,121 @@ class Cluster:
         values: Sequence[Any],
         torch: bool = False,
     ) -> list[T]:
-        """Run the task once for each value of its parameter `name`. `torch` work goes to GPU workers."""
-        return self._gather(task, [shared | {name: value} for value in values], torch)
+        """Run the task with the `shared` parameters, once for each value of the one `name`d."""
+        calls = [shared | {name: value} for value in values]
+        return self._run_all(task, calls, torch)
 
     def require_gpu(self) -> None:
-        if self.compute.gpu and not self.compute.dask_address:
+        """Fail early if the job asks for a GPU, and there is none."""
+        if not self.compute.gpu:
+            return
+        if self.compute.dask_address:
+            self._await_worker(needs_gpu=True)
+        else:
             from causynth.devices import torch_device
 
             torch_device("cuda")
-        elif self.compute.gpu:
-            self._await_worker(needs_gpu=True)
 
-    def _gather(self, task: Task[..., T], calls: list[dict[str, Any]], torch: bool) -> list[T]:
+    def _run_all(self, task: Task[..., T], calls: list[dict[str, Any]], torch: bool) -> list[T]:
         if not calls:
             return []
-        gpus, cpus = self._workers()
-        needs_gpu = (
-            torch
-            and bool(self.compute.dask_address)
-            and (bool(gpus) if self.compute.gpu is None else self.compute.gpu)
-        )
-        preferred = {"workers": cpus, "allow_other_workers": True} if gpus and cpus else {}
-        with dask.annotate(**({"resources": {"GPU": 1}} if needs_gpu else preferred)):
+        workers = self._workers()
+        needs_gpu = torch and self._sends_torch_to_gpu(workers)
+        with dask.annotate(**_placement(workers, needs_gpu)):
             futures = [self.runner.submit(task, parameters) for parameters in calls]
+
         results = []
         for future in futures:
-            future.wait(timeout=2)
-            while not future.wrapped_future.done():
-                self._await_worker(needs_gpu)
-                future.wait(timeout=2)
-            results.append(future.result())
+            results.append(self._await_result(future, needs_gpu))
             if len(futures) > 1:
                 logger.info(f"{task.name.capitalize()}: {len(results)} of {len(futures)}")
         return results
 
-    def _workers(self) -> tuple[list[str], list[str]]:
-        workers = self.runner.client.scheduler_info(n_workers=-1)["workers"]
-        gpus = [
-            address for address, worker in workers.items() if worker["resources"].get("GPU", 0) >= 1
-        ]
-        return gpus, [address for address in workers if address not in gpus]
+    def _sends_torch_to_gpu(self, workers: _Workers) -> bool:
+        if not self.compute.dask_address:
+            return False  # Local workers advertise no GPU: they all share the machine's.
+        if self.compute.gpu is None:
+            return bool(workers.with_gpu)
+        return self.compute.gpu
+
+    def _workers(self) -> _Workers:
+        scheduler = self.runner.client.scheduler_info(n_workers=-1)  # −1 lists them all.
+        workers = _Workers(with_gpu=[], without_gpu=[])
+        for address, worker in scheduler["workers"].items():
+            if worker["resources"].get("GPU", 0) >= 1:
+                workers.with_gpu.append(address)
+            else:
+                workers.without_gpu.append(address)
+        return workers
+
+    def _await_result(self, future: PrefectDaskFuture[T], needs_gpu: bool) -> T:
+        """Wait for as long as some worker could take the work."""
+        future.wait(timeout=RESULT_POLL_SECONDS)
+        while not future.wrapped_future.done():
+            self._await_worker(needs_gpu)
+            future.wait(timeout=RESULT_POLL_SECONDS)
+        return future.result()
 
     def _await_worker(self, needs_gpu: bool) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not any(self._workers()[: 1 if needs_gpu else 2]):
+        while not self._workers().can_take_work(needs_gpu):
             if time.monotonic() > deadline:
-                what = (
-                    'advertises a GPU. Start one with --resources "GPU=1"'
-                    if needs_gpu
-                    else "is running. Start one"
-                )
-                raise CausynthError(f"No worker of the Dask cluster {what}.")
-            time.sleep(1)
+                raise _no_worker_error(needs_gpu)
+            time.sleep(WORKER_POLL_SECONDS)
 
 
 @contextmanager
 def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]:
-    """The user's cluster, or a local one. Its workers are threads unless `processes`, because a new
-    process imports the user's script again."""
-    compute = compute.model_copy(
-        update={"dask_address": compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")}
-    )
-    local = {
-        "n_workers": compute.workers or min(CPU_COUNT, MAX_LOCAL_WORKERS),
-        "threads_per_worker": 1,
-        "processes": processes,
-        "memory_limit": None,
-        "dashboard_address": "127.0.0.1:0",
-        "worker_dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-        "silence_logs": logging.CRITICAL,
-    }
-    # Without the address of a temporary Prefect server, each worker would start one of its own.
-    server = temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)})
-    # The thread limit is the process's, so workers that share it must not lift it for each other.
-    with server, one_blas_thread(), ExitStack() as stack:
-        scheduler = compute.dask_address or stack.enter_context(LocalCluster(**local))
+    """The user's cluster, or a local one.
+
+    Local workers are threads unless `processes`, since a new process imports the user's script.
+    """
+    address = compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")
+    compute = compute.model_copy(update={"dask_address": address})
+    prefect_url = str(get_client(sync_client=True).api_url)
+
+    with ExitStack() as stack:
+        # Without the address of a temporary Prefect server, each worker would start its own.
+        stack.enter_context(temporary_settings({PREFECT_API_URL: prefect_url}))
+        # The limit is the process's, so workers that share it must not lift it for each other.
+        stack.enter_context(one_blas_thread())
+        scheduler = address or stack.enter_context(_local_cluster(compute.workers, processes))
         try:
             client = stack.enter_context(PrefectDaskClient(scheduler, set_as_default=False))
         except OSError:
             raise InputError("compute.dask_address: no Dask scheduler answers there.") from None
-        cluster = Cluster(stack.enter_context(_RunnerOn(client)), compute)
+        runner = stack.enter_context(_RunnerWithClient(client))
+
+        cluster = Cluster(runner, compute)
         cluster.require_gpu()
         yield cluster
+
+
+def _local_cluster(workers: int | None, processes: bool) -> LocalCluster:
+    return LocalCluster(
+        n_workers=workers or min(CPU_COUNT, MAX_LOCAL_WORKERS),
+        threads_per_worker=1,
+        processes=processes,
+        memory_limit=None,
+        dashboard_address=ANY_LOOPBACK_PORT,
+        worker_dashboard_address=ANY_LOOPBACK_PORT,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _placement(workers: _Workers, needs_gpu: bool) -> dict[str, Any]:
+    """Dask's annotations for where work runs. Work that needs no GPU prefers to leave them free."""
+    if needs_gpu:
+        return {"resources": {"GPU": 1}}
+    if workers.with_gpu and workers.without_gpu:
+        return {"workers": workers.without_gpu, "allow_other_workers": True}
+    return {}
+
+
+def _no_worker_error(needs_gpu: bool) -> CausynthError:
+    if needs_gpu:
+        return CausynthError(
+            'No worker of the Dask cluster advertises a GPU. Start one with --resources "GPU=1".'
+        )
+    return CausynthError("No worker of the Dask cluster is running. Start one.")

@@ -15,7 +15,8 @@ from causynth.storage import Url, read_text
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.sources import read_given_graph
 
-_LOCATIONS = ("input", "out", "graph", "expectations", "table", "data")
+_URL_SETTINGS = ("input", "out", "graph", "expectations", "table", "data")
+"""The settings of a job or a study that hold a path or a URL."""
 
 S = TypeVar("S", bound=Settings)
 
@@ -23,7 +24,8 @@ S = TypeVar("S", bound=Settings)
 class Compute(Settings):
     dask_address: str | None = Field(
         None,
-        description="The scheduler of an existing Dask cluster. By default, that in CAUSYNTH_DASK_ADDRESS.",
+        description="The scheduler of an existing Dask cluster. "
+        "By default, that in CAUSYNTH_DASK_ADDRESS.",
     )
     workers: int | None = Field(
         None, ge=1, description="Workers of the local cluster. By default, one for each core."
@@ -38,11 +40,13 @@ class FlowParameter(Settings):
 
     @model_validator(mode="after")
     def _no_secrets(self) -> Self:
-        for name in _LOCATIONS:
-            if holds_secret(getattr(self, name, None) or ""):
+        for name in _URL_SETTINGS:
+            url = getattr(self, name, None)
+            if url and holds_secret(url):
                 raise ValueError(
-                    f'the URL of "{name}" holds a password, token or key, which Prefect would store. Use '
-                    '"password_env" or "password_block" for a database, and the environment for a store'
+                    f'the URL of "{name}" holds a password, token or key, which Prefect would '
+                    'store. Use "password_env" or "password_block" for a database, and the '
+                    "environment for a store"
                 )
         return self
 
@@ -55,49 +59,77 @@ class Job(RunSettings, FlowParameter):
 
 
 def read_job(url: Url | None, **overrides: Any) -> Job:
-    """The job in a file, under the command line's options."""
-    if str(overrides.get("input")).lower().endswith((".yaml", ".yml")):
-        raise InputError(f"{overrides['input']} is a job file, not a table. Give it as --config.")
-    for name, option in (
-        ("input", "the table as INPUT"),
-        ("out", "the folder to write under as --out"),
-    ):
-        if url is None and overrides.get(name) is None:
-            raise InputError(f"Give {option}, or a job file as --config.")
+    """The job in a file, overridden by the command line's options."""
+    table = overrides.get("input")
+    if str(table).lower().endswith((".yaml", ".yml")):
+        raise InputError(f"{table} is a job file, not a table. Give it as --config.")
+    if url is None and table is None:
+        raise InputError("Give the table as INPUT, or a job file as --config.")
+    if url is None and overrides.get("out") is None:
+        raise InputError("Give the folder to write under as --out, or a job file as --config.")
     return read_settings(Job, url, **overrides)
 
 
+def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:
+    """The settings in a YAML file, if one is given, under the overrides that are not None."""
+    from_file = _read_yaml(url) if url else {}
+    chosen = {name: value for name, value in overrides.items() if value is not None}
+    with settings_errors(fspath(url) if url else "Settings"):
+        return kind(**(from_file | chosen))
+
+
 def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
-    """A flow run's job: the file, under what `job` sets, under the form's filled fields.
+    """A flow run's job: the file, overridden by what `job` sets, and then by the filled fields.
 
     So whatever a form leaves empty stays as the file has it.
     """
-    typed = {
-        name: value.strip() if isinstance(value, str) else value for name, value in form.items()
-    }
-    filled = {name: value for name, value in typed.items() if value}
     job_file = job_file.strip()
+    filled = _filled_fields(form)
     if job and filled:
-        # A caller's own job comes before the fields that the run merely inherits.
-        deployed = _deployed_parameters()
-        inherited = {} if "job" in deployed else deployed
-        filled = {name: value for name, value in filled.items() if inherited.get(name) != value}
-    if job and not (job_file or filled):
+        filled = _without_inherited(filled)
+    if job and not job_file and not filled:
         return job
+
     if holds_secret(job_file):
         raise InputError(
             "The job file's URL holds a password, token or key. Put it in the environment."
         )
     settings = _read_yaml(job_file) if job_file else {}
-    for name, value in (job.model_dump(exclude_unset=True) if job else {}).items():
-        is_section = isinstance(value, dict) and isinstance(settings.get(name), dict)
-        settings[name] = settings[name] | value if is_section else value
+    if job:
+        settings = _overridden(settings, job.model_dump(exclude_unset=True))
     with settings_errors(job_file or 'This run has no "job_file"'):
-        return kind(**settings | filled)
+        return kind(**(settings | filled))
+
+
+def preflight(job: Job) -> None:
+    """Refuse what the header already shows to be wrong, before waiting for a server to start."""
+    if job.read.query:
+        return
+    columns = column_names(job.input, job.read)
+    job.on_columns(columns)
+    read_given_graph(job, columns)
+
+
+def _filled_fields(form: dict[str, Any]) -> dict[str, Any]:
+    """A field is empty if it is blank, 0 or false."""
+    filled = {}
+    for name, typed in form.items():
+        value = typed.strip() if isinstance(typed, str) else typed
+        if value:
+            filled[name] = value
+    return filled
+
+
+def _without_inherited(filled: dict[str, Any]) -> dict[str, Any]:
+    """A caller's own job comes before the fields that the run inherits from its deployment."""
+    deployed = _deployed_parameters()
+    if "job" in deployed:
+        return filled  # The job may be inherited too.
+    return {name: value for name, value in filled.items() if value != deployed.get(name)}
 
 
 def _deployed_parameters() -> dict[str, Any]:
-    """The defaults of this run's deployment. `prefect.runtime` gives only the run's own parameters."""
+    """The defaults of this run's deployment. `prefect.runtime` gives only the run's own values."""
     from prefect.client.orchestration import get_client
     from prefect.runtime import deployment
 
@@ -106,17 +138,18 @@ def _deployed_parameters() -> dict[str, Any]:
     return get_client(sync_client=True).read_deployment(deployment.id).parameters
 
 
-def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:
-    """The settings in a YAML file, if one is given, under the overrides that are not None."""
-    settings = (_read_yaml(url) if url else {}) | {
-        name: value for name, value in overrides.items() if value is not None
-    }
-    with settings_errors(fspath(url) if url else "Settings"):
-        return kind(**settings)
+def _overridden(settings: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A section, such as `gate`, keeps the settings that its override does not name."""
+    merged = dict(settings)
+    for name, value in overrides.items():
+        earlier = settings.get(name)
+        is_section = isinstance(value, dict) and isinstance(earlier, dict)
+        merged[name] = earlier | value if is_section else value
+    return merged
 
 
 def _read_yaml(url: Url) -> dict[str, Any]:
-    """Relative paths in the file start at its own folder."""
+    """The settings in a file. Relative paths in it start at its own folder."""
     try:
         settings = yaml.safe_load(read_text(url)) or {}
     except yaml.MarkedYAMLError as error:
@@ -126,21 +159,16 @@ def _read_yaml(url: Url) -> dict[str, Any]:
         ) from None
     if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
         raise InputError(f'{url} must hold settings, one "name: value" on each line.')
+
     folder, slash, _ = fspath(url).rpartition("/")
-    for name in _LOCATIONS:
+    for name in _URL_SETTINGS:
         path = settings.get(name)
-        if (
-            isinstance(path, str)
-            and "://" not in path
-            and not Path(path).expanduser().is_absolute()
-        ):
+        if isinstance(path, str) and is_relative_path(path):
             settings[name] = folder + slash + path
     return settings
 
 
-def preflight(job: Job) -> None:
-    """Refuse what the header already shows to be wrong, before waiting for a server to start."""
-    if not job.read.query:
-        columns = column_names(job.input, job.read)
-        job.on_columns(columns)
-        read_given_graph(job, columns)
+def is_relative_path(url: str) -> bool:
+    if "://" in url:
+        return False
+    return not Path(url).expanduser().is_absolute()

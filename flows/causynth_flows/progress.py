@@ -1,4 +1,4 @@
-"""A flow's progress by stage, for the Prefect UI and for whoever listens to this module's logger."""
+"""A flow's progress by stage, for the Prefect UI and for whoever listens to this module's log."""
 
 import logging
 import time
@@ -14,20 +14,20 @@ logger = logging.getLogger(__name__)
 class Progress:
     def __init__(self, stages: int) -> None:
         self.stages = stages
-        self.done = 0
-        self.artifact: Any = create_progress_artifact(0.0, description="Starting")
+        self.finished_stages = 0
+        self.artifact_id: Any = create_progress_artifact(0.0, description="Starting")
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        """Log the name when the stage begins, and again with its `seconds` when it has finished."""
         started = time.monotonic()
         logger.info(name)
         yield
-        self.done += 1
         logger.info(name, extra={"seconds": time.monotonic() - started})
-        update_progress_artifact(
-            self.artifact, 100 * self.done / self.stages, description=f"Finished: {name}"
-        )
+        self.finished_stages += 1
+        percent = 100 * self.finished_stages / self.stages
+        update_progress_artifact(self.artifact_id, percent, description=f"Finished: {name}")
 
     def finish(self, description: str) -> None:
         """End early, with nothing left to do."""
-        update_progress_artifact(self.artifact, 100, description=description)
+        update_progress_artifact(self.artifact_id, 100, description=description)

@@ -8,7 +8,7 @@ from causynth.discovery import TORCH_METHODS
 from causynth.storage import absolute
 from causynth.studies.design import Cell, Study
 from causynth.synthesis.engines import TORCH_ENGINES
-from causynth_flows.cluster import dask_cluster
+from causynth_flows.cluster import Cluster, dask_cluster
 from causynth_flows.job import Compute, FlowParameter, job_of_run
 from causynth_flows.progress import Progress
 from causynth_tasks.studying import StudyFolder, StudyResult, plan_study, run_cells, summarize_study
@@ -33,25 +33,37 @@ def study(
 
     Args:
         job: The whole study, for callers in Python.
-        job_file: The path or URL of a study's settings. Fields that are left empty below stay as it has them.
+        job_file: The path or URL of a study's settings. Fields that are left empty below stay as
+            it has them.
         name: quality, effects, order, spurious, discovery, ablation or sensitivity.
         out: The folder or s3:// prefix under which NAME/ is written.
     """
     job = job_of_run(StudyJob, job, job_file, name=name, out=out)
-    progress, design = Progress(stages=3), Study.part_of(job)
+    design = Study.part_of(job)
+    folder = StudyFolder(url=f"{absolute(job.out)}/{job.name}")
+    progress = Progress(stages=3)
     with progress.stage("Load datasets"):
-        folder, batches = plan_study(StudyFolder(url=f"{absolute(job.out)}/{job.name}"), design)
+        folder, batches = plan_study(folder, design)
     with progress.stage("Repeat"):
         if batches:
             with dask_cluster(job.compute, processes=True) as cluster:
-                for torch in (False, True):
-                    chosen = [cells for cells in batches if _uses_torch(cells[0]) == torch]
-                    cluster.map(
-                        run_cells, {"folder": folder, "study": design}, "cells", chosen, torch
-                    )
+                _run_batches(cluster, folder, design, batches)
     with progress.stage("Summarize"):
         return summarize_study(folder, design)
 
 
-def _uses_torch(cell: Cell) -> bool:
+def _run_batches(
+    cluster: Cluster, folder: StudyFolder, design: Study, batches: list[list[Cell]]
+) -> None:
+    """Those that use torch go apart, since they may need a GPU."""
+    shared = {"folder": folder, "study": design}
+    plain_batches = [batch for batch in batches if not _uses_torch(batch)]
+    torch_batches = [batch for batch in batches if _uses_torch(batch)]
+    cluster.map(run_cells, shared, "cells", plain_batches)
+    cluster.map(run_cells, shared, "cells", torch_batches, torch=True)
+
+
+def _uses_torch(batch: list[Cell]) -> bool:
+    """A cell that uses torch has a batch to itself, so the first cell tells."""
+    cell = batch[0]
     return cell.engine in TORCH_ENGINES or cell.method.startswith(TORCH_METHODS)

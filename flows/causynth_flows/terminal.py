@@ -1,4 +1,4 @@
-"""How the command line talks: stages as they finish, one message for an error, and the exit status."""
+"""How the command line talks: stages as they finish, one message for an error, an exit status."""
 
 import logging
 import os
@@ -15,74 +15,100 @@ from rich.text import Text
 from causynth.errors import CausynthError, HeldError, InputError
 from causynth.text import printable
 
+EXIT_FAILED = 1
+EXIT_BAD_INPUT = 2
+EXIT_HELD = 3
+
+PROGRESS_LOGGERS = ("causynth_flows.progress", "causynth.progress")
+
+# Text is shown as it is, since a column's name may look like markup.
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
-
-
-class _StageLines(logging.Handler):
-    def __init__(self, status: Status) -> None:
-        super().__init__()
-        self.status = status
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (seconds := getattr(record, "seconds", None)) is None:
-            self.status.update(Text(record.getMessage()))
-        else:
-            console.print(
-                Text.assemble(
-                    ("✓ ", "green"), f"{record.getMessage():<16}", (f"{seconds:6.1f} s", "dim")
-                )
-            )
+error_console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 @contextmanager
 def session(starting: str = "Starting") -> Iterator[None]:
-    """Show progress instead of library noise, and turn an error into a message and an exit status."""
-    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
-    os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+    """Show progress instead of library noise. Turn an error into a message and an exit status."""
+    _silence_libraries()
     # Being terminated then unwinds like Ctrl-C, which stops any server that the command started.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    warnings.simplefilter("ignore")
-    logging.getLogger("distributed").disabled = True
-    status = console.status(starting)
-    handler, loggers = (
-        _StageLines(status),
-        [logging.getLogger(name) for name in ("causynth_flows.progress", "causynth.progress")],
-    )
-    for logger in loggers:
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
     try:
-        with status:
+        with _showing_progress(starting):
             yield
     except CausynthError as error:
         say_error(str(error))
-        raise typer.Exit(
-            2 if isinstance(error, InputError) else 3 if isinstance(error, HeldError) else 1
-        ) from None
+        raise typer.Exit(_exit_status(error)) from None
     except typer.Exit:
         raise
     except Exception as error:
         # Outside a stage there is no private folder for the details, and they may quote a cell.
         say_error(
-            f"causynth failed with {type(error).__name__}. Set CAUSYNTH_DEBUG=1 to see details, which may quote data."
+            f"causynth failed with {type(error).__name__}. "
+            "Set CAUSYNTH_DEBUG=1 to see details, which may quote data."
         )
         if os.environ.get("CAUSYNTH_DEBUG"):
             raise
-        raise typer.Exit(1) from None
+        raise typer.Exit(EXIT_FAILED) from None
+
+
+def say(text: str, style: str = "") -> None:
+    console.print(_printable_lines(text), style=style)
+
+
+def say_error(text: str) -> None:
+    error_console.print(_printable_lines(text), style="red")
+
+
+class _ProgressHandler(logging.Handler):
+    """A finished stage, whose record has `seconds`, gets a line. Other news goes by the spinner."""
+
+    def __init__(self, spinner: Status) -> None:
+        super().__init__()
+        self.spinner = spinner
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        seconds = getattr(record, "seconds", None)
+        if seconds is None:
+            self.spinner.update(Text(message))
+            return
+        tick = ("✓ ", "green")
+        duration = (f"{seconds:6.1f} s", "dim")
+        console.print(Text.assemble(tick, f"{message:<16}", duration))
+
+
+@contextmanager
+def _showing_progress(starting: str) -> Iterator[None]:
+    spinner = console.status(starting)
+    handler = _ProgressHandler(spinner)
+    loggers = [logging.getLogger(name) for name in PROGRESS_LOGGERS]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+    try:
+        with spinner:
+            yield
     finally:
         for logger in loggers:
             logger.removeHandler(handler)
 
 
-def say(text: str, style: str = "") -> None:
-    console.print(_lines(text), style=style)
+def _silence_libraries() -> None:
+    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+    os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+    warnings.simplefilter("ignore")
+    logging.getLogger("distributed").disabled = True
 
 
-def say_error(text: str) -> None:
-    errors.print(_lines(text), style="red")
+def _exit_status(error: CausynthError) -> int:
+    if isinstance(error, InputError):
+        return EXIT_BAD_INPUT
+    if isinstance(error, HeldError):
+        return EXIT_HELD
+    return EXIT_FAILED
 
 
-def _lines(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
+def _printable_lines(text: str) -> str:
+    lines = [printable(line) for line in text.split("\n")]
+    return "\n".join(lines)

@@ -1,4 +1,7 @@
-"""Reading what a job names. A password is fetched here, so that no parameter, log or manifest holds it."""
+"""Reading what a job names.
+
+A password is fetched here, so that no parameter, log or manifest holds it.
+"""
 
 import os
 from collections.abc import Iterable
@@ -13,22 +16,36 @@ from causynth_tasks.settings import RunSettings, Source
 
 
 def read_input(settings: RunSettings) -> Ingested:
-    return ingest(settings.input, settings.read, settings, _database_password(settings))
+    password = _database_password(settings)
+    return ingest(settings.input, settings.read, settings, password)
 
 
 def read_given_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGraph | None:
-    return read_graph(settings.graph, list(columns)) if settings.graph else None
+    """The graph in the file that the job names, if it names one."""
+    if not settings.graph:
+        return None
+    return read_graph(settings.graph, list(columns))
 
 
 def _database_password(source: Source) -> str | None:
     if source.password_block:
-        from prefect.blocks.system import Secret
+        return _password_in_block(source.password_block)
+    if source.password_env:
+        return _password_in_environment(source.password_env)
+    return None
 
-        try:
-            block: Any = Secret.load(source.password_block, _sync=True)  # type: ignore[call-arg]
-        except ValueError:
-            raise InputError("password_block: Prefect has no Secret block of that name.") from None
-        return str(block.get())
-    if source.password_env and source.password_env not in os.environ:
+
+def _password_in_block(name: str) -> str:
+    from prefect.blocks.system import Secret  # Commands that run no flow start without Prefect.
+
+    try:
+        block: Any = Secret.load(name, _sync=True)  # type: ignore[call-arg]
+    except ValueError:
+        raise InputError("password_block: Prefect has no Secret block of that name.") from None
+    return str(block.get())
+
+
+def _password_in_environment(name: str) -> str:
+    if name not in os.environ:
         raise InputError("password_env: no environment variable of that name is set.")
-    return os.environ[source.password_env] if source.password_env else None
+    return os.environ[name]

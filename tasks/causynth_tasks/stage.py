@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,7 +17,10 @@ from causynth.threads import one_blas_thread
 P = ParamSpec("P")
 T = TypeVar("T")
 
-RETRY_DELAYS = [2.0, 10.0, 30.0]
+RETRY_DELAY_SECONDS = [2.0, 10.0, 30.0]
+"""The waits before each new try. They outlast a short outage of the store, yet a fault that stays
+is reported within a minute of waiting."""
+STORAGE_FAULTS = (OSError, BotoCoreError, ClientError)
 
 
 class StorageError(CausynthError):
@@ -28,41 +30,46 @@ class StorageError(CausynthError):
 def stage(function: Callable[P, T]) -> Task[P, T]:
     """Make a task. Its first argument names its private files through `private(name)`.
 
-    Prefect stores the text of exceptions, and a library's may quote a cell. So an unforeseen one goes to
-    the private folder, and Prefect learns only its type.
+    Prefect stores the text of exceptions, and a library's may quote a cell. So an unforeseen one
+    goes to the private folder, and Prefect learns only its type.
     """
     name = function.__name__.replace("_", " ")
 
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        place: Any = args[0] if args else next(iter(kwargs.values()))
+        first_argument = args[0] if args else next(iter(kwargs.values()))
         try:
             with one_blas_thread():
                 return function(*args, **kwargs)
         except CausynthError as error:
-            safe = type(error)(str(error))
+            # Its own text is safe, but the error that caused it may not be. A copy has no cause.
+            safe_error = type(error)(str(error))
         except Exception as error:
-            kind = (
-                StorageError
-                if isinstance(error, OSError | BotoCoreError | ClientError)
-                else CausynthError
-            )
-            safe = kind(f'The stage "{name}" failed with {type(error).__name__}.')
-            with suppress(Exception):
-                write_bytes(place.private("error.txt"), traceback.format_exc().encode())
-                safe = kind(
-                    f"{safe} The details may quote data, so they are in {place.private('error.txt')}"
-                )
-        raise safe  # Outside the handlers, so that the original is not chained to it.
+            safe_error = _without_details(error, name, first_argument)
+        raise safe_error  # Outside the handlers, so that the original is not chained to it.
 
-    return task(
+    as_task = task(
         name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
-        retries=len(RETRY_DELAYS),
-        retry_delay_seconds=RETRY_DELAYS,
+        retries=len(RETRY_DELAY_SECONDS),
+        retry_delay_seconds=RETRY_DELAY_SECONDS,
         retry_condition_fn=_is_storage_fault,
-    )(guarded)
+    )
+    return as_task(guarded)
+
+
+def _without_details(error: Exception, stage_name: str, run: Any) -> CausynthError:
+    """An error that gives only the type of this one. Its traceback goes to a private file."""
+    error_type = StorageError if isinstance(error, STORAGE_FAULTS) else CausynthError
+    summary = f'The stage "{stage_name}" failed with {type(error).__name__}.'
+    try:
+        details_url = run.private("error.txt")
+        details = "".join(traceback.format_exception(error))
+        write_bytes(details_url, details.encode())
+    except Exception:  # The store itself may be at fault.
+        return error_type(summary)
+    return error_type(f"{summary} The details may quote data, so they are in {details_url}")
 
 
 def _is_storage_fault(task: Any, task_run: Any, state: State[Any]) -> bool:

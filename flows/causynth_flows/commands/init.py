@@ -1,8 +1,13 @@
-"""The commented job file that `causynth init` writes. Of values, it quotes only the labels that would be released."""
+"""The commented job file that `causynth init` writes.
+
+Of the table's values, it quotes only the labels that would be released.
+"""
 
 import os
 import textwrap
 from pathlib import Path
+
+import pandas as pd
 
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
@@ -12,8 +17,15 @@ from causynth.records import Name
 from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.text import printable, quoted, yaml_text
-from causynth_flows.job import read_job
+from causynth_flows.job import Job, is_relative_path, read_job
 from causynth_tasks.sources import read_input
+
+COMMENT_WIDTH = 110
+"""Comments that hold names or labels are wrapped here, to fit an editor's window."""
+REMARK_COLUMN = 40
+"""The remarks on the columns' kinds line up here, beyond most names."""
+READING_SETTINGS = {"read", "password_env", "password_block"}
+"""Without these the input cannot be read, so they are copied into the new file."""
 
 _TEMPLATE = """\
 # A causynth job. Paths start at this file's folder.
@@ -21,7 +33,8 @@ input: {input}
 out: out
 {read}
 # What each column is: integer, decimal, category, boolean, date, timestamp, id or text.
-# Ids and text are replaced, never learned. Every kind below was inferred: correct any that is wrong.
+# Ids and text are replaced, never learned. Every kind below was inferred: \
+correct any that is wrong.
 kinds:
 {kinds}
 
@@ -63,80 +76,122 @@ kinds:
 
 
 def write_template(input: str, path: str, config: str | None) -> str | None:
-    """Returns the question that the file leaves for its reader, if there is one."""
+    """Write the job file for the table `input` at `path`. `config` may say how to read the table.
+
+    Returns the question that the file leaves for its reader, if there is one.
+    """
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
     job = read_job(config, input=input, out="out")
-    frame, question = read_input(job).frame, None
-    try:
-        schema = Synthesizer.of(job).describe(frame)
-    except UnsureError as unsure:
-        question = unsure
-        schema = Synthesizer.of(job.model_copy(update={"person": unsure.person})).describe(frame)
-    undecided = question.columns if question else []
-    is_relative = "://" not in input + path and not Path(input).expanduser().is_absolute()
-    carried = job.model_dump(
-        mode="json", include={"read", "password_env", "password_block"}, exclude_defaults=True
-    )
-    decided = [column for column in schema.columns if column.name not in undecided]
-    kinds = [_kind_line(column, schema, frame[column.name].hasnans) for column in decided]
+    frame = read_input(job).frame
+    schema, question = _describe(job, frame)
+
     text = _TEMPLATE.format(
-        input=yaml_text(os.path.relpath(input, Path(path).parent) if is_relative else input),
-        read="".join(f"{name}: {yaml_text(value)}\n" for name, value in carried.items()),
-        kinds="\n".join(kinds + _open_kinds(question)),
-        person=_person_line(schema, job.person, question),
-        labels="\n".join(_label_lines(name, labels) for name, labels in schema.labels.items())
-        or "#   (none)",
+        input=yaml_text(_as_seen_from(path, input)),
+        read=_reading_section(job),
+        kinds=_kinds_section(schema, frame, question),
+        person=_person_question(question) if question else _person_section(schema, job.person),
+        labels=_labels_section(schema),
     )
     write_bytes(path, text.encode())
-    return (
-        f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
-        if question
-        else None
-    )
-
-
-def _open_kinds(question: UnsureError | None) -> list[str]:
     if question is None:
-        return []
-    lines = [f"  # {yaml_text(name)}: {kind}" for name, kind in question.kinds.items()]
-    return ["  # If these are groups, and not people, take the # off:", *lines]
+        return None
+    return f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
 
 
-def _person_line(
-    schema: Schema, declared: Name | list[Name] | None, question: UnsureError | None
-) -> str:
+def _describe(job: Job, frame: pd.DataFrame) -> tuple[Schema, UnsureError | None]:
+    """The schema, and any doubt whether columns name people. It then takes them for people."""
+    try:
+        return Synthesizer.of(job).describe(frame), None
+    except UnsureError as question:
+        cautious_job = job.model_copy(update={"person": question.person})
+        return Synthesizer.of(cautious_job).describe(frame), question
+
+
+def _as_seen_from(job_file: str, url: str) -> str:
+    """A relative path in a job file starts at that file's folder."""
+    if is_relative_path(url) and "://" not in job_file:
+        return os.path.relpath(url, Path(job_file).parent)
+    return url
+
+
+def _reading_section(job: Job) -> str:
+    settings = job.model_dump(mode="json", include=READING_SETTINGS, exclude_defaults=True)
+    return "".join(f"{name}: {yaml_text(value)}\n" for name, value in settings.items())
+
+
+def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | None) -> str:
+    undecided = question.columns if question else []
+    lines = [
+        _kind_line(column, schema, has_gaps=frame[column.name].hasnans)
+        for column in schema.columns
+        if column.name not in undecided
+    ]
     if question:
-        doubt = textwrap.fill(
-            printable(question.doubt), 110, initial_indent="# ", subsequent_indent="# "
-        )
-        return f"{doubt}\n# If they are people, take the # off:\n# person: {yaml_text(question.person)}"
-    if declared is not None:
-        return f"person: {yaml_text(declared)}"
-    if schema.person is None:
-        return "# person: patient_id"
-    if all(schema.named[name].is_replaced for name in schema.person_columns):
-        return f"person: {yaml_text(schema.person)}"
-    return f"# Rows with the same {printable(quoted(schema.person_columns))} count as one person.\n# person: patient_id"
-
-
-def _label_lines(name: Name, labels: list[str]) -> str:
-    listed = f"{yaml_text(name)}: {', '.join(map(yaml_text, labels))}"
-    return textwrap.fill(
-        listed, 110, initial_indent="#   ", subsequent_indent="#     ", break_long_words=False
-    )
+        lines.append("  # If these are groups, and not people, take the # off:")
+        lines += [f"  # {yaml_text(name)}: {kind}" for name, kind in question.kinds.items()]
+    return "\n".join(lines)
 
 
 def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
-    remarks = [
-        f"computed from {quoted(each.sources)}"
-        for each in schema.relations
-        if each.column == column.name
-    ]
-    remarks += [f"{column.pooled} rare level(s) will not be released"] * bool(column.pooled)
-    remarks += [f"{column.extremes} extreme value(s): are they missing marks?"] * bool(
-        column.extremes
-    )
-    remarks += ["has gaps"] * has_gaps
     line = f"  {yaml_text(column.name)}: {column.kind}"
-    return f"{line:<40} # {' '.join('; '.join(remarks).split())}" if remarks else line
+    remarks = _remarks(column, schema, has_gaps)
+    if not remarks:
+        return line
+    # A line break in a column's name would end the comment.
+    words = "; ".join(remarks).split()
+    return f"{line:<{REMARK_COLUMN}} # {' '.join(words)}"
+
+
+def _remarks(column: Column, schema: Schema, has_gaps: bool) -> list[str]:
+    remarks = [
+        f"computed from {quoted(relation.sources)}"
+        for relation in schema.relations
+        if relation.column == column.name
+    ]
+    if column.pooled:
+        remarks.append(f"{column.pooled} rare level(s) will not be released")
+    if column.extremes:
+        remarks.append(f"{column.extremes} extreme value(s): are they missing marks?")
+    if has_gaps:
+        remarks.append("has gaps")
+    return remarks
+
+
+def _person_question(question: UnsureError) -> str:
+    doubt = printable(question.doubt)
+    lines = [
+        textwrap.fill(doubt, COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# "),
+        "# If they are people, take the # off:",
+        f"# person: {yaml_text(question.person)}",
+    ]
+    return "\n".join(lines)
+
+
+def _person_section(schema: Schema, declared: Name | list[Name] | None) -> str:
+    example = "# person: patient_id"
+    if declared is not None:
+        return f"person: {yaml_text(declared)}"
+    if schema.person is None:
+        return example
+    if all(schema.named[name].is_replaced for name in schema.person_columns):
+        return f"person: {yaml_text(schema.person)}"
+    names = printable(quoted(schema.person_columns))
+    return f"# Rows with the same {names} count as one person.\n{example}"
+
+
+def _labels_section(schema: Schema) -> str:
+    if not schema.labels:
+        return "#   (none)"
+    return "\n".join(_label_comment(name, labels) for name, labels in schema.labels.items())
+
+
+def _label_comment(name: Name, labels: list[str]) -> str:
+    listed = ", ".join(yaml_text(label) for label in labels)
+    return textwrap.fill(
+        f"{yaml_text(name)}: {listed}",
+        COMMENT_WIDTH,
+        initial_indent="#   ",
+        subsequent_indent="#     ",
+        break_long_words=False,
+    )

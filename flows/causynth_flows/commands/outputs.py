@@ -11,9 +11,13 @@ def check_output(url: str, suffixes: tuple[str, ...], inputs: Iterable[str | Non
     """Its name must say its format, and it must not replace a file that was read."""
     if not url.lower().endswith(suffixes):
         raise InputError(f"{url}: the name must end in {' or '.join(suffixes)}.")
-    if any(_place(url) == _place(each) for each in inputs if each):
-        raise InputError(f"{url} is an input, and would be overwritten. Choose another name.")
+    for input_url in inputs:
+        if input_url and _resolved(input_url) == _resolved(url):
+            raise InputError(f"{url} is an input, and would be overwritten. Choose another name.")
 
 
-def _place(url: str) -> object:
-    return Path(absolute(url)).resolve() if "://" not in url else url
+def _resolved(url: str) -> Path | str:
+    """The same for all spellings of a local path, links included."""
+    if "://" in url:
+        return url
+    return Path(absolute(url)).resolve()

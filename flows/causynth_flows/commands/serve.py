@@ -1,4 +1,7 @@
-"""`causynth serve`: a Prefect server and UI on loopback, with the flows and the user's job deployed."""
+"""`causynth serve`: a Prefect server and UI on loopback, with the flows and a job deployed.
+
+Prefect reads the server's address when it is imported, so it is imported inside the functions.
+"""
 
 import os
 import re
@@ -12,84 +15,110 @@ from causynth.storage import absolute
 from causynth_flows.job import Job, job_of_run, preflight
 from causynth_flows.server import HOST, prefect_server_process
 
+MAX_CONCURRENT_RUNS = 2
+"""One long run does not hold up every other. More would compete for the same cores and memory."""
+DUE_RUNS_POLL_SECONDS = 2
+"""Short, so that a run that is started in the UI begins while its user is watching."""
+
 
 def serve_flows(
     port: int, config: str | None, cron: str | None, timezone: str, say: Callable[[str], None]
 ) -> None:
-    """Run until interrupted. Call it before Prefect is imported, which reads the address."""
+    """Run until interrupted. Call it before Prefect is imported."""
     if cron and not config:
         raise InputError("--cron needs --config, the job file to run.")
     address = f"http://{HOST}:{port}"
     os.environ["PREFECT_API_URL"] = f"{address}/api"
     from prefect import serve
-    from prefect.types.entrypoint import EntrypointType
 
     from causynth_flows.study import study
     from causynth_flows.synthesis import discover_graph, synthesize
 
-    wanted: list[tuple[Any, dict[str, Any]]] = [
-        (each, {"name": "local"}) for each in (synthesize, discover_graph, study)
-    ]
-    wanted += [(synthesize, _job_deployment(config, cron, timezone))] if config else []
+    flows = (synthesize, discover_graph, study)
+    # A fault in the job shows here, before the wait for the server.
+    job_options = _job_options(config, cron, timezone) if config else None
+
     with suppress(KeyboardInterrupt), prefect_server_process(port):
-        deployments = [
-            each.to_deployment(
-                **_set_earlier(f"{each.name}/{how['name']}") | how,
-                entrypoint_type=EntrypointType.MODULE_PATH,
-            )
-            for each, how in wanted
-        ]
+        deployments = [_deployment(flow, {"name": "local"}) for flow in flows]
+        if job_options:
+            deployments.append(_deployment(synthesize, job_options))
+
         say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
-        if config:
-            when = (
-                f'on the schedule "{cron}" ({timezone})'
-                if cron
-                else "when you start or schedule it there"
-            )
-            say(f'The deployment "{deployments[-1].name}" runs {when}.')
+        if job_options:
+            say(f'The deployment "{deployments[-1].name}" runs {_when(cron, timezone)}.')
         serve(
             *deployments,
-            limit=2,
-            query_seconds=2,
+            limit=MAX_CONCURRENT_RUNS,
+            query_seconds=DUE_RUNS_POLL_SECONDS,
             print_starting_message=False,
             pause_on_shutdown=False,
         )
 
 
-def _set_earlier(name: str) -> dict[str, Any]:
-    """The parameters and schedules that a deployment has, which serving it again would otherwise wipe."""
+def _job_options(config: str, cron: str | None, timezone: str) -> dict[str, Any]:
+    """The options of the deployment that runs the job file, once that is seen to be sound."""
+    from prefect.client.schemas.objects import ConcurrencyLimitConfig
+
+    job_file = absolute(config)
+    preflight(job_of_run(Job, None, job_file))
+    options: dict[str, Any] = {
+        "name": re.sub(r"[^\w.]", "-", Path(config).name),
+        "parameters": {"job_file": job_file},
+        # Runs that fell due while the server was down, or during a long run, do not pile up.
+        "concurrency_limit": ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
+    }
+    if cron:
+        options["schedules"] = [_cron_schedule(cron, timezone)]
+    return options
+
+
+def _cron_schedule(cron: str, timezone: str) -> Any:
+    from prefect.client.schemas.schedules import CronSchedule
+
+    try:
+        return CronSchedule(cron=cron, timezone=timezone)
+    except ValueError:
+        raise InputError(
+            '--cron takes five fields, such as "0 2 * * *", '
+            "and --timezone a name such as Europe/Paris."
+        ) from None
+
+
+def _deployment(flow: Any, options: dict[str, Any]) -> Any:
+    """The flow's deployment. What `options` leave out stays as the server has it."""
+    from prefect.types.entrypoint import EntrypointType
+
+    stored = _stored_options(f"{flow.name}/{options['name']}")
+    return flow.to_deployment(**(stored | options), entrypoint_type=EntrypointType.MODULE_PATH)
+
+
+def _stored_options(deployment_name: str) -> dict[str, Any]:
+    """A deployment's parameters and schedules, which serving it again would otherwise wipe."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.actions import DeploymentScheduleCreate
     from prefect.exceptions import ObjectNotFound
 
     try:
-        found = get_client(sync_client=True).read_deployment_by_name(name)
+        deployment = get_client(sync_client=True).read_deployment_by_name(deployment_name)
     except ObjectNotFound:
         return {}
     schedules = [
         DeploymentScheduleCreate(
-            schedule=each.schedule, active=each.active, parameters=each.parameters, slug=each.slug
+            schedule=stored.schedule,
+            active=stored.active,
+            parameters=stored.parameters,
+            slug=stored.slug,
         )
-        for each in found.schedules
+        for stored in deployment.schedules
     ]
-    return {"parameters": found.parameters, "schedules": schedules, "paused": found.paused}
-
-
-def _job_deployment(config: str, cron: str | None, timezone: str) -> dict[str, Any]:
-    from prefect.client.schemas.objects import ConcurrencyLimitConfig
-    from prefect.client.schemas.schedules import CronSchedule
-
-    preflight(job_of_run(Job, None, absolute(config)))
-    try:
-        timing = {"schedules": [CronSchedule(cron=cron, timezone=timezone)]} if cron else {}
-    except ValueError:
-        raise InputError(
-            '--cron takes five fields, such as "0 2 * * *", and --timezone a name such as Europe/Paris.'
-        ) from None
     return {
-        "name": re.sub(r"[^\w.]", "-", Path(config).name),
-        "parameters": {"job_file": absolute(config)},
-        **timing,
-        # Runs that fell due while the server was down, or during a long run, do not pile up.
-        "concurrency_limit": ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
+        "parameters": deployment.parameters,
+        "schedules": schedules,
+        "paused": deployment.paused,
     }
+
+
+def _when(cron: str | None, timezone: str) -> str:
+    if cron:
+        return f'on the schedule "{cron}" ({timezone})'
+    return "when you start or schedule it there"
