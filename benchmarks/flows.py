@@ -36,8 +36,9 @@ def mixed_table(rows: int, columns: int) -> pd.DataFrame:
 def demo_without_orchestration() -> float:
     """The seconds that the demo's work takes as plain library calls, their imports included."""
     started = time.monotonic()
-    from causynth import Synthesizer
     from causynth.checks.fidelity.validation import unmet_schema
+
+    from causynth import Synthesizer
     from causynth.checks.gate import Comparison
     from causynth.checks.privacy.rehearsal import Rehearsal, refitter
     from causynth.discovery.stability import RESAMPLES, SECONDS, resample_graphs
@@ -55,7 +56,7 @@ def demo_without_orchestration() -> float:
         randomized=True,
     )
     model = Synthesizer.of(job).fit(real)
-    schema, synthetic = model.model.table, model.sample(len(real))
+    schema, synthetic = model.model.table_schema, model.sample(len(real))
     resample_graphs(
         model.problem(real, schema), model.model.structure.graph, range(RESAMPLES), 0, SECONDS
     )

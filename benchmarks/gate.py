@@ -9,8 +9,8 @@ from common import arguments
 from leaky import KINDS, jittered, memorising_tree, mixed_in, table
 
 from causynth import Synthesizer, audit
-from causynth.checks.findings import GateSettings
 from causynth.checks.privacy.rehearsal import Rehearsal, refitter
+from causynth.checks.settings import GateSettings
 from causynth.studies.trial import simulate_trial
 
 
@@ -33,7 +33,7 @@ def one_split(kind: str, seed: int) -> list[tuple]:
 def small_trial(rows: int, seed: int) -> list[tuple]:
     real = simulate_trial(rows, np.random.default_rng(seed))
     model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", randomized=True).fit(real)
-    rehearsal = Rehearsal(real, model.model.table, GateSettings(), seed=seed, scored=False)
+    rehearsal = Rehearsal(real, model.model.table_schema, GateSettings(), seed=seed, scored=False)
     generators = {
         "default": refitter(model),
         "memorising tree": lambda members, _, seed: memorising_tree(

@@ -25,7 +25,8 @@ def gate_holds(
     real: pd.DataFrame, synthetic: pd.DataFrame, model: Synthesizer, declared: Recipe
 ) -> bool:
     return (
-        Pointing.of(real, model.model.table.columns, declared).judge([synthetic]).verdict == "fail"
+        Pointing.of(real, model.model.table_schema.columns, declared).judge([synthetic]).verdict
+        == "fail"
     )
 
 
@@ -90,7 +91,7 @@ def real(name: str, table: pd.DataFrame) -> dict:
         }
     except Exception as error:
         return {"table": name, "asked": False, "held": False, "note": f"FAILED with {error!r}"}
-    replaced = [column for column in model.model.table.columns if column.is_replaced]
+    replaced = [column for column in model.model.table_schema.columns if column.is_replaced]
     note = ", ".join(
         f"{each.name} ({each.kind}, {table[each.name].nunique()} of {len(table)})"
         for each in replaced

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from leaky import KINDS, jittered, memorising_tree, mixed_in, table
 from sklearn.metrics import roc_auc_score
 
-from causynth import InputError, Synthesizer, audit
+from causynth import InputError, audit
 from causynth.checks.privacy.contrast import Contrast
 
 

@@ -11,8 +11,8 @@ from causynth import Synthesizer, audit
 from causynth.checks.assessing import compare
 from causynth.checks.comparison import Origin
 from causynth.checks.gate import run_gate
-from causynth.checks.settings import GateSettings
 from causynth.checks.privacy.pointing import Pointing
+from causynth.checks.settings import GateSettings
 from causynth.data.people import People
 from causynth.profiling import schema as schema_module
 from causynth.profiling.people.identities import Identities

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import BIN, ROOT, latest
 
-from causynth.checks.findings import GateSettings
+from causynth.checks.settings import GateSettings
 from causynth.reading.settings import ReadSettings
 from causynth.studies.trial import simulate_trial
 from causynth_flows.job import Compute, Job, read_job

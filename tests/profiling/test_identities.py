@@ -43,7 +43,7 @@ def replaced(schema):
 
 
 def count_people(schema, real):
-    return schema.people(real).max() + 1
+    return schema.person_of_each_row(real).max() + 1
 
 
 def shows_any(table, values):
@@ -64,7 +64,7 @@ def test_planted_identifiers_never_recur(seed, identifiers, visits, people, shuf
     real, headers = planted_table(rng, identifiers, visits, people, shuffled, gaps)
     model = fitted_as_people(real)
     assert leaked(real, model.sample(len(real)), headers) == []
-    assert replaced(model.model.table) <= set(headers.values())
+    assert replaced(model.model.table_schema) <= set(headers.values())
 
 
 @pytest.mark.parametrize(
@@ -81,10 +81,10 @@ def test_the_known_leaks(shared, file, people, identifiers):
     real = read_table(shared / "faults" / "identities" / f"{file}.csv")
     model = Synthesizer().fit(real)
     synthetic = model.sample(len(real))
-    found = count_people(model.model.table, real)
+    found = count_people(model.model.table_schema, real)
     assert 0.97 * people <= found <= people  # A few share a postcode.
     for name in identifiers:
-        by_chance = 0 if name in replaced(model.model.table) else 0.03
+        by_chance = 0 if name in replaced(model.model.table_schema) else 0.03
         assert synthetic[name].isin(real[name].dropna()).mean() <= by_chance
 
 
@@ -104,7 +104,10 @@ def test_plain_evidence_needs_no_question(rng, identifiers):
 
 def test_a_few_people_with_many_rows(rng):
     real, headers = planted_table(rng, ["name", "phone", "birth date"], "forty", people=8)
-    assert replaced(fitted_as_people(real).model.table) == {headers["name"], headers["phone"]}
+    assert replaced(fitted_as_people(real).model.table_schema) == {
+        headers["name"],
+        headers["phone"],
+    }
 
 
 def test_slips_in_one_column_do_not_multiply_a_person(rng):
@@ -130,7 +133,7 @@ def test_an_id_on_the_first_row_only(rng):
     real["Nr"] = pd.Series(rng.integers(10**6, 10**7, len(real))).where(real.index % 6 == 0)
     for declared in ({}, {"person": "Nr"}):
         model = fitted(real, **declared)
-        assert count_people(model.model.table, real) == 80
+        assert count_people(model.model.table_schema, real) == 80
         assert not shows_any(model.sample(2_000), [RARE])
 
 
@@ -151,7 +154,7 @@ def test_a_copied_record_counts_once(rng):
 
 def test_equal_rows_of_a_few_categories_are_different_people(rng):
     real = pd.DataFrame(rng.choice(list("xyz"), (500, 4)))
-    assert infer_schema(real).person is None
+    assert infer_schema(real).people.columns == []
 
 
 def test_patients_are_the_people_and_their_doctors_contacts_are_replaced(rng):
@@ -160,7 +163,7 @@ def test_patients_are_the_people_and_their_doctors_contacts_are_replaced(rng):
     doctors = np.array(IDENTIFIERS["e-mail"](rng, 15))
     real = real.assign(patient_id=person, gp=doctors[person % 15])
     schema = infer_schema(real)
-    assert (schema.person, replaced(schema)) == ("patient_id", {"patient_id", "gp"})
+    assert (schema.people.columns, replaced(schema)) == (["patient_id"], {"patient_id", "gp"})
 
 
 def test_a_persons_own_measurements_are_learned(rng):
@@ -173,7 +176,7 @@ def test_a_persons_own_measurements_are_learned(rng):
 def test_education_is_no_id(shared, seed):
     real = read_table(shared / "tables" / "adult.csv").sample(300, random_state=seed)
     schema = infer_schema(real)
-    assert (schema.person, replaced(schema)) == (None, set())
+    assert (schema.people.columns, replaced(schema)) == ([], set())
     assert "Bachelors" in schema.labels["education"]
 
 
@@ -182,7 +185,7 @@ def test_education_is_no_id(shared, seed):
 )
 def test_a_laboratory_value_headed_pt(rng, values):
     schema = infer_schema(pd.DataFrame({"PT": values(rng), "age": rng.integers(20, 90, 500)}))
-    assert (schema.person, schema.named["PT"].kind) == (None, "integer")
+    assert (schema.people.columns, schema.named["PT"].kind) == ([], "integer")
 
 
 @pytest.mark.parametrize("rows", [200, 600, 3_000])
@@ -202,7 +205,7 @@ def test_groups_with_a_number_each_are_kept_or_asked_about(rng, rows, header, la
         assert header == "product"
         assert '"product"' in str(question)
         schema = infer_schema(real, TableSettings(**answers(question)[1]))
-    assert (schema.person, replaced(schema)) == (None, set())
+    assert (schema.people.columns, replaced(schema)) == ([], set())
 
 
 def test_a_hospital_keeps_its_name_and_loses_its_contacts(rng):
@@ -214,7 +217,7 @@ def test_a_hospital_keeps_its_name_and_loses_its_contacts(rng):
     with pytest.raises(UnsureError) as question:
         infer_schema(real)
     schema = infer_schema(real, TableSettings(**answers(question.value)[1]))
-    assert schema.person is None
+    assert schema.people.columns == []
     assert replaced(schema) == {"a", "b"}
     assert len(schema.labels["hospital"]) == 20
 
@@ -369,7 +372,7 @@ def test_the_rates_of_towns_are_no_people(rng):
     real = pd.DataFrame(
         {"rate": rate, "log": np.log(rate), "river": town % 2, "x": rng.normal(size=len(town))}
     )
-    assert infer_schema(real).person is None
+    assert infer_schema(real).people.columns == []
 
 
 def test_people_are_found_without_fitting_columns(rng):

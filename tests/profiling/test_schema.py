@@ -51,7 +51,7 @@ def test_inferred_kinds(rng, name, values, kind):
 def test_rarity_counts_people_not_rows(rng):
     frame = pd.DataFrame({"patient_id": np.repeat(np.arange(30), 10), "x": rng.normal(size=N)})
     frame["job"] = np.where(frame["patient_id"] < 2, "astronaut", rng.choice(["cook", "nurse"], N))
-    assert infer_schema(frame).person == "patient_id"
+    assert infer_schema(frame).people.columns == ["patient_id"]
     assert set(sample(frame)["job"]) == {"cook", "nurse", "other"}
 
 
@@ -66,7 +66,7 @@ def test_people_with_several_rows_are_recognised(rng, header):
     )
     frame["illness"] = np.where(people == 0, "Kuru", rng.choice(["flu", "cold"], N))
     model = Synthesizer().fit(frame)
-    assert model.model.table.person == header
+    assert model.model.table_schema.people.columns == [header]
     assert not model.sample(N).isin([*frame[header], "Kuru"]).any(axis=None)
     with pytest.raises(InputError, match="too rare"):
         model.sample(5, given={"illness": "other"})

@@ -1,14 +1,13 @@
 """Inferring a table's schema: its people, its columns, and the logic between them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from causynth.data.columns import Column
 from causynth.data.people import People
-from causynth.data.relations import Relation, Rule
 from causynth.data.schema import Schema
-from causynth.data.settings import REPLACED, TableSettings, one_or_list
+from causynth.data.settings import REPLACED, TableSettings
 from causynth.errors import InputError
 from causynth.logic.rules import declared_formulas, declared_rules
 from causynth.profiling.cells import TypedTable
@@ -38,7 +37,7 @@ def infer_schema(
     table = TypedTable.of(frame, settings, like)
 
     if like:
-        identities = Identities(like.whose, kinds={})
+        identities = Identities(like.people, kinds={})
     else:
         identities = _identities(table, [*studied, *covariates])
     columns = _fit_columns(table, identities, settings.min_people, studied)
@@ -50,7 +49,10 @@ def infer_schema(
     relations = find_relations(columns, encoded, numbers, formulas, studied, causal_order)
     rules += find_rules(columns, encoded, numbers, relations)
 
-    return _schema(with_inherited_gaps(columns, relations), relations, rules, identities.people)
+    columns = with_inherited_gaps(columns, relations)
+    return Schema(
+        columns=list(columns.values()), relations=relations, rules=rules, people=identities.people
+    )
 
 
 def find_people(
@@ -92,16 +94,3 @@ def _fit_columns(
         )
         columns[name] = column.model_copy(update={"marks": table.marks.get(name, [])})
     return columns
-
-
-def _schema(
-    columns: Mapping[Name, Column], relations: list[Relation], rules: list[Rule], people: People
-) -> Schema:
-    return Schema(
-        columns=list(columns.values()),
-        relations=relations,
-        rules=rules,
-        person=one_or_list(people.columns) if people.columns else None,
-        links=people.links,
-        fills_down=people.fills_down,
-    )

@@ -101,7 +101,8 @@ def _figures(
 ) -> dict[str, str | None]:
     studied = comparison.declared.studied
     names = comparison.compared.names
-    counter = Counter(comparison, comparison.declared.min_people)
+    min_people = comparison.declared.min_people
+    counter = Counter(comparison.real_sample, comparison.synthetic_sample, min_people)
     real, synthetic = comparison.likeness_matrices
     real_strengths = associations(real, comparison.compared.categorical)
     synthetic_strengths = associations(synthetic, comparison.compared.categorical)

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from causynth.checks.fidelity.marginals import BEYOND_DOUBT
-from causynth.checks.findings import Finding, passes
+from causynth.checks.findings import Result, passes
 from causynth.checks.privacy.page_text import PageText, harmless_labels
 from causynth.checks.privacy.suspects import Suspect, find_suspects
 from causynth.data.columns import Column, without_marks
@@ -25,7 +25,6 @@ from causynth.records import Name
 from causynth.synthesis.recipe import Recipe
 from causynth.text import quoted
 
-CHECK = "Identifying values"
 MAX_TIMES_CHANCE = 2.0
 """Values may recur this many times as often as by chance, as chance is only roughly estimated."""
 
@@ -55,11 +54,17 @@ class Pointing:
             harmless=harmless_labels(keys, suspects, declared.min_people),
         )
 
-    def judge(self, parts: Iterable[pd.DataFrame], page: Sequence[str] = ()) -> Finding:
-        return pointing_finding(self.in_table(parts), self.in_page(page))
+    def judge_table(self, parts: Iterable[pd.DataFrame]) -> Result:
+        return _result(self._disclosed(self._recurring(parts)), "the table")
 
-    def in_table(self, parts: Iterable[pd.DataFrame]) -> list[Name]:
-        """The columns whose suspect values recur in a table's parts, by a binomial test."""
+    def judge_page(self, page: Sequence[str]) -> Result:
+        """`page` has the pieces of text that the report shows."""
+        text = PageText.of(page)
+        shown = [suspect for suspect in self.suspects if text.shows(suspect, self.harmless)]
+        return _result(self._disclosed(shown), "the report")
+
+    def _recurring(self, parts: Iterable[pd.DataFrame]) -> list[Suspect]:
+        """The suspects whose values recur in a table's parts, by a binomial test."""
         if not self.suspects:
             return []
         hits = np.zeros(len(self.suspects), dtype=int)
@@ -73,16 +78,7 @@ class Pointing:
         chances = np.array([suspect.chance for suspect in self.suspects])
         allowed = np.minimum(MAX_TIMES_CHANCE * chances, 1)
         p_values = binom.sf(hits - 1, filled, allowed)
-        recurring = [self.suspects[i] for i in np.flatnonzero(p_values < BEYOND_DOUBT)]
-        return self._disclosed(recurring)
-
-    def in_page(self, page: Sequence[str]) -> list[Name]:
-        """The columns of which a suspect value is among the pieces of text that a page shows."""
-        if not page:
-            return []
-        text = PageText.of(page)
-        shown = [suspect for suspect in self.suspects if text.shows(suspect, self.harmless)]
-        return self._disclosed(shown)
+        return [self.suspects[i] for i in np.flatnonzero(p_values < BEYOND_DOUBT)]
 
     def _disclosed(self, recurring: Sequence[Suspect]) -> list[Name]:
         """The columns that recur and have no excuse."""
@@ -115,23 +111,15 @@ class Pointing:
         return pd.to_numeric(series, errors="coerce").dropna().astype(float)
 
 
-def pointing_finding(in_table: Sequence[Name] = (), in_page: Sequence[Name] = ()) -> Finding:
-    """The verdict on the columns that `Pointing.in_table` and `Pointing.in_page` found."""
-    places = []
-    if in_table:
-        places.append(f"in the table: {quoted(in_table)}")
-    if in_page:
-        places.append(f"in the report: {quoted(in_page)}")
+def _result(columns: Sequence[Name], place: str) -> Result:
     detail = "No real name, contact, long code, birth date or exact position recurs beyond chance."
-    if places:
-        detail = f"Real values that may point at one person recur {'; '.join(places)}."
-    return Finding(
-        check=CHECK,
-        verdict=passes(not places),
-        detail=detail,
-        advice='Name the column that tells people apart as "person", and give the others the kind '
-        '"text". If they describe groups, give the groups\' label the kind "category".',
+    if columns:
+        detail = f"Real values that may point at one person recur in {place}: {quoted(columns)}."
+    advice = (
+        'Name the column that tells people apart as "person", and give the others the kind "text". '
+        'If they describe groups, give the groups\' label the kind "category".'
     )
+    return Result(passes(not columns), detail, advice)
 
 
 def _key(column: Column, cells: pd.Series) -> Key:
