@@ -120,7 +120,8 @@ def _binned_range(values: Array) -> tuple[float, float]:
 def _round_edges(low: float, high: float, max_bins: int, is_whole: bool) -> Array:
     """Evenly spaced round numbers that cover the range."""
     if is_whole or high == low:
-        high += 1  # The highest value takes up the interval from itself to the next whole number.
+        # A whole number fills the interval up to the next, and a lone value needs some width.
+        high += 1
     locator = MaxNLocator(max_bins, integer=is_whole)
     return np.asarray(locator.tick_values(low, high))
 

@@ -19,6 +19,8 @@ from causynth.records import Name
 SPLIT_SEED = 2_000
 MAX_TEST_ROWS = 2_000
 """Both are the authors', so that their test sets are reproduced row for row."""
+ROWS_PER_TEST_ROW = 3
+"""A smaller table keeps the authors' proportion: they test on 2,000 rows of 6,000."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class SplitData:
     def of_table(cls, frame: pd.DataFrame, graph: CausalGraph) -> Self:
         """A third of the rows are for testing, up to `MAX_TEST_ROWS`."""
         rng = np.random.default_rng(SPLIT_SEED)
-        test_rows = min(MAX_TEST_ROWS, len(frame) // 3)
+        test_rows = min(MAX_TEST_ROWS, len(frame) // ROWS_PER_TEST_ROW)
         pool, test = _split(frame, test_rows, rng)
         return cls([pool], test, CausalGraph.of(graph.edges, frame.columns))
 
