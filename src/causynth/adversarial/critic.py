@@ -5,39 +5,69 @@ from torch import Generator, Tensor, nn
 
 from causynth.adversarial.layers import uniform, xavier, zeros
 
-PACK = 10
-HIDDEN = 256
-PENALTY = 10.0
+ROWS_PER_PACK = 10
+"""Rows that are judged together (PacGAN), so that a generator which has lost variety is seen.
+
+Larger packs leave fewer of them in a batch.
+"""
+HIDDEN_UNITS = 256
+"""In each of the two hidden layers. More could see finer differences, at more time for a step."""
+GRADIENT_PENALTY_WEIGHT = 10.0
+"""λ of equation 3.9, at WGAN-GP's usual value. The penalty keeps the critic's slope near 1.
+
+Without it, the critic could widen the gap between real and fake rows by scaling its scores.
+"""
 
 
 class Critic(nn.Module):
-    """Judges ten rows at a time, so that a generator which has lost variety is seen."""
+    """D: a score for each pack of rows, which it learns to make higher for real ones."""
 
     def __init__(self, features: int, dropout: float, rng: Generator) -> None:
         super().__init__()
-        self.dropout, self.rng = dropout, rng
-        sizes = [(features * PACK, HIDDEN), (HIDDEN, HIDDEN)]
-        self.weights = nn.ParameterList(xavier(*size, rng=rng) for size in sizes)
-        self.biases = nn.ParameterList(zeros(HIDDEN, rng=rng) for _ in sizes)
-        self.last = xavier(HIDDEN, 1, rng=rng)
+        self.dropout = dropout
+        self.rng = rng
+        layer_inputs = [features * ROWS_PER_PACK, HIDDEN_UNITS]
+        self.weights = nn.ParameterList(
+            xavier(inputs, HIDDEN_UNITS, rng=rng) for inputs in layer_inputs
+        )
+        self.biases = nn.ParameterList(zeros(HIDDEN_UNITS, device=rng.device) for _ in layer_inputs)
+        self.last = xavier(HIDDEN_UNITS, 1, rng=rng)
 
     def forward(self, packs: Tensor) -> Tensor:
+        units = packs
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            packs = nn.functional.leaky_relu(torch.addmm(bias, packs, weight))
-            packs = packs * (uniform(packs.shape, self.rng) >= self.dropout) / (1 - self.dropout)
-        return packs @ self.last
+            linear = torch.addmm(bias, units, weight)
+            units = self._drop_out(nn.functional.leaky_relu(linear))
+        return units @ self.last
 
-    def own_loss(self, real: Tensor, fake: Tensor) -> Tensor:
-        real, fake = _packed(real), _packed(fake.detach())
-        between = torch.lerp(real, fake, uniform((len(real), 1), self.rng)).requires_grad_()
-        (slope,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
-        on_fake, on_real = self(torch.cat([fake, real])).chunk(2)
-        return on_fake.mean() - on_real.mean() + PENALTY * (slope.norm(dim=1) - 1).square().mean()
+    def discriminator_loss(self, real: Tensor, fake: Tensor) -> Tensor:
+        """Equation 3.9: E D(fake) − E D(real) + λ × the gradient penalty."""
+        real_packs = _packed(real)
+        fake_packs = _packed(fake.detach())
+        penalty = self._gradient_penalty(real_packs, fake_packs)
+        scores = self(torch.cat([fake_packs, real_packs]))
+        fake_scores, real_scores = scores.chunk(2)
+        return fake_scores.mean() - real_scores.mean() + GRADIENT_PENALTY_WEIGHT * penalty
 
     def generator_loss(self, fake: Tensor) -> Tensor:
-        """`fake` keeps its history, so this loss moves the generator and its graph."""
+        """−E D(fake). `fake` keeps its history, so this loss moves the generator and its graph."""
         return -self(_packed(fake)).mean()
+
+    def _gradient_penalty(self, real_packs: Tensor, fake_packs: Tensor) -> Tensor:
+        """E (‖∇D‖ − 1)², at a random point on the line from each real pack to a fake one."""
+        shares = uniform((len(real_packs), 1), self.rng)
+        between = torch.lerp(real_packs, fake_packs, shares).requires_grad_()
+        (gradient,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
+        slopes = gradient.norm(dim=1)
+        return (slopes - 1).square().mean()
+
+    def _drop_out(self, units: Tensor) -> Tensor:
+        """torch's own dropout would draw from the global generator."""
+        is_kept = uniform(units.shape, self.rng) >= self.dropout
+        return torch.where(is_kept, units, 0.0) / (1 - self.dropout)
 
 
 def _packed(rows: Tensor) -> Tensor:
-    return rows[: len(rows) // PACK * PACK].reshape(-1, PACK * rows.shape[1])
+    """Each pack's rows side by side. Rows that do not fill a last pack are left out."""
+    packs = len(rows) // ROWS_PER_PACK
+    return rows[: packs * ROWS_PER_PACK].reshape(packs, -1)

@@ -6,14 +6,23 @@ from contextlib import contextmanager
 import torch
 from torch import Generator, Tensor, nn
 
-
-def xavier(*shape: int, rng: Generator, gain: float = 1.0) -> nn.Parameter:
-    """Xavier-normal, with the last two dimensions as inputs and outputs."""
-    return nn.Parameter(normal(shape, rng) * gain * (2 / (shape[-2] + shape[-1])) ** 0.5)
+UNIFORM_LIMITS = (1e-9, 1 - 1e-6)
+"""Gumbel noise is infinite where its uniform draw is 0 or 1, so the draw is kept inside these."""
 
 
-def zeros(*shape: int, rng: Generator) -> nn.Parameter:
-    return nn.Parameter(torch.zeros(shape, device=rng.device))
+def xavier(*shape: int, rng: Generator) -> nn.Parameter:
+    """Normal weights of variance 2 / (inputs + outputs), which are the last two dimensions."""
+    inputs, outputs = shape[-2:]
+    spread = (2 / (inputs + outputs)) ** 0.5
+    return nn.Parameter(spread * normal(shape, rng))
+
+
+def gaussian(*shape: int, spread: float, rng: Generator) -> nn.Parameter:
+    return nn.Parameter(spread * normal(shape, rng))
+
+
+def zeros(*shape: int, device: torch.device) -> nn.Parameter:
+    return nn.Parameter(torch.zeros(shape, device=device))
 
 
 def normal(shape: tuple[int, ...], rng: Generator) -> Tensor:
@@ -26,20 +35,22 @@ def uniform(shape: tuple[int, ...], rng: Generator) -> Tensor:
 
 def one_hot_draw(logits: Tensor, rng: Generator) -> Tensor:
     """A draw that is exactly one-hot, with the gradient of its Gumbel-softmax relaxation."""
-    soft = (logits - (-uniform(logits.shape, rng).clamp(1e-9, 1 - 1e-6).log()).log()).softmax(-1)
-    return (
-        torch.zeros_like(soft).scatter(-1, soft.argmax(-1, keepdim=True), 1.0)
-        + soft
-        - soft.detach()
-    )
+    uniforms = uniform(logits.shape, rng).clamp(*UNIFORM_LIMITS)
+    gumbel_noise = -torch.log(-torch.log(uniforms))
+    relaxed = (logits + gumbel_noise).softmax(-1)
+
+    level = relaxed.argmax(-1, keepdim=True)
+    one_hot = torch.zeros_like(relaxed).scatter(-1, level, 1.0)
+    # The last two terms cancel in value, but only the first of them has a gradient.
+    return one_hot + relaxed - relaxed.detach()
 
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """These networks are too small to gain from more, and results must not depend on the number of cores."""
-    before = torch.get_num_threads()
+    """These networks are too small to gain from more, and results must not depend on the cores."""
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(threads)

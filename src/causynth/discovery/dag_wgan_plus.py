@@ -1,6 +1,4 @@
-"""DAG-WGAN+ (chapter 4 of the thesis): DAG-WGAN with an MMD term, trained by Algorithm 1's projection."""
-
-from functools import partial
+"""DAG-WGAN+ (chapter 4 of the thesis): DAG-WGAN with an MMD term, trained by Algorithm 1."""
 
 import networkx as nx
 import numpy as np
@@ -8,14 +6,21 @@ import torch
 from pydantic import Field
 
 from causynth.adversarial.layers import one_torch_thread
-from causynth.adversarial.training import Rounds, Trainer
+from causynth.adversarial.rounds import Rounds
+from causynth.adversarial.training import Trainer
 from causynth.discovery import dag_wgan
+from causynth.discovery.dag_wgan import Autoencoder
 from causynth.discovery.neural import Nodes, graph_of
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array
 
-MULTIPLIER = 10.0
+LAGRANGE_MULTIPLIER = 10.0
+"""The fixed weight of h(A) in the loss, as in section 4.1.3."""
+WARM_UP_MULTIPLIERS = (0.1, 1.0)
+"""These come first. At its full height from the start, it would freeze the first guess."""
+STEP_FACTOR = 2
+"""Each multiplier may take this many times `steps`, since there are only four in all."""
 
 
 class Options(dag_wgan.Options):
@@ -33,37 +38,56 @@ class Options(dag_wgan.Options):
 def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
     nodes = Nodes.of(problem, options, options.groups, rng)
     with one_torch_thread():
-        learner = dag_wgan.Autoencoder(nodes, options, options.mmd, options.autoencoder)
-        rounds = Rounds(
-            Trainer(learner, nodes.data, options, nodes.rng, "DAG-WGAN+"), options.checkpoint
-        )
-        for projects in (True, options.final_projection)[rounds.done :]:
-            # The price of cycles comes in over the first steps; at full height it would freeze the first guess.
-            for share in (0.01, 0.1, 1.0) if not rounds.done else (1.0,):
-                rounds.trainer.round(
-                    2 * options.steps, options.learning_rate, partial(_price, learner, share)
-                )
-            if projects:
-                projected = project(learner.adjacency().detach().cpu().numpy(), options.threshold)
-                learner.edges.data = torch.tensor(
-                    projected, dtype=torch.float32, device=nodes.data.device
-                )
-            rounds.finish_round(learner.cycles().item())
+        learner = Autoencoder(nodes, options, options.mmd, learn_maps=options.autoencoder)
+        trainer = Trainer(learner, nodes.data, options, nodes.rng, "DAG-WGAN+")
+        rounds = Rounds(trainer, options.checkpoint)
+        _project_and_refine(learner, rounds, options)
     return graph_of(learner, nodes, options, rng)
-
-
-def _price(learner: dag_wgan.Autoencoder, share: float) -> torch.Tensor:
-    return (share * MULTIPLIER * learner.cycles()).float()
 
 
 def project(adjacency: Array, threshold: float) -> Array:
     """Steps 2 to 4 (Yu et al. 2021): keep the edges that climb the potential ψ, which leaves a DAG.
 
-    On the complete graph, −L⁺∇ᵀ applied to a flow is each node's mean inflow.
+    ψ = −L⁺∇ᵀ (C − Cᵀ) / 2, where C says which nodes have a path to which. On the complete graph,
+    −L⁺∇ᵀ applied to a flow is each node's mean inflow.
     """
-    strong = np.where(np.abs(adjacency) > threshold, adjacency, 0)
-    reaches = nx.to_numpy_array(
-        nx.transitive_closure(nx.from_numpy_array(strong != 0, create_using=nx.DiGraph))
-    )
-    potential = ((reaches - reaches.T) / 2).mean(axis=0)
-    return strong * (potential > potential[:, None])
+    is_strong = np.abs(adjacency) > threshold
+    graph = nx.from_numpy_array(is_strong, create_using=nx.DiGraph)
+    connections = nx.to_numpy_array(nx.transitive_closure(graph))
+    flow = (connections - connections.T) / 2
+    potential = flow.mean(axis=0)
+    climbs = potential[None, :] > potential[:, None]
+    return np.where(is_strong & climbs, adjacency, 0)
+
+
+def _project_and_refine(learner: Autoencoder, rounds: Rounds, options: Options) -> None:
+    """Algorithm 1, as two rounds. Those that a checkpoint holds are skipped."""
+    if rounds.done == 0:
+        # Steps 1 to 4: a first estimate of A, projected onto a DAG.
+        for multiplier in (*WARM_UP_MULTIPLIERS, LAGRANGE_MULTIPLIER):
+            _train(learner, rounds.trainer, multiplier)
+        _project_edges(learner, options.threshold)
+        rounds.finish_round(learner.acyclicity().item())
+    if rounds.done == 1:
+        # Step 5: training goes on from that DAG.
+        _train(learner, rounds.trainer, LAGRANGE_MULTIPLIER)
+        if options.final_projection:
+            _project_edges(learner, options.threshold)
+        rounds.finish_round(learner.acyclicity().item())
+
+
+def _train(learner: Autoencoder, trainer: Trainer, multiplier: float) -> None:
+    """Minimise loss + `multiplier` × h(A)."""
+
+    def penalty() -> torch.Tensor:
+        return (multiplier * learner.acyclicity()).float()
+
+    steps = STEP_FACTOR * trainer.options.steps
+    trainer.train_round(steps, trainer.options.learning_rate, penalty)
+
+
+@torch.no_grad()
+def _project_edges(learner: Autoencoder, threshold: float) -> None:
+    adjacency = learner.adjacency().cpu().numpy()
+    projected = project(adjacency, threshold)
+    learner.edges.copy_(torch.from_numpy(projected))

@@ -1,4 +1,7 @@
-"""DAGAF's first step (chapter 5 of the thesis): a network for each node, whose first layer is the graph."""
+"""DAGAF's first step (section 5.1.1 of the thesis).
+
+Each node has a network that predicts it from the others. Their first layer, L₀, is the graph.
+"""
 
 from typing import Literal
 
@@ -7,17 +10,36 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from causynth.adversarial.layers import normal, one_hot_draw, one_torch_thread, xavier, zeros
-from causynth.adversarial.losses import exponential_cycles, kl_of_means, mmd
-from causynth.adversarial.training import GraphLearner, Rounds, Trainer, augmented_lagrangian
-from causynth.discovery.neural import GraphOptions, Nodes, graph_of
+from causynth.adversarial.layers import (
+    gaussian,
+    normal,
+    one_hot_draw,
+    one_torch_thread,
+    xavier,
+    zeros,
+)
+from causynth.adversarial.learners import CriticRows, GraphLearner
+from causynth.adversarial.losses import cross_entropy, exponential_acyclicity, kl_of_means, mmd
+from causynth.adversarial.rounds import Rounds, augmented_lagrangian
+from causynth.adversarial.training import Trainer
+from causynth.discovery import post_nonlinear
+from causynth.discovery.neural import MIN_SPREAD, GraphOptions, Nodes, graph_of
 from causynth.discovery.problem import Problem
 from causynth.graph.graph import CausalGraph
 
-HIDDEN = 10
-STEEPNESS, HEIGHT = 4.0, 3.0
-"""With these, a sigmoid unit bends within the range of a standardised column while its weights are still small."""
-BENDS = 8
+SIGMOID_UNITS = 10
+"""For each node. More fit finer curves, at more time for a step."""
+SIGMOID_STEEPNESS = 4.0
+SIGMOID_HEIGHT = 3.0
+"""With these, a unit bends within a standardised column's range while its weights are small."""
+INITIAL_WEIGHT_SPREAD = 0.02
+"""Small, so that training starts near the empty graph."""
+INITIAL_BIAS_SPREAD = 2
+"""Wide, so that the units start at different parts of the sigmoid."""
+MIN_NOISE_SCALE = 0.01
+"""Without it, a column that others determine would have a likelihood without bound."""
+L1_SMOOTHING = 1e-8
+"""Added under the root of an edge's squared strength, whose gradient is infinite at 0."""
 
 
 class Options(GraphOptions):
@@ -32,143 +54,160 @@ class Options(GraphOptions):
     mmd: float = Field(1.0, ge=0, description="The weight of the MMD term.")
     noise_size: int = Field(1, ge=1, description="Normal draws behind each generated cell.")
 
+    @property
+    def learns_variances(self) -> bool:
+        """Whether reconstruction is judged by a likelihood, and not by squared errors."""
+        if self.reconstruction in ("nll", "mse"):
+            return self.reconstruction == "nll"
+        return self.standardize or self.model == "pnl"
+
 
 def find(problem: Problem, options: Options, rng: np.random.Generator) -> CausalGraph:
     nodes = Nodes.of(problem, options, {}, rng)
     with one_torch_thread():
         learner = NodeNetworks(nodes, options)
-        rounds = Rounds(
-            Trainer(learner, learner.data, options, nodes.rng, "DAGAF"), options.checkpoint
-        )
+        trainer = Trainer(learner, inputs_and_targets(nodes, options), options, nodes.rng, "DAGAF")
+        rounds = Rounds(trainer, options.checkpoint)
         augmented_lagrangian(learner, rounds, options.threshold)
     return graph_of(learner, nodes, options, rng)
 
 
-class NodeNetworks(GraphLearner):
-    """All the nodes' networks as one matrix product. A node's own column is masked out of its input.
+def inputs_and_targets(nodes: Nodes, options: Options) -> Tensor:
+    """Rows × 2 × nodes × slots: each node as a cause, and as an effect. They differ under PNL."""
+    inputs = targets = nodes.data
+    if options.model == "pnl":
+        is_number = nodes.is_used & ~nodes.is_category[:, None]
+        inputs = torch.where(is_number, post_nonlinear.shortened_tails(nodes.data), nodes.data)
+        targets = torch.where(is_number, post_nonlinear.normal_scores(nodes.data), nodes.data)
+    return torch.stack([inputs, targets], 1)
 
-    Beside its sigmoid units, each node has a linear unit for each of its slots.
+
+class NodeNetworks(GraphLearner):
+    """All the nodes' networks as one matrix product. A node's own column is masked out of it.
+
+    Beside its sigmoid units, each node has a linear unit for each slot. LiNGAM has only those.
     """
 
     def __init__(self, nodes: Nodes, options: Options) -> None:
         super().__init__(nodes.allowed)
-        self.nodes, self.options, rng = nodes, options, nodes.rng
-        self.count, self.slots = nodes.slots.shape
-        self.features = int(nodes.slots.sum())
-        self.hidden = 0 if options.model == "lingam" else HIDDEN
-        self.owner = nodes.slots.nonzero()[:, 0]
-        self.first = nn.Parameter(
-            0.02 * normal((self.features, self.count, self.hidden + self.slots), rng)
-        )
-        # The steepest slope that a unit gives its weight, so that strengths compare across units.
-        self.reach = torch.tensor(
-            [STEEPNESS * HEIGHT / 4] * self.hidden + [1.0] * self.slots, device=rng.device
-        )
-        self.bias = nn.Parameter(2 * normal((self.count, self.hidden), rng))
-        self.second = xavier(self.count, self.hidden, self.slots, rng=rng)
-        self.last_bias, self.log_scale = (
-            zeros(self.count, self.slots, rng=rng),
-            zeros(self.count, rng=rng),
-        )
-        self.noise_mix = nn.Parameter(torch.ones(self.count, options.noise_size, device=rng.device))
-        self.log_slopes = zeros(self.count, BENDS, rng=rng)
-        self.is_likelihood = options.reconstruction == "nll" or (
-            options.reconstruction != "mse" and (options.standardize or options.model == "pnl")
-        )
-        self.data = self._inputs_and_targets()
+        self.nodes = nodes
+        self.options = options
+        self.features = nodes.features
+        self.node_of_feature = nodes.is_used.nonzero()[:, 0]
+        self.sigmoids = 0 if options.model == "lingam" else SIGMOID_UNITS
+        rng = nodes.rng
+        count, slots = nodes.is_used.shape
+        units = self.sigmoids + slots
+
+        self.first = gaussian(self.features, count, units, spread=INITIAL_WEIGHT_SPREAD, rng=rng)
+        self.bias = gaussian(count, self.sigmoids, spread=INITIAL_BIAS_SPREAD, rng=rng)
+        self.second = xavier(count, self.sigmoids, slots, rng=rng)
+        self.last_bias = zeros(count, slots, device=rng.device)
+        self.log_scale = zeros(count, device=rng.device)
+        self.noise_mix = nn.Parameter(torch.ones(count, options.noise_size, device=rng.device))
+        self.log_slopes = zeros(count, post_nonlinear.LINE_PIECES, device=rng.device)
+
+        # The steepest slope that each unit can give its input. A plain sigmoid's is 1/4.
+        self.unit_slopes = torch.ones(units, device=rng.device)
+        self.unit_slopes[: self.sigmoids] = SIGMOID_STEEPNESS * SIGMOID_HEIGHT / 4
 
     def strengths(self) -> Tensor:
-        return self._squared().sqrt()
+        return self._squared_strengths().sqrt()
 
-    def cycles(self) -> Tensor:
-        return exponential_cycles(self._squared())
+    def acyclicity(self) -> Tensor:
+        return exponential_acyclicity(self._squared_strengths())
 
-    def losses(self, batch: Tensor, generate: bool) -> tuple[Tensor, tuple[Tensor, Tensor] | None]:
-        options, nodes, is_category = self.options, self.nodes, self.nodes.categorical
-        first = self._first()
-        layer = (batch[:, 0].flatten(1)[:, nodes.slots.flatten() > 0] @ first.flatten(1)).view(
-            len(batch), self.count, -1
-        )
-        units = torch.sigmoid(STEEPNESS * layer[..., : self.hidden] + self.bias) - torch.sigmoid(
-            self.bias
-        )
-        # With a fixed norm, the second layer cannot grow to hide an edge that the first one shrinks.
-        second = HEIGHT * nn.functional.normalize(self.second, dim=1)
-        out = (units[..., None] * second).sum(2) + layer[..., self.hidden :] + self.last_bias
-        target, log_slope = self._inverse_map(batch[:, 1, :, 0])
-        rest, logits = target - out[..., 0], out - 1e6 * (1 - nodes.slots)
-        errors = self._errors(rest) - log_slope
-        if is_category.any():
-            errors = torch.where(
-                is_category, -(logits.log_softmax(-1) * batch[:, 1]).sum(-1), errors
-            )
-        loss = errors.mean(0).sum() * (options.reconstruction != "none")
-        loss = loss + options.sparsity * (self._squared() + 1e-8).sqrt().sum()
-        if not (generate or (not options.adversarial and (options.kl or options.mmd))):
+    def losses(self, batch: Tensor, generate: bool) -> tuple[Tensor, CriticRows | None]:
+        """The reconstruction, KL and MMD terms of equation 5.8, with an L1 penalty on A."""
+        options = self.options
+        inputs, targets = batch.unbind(1)
+        outputs = self._predict(inputs)
+        numbers, log_jacobian = self._inverse_map(targets[..., 0])
+
+        errors = self._number_errors(numbers - outputs[..., 0]) - log_jacobian
+        if self.nodes.has_categories:
+            category_errors = cross_entropy(self.nodes.level_logits(outputs), targets)
+            errors = torch.where(self.nodes.is_category, category_errors, errors)
+        reconstruction_weight = 0.0 if options.reconstruction == "none" else 1.0
+        l1_norm = torch.sqrt(self._squared_strengths() + L1_SMOOTHING).sum()
+        loss = reconstruction_weight * errors.mean(0).sum() + options.sparsity * l1_norm
+
+        # KL and MMD use the rows made for the critic. Without a critic, every step makes its own.
+        makes_own_rows = options.adversarial == 0 and (options.kl > 0 or options.mmd > 0)
+        if not (generate or makes_own_rows):
             return loss, None
-        # Equation 5.2's rows: each node's prediction from the real others, plus noise.
-        noise = (
-            normal((*rest.shape, options.noise_size), nodes.rng)
-            * nn.functional.normalize(self.noise_mix)
-        ).sum(-1)
-        spread = target.detach().std(0) + 1e-6
-        real, fake = (
-            nn.functional.pad((x / spread)[..., None], (0, self.slots - 1))
-            for x in (target.detach(), out[..., 0] + noise * rest.detach().std(0))
-        )
-        if is_category.any():
-            real, fake = (
-                torch.where(is_category[:, None], *x)
-                for x in ((batch[:, 1], real), (one_hot_draw(logits, nodes.rng), fake))
-            )
-        real, fake = (x.flatten(1)[:, nodes.slots.flatten() > 0] for x in (real, fake))
-        loss = (
-            loss
-            + options.mmd * mmd(real, fake)
-            + options.kl * (options.model != "lingam") * kl_of_means(real, fake)
-        )
-        return loss, (real, fake) if generate else None
+        rows = self._real_and_fake(targets, numbers.detach(), outputs)
+        loss = loss + options.mmd * mmd(rows.real, rows.fake)
+        if options.model != "lingam":
+            loss = loss + options.kl * kl_of_means(rows.real, rows.fake)
+        return loss, rows if generate else None
 
-    def _first(self) -> Tensor:
-        return self.first * self.allowed[self.owner, :, None]
+    def _masked_first(self) -> Tensor:
+        """L₀, as features × nodes × units, with 0 wherever an edge is forbidden."""
+        return self.first * self.allowed[self.node_of_feature, :, None]
 
-    def _squared(self) -> Tensor:
-        return torch.zeros_like(self.allowed).index_add(
-            0, self.owner, self._first().square() @ self.reach.square()
-        )
+    def _squared_strengths(self) -> Tensor:
+        """A∘A (section 5.1.4): the sum of the squared weights from a cause to an effect's units.
 
-    def _errors(self, rest: Tensor) -> Tensor:
-        if not self.is_likelihood:
-            return rest.square() / 2
-        scaled = rest / (self.log_scale.exp() + 0.01)
-        # LiNGAM's noise is not Gaussian, so its likelihood is Laplace's.
-        return (scaled.abs() if self.options.model == "lingam" else scaled.square() / 2) + (
-            self.log_scale.exp() + 0.01
-        ).log()
+        Each weight is scaled by its unit's slope, so that sigmoid and linear units compare.
+        """
+        by_feature = self._masked_first().square() @ self.unit_slopes.square()
+        return torch.zeros_like(self.allowed).index_add(0, self.node_of_feature, by_feature)
 
-    def _inverse_map(self, x: Tensor) -> tuple[Tensor, Tensor | float]:
-        """g⁻¹ of the post-non-linear model and its log slope: a rising broken line of each column alone."""
-        if self.options.model != "pnl":
-            return x, 0.0
-        knots = torch.linspace(-2, 2, BENDS - 1, device=x.device)
-        slopes = self.log_slopes - self.log_slopes.mean(1, keepdim=True)
-        pieces = x[..., None].clamp(
-            nn.functional.pad(knots, (1, 0), value=-10), nn.functional.pad(knots, (0, 1), value=10)
-        )
-        mapped = ((pieces - pieces.mean(0)) * slopes.exp()).sum(-1)
-        return mapped, slopes.T.gather(0, torch.bucketize(x.contiguous(), knots))
+    def _predict(self, inputs: Tensor) -> Tensor:
+        """f, as rows × nodes × slots: a category's logits, or a number's mean in the first slot."""
+        first = self._masked_first()
+        layer = self.nodes.flattened(inputs) @ first.flatten(1)
+        layer = layer.unflatten(1, first.shape[1:])
 
-    def _inputs_and_targets(self) -> Tensor:
-        """Rows × 2 × nodes × slots. g⁻¹ starts from normal scores, and then the inputs' long tails are shortened."""
-        inputs = targets = self.nodes.data
+        activation = SIGMOID_STEEPNESS * layer[..., : self.sigmoids] + self.bias
+        sigmoids = torch.sigmoid(activation) - torch.sigmoid(self.bias)
+        # With a fixed norm, the second layer cannot grow to hide an edge that the first shrinks.
+        second = SIGMOID_HEIGHT * nn.functional.normalize(self.second, dim=1)
+        curved = (sigmoids[..., None] * second).sum(2)
+        linear = layer[..., self.sigmoids :]
+        return curved + linear + self.last_bias
+
+    def _inverse_map(self, numbers: Tensor) -> tuple[Tensor, Tensor | float]:
+        """g⁻¹ and the log of its slope. Outside PNL, g is the identity."""
         if self.options.model == "pnl":
-            ranks = inputs.argsort(dim=0, stable=True).argsort(0)
-            is_number = ~self.nodes.categorical[:, None] & (self.nodes.slots > 0)
-            targets = torch.where(
-                is_number, torch.special.ndtri((ranks + 0.5) / len(inputs)), inputs
-            )
-            typical = (inputs - inputs.median(0).values).abs().mean(0) + 1e-6
-            inputs = torch.where(
-                is_number, 2 * torch.asinh((inputs - inputs.median(0).values) / typical / 2), inputs
-            )
-        return torch.stack([inputs, targets], 1)
+            return post_nonlinear.inverse_map(numbers, self.log_slopes)
+        return numbers, 0.0
+
+    def _number_errors(self, residuals: Tensor) -> Tensor:
+        """Half the squared error, or the negative log-likelihood less a constant."""
+        if not self.options.learns_variances:
+            return residuals.square() / 2
+        scaled = residuals / self._noise_scale()
+        # LiNGAM's noise is not Gaussian, so its likelihood is Laplace's.
+        misfit = scaled.abs() if self.options.model == "lingam" else scaled.square() / 2
+        return misfit + self._noise_scale().log()
+
+    def _noise_scale(self) -> Tensor:
+        return self.log_scale.exp() + MIN_NOISE_SCALE
+
+    def _real_and_fake(self, targets: Tensor, numbers: Tensor, outputs: Tensor) -> CriticRows:
+        """X̃ of equation 5.2 is each node's prediction from the real others, plus noise."""
+        nodes = self.nodes
+        means = outputs[..., 0]
+        residual_spread = (numbers - means.detach()).std(0)
+        fake_numbers = means + self._standard_noise(len(means)) * residual_spread
+
+        spread = numbers.std(0) + MIN_SPREAD
+        real = self._in_first_slot(numbers / spread)
+        fake = self._in_first_slot(fake_numbers / spread)
+        if nodes.has_categories:
+            levels = one_hot_draw(nodes.level_logits(outputs), nodes.rng)
+            real = nodes.by_kind(categories=targets, numbers=real)
+            fake = nodes.by_kind(categories=levels, numbers=fake)
+        return CriticRows(nodes.flattened(real), nodes.flattened(fake))
+
+    def _standard_noise(self, rows: int) -> Tensor:
+        """Rows × nodes: a learned mix of `noise_size` normal draws, with variance 1."""
+        draws = normal((rows, *self.noise_mix.shape), self.nodes.rng)
+        return (draws * nn.functional.normalize(self.noise_mix)).sum(-1)
+
+    def _in_first_slot(self, numbers: Tensor) -> Tensor:
+        """From rows × nodes to rows × nodes × slots."""
+        slots = self.nodes.is_used.shape[1]
+        return nn.functional.pad(numbers[..., None], (0, slots - 1))

@@ -1,8 +1,8 @@
-"""What the thesis's methods share as discovery methods: their input, and the way from strengths to a DAG."""
+"""What the thesis's methods share: their input as tensors, and the way from strengths to a DAG."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import Self
 
 import numpy as np
@@ -10,19 +10,29 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
-from causynth.adversarial.training import GraphLearner, TrainingOptions
-from causynth.arrays import frequent_codes
+from causynth.adversarial.learners import GraphLearner
+from causynth.adversarial.training import TrainingOptions
+from causynth.arrays import frequent_codes, indicators
+from causynth.data.encoding import Encoder
 from causynth.devices import torch_device
-from causynth.discovery.orders import MAX_ROWS as SCORED_ROWS
+from causynth.discovery.orders import MAX_ROWS as MAX_SCORED_ROWS
 from causynth.discovery.problem import Problem
 from causynth.discovery.score import GraphScore, members
 from causynth.errors import InputError, find_column
 from causynth.graph.graph import CausalGraph, Edge
+from causynth.graph.knowledge import Constraints
 from causynth.records import Array, Name
 
-MAX_ROWS = 50_000
-MAX_LEVELS = 12
+MAX_TRAINING_ROWS = 50_000
+"""All of them are held on the device, padded to the widest node. A longer table gives a sample."""
+MAX_SLOTS_PER_CATEGORY = 12
+"""Rarer levels share the last slot. Every node is padded to the widest, so more cost all time."""
 MAX_NODES = 300
+"""Each step computes h(A), whose time is cubic in the nodes."""
+MIN_SPREAD = 1e-6
+"""Keeps a division by a constant column's spread finite."""
+UNUSED_SLOT_LOGIT = -1e6
+"""Gives padding no chance in a softmax. −∞ would make 0 × log 0 undefined."""
 
 
 class GraphOptions(TrainingOptions):
@@ -41,15 +51,22 @@ class GraphOptions(TrainingOptions):
 
 @dataclass(frozen=True)
 class Nodes:
-    """Rows × nodes × slots. A number takes one slot, a group one for each member, and a category one for each level."""
+    """The table as the networks see it. A node is a column, or a declared group of columns.
+
+    A number takes one slot, a group one for each column, and a category one for each level.
+    """
 
     problem: Problem
-    members: list[list[Name]]
+    columns: list[list[Name]]
+    """Of each node."""
     data: Tensor
-    slots: Tensor
-    """Nodes × slots: 1 where a slot is in use."""
-    categorical: Tensor
+    """Rows × nodes × slots, padded with zeros."""
+    is_used: Tensor
+    """Nodes × slots: False for padding."""
+    is_category: Tensor
+    """Of each node."""
     allowed: Tensor
+    """Causes × effects: 1 where the declarations allow an edge."""
     rng: Generator
 
     @classmethod
@@ -60,96 +77,123 @@ class Nodes:
         groups: dict[str, list[Name]],
         rng: np.random.Generator,
     ) -> Self:
-        problem, device = problem.capped(MAX_ROWS, rng), torch_device(options.device)
+        problem = problem.capped(MAX_TRAINING_ROWS, rng)
+        device = torch_device(options.device)
         matrix, levels = problem.matrix()
-        grouped = [
-            [find_column(name, problem.nodes, "groups") for name in names]
-            for names in groups.values()
-        ]
-        taken = [name for names in grouped for name in names]
-        if (
-            len(set(taken)) < len(taken)
-            or not all(grouped)
-            or any(levels[problem.nodes.index(name)] for name in taken)
-        ):
-            raise InputError(
-                "groups: each must name columns of numbers, and no column may be in two."
-            )
-        nodes = [*grouped, *([name] for name in problem.nodes if name not in taken)]
-        if len(nodes) > MAX_NODES:
-            raise InputError(
-                f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".'
-            )
-        places = [[problem.nodes.index(name) for name in names] for names in nodes]
-        blocks = [
-            _block(matrix[:, place], levels[place[0]] > 0, options.standardize) for place in places
-        ]
-        width = max(block.shape[1] for block in blocks)
-        allowed = [
-            [
-                a != b and all(problem.constraints.allows(*pair) for pair in product(a, b))
-                for b in nodes
-            ]
-            for a in nodes
-        ]
+        values = dict(zip(problem.nodes, matrix.T, strict=True))
+        categories = {name for name, count in zip(values, levels, strict=True) if count}
+
+        columns = _columns_by_node(list(values), groups, categories)
+        encoded = {name: _slots(values[name], name in categories, options) for name in values}
+        data, is_used = _padded([np.hstack([encoded[name] for name in node]) for node in columns])
+        is_category = [node[0] in categories for node in columns]
+        allowed = _allowed_edges(columns, problem.constraints)
+        seed = int(rng.integers(2**31))
         return cls(
-            problem,
-            nodes,
-            torch.tensor(
-                np.stack([np.pad(b, ((0, 0), (0, width - b.shape[1]))) for b in blocks], 1),
-                dtype=torch.float32,
-                device=device,
-            ),
-            torch.tensor(
-                [[float(slot < block.shape[1]) for slot in range(width)] for block in blocks],
-                device=device,
-            ),
-            torch.tensor([levels[place[0]] > 0 for place in places], device=device),
-            torch.tensor(allowed, device=device).float(),
-            Generator(device).manual_seed(int(rng.integers(2**31))),
+            problem=problem,
+            columns=columns,
+            data=torch.tensor(data, dtype=torch.float32, device=device),
+            is_used=torch.tensor(is_used, device=device),
+            is_category=torch.tensor(is_category, device=device),
+            allowed=torch.tensor(allowed, dtype=torch.float32, device=device),
+            rng=Generator(device).manual_seed(seed),
         )
 
-    def for_critic(self, rows: Tensor) -> Tensor:
-        """The slots in use, on a common scale."""
-        used = self.slots.flatten() > 0
-        return (rows / self.spread).flatten(1)[:, used]
+    @property
+    def features(self) -> int:
+        """The number of slots in use."""
+        return int(self.is_used.sum())
+
+    @cached_property
+    def has_categories(self) -> bool:
+        return bool(self.is_category.any())
 
     @cached_property
     def spread(self) -> Tensor:
-        return torch.where(self.categorical[:, None], 1, self.data.std(0).clamp(min=1e-6))
+        """Nodes × slots: a number's standard deviation, and 1 for a category."""
+        return self.by_kind(categories=1.0, numbers=self.data.std(0).clamp(min=MIN_SPREAD))
+
+    def by_kind(self, categories: Tensor | float, numbers: Tensor) -> Tensor:
+        """Each node's slots from one or the other. The last two dimensions are nodes × slots."""
+        return torch.where(self.is_category[:, None], categories, numbers)
+
+    def flattened(self, rows: Tensor) -> Tensor:
+        """From rows × nodes × slots to rows × features, without the padding."""
+        return rows.flatten(1)[:, self.is_used.flatten()]
+
+    def level_logits(self, scores: Tensor) -> Tensor:
+        """A score for each slot, as logits under which padding is never drawn."""
+        return torch.where(self.is_used, scores, UNUSED_SLOT_LOGIT)
 
 
 def graph_of(
     learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator
 ) -> CausalGraph:
-    """Always a DAG: an edge that would close a cycle among stronger ones is left out."""
-    edges, _ = learner.sorted_edges(options.threshold)
-    pairs = [pair for a, b in edges for pair in product(nodes.members[a], nodes.members[b])]
+    """The learner's edges between columns. They always form a DAG."""
+    edges: list[tuple[Name, Name]] = []
+    for cause, effect in learner.dag_edges(options.threshold):
+        edges += product(nodes.columns[cause], nodes.columns[effect])
     if options.prune:
-        pairs = _supported(pairs, nodes.problem.capped(SCORED_ROWS, rng))
-    pairs += [pair for names in nodes.members for pair in combinations(names, 2)]
-    return nodes.problem.constraints.imposed_on(
-        Edge(source=a, target=b, declared=False) for a, b in pairs
-    )
+        edges = _pruned(edges, GraphScore(nodes.problem.capped(MAX_SCORED_ROWS, rng)))
+    for group in nodes.columns:
+        edges += combinations(group, 2)
+    found = [Edge(source=source, target=target, declared=False) for source, target in edges]
+    return nodes.problem.constraints.imposed_on(found)
 
 
-def _supported(pairs: list[tuple[Name, Name]], problem: Problem) -> list[tuple[Name, Name]]:
-    score = GraphScore(problem)
+def _pruned(edges: list[tuple[Name, Name]], score: GraphScore) -> list[tuple[Name, Name]]:
+    """The edges that improve the score by a clear margin. It takes sets of nodes as bit masks."""
     kept = []
     for node, name in enumerate(score.names):
-        proposed = sum(1 << score.names.index(a) for a, b in pairs if b == name)
-        parents = score.shrunk(node, score.best_parents(node, proposed, 0), 0, score.least_gain)
+        sources = [score.names.index(source) for source, target in edges if target == name]
+        proposed = sum(1 << source for source in sources)
+        best = score.best_parents(node, proposed, 0)
+        parents = score.shrunk(node, best, 0, score.least_gain)
         kept += [(score.names[parent], name) for parent in members(parents)]
     return kept
 
 
-def _block(values: Array, is_category: bool, standardize: bool) -> Array:
+def _columns_by_node(
+    names: list[Name], groups: dict[str, list[Name]], categories: set[Name]
+) -> list[list[Name]]:
+    """The declared groups, and then each other column alone."""
+    nodes = [[find_column(name, names, "groups") for name in group] for group in groups.values()]
+    grouped = [name for node in nodes for name in node]
+    has_repeats = len(set(grouped)) < len(grouped)
+    if has_repeats or [] in nodes or categories.intersection(grouped):
+        raise InputError("groups: each must name columns of numbers, and no column may be in two.")
+
+    nodes += [[name] for name in names if name not in grouped]
+    if len(nodes) > MAX_NODES:
+        raise InputError(
+            f'The adversarial methods take up to {MAX_NODES} columns. Use the method "auto".'
+        )
+    return nodes
+
+
+def _slots(values: Array, is_category: bool, options: GraphOptions) -> Array:
+    """One column as rows × slots: a category's indicators, or a centred number."""
     if is_category:
-        codes = frequent_codes(values[:, 0], MAX_LEVELS)
-        return np.eye(codes.max() + 1)[codes]
-    centred = values - values.mean(axis=0)
-    return (
-        centred / np.where(centred.std(axis=0) > 0, centred.std(axis=0), 1)
-        if standardize
-        else centred
-    )
+        codes = frequent_codes(values, MAX_SLOTS_PER_CATEGORY)
+        return indicators(codes, np.unique(codes))
+    if options.standardize:
+        return Encoder.fit(values).standard_scores(values)
+    return (values - values.mean())[:, None]
+
+
+def _padded(blocks: list[Array]) -> tuple[Array, Array]:
+    """Blocks of rows × slots as one array of rows × nodes × slots, and which slots they fill."""
+    widths = np.array([block.shape[1] for block in blocks])
+    is_used = np.arange(widths.max()) < widths[:, None]
+    data = np.zeros((len(blocks[0]), *is_used.shape))
+    data[:, is_used] = np.hstack(blocks)
+    return data, is_used
+
+
+def _allowed_edges(nodes: list[list[Name]], constraints: Constraints) -> Array:
+    """One node may cause another if each of its columns may cause each of the other's."""
+    allowed = np.zeros((len(nodes), len(nodes)), dtype=bool)
+    for cause, effect in permutations(range(len(nodes)), 2):
+        pairs = product(nodes[cause], nodes[effect])
+        allowed[cause, effect] = all(constraints.allows(*pair) for pair in pairs)
+    return allowed

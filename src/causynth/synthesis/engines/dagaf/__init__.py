@@ -1,9 +1,10 @@
-"""DAGAF's second step (section 5.1.3 of the thesis) as an engine: one small generator for each node.
+"""DAGAF's second step (section 5.1.3 of the thesis) as an engine: a small generator for each node.
 
-Step 1's networks are fitted under the plan's parent mask. Their first layers are then frozen, and the
-rest is trained against the critic on whole rows, drawn ancestrally.
+Step 1's networks are fitted under the plan's parent mask. Their first layers are then frozen, and
+the rest is trained against the critic on whole rows, drawn ancestrally.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,16 +13,23 @@ from scipy.special import expit, ndtri, softmax
 
 from causynth.adversarial.layers import one_torch_thread
 from causynth.adversarial.training import Trainer, TrainingOptions, progress
-from causynth.data.encoding import Encoder
+from causynth.data.encoding import Encoder, design_matrix
 from causynth.devices import torch_device
 from causynth.records import Array, Record
 from causynth.synthesis.engines.base import CategoryMechanism, FitRequest, NumberMechanism
-from causynth.synthesis.engines.dagaf.generators import Generators, NodeGenerator
+from causynth.synthesis.engines.dagaf.generators import Generators
+from causynth.synthesis.engines.dagaf.node import LOG_SCALE_LIMITS, SIGMOID_UNITS, NodeGenerator
 from causynth.synthesis.engines.shapes import SCORES
 
-ADVERSARIAL_ROUNDS = 5
-ADVERSARIAL_RATE = 0.02
-"""As a share of step 1's learning rate."""
+LIKELIHOOD_RATE_FACTOR = 2
+"""Step 1 has only one round in which to converge, so it takes this times `learning_rate`."""
+ADVERSARIAL_RATE_FACTOR = 0.02
+"""Step 2 takes this times `learning_rate`. It refines a fit, which large steps would undo."""
+ADVERSARIAL_STEP_DIVISOR = 10
+"""A round of step 2 takes `steps` over this. Shorter rounds give more states to choose from."""
+MAX_ADVERSARIAL_ROUNDS = 5
+MAX_ROUNDS_WITHOUT_GAIN = 2
+"""Both trade time against the chance of a better round. A worse one is never kept."""
 
 
 class Options(TrainingOptions):
@@ -33,7 +41,7 @@ def prepare(options: Options) -> None:
 
 
 class Network(Record):
-    """A trained generator's weights. Drawing needs no torch."""
+    """A trained `NodeGenerator`'s weights. Drawing needs no torch."""
 
     inputs: list[Encoder]
     first: Array
@@ -42,33 +50,34 @@ class Network(Record):
     last_bias: Array
 
     def __call__(self, x: Array) -> Array:
-        features = np.hstack(
-            [
-                x[:, :0],
-                *(each.encode(values) for each, values in zip(self.inputs, x.T, strict=True)),
-            ]
-        )
-        layer = features @ self.first.reshape(features.shape[1], len(self.second)) + self.bias
-        return (
-            np.hstack(
-                [expit(layer[:, : NodeGenerator.HIDDEN]) - 0.5, layer[:, NodeGenerator.HIDDEN :]]
-            )
-            @ self.second
-            + self.last_bias
-        )
+        features = design_matrix(self.inputs, x)
+        # Without parents the first layer is empty, and JSON does not keep its shape.
+        first = self.first.reshape(features.shape[1], len(self.bias))
+        layer = features @ first + self.bias
+        sigmoids = expit(layer[:, :SIGMOID_UNITS]) - 0.5
+        units = np.hstack([sigmoids, layer[:, SIGMOID_UNITS:]])
+        return units @ self.second + self.last_bias
 
 
 class Number(NumberMechanism):
+    """Its standard score is mean + scale × noise, where the network gives the first two."""
+
     network: Network
     target: Encoder
     residuals: Array
+    """The noise's quantiles, at the normal scores `SCORES`."""
 
     def draw(self, x: Array, noise: Array) -> Array:
         mean, log_scale = self.network(x).T
-        drawn = mean + np.exp(log_scale.clip(*NodeGenerator.LOG_SCALES)) * np.interp(
-            ndtri(noise), SCORES, self.residuals
-        )
-        return self.target.mean + self.target.spread * drawn
+        scale = np.exp(log_scale.clip(*LOG_SCALE_LIMITS))
+        residuals = np.interp(ndtri(noise), SCORES, self.residuals)
+        standard_scores = mean + scale * residuals
+        return self.target.mean + self.target.spread * standard_scores
+
+    def describe(self) -> list[str]:
+        if not self.network.inputs:
+            return ["DAGAF, with a learned mean, scale and shape."]
+        return ["DAGAF, with a small network of the parents for the mean and the scale."]
 
 
 class Category(CategoryMechanism):
@@ -77,52 +86,67 @@ class Category(CategoryMechanism):
     def probabilities(self, x: Array) -> Array:
         return softmax(self.network(x), axis=1)
 
+    def describe(self) -> list[str]:
+        if not self.network.inputs:
+            return ["DAGAF, with a learned share for each level."]
+        return ["DAGAF, with a small network of the parents for each level's chance."]
+
 
 def fit(requests: Sequence[FitRequest], options: Options) -> list[Number | Category]:
     if not requests:
         return []
-    rng = torch.Generator(torch_device(options.device)).manual_seed(requests[0].seed)
+    device = torch_device(options.device)
+    rng = torch.Generator(device).manual_seed(requests[0].seed)
     with one_torch_thread():
         generators = Generators(requests, rng)
-        step_one = Trainer(
-            generators, generators.data, options.model_copy(update={"adversarial": 0}), rng, "DAGAF"
-        )
-        step_one.round(options.steps, 2 * options.learning_rate)
+        _train_by_likelihood(generators, options)
         generators.transfer()
         if options.adversarial:
-            _train_against_critic(
-                generators, Trainer(generators, generators.data, options, rng, "DAGAF")
-            )
+            _train_against_critic(generators, options)
     return [_mechanism(node) for node in generators.nodes]
 
 
-def _train_against_critic(generators: Generators, trainer: Trainer) -> None:
-    """Keep the round whose rows are closest to the real ones, and stop once two rounds fail to beat it."""
-    least, best, idle = generators.distance(), generators.snapshot(), 0
-    for number in range(ADVERSARIAL_ROUNDS):
-        trainer.round(
-            -(-trainer.options.steps // 10),
-            ADVERSARIAL_RATE * trainer.options.learning_rate,
-            critic_every=1,
-            patient=True,
-        )
-        distance, idle = generators.distance(), idle + 1
-        progress.info(f"DAGAF: generator round {number + 1}, distance {distance:.4f}")
-        if distance < least:
-            least, best, idle = distance, generators.snapshot(), 0
-        if idle == 2:
+def _train_by_likelihood(generators: Generators, options: Options) -> None:
+    """Step 1."""
+    without_critic = options.model_copy(update={"adversarial": 0})
+    trainer = Trainer(generators, generators.row_numbers, without_critic, generators.rng, "DAGAF")
+    trainer.train_round(options.steps, LIKELIHOOD_RATE_FACTOR * options.learning_rate)
+
+
+def _train_against_critic(generators: Generators, options: Options) -> None:
+    """Step 2. It keeps the weights whose rows are closest to the real ones, even step 1's."""
+    trainer = Trainer(generators, generators.row_numbers, options, generators.rng, "DAGAF")
+    steps = math.ceil(options.steps / ADVERSARIAL_STEP_DIVISOR)
+    rate = ADVERSARIAL_RATE_FACTOR * options.learning_rate
+
+    best_round = 0
+    best_distance = generators.moment_distance()
+    best_weights = generators.snapshot()
+    for this_round in range(1, MAX_ADVERSARIAL_ROUNDS + 1):
+        trainer.train_round(steps, rate, steps_per_critic_step=1, stop_when_flat=False)
+        distance = generators.moment_distance()
+        progress.info(f"DAGAF: generator round {this_round}, distance {distance:.4f}")
+        if distance < best_distance:
+            best_round = this_round
+            best_distance = distance
+            best_weights = generators.snapshot()
+        if this_round - best_round == MAX_ROUNDS_WITHOUT_GAIN:
             break
-    generators.load_state_dict(best)
+    generators.load_state_dict(best_weights)
 
 
 def _mechanism(node: NodeGenerator) -> Number | Category:
-    weights = {
-        name: getattr(node, name).detach().cpu().numpy()
-        for name in ("first", "bias", "second", "last_bias")
-    }
-    network = Network(inputs=node.inputs, **weights)
-    if node.request.target.levels:
-        return Category(network=network)
-    return Number(
-        network=network, target=node.target, residuals=node.residuals().detach().cpu().numpy()
+    network = Network(
+        inputs=node.parent_encoders,
+        first=_array(node.first),
+        bias=_array(node.bias),
+        second=_array(node.second),
+        last_bias=_array(node.last_bias),
     )
+    if node.part.is_state:
+        return Category(network=network)
+    return Number(network=network, target=node.encoder, residuals=_array(node.noise_quantiles()))
+
+
+def _array(weights: torch.Tensor) -> Array:
+    return weights.detach().cpu().numpy()
