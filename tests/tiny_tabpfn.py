@@ -1,4 +1,7 @@
-"""Checkpoints of the real TabPFN v2 architecture: tiny ones trained here on linear tasks, or untrained at any size."""
+"""Checkpoints of the real TabPFN v2 architecture.
+
+They are tiny ones trained here on linear tasks, or untrained ones of any size.
+"""
 
 import dataclasses
 import os
@@ -8,69 +11,112 @@ import torch
 from tabpfn.architectures.shared.bar_distribution import FullSupportBarDistribution
 from tabpfn.architectures.tabpfn_v2 import TabPFNV2Config, get_architecture
 
+# The sizes trade the time of training against how closely the tests' draws follow their parents.
 TINY = {"emsize": 32, "nlayers": 2, "nhead": 2}
-STEPS = 1_200
+TRAINING_STEPS = 1_200
+TASKS_PER_STEP = 12
+ROWS_PER_TASK = 64
+CONTEXT_ROWS = 40
+
+# The rate climbs to its peak and falls again. With clipped gradients, that keeps training stable.
+PEAK_RATE = 6e-3
+WARM_UP_SHARE = 0.1
+MAX_GRADIENT_NORM = 1.0
+
+# The tasks vary, so that the model must read each one from its context.
+FEATURE_COUNTS = (2, 3, 4)
+RELEVANT_FEATURE_SHARE = 0.6
+MAX_NOISE_SPREAD = 0.6
+BASE_NOISE_SPREAD = 0.05
+CUT_SPREAD = 1.1
+CUT_CHANCES = (1, 0.3, 0.15)
+"""The chance of a first, second and third cut between classes."""
+
+CLASSIFIER_OUTPUTS = 10
+"""As in the published weights."""
+OUTER_BORDER = 4
+"""The regressor's buckets span ± this, since its targets are standardised."""
 
 
-def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=STEPS):
+def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=TRAINING_STEPS):
+    """Writes those of the two that `folder` lacks."""
     folder.mkdir(parents=True, exist_ok=True)
-    for head, classes in (("regressor", 0), ("classifier", 10)):
-        if not (path := folder / f"{head}.ckpt").exists():
-            torch.manual_seed(0)
-            config = TabPFNV2Config(max_num_classes=classes, num_buckets=buckets, **size)
-            model, bars = (
-                get_architecture(config),
-                FullSupportBarDistribution(torch.linspace(-4, 4, buckets + 1)),
-            )
-            _train(model, bars, classes, steps)
-            state = model.state_dict() | {
-                f"criterion.{key}": x for key, x in bars.state_dict().items() if not classes
-            }
-            saved = {
-                "state_dict": state,
-                "config": dataclasses.asdict(config),
-                "architecture_name": "tabpfn_v2",
-            }
-            torch.save(saved, path.with_suffix(f".{os.getpid()}"))
-            path.with_suffix(f".{os.getpid()}").rename(path)
+    for head in ("regressor", "classifier"):
+        path = folder / f"{head}.ckpt"
+        if not path.exists():
+            # Another test process may be waiting for the same file, so it appears whole.
+            unfinished = path.with_suffix(f".{os.getpid()}")
+            torch.save(_checkpoint(head, size, buckets, steps), unfinished)
+            unfinished.rename(path)
     return folder
 
 
-def _train(model, bars, classes, steps, rows=64, context=40, batch=12):
+def _checkpoint(head, size, buckets, steps):
+    torch.manual_seed(0)
+    classes = CLASSIFIER_OUTPUTS if head == "classifier" else 0
+    config = TabPFNV2Config(max_num_classes=classes, num_buckets=buckets, **size)
+    model = get_architecture(config)
+    borders = torch.linspace(-OUTER_BORDER, OUTER_BORDER, buckets + 1)
+    criterion = FullSupportBarDistribution(borders)
+    _train(model, head, criterion, steps)
+
+    state = model.state_dict()
+    if head == "regressor":
+        state.update(criterion.state_dict(prefix="criterion."))
+    return {
+        "state_dict": state,
+        "config": dataclasses.asdict(config),
+        "architecture_name": "tabpfn_v2",
+    }
+
+
+def _train(model, head, criterion, steps):
     for parameter in model.parameters():
         if parameter.ndim == 2:
             torch.nn.init.xavier_uniform_(parameter)
-    optimiser = torch.optim.Adam(model.parameters(), 4e-3)
+    optimiser = torch.optim.Adam(model.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 6e-3, total_steps=steps + 1, pct_start=0.1
+        optimiser, PEAK_RATE, total_steps=steps + 1, pct_start=WARM_UP_SHARE
     )
     for step in range(steps):
-        x, y = _tasks(rows, batch, 2 + step % 3, classes)
-        logits = model(x, y[:context])
-        loss = (
-            torch.nn.functional.cross_entropy(logits.flatten(0, 1), y[context:].flatten().long())
-            if classes
-            else bars(logits, y[context:]).mean()
-        )
+        features = FEATURE_COUNTS[step % len(FEATURE_COUNTS)]
+        loss = _loss_on_new_tasks(model, head, criterion, features)
         optimiser.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
         schedule.step()
 
 
-def _tasks(rows, batch, features, classes):
-    x = torch.randn(rows, batch, features)
-    weights = torch.randn(batch, features) * (torch.rand(batch, features) < 0.6)
-    y = (
-        (x * weights).sum(-1)
-        + torch.rand(batch) * 0.6 * torch.randn(rows, batch)
-        + 0.05 * torch.randn(rows, batch)
-    )
-    y = (y - y.mean(0)) / y.std(0)
-    if not classes:
-        return x, y
-    cuts = (torch.randn(batch, 3) * 1.1).where(
-        torch.rand(batch, 3) < torch.tensor([1, 0.3, 0.15]), torch.inf
-    )
-    return x, (y[..., None] > cuts).sum(-1).float()
+def _loss_on_new_tasks(model, head, criterion, features):
+    """The model sees the first rows' targets, and predicts the others'."""
+    x, y = _linear_tasks(features)
+    if head == "classifier":
+        y = _cut_into_classes(y)
+    logits = model(x, y[:CONTEXT_ROWS])
+    hidden = y[CONTEXT_ROWS:]
+    if head == "classifier":
+        return torch.nn.functional.cross_entropy(logits.flatten(0, 1), hidden.flatten().long())
+    return criterion(logits, hidden).mean()
+
+
+def _linear_tasks(features):
+    """x is rows × tasks × features, and y is rows × tasks, standardised."""
+    x = torch.randn(ROWS_PER_TASK, TASKS_PER_STEP, features)
+    slopes = torch.randn(TASKS_PER_STEP, features)
+    is_relevant = torch.rand(TASKS_PER_STEP, features) < RELEVANT_FEATURE_SHARE
+    signal = (x * slopes.where(is_relevant, 0)).sum(-1)
+
+    noise_spread = MAX_NOISE_SPREAD * torch.rand(TASKS_PER_STEP)
+    y = signal + noise_spread * torch.randn(signal.shape)
+    y += BASE_NOISE_SPREAD * torch.randn(signal.shape)
+    return x, (y - y.mean(0)) / y.std(0)
+
+
+def _cut_into_classes(y):
+    """A row's class is the number of its task's cuts that lie below it."""
+    shape = (TASKS_PER_STEP, len(CUT_CHANCES))
+    cuts = CUT_SPREAD * torch.randn(shape)
+    is_used = torch.rand(shape) < torch.tensor(CUT_CHANCES)
+    cuts = cuts.where(is_used, torch.inf)
+    return torch.count_nonzero(y[..., None] > cuts, dim=-1).float()

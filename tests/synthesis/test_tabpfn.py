@@ -1,4 +1,6 @@
-"""The TabPFN engine on tiny trained checkpoints, and on the published weights where they are present."""
+"""The TabPFN engine on tiny trained checkpoints, and on the published weights if they are here."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,8 @@ import torch
 from tabpfn.model_loading import get_cache_dir
 
 from causynth import CausalGraph, InputError, Synthesizer
+from causynth.synthesis.engines.base import FitRequest, Variable
+from causynth.synthesis.engines.tabpfn import Category, Number, Options
 from causynth.synthesis.engines.tabpfn import weights as tabpfn_weights
 
 GRAPH = CausalGraph.from_edges([("a", "y"), ("b", "y"), ("y", "high")])
@@ -24,18 +28,22 @@ def real():
 def weights(request):
     if request.param == "tiny":
         return request.getfixturevalue("tiny_weights")
-    if not all(
-        (get_cache_dir() / source().default_filename).exists()
-        for source in tabpfn_weights.VERSIONS["v2"]
-    ):
+    sources = tabpfn_weights.VERSIONS["v2"].values()
+    paths = [get_cache_dir() / source().default_filename for source in sources]
+    if not all(path.exists() for path in paths):
         pytest.skip("TabPFN's published v2 weights are not in its cache")
     return "v2"
 
 
 def fit(frame, weights, strategy="dag", graph=GRAPH, **options):
-    return Synthesizer(
-        graph, strategy, "tabpfn", engine_options={"weights": weights, "estimators": 1} | options
-    ).fit(frame)
+    options = {"weights": weights, "estimators": 1} | options
+    return Synthesizer(graph, strategy, "tabpfn", engine_options=options).fit(frame)
+
+
+def request_with_one_parent(y, levels=0):
+    parent = Variable("x", np.random.default_rng(0).normal(size=len(y)), 0)
+    target = Variable("y", y.astype(float), levels)
+    return FitRequest(target, [parent], rows=np.arange(len(y)), shared=np.empty(0), seed=0)
 
 
 @pytest.mark.parametrize("strategy", ["dag", "cpdag", "sequential"])
@@ -47,42 +55,80 @@ def test_draws_follow_the_parents(real, weights, strategy):
 
 
 def test_batches_do_not_change_the_rows(real, weights):
-    whole, batched = (fit(real, weights, batch_rows=rows).sample(90) for rows in (2_000, 40))
+    whole = fit(real, weights, batch_rows=2_000).sample(90)
+    batched = fit(real, weights, batch_rows=40).sample(90)
     assert np.isclose(whole["y"], batched["y"], atol=0.01).mean() > 0.9
 
 
 def test_a_low_temperature_narrows_the_draws(real, weights):
-    cold, plain = (
-        fit(real[["a"]], weights, "sequential", None, temperature=t).sample(400)["a"].std()
-        for t in (0.2, 1)
-    )
-    assert cold < 0.75 * plain
+    def spread_at(temperature):
+        model = fit(real[["a"]], weights, "sequential", None, temperature=temperature)
+        return model.sample(400)["a"].std()
+
+    assert spread_at(0.2) < 0.75 * spread_at(1)
 
 
 def test_more_classes_and_rows_than_its_context_takes(weights):
-    frame = pd.DataFrame(
-        {
-            "x": np.random.default_rng(1).normal(size=1_500),
-            "code": [f"c{i % 25}" for i in range(1_500)],
-        }
-    )
+    x = np.random.default_rng(1).normal(size=1_500)
+    codes = [f"c{row % 25}" for row in range(1_500)]
+    frame = pd.DataFrame({"x": x, "code": codes})
     model = fit(frame, weights, "sequential", None, context_rows=100)
-    assert max(len(choice.context.y) for choice in model.model.nodes[1].state.choices) <= 100
+    choices = model.model.nodes[1].state.choices
+    assert max(len(choice.context.y) for choice in choices) <= 100
     assert model.sample(2_000)["code"].nunique() > 10
+
+
+@pytest.mark.parametrize(
+    ("rows", "learned_rows", "sentence"),
+    [
+        (1_500, 1_000, "TabPFN, from 1,000 real rows in context."),
+        (1_000, None, "TabPFN, from 1,000 real rows in context."),
+        (80, None, "TabPFN, from 80 real rows in context."),
+    ],
+)
+def test_a_number_says_how_many_rows_it_rests_on(rows, learned_rows, sentence):
+    number = Number.fit(request_with_one_parent(np.arange(rows)), Options(device="cpu"))
+    assert number.learned_rows == learned_rows
+    assert number.describe() == [sentence]
+
+
+def test_a_category_says_how_many_rows_it_rests_on():
+    request = request_with_one_parent(np.arange(200) % 2, levels=2)
+    whole = Category.fit(request, Options(context_rows=500))
+    assert whole.learned_rows is None
+    assert whole.describe() == ["TabPFN, from 200 real rows in context."]
+
+    sampled = Category.fit(request, Options(context_rows=50))
+    assert sampled.learned_rows == len(sampled.choices[0].context.y) <= 50
+
+    plain = Category.fit(replace(request, parents=[]), Options(context_rows=50))
+    assert plain.learned_rows is None
+    assert plain.describe() == ["The real share of each level, without TabPFN."]
+
+
+def test_twelve_classes_take_a_tree_of_three_classifiers():
+    request = request_with_one_parent(np.arange(120) % 12, levels=12)
+    category = Category.fit(request, Options())
+    root, *branches = category.choices
+    assert root.groups == [[0, 1], [2, 3], [4], [5], [6], [7], [8], [9], [10], [11]]
+    assert [branch.groups for branch in branches] == [[[0], [1]], [[2], [3]]]
+    assert category.describe() == [
+        "TabPFN, as a tree of 3 classifiers, each from up to 120 real rows in context."
+    ]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_agrees_with_the_cpu(real, weights):
-    cpu, cuda = (fit(real, weights, device=device).sample(300)["y"] for device in ("cpu", "cuda"))
-    assert cpu.corr(cuda) > 0.98
+    cpu = fit(real, weights, device="cpu").sample(300)
+    cuda = fit(real, weights, device="cuda").sample(300)
+    assert cpu["y"].corr(cuda["y"]) > 0.98
 
 
 def test_without_weights_it_fails_before_any_work(real, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(tabpfn_weights, "get_cache_dir", lambda: tmp_path)
-    with pytest.raises(
-        InputError, match=r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"
-    ):
+    advice = r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"
+    with pytest.raises(InputError, match=advice):
         Synthesizer(engine="tabpfn").describe(real)
     with pytest.raises(InputError, match="a folder with exactly one checkpoint"):
         fit(real, str(tmp_path))

@@ -13,42 +13,68 @@ constants.HF_HUB_DISABLE_TELEMETRY = True
 Head = Literal["regressor", "classifier"]
 
 VERSIONS = {
-    "v2": (ModelSource.get_regressor_v2, ModelSource.get_classifier_v2),
-    "v2.5": (ModelSource.get_regressor_v2_5, ModelSource.get_classifier_v2_5),
-    "v2.6": (ModelSource.get_regressor_v2_6, ModelSource.get_classifier_v2_6),
-    "v3": (ModelSource.get_regressor_v3, ModelSource.get_classifier_v3),
-    "v3.5": (ModelSource.get_v3_5, ModelSource.get_v3_5),
+    "v2": {
+        "regressor": ModelSource.get_regressor_v2,
+        "classifier": ModelSource.get_classifier_v2,
+    },
+    "v2.5": {
+        "regressor": ModelSource.get_regressor_v2_5,
+        "classifier": ModelSource.get_classifier_v2_5,
+    },
+    "v2.6": {
+        "regressor": ModelSource.get_regressor_v2_6,
+        "classifier": ModelSource.get_classifier_v2_6,
+    },
+    "v3": {
+        "regressor": ModelSource.get_regressor_v3,
+        "classifier": ModelSource.get_classifier_v3,
+    },
+    "v3.5": {
+        "regressor": ModelSource.get_v3_5,
+        "classifier": ModelSource.get_v3_5,
+    },
 }
+"""Where each version's heads are published."""
+CHECKPOINT_SUFFIXES = (".ckpt", ".safetensors")
 
 
 def find_weights(weights: str, head: Head) -> Path:
-    """`weights` is a version or a folder. Given a path that does not exist, tabpfn would start a download."""
-    if weights not in VERSIONS:
-        files = sorted(
-            path
-            for path in Path(weights).expanduser().glob("*")
-            if path.suffix in (".ckpt", ".safetensors")
-        )
-        found = [path for path in files if head in path.name] or [
-            path for path in files if "v3.5" in path.name
-        ]
-        if len(found) != 1:
-            raise InputError(
-                f'engine_options.weights: "{weights}" must be one of {", ".join(VERSIONS)}, or a folder with '
-                f'exactly one checkpoint that has "{head}" in its name.'
-            )
-        return found[0]
-    source = VERSIONS[weights][head == "classifier"]()
+    """The checkpoint of one head. `weights` is a version or a folder.
+
+    The path always exists. Given one that does not, tabpfn would start a download of its own.
+    """
+    if weights in VERSIONS:
+        return _published_checkpoint(weights, head)
+    return _checkpoint_in_folder(weights, head)
+
+
+def _published_checkpoint(version: str, head: Head) -> Path:
+    """From tabpfn's cache, into which it is downloaded if need be."""
+    source = VERSIONS[version][head]()
     path = get_cache_dir() / source.default_filename
     try:
-        return (
-            path
-            if path.exists()
-            else Path(hf_hub_download(source.repo_id, path.name, local_dir=path.parent))
-        )
+        if path.exists():
+            return path
+        return Path(hf_hub_download(source.repo_id, path.name, local_dir=path.parent))
     except OSError:
         raise InputError(
-            f"TabPFN's {weights} weights are not in {path.parent}, and could not be downloaded. Fetch {path.name} from "
-            f"https://huggingface.co/{source.repo_id} into that folder, or name another as engine_options.weights. "
-            "Versions after v2 need a Hugging Face login that has accepted their non-commercial licence."
+            f"TabPFN's {version} weights are not in {path.parent}, and could not be downloaded. "
+            f"Fetch {path.name} from https://huggingface.co/{source.repo_id} into that folder, "
+            "or name another as engine_options.weights. Versions after v2 need a Hugging Face "
+            "login that has accepted their non-commercial licence."
         ) from None
+
+
+def _checkpoint_in_folder(folder: str, head: Head) -> Path:
+    files = Path(folder).expanduser().glob("*")
+    checkpoints = [path for path in files if path.suffix in CHECKPOINT_SUFFIXES]
+    found = [path for path in checkpoints if head in path.name]
+    if not found:
+        # In this version one checkpoint holds both heads.
+        found = [path for path in checkpoints if "v3.5" in path.name]
+    if len(found) != 1:
+        raise InputError(
+            f'engine_options.weights: "{folder}" must be one of {", ".join(VERSIONS)}, '
+            f'or a folder with exactly one checkpoint that has "{head}" in its name.'
+        )
+    return found[0]
