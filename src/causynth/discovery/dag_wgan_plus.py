@@ -18,8 +18,8 @@ from causynth.records import Array
 LAGRANGE_MULTIPLIER = 10.0
 """The fixed weight of h(A) in the loss, as in section 4.1.3."""
 WARM_UP_MULTIPLIERS = (0.1, 1.0)
-"""These come first. At its full height from the start, it would freeze the first guess."""
-STEP_FACTOR = 2
+"""These come first. The full multiplier from the start would freeze the first guess."""
+MULTIPLIER_STEP_FACTOR = 2
 """Each multiplier may take this many times `steps`, since there are only four in all."""
 
 
@@ -82,7 +82,7 @@ def _train(learner: Autoencoder, trainer: Trainer, multiplier: float) -> None:
     def penalty() -> torch.Tensor:
         return (multiplier * learner.acyclicity()).float()
 
-    steps = STEP_FACTOR * trainer.options.steps
+    steps = MULTIPLIER_STEP_FACTOR * trainer.options.steps
     trainer.train_round(steps, trainer.options.learning_rate, penalty)
 
 

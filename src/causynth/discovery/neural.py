@@ -26,7 +26,7 @@ from causynth.records import Array, Name
 MAX_TRAINING_ROWS = 50_000
 """All of them are held on the device, padded to the widest node. A longer table gives a sample."""
 MAX_SLOTS_PER_CATEGORY = 12
-"""Rarer levels share the last slot. Every node is padded to the widest, so more cost all time."""
+"""Rarer levels share the last slot. More would slow every node, as all are padded alike."""
 MAX_NODES = 300
 """Each step computes h(A), whose time is cubic in the nodes."""
 MIN_SPREAD = 1e-6

@@ -107,7 +107,7 @@ class Category(CategoryMechanism):
 
     shares: Array
     choices: list[Choice]
-    """Each divides all the classes, or one group of an earlier choice. None without parents."""
+    """Each divides all the classes, or one group of an earlier choice. Empty without parents."""
 
     @classmethod
     def fit(cls, request: FitRequest, options: Options) -> Self:
