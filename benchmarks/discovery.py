@@ -8,7 +8,7 @@ import pandas as pd
 from common import RESULTS, arguments
 
 from causynth.graph.distances import cpdag
-from causynth.studies.recovery import VARIANTS, graph_data, run_recovery, thesis_figures
+from causynth.studies.recovery import VARIANTS, graph_data, published_shd, run_recovery
 from causynth.studies.simulations import SIMULATIONS
 
 METHODS = (
@@ -67,7 +67,7 @@ if __name__ == "__main__":
         shd=("shd", "mean"), empty=("empty", "mean"), longest=("seconds", "max")
     )
     thesis = (
-        thesis_figures()
+        published_shd()
         .query("width == 1")
         .pivot(index=["dataset", "nodes"], columns="method", values="shd")
     )

@@ -51,5 +51,7 @@ def tiny_weights(request):
     from causynth.adversarial.layers import one_torch_thread
 
     recipe = hashlib.sha256(Path(tiny_tabpfn.__file__).read_bytes()).hexdigest()[:12]
+    folder = request.config.cache.mkdir(f"tabpfn-{recipe}")
+    # Torch's threads would compete with the other test process for as long as the weights are used.
     with one_torch_thread():
-        return str(tiny_tabpfn.write_checkpoints(request.config.cache.mkdir(f"tabpfn-{recipe}")))
+        yield str(tiny_tabpfn.write_checkpoints(folder))

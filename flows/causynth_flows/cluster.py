@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 MAX_LOCAL_WORKERS = 8
 """Unless the job asks for more. Each busy worker holds its own rows and model in memory."""
-PATIENCE_SECONDS = 40.0
+MAX_WORKER_WAIT_SECONDS = 40.0
 """How long work waits for a worker that can take it. Dask itself would wait forever."""
 RESULT_POLL_SECONDS = 2
 WORKER_POLL_SECONDS = 1
@@ -137,7 +137,7 @@ class Cluster:
         return future.result()
 
     def _await_worker(self, needs_gpu: bool) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + MAX_WORKER_WAIT_SECONDS
         while not self._workers().can_take_work(needs_gpu):
             if time.monotonic() > deadline:
                 raise _no_worker_error(needs_gpu)

@@ -13,7 +13,7 @@ from causynth.reading.ingestion import column_names
 from causynth.settings import Settings
 from causynth.storage import Url, read_text
 from causynth_tasks.settings import RunSettings
-from causynth_tasks.sources import read_given_graph
+from causynth_tasks.sources import read_user_graph
 
 _URL_SETTINGS = ("input", "out", "graph", "expectations", "table", "data")
 """The settings of a job or a study that hold a path or a URL."""
@@ -28,7 +28,7 @@ class Compute(Settings):
         "By default, that in CAUSYNTH_DASK_ADDRESS.",
     )
     workers: int | None = Field(
-        None, ge=1, description="Workers of the local cluster. By default, one for each core."
+        None, ge=1, description="Local workers. By default, one for each core, up to 8."
     )
     gpu: bool | None = Field(
         None, description="Whether torch work needs a GPU. By default it uses one if there is one."
@@ -107,7 +107,7 @@ def preflight(job: Job) -> None:
         return
     columns = column_names(job.input, job.read)
     job.on_columns(columns)
-    read_given_graph(job, columns)
+    read_user_graph(job, columns)
 
 
 def _filled_fields(form: dict[str, Any]) -> dict[str, Any]:

@@ -28,3 +28,7 @@ def frequent_codes(states: Array, most: int) -> Array:
 
 def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
     return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]
+
+
+def count_true(mask: Array) -> int:
+    return int(np.count_nonzero(mask))

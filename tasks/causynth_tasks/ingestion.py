@@ -18,7 +18,7 @@ from causynth.records import Record
 from causynth.storage import exists, read_text, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.settings import RunSettings
-from causynth_tasks.sources import read_given_graph, read_input
+from causynth_tasks.sources import read_input, read_user_graph
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, SCHEMA, Run
 
@@ -80,7 +80,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = RunInputs(
         settings=RunSettings.part_of(settings).on_columns(columns),
-        graph=read_given_graph(settings, columns),
+        graph=read_user_graph(settings, columns),
         input_sha256=digest_of(table.frame),
         input_rows=table.total_rows,
         kept_rows=len(table.frame),

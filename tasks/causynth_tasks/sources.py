@@ -20,7 +20,7 @@ def read_input(settings: RunSettings) -> Ingested:
     return ingest(settings.input, settings.read, settings, password)
 
 
-def read_given_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGraph | None:
+def read_user_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGraph | None:
     """The graph in the file that the job names, if it names one."""
     if not settings.graph:
         return None

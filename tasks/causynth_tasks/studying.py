@@ -35,7 +35,7 @@ class StudyFolder(Record):
 
     def private(self, name: str) -> str:
         """Where `stage` writes the details of an error."""
-        return f"{self.url}/{name}"
+        return f"{self.url}/private/{name}"
 
     @property
     def batches(self) -> str:

@@ -168,8 +168,8 @@ def test_killing_workers_loses_no_repetition_and_repeats_none(dask, job, monkeyp
         pd.read_parquet(io.BytesIO(read_bytes(again.results)))["seconds"]
     )
 
-    assert cluster.PATIENCE_SECONDS < 60
-    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 1)
+    assert cluster.MAX_WORKER_WAIT_SECONDS < 60
+    monkeypatch.setattr(cluster, "MAX_WORKER_WAIT_SECONDS", 1)
     with pytest.raises(CausynthError, match="advertises a GPU"):
         synthesize(Job(**job, engine="dagaf", compute=compute | {"gpu": True}))
 

@@ -12,7 +12,7 @@ from causynth.storage import write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_flows.commands.outputs import check_output
 from causynth_flows.job import Job
-from causynth_tasks.sources import read_given_graph, read_input
+from causynth_tasks.sources import read_input, read_user_graph
 
 VERDICT_WIDTH = len("inconclusive ")
 
@@ -26,7 +26,7 @@ def check_files(
     as_file = job.read.model_copy(update={"query": None, "sheet": None})
     holdout = ingest(holdout_url, as_file, job).frame if holdout_url else None
     tables = {url: ingest(url, as_file, TableSettings(person=[])).frame for url in synthetic_urls}
-    declared = Synthesizer.of(job, read_given_graph(job, real.columns))
+    declared = Synthesizer.of(job, read_user_graph(job, real.columns))
 
     comparison = compare(real, tables, holdout, declared, job.gate, job.expectations)
     assessment = run_gate(comparison)

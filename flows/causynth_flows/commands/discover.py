@@ -6,12 +6,12 @@ from causynth.discovery.finding import stable_graph
 from causynth.graph.graph import CausalGraph
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_flows.job import Job
-from causynth_tasks.sources import read_given_graph, read_input
+from causynth_tasks.sources import read_input, read_user_graph
 
 
 def discover_file(job: Job) -> CausalGraph:
     frame = read_input(job).frame
-    synthesizer = Synthesizer.of(job, read_given_graph(job, frame.columns))
+    synthesizer = Synthesizer.of(job, read_user_graph(job, frame.columns))
     schema = synthesizer.describe(frame)
     graph = stable_graph(
         Dataset.of(frame, schema),

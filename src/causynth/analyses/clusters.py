@@ -52,4 +52,4 @@ def _fixes_treatment(groups: Array, doses: Array, is_dose: bool) -> bool:
     if len(pairs) < 2 * MIN_GROUPS_PER_ARM or not pairs["group"].is_unique:
         return False
     groups_per_arm = pairs["dose"].value_counts()
-    return is_dose or np.count_nonzero(groups_per_arm >= MIN_GROUPS_PER_ARM) >= 2
+    return is_dose or (groups_per_arm >= MIN_GROUPS_PER_ARM).sum() >= 2

@@ -74,7 +74,7 @@ def _refuse_forbidden_edges(facts: Facts) -> None:
 
 def _placed_nodes(facts: Facts) -> dict[Name, PlacedBy]:
     """Where several declarations place a node, the later one here counts."""
-    placed_by = {}
+    placed_by: dict[Name, PlacedBy] = {}
     for pair in facts.declarations.required:
         placed_by |= dict.fromkeys(facts.nodes_of(pair), PlacedBy.EDGES)
     placed_by |= dict.fromkeys(_placed_by_tier(facts), PlacedBy.TIER)

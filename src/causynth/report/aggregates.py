@@ -64,7 +64,7 @@ class Bins:
         return np.where(values <= self.edges[-1], cells, NO_CELL)
 
 
-class Counter:
+class ShownTables:
     """The two tables that the figures compare, and the shares of their rows that may be shown."""
 
     def __init__(self, real: Dataset, synthetic: Dataset, min_people: int) -> None:

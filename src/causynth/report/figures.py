@@ -14,7 +14,7 @@ from causynth.arrays import frequent_levels
 from causynth.checks.fidelity.learners import importances
 from causynth.records import Array
 from causynth.report import panels
-from causynth.report.aggregates import Bins, Counter
+from causynth.report.aggregates import Bins, ShownTables
 from causynth.report.canvas import FULL_WIDTH, NARROW_WIDTH, SMALL_FONT, embedded, short
 from causynth.report.components import principal_scores
 
@@ -62,19 +62,19 @@ def effects_figure(effects: Sequence[Effect]) -> Figure | None:
 
 
 @embedded
-def distributions_figure(counter: Counter, columns: Sequence[int]) -> Figure | None:
+def distributions_figure(tables: ShownTables, columns: Sequence[int]) -> Figure | None:
     """A histogram of each number, and bars for each category."""
     if not columns:
         return None
     panel_rows = math.ceil(len(columns) / PANELS_ACROSS)
     figure = Figure((FULL_WIDTH, 0.3 + 1.9 * panel_rows))
     for place, j in enumerate(columns, start=1):
-        column = counter.compared.columns[j]
-        real = counter.real_rows[:, j]
-        synthetic = counter.synthetic_rows[:, j]
+        column = tables.compared.columns[j]
+        real = tables.real_rows[:, j]
+        synthetic = tables.synthetic_rows[:, j]
         max_bins = _histogram_bins(len(real)) if column.span else MAX_SHOWN_LEVELS
         bins = Bins.of(synthetic, column, max_bins)
-        real_shares, synthetic_shares = counter.shares([real], [synthetic], [bins])
+        real_shares, synthetic_shares = tables.shares([real], [synthetic], [bins])
 
         axes = figure.add_subplot(panel_rows, PANELS_ACROSS, place)
         if column.span:
@@ -90,21 +90,21 @@ def distributions_figure(counter: Counter, columns: Sequence[int]) -> Figure | N
 
 
 @embedded
-def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure | None:
+def pairs_figure(tables: ShownTables, pairs: Sequence[tuple[int, int]]) -> Figure | None:
     """The joint distribution of each pair of columns, as a real grid beside a synthetic one."""
     if not pairs:
         return None
     panel_rows = math.ceil(2 * len(pairs) / PANELS_ACROSS)
     figure = Figure((FULL_WIDTH, 2.4 * panel_rows))
-    side = _grid_side(len(counter.real_rows))
+    side = _grid_side(len(tables.real_rows))
     for i, pair in enumerate(pairs):
-        columns = [counter.compared.columns[j] for j in pair]
-        real = [counter.real_rows[:, j] for j in pair]
-        synthetic = [counter.synthetic_rows[:, j] for j in pair]
+        columns = [tables.compared.columns[j] for j in pair]
+        real = [tables.real_rows[:, j] for j in pair]
+        synthetic = [tables.synthetic_rows[:, j] for j in pair]
         bins = [
             Bins.of(values, column, side) for values, column in zip(synthetic, columns, strict=True)
         ]
-        shares = counter.shown_alike(real, synthetic, bins)
+        shares = tables.shown_alike(real, synthetic, bins)
         names = [short(column.name, MAX_GRID_NAME_LENGTH) for column in columns]
 
         left = figure.add_subplot(panel_rows, PANELS_ACROSS, 2 * i + 1)
@@ -114,15 +114,15 @@ def pairs_figure(counter: Counter, pairs: Sequence[tuple[int, int]]) -> Figure |
 
 
 @embedded
-def components_figure(counter: Counter) -> Figure | None:
+def components_figure(tables: ShownTables) -> Figure | None:
     """The joint distribution of the first two principal components."""
-    categorical = counter.compared.categorical
-    if len(categorical) < 2 or len(counter.synthetic_rows) < 3:
+    categorical = tables.compared.categorical
+    if len(categorical) < 2 or len(tables.synthetic_rows) < 3:
         return None  # Two components need two columns and three rows.
-    real, synthetic = principal_scores(counter.real_rows, counter.synthetic_rows, categorical)
-    side = _grid_side(len(counter.real_rows)) + EXTRA_COMPONENT_BINS
+    real, synthetic = principal_scores(tables.real_rows, tables.synthetic_rows, categorical)
+    side = _grid_side(len(tables.real_rows)) + EXTRA_COMPONENT_BINS
     bins = [Bins.of(scores, None, side) for scores in synthetic]
-    shares = counter.shown_alike(real, synthetic, bins)
+    shares = tables.shown_alike(real, synthetic, bins)
 
     figure = Figure((NARROW_WIDTH, 3.2))
     left, right = figure.subplots(1, 2)
@@ -146,12 +146,12 @@ def correlations_figure(real: Array, synthetic: Array, names: Sequence[object]) 
 
 
 @embedded
-def importance_figure(counter: Counter, target: int) -> Figure | None:
+def importance_figure(tables: ShownTables, target: int) -> Figure | None:
     """The columns that predict the target best, in each table."""
-    names = counter.compared.names
+    names = tables.compared.names
     if len(names) < 2:
         return None
-    real, synthetic = _importances(counter, target)
+    real, synthetic = _importances(tables, target)
     ranking = np.argsort(-np.maximum(real, synthetic))
     shown = ranking[ranking != target][:MAX_SHOWN_PREDICTORS]
 
@@ -185,14 +185,14 @@ def _grid_side(n_rows: int) -> int:
     return int(np.clip(side, *GRID_SIDE_BOUNDS))
 
 
-def _importances(counter: Counter, target: int) -> tuple[Array, Array]:
+def _importances(tables: ShownTables, target: int) -> tuple[Array, Array]:
     """In the real and the synthetic table. Of a category, the commonest level is predicted."""
-    categorical = counter.compared.categorical
+    categorical = tables.compared.categorical
     level = None
     if categorical[target]:
-        (level,) = frequent_levels(counter.synthetic_rows[:, target], 1)
-    real = counter.real_rows[:MAX_IMPORTANCE_ROWS]
-    synthetic = counter.synthetic_rows[:MAX_IMPORTANCE_ROWS]
+        (level,) = frequent_levels(tables.synthetic_rows[:, target], 1)
+    real = tables.real_rows[:MAX_IMPORTANCE_ROWS]
+    synthetic = tables.synthetic_rows[:MAX_IMPORTANCE_ROWS]
     return (
         importances(real, categorical, target, level),
         importances(synthetic, categorical, target, level),

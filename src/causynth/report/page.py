@@ -19,7 +19,7 @@ from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.report import figures
-from causynth.report.aggregates import Counter
+from causynth.report.aggregates import ShownTables
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.report.shown_text import shown_text
@@ -102,7 +102,7 @@ def _figures(
     studied = comparison.declared.studied
     names = comparison.compared.names
     min_people = comparison.declared.min_people
-    counter = Counter(comparison.real_sample, comparison.synthetic_sample, min_people)
+    tables = ShownTables(comparison.real_sample, comparison.synthetic_sample, min_people)
     real, synthetic = comparison.likeness_matrices
     real_strengths = associations(real, comparison.compared.categorical)
     synthetic_strengths = associations(synthetic, comparison.compared.categorical)
@@ -111,11 +111,11 @@ def _figures(
     return {
         "graph": graph_figure(graph, studied),
         "effects": figures.effects_figure(assessment.effects),
-        "distributions": figures.distributions_figure(counter, shown_columns),
-        "pairs": figures.pairs_figure(counter, _strong_pairs(synthetic_strengths)),
+        "distributions": figures.distributions_figure(tables, shown_columns),
+        "pairs": figures.pairs_figure(tables, _strong_pairs(synthetic_strengths)),
         "correlations": figures.correlations_figure(real_strengths, synthetic_strengths, names),
-        "components": figures.components_figure(counter),
-        "importance": figures.importance_figure(counter, predicted),
+        "components": figures.components_figure(tables),
+        "importance": figures.importance_figure(tables, predicted),
     }
 
 

@@ -99,7 +99,7 @@ def variance_sorting(frame: pd.DataFrame) -> CausalGraph:
 
 
 @cache
-def thesis_figures() -> pd.DataFrame:
+def published_shd() -> pd.DataFrame:
     """The mean SHD that Petkov (2025) reports in Tables 4.6 to 4.10, 5.1 to 5.7 and 5.9."""
     path = files("causynth.studies") / "thesis_shd.csv"
     with path.open() as file:

@@ -6,7 +6,7 @@ from pandas.api.typing import DataFrameGroupBy
 
 from causynth.studies.generation import BASELINE
 from causynth.studies.paired import SETTING, compare, order_ranges
-from causynth.studies.recovery import VARIANTS, thesis_figures
+from causynth.studies.recovery import VARIANTS, published_shd
 
 TABLE_MEASURES = ["cmd", "kmtvd", "nnaa", "nnaa_gap", "ate_error"]
 PAPER_GRAPH_MEASURES = [
@@ -29,7 +29,7 @@ def summarize(name: str, results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _means_beside_thesis(results: pd.DataFrame) -> pd.DataFrame:
     repetitions = results.groupby([*THESIS_SETTING, "method"], sort=False, as_index=False)
     means = repetitions[[*THESIS_GRAPH_MEASURES, "seconds"]].mean()
-    published = thesis_figures().rename(columns={"shd": "thesis_shd"})
+    published = published_shd().rename(columns={"shd": "thesis_shd"})
     return means.merge(published, how="left")
 
 

@@ -14,12 +14,12 @@ from causynth.checks.distances import Gower
 from causynth.checks.privacy.value_attacks import inferred, singled_out, tolerances_of
 from causynth.records import Array
 
-NEAR = 0.25
+NEAR_COPY_SHARE = 0.25
 """A synthetic row is a near copy of a real one within this share of the distance to the nearest
 other person. Nearer to 1, ordinary neighbours would count; nearer to 0, only exact copies."""
 OUTLIER_SHARE = 0.1
 """The most isolated people are also judged apart. Fewer are more extreme, but prove less."""
-MAX_SYNTHETIC_ROWS = 20_000
+MAX_ATTACKED_SYNTHETIC_ROWS = 20_000
 """The attacks compare every real row with every synthetic one, so a longer table is sampled.
 Exact copies are sought in all of it."""
 NO_NEIGHBOUR_DISTANCE = 1e6
@@ -66,14 +66,14 @@ class Attacker:
         nor the person in question. `sensitive` has a column for each attack by inference.
         """
         is_copied = np.isin(row_hashes(self.real), row_hashes(synthetic))
-        synthetic = some_rows(synthetic, MAX_SYNTHETIC_ROWS, rng)
+        synthetic = some_rows(synthetic, MAX_ATTACKED_SYNTHETIC_ROWS, rng)
 
         nearest, log_density = self._closeness(self._distances_to(synthetic))
         to_reference = self._distances_to_other_people(among=reference)
         reference_nearest, reference_log_density = self._closeness(to_reference)
 
         is_unique = self.isolation > 0
-        is_nearly_copied = is_copied | (nearest < NEAR * self.isolation)
+        is_nearly_copied = is_copied | (nearest < NEAR_COPY_SHARE * self.isolation)
         floor = DISTANCE_FLOOR_SHARE * self._bandwidth
         tolerances = tolerances_of(self.gower)
         row_scores = {

@@ -109,7 +109,7 @@ class Contrast:
         accused_outside = (self.outside > threshold).astype(float)
         return Contrast(accused_inside, accused_outside, self.paired)
 
-    def is_multiple(self, factor: float, alpha: float) -> bool:
+    def exceeds_by_factor(self, factor: float, alpha: float) -> bool:
         """For scores of 0 or 1: whether being in clearly multiplies the rate by over `factor`."""
         return count_exceeds(
             count=self.inside.sum(),

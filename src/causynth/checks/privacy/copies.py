@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
 from causynth.checks.distances import Gower
 from causynth.checks.findings import Result, passes
-from causynth.checks.privacy.attacks import NEAR, row_hashes
+from causynth.checks.privacy.attacks import NEAR_COPY_SHARE, row_hashes
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.checks.privacy.disclosure import SIMPLER
 from causynth.data.dataset import Dataset
@@ -42,12 +43,12 @@ def judge_exact(comparison: Comparison) -> Iterator[Result]:
     hashes = pd.Series(row_hashes(real.compared.matrix(real.frame)))
     holders = pd.Series(real.people).groupby(hashes).nunique()
     unique_rows = holders.index[holders == 1]
-    by_chance = Matches(np.count_nonzero(hashes.map(holders) == 2), real.n_rows)
+    by_chance = Matches(count_true(hashes.map(holders) == 2), real.n_rows)
     copies = 0
     rows = 0
     for part in comparison.parts():
         part_hashes = row_hashes(real.compared.matrix(part))
-        copies += np.count_nonzero(unique_rows.get_indexer(part_hashes) >= 0)
+        copies += count_true(unique_rows.get_indexer(part_hashes) >= 0)
         rows += len(part)
     yield _against_chance("equal", Matches(copies, rows), by_chance, comparison)
 
@@ -63,12 +64,12 @@ def judge_near(comparison: Comparison) -> Iterator[Result]:
     # Once a person is held out, their neighbour's nearest may be its second nearest.
     is_mutual = real.people[neighbour[neighbour]] == real.people
     neighbours_isolation = np.where(is_mutual, second_nearest[neighbour], nearest[neighbour])
-    by_chance = Matches(np.count_nonzero(nearest < NEAR * neighbours_isolation), real.n_rows)
+    by_chance = Matches(count_true(nearest < NEAR_COPY_SHARE * neighbours_isolation), real.n_rows)
 
     near_copies = 0
     for _, distances in gower.blocks(synthetic.matrix, real.matrix):
         isolation = nearest[distances.argmin(axis=1)]
-        near_copies += np.count_nonzero(distances.min(axis=1) < NEAR * isolation)
+        near_copies += count_true(distances.min(axis=1) < NEAR_COPY_SHARE * isolation)
     found = Matches(near_copies, synthetic.n_rows)
     yield _against_chance("nearly equal", found, by_chance, comparison)
 

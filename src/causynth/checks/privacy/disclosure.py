@@ -100,7 +100,7 @@ def _copy_excess(contrast: Contrast, limit: float, alpha: float) -> Result:
     if contrast.is_empty:
         return Result("pass", "No real row is unique, so a match points to no one.")
     excess = contrast.advantage()
-    leaks = excess.exceeds(limit, alpha) or contrast.is_multiple(MAX_COPY_RATIO, alpha)
+    leaks = excess.exceeds(limit, alpha) or contrast.exceeds_by_factor(MAX_COPY_RATIO, alpha)
     detail = (
         f"Of people with a unique row, {contrast.inside.mean():.1%} are matched as members and "
         f"{contrast.outside.mean():.1%} when held out."

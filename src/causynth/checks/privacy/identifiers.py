@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
+from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
 from causynth.checks.privacy.contrast import count_exceeds
@@ -45,12 +45,12 @@ def _reused_columns(comparison: Comparison, columns: list[Column]) -> list[Name]
         rows += len(part)
         for name, values in telling.items():
             if name in part:
-                recurrences[name] += np.count_nonzero(values.get_indexer(_spelled(part[name])) >= 0)
+                recurrences[name] += count_true(values.get_indexer(_spelled(part[name])) >= 0)
 
     def is_reused(column: Column) -> bool:
         count = recurrences[column.name]
         # A held-out person has another's own text just when the two of them share it.
-        by_chance = 2 * np.count_nonzero(holders[column.name] == 2)
+        by_chance = 2 * count_true(holders[column.name] == 2)
         if column.kind == "id" or not by_chance:
             return count > 0
         return count_exceeds(

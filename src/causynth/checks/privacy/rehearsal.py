@@ -11,7 +11,7 @@ import numpy as np
 from causynth.checks.fidelity.scores import held_out_scores, mean_scores
 from causynth.checks.findings import FidelityScore
 from causynth.checks.gate import judge_attacks
-from causynth.checks.privacy.attacks import MAX_SYNTHETIC_ROWS, Attacker
+from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacker
 from causynth.checks.privacy.refitting import Procedure, TooRareError
 from causynth.checks.privacy.splits import (
     MAX_ATTACKED_ROWS,
@@ -126,7 +126,7 @@ class Rehearsal:
 
     def _rows_to_draw(self, member_rows: int) -> int:
         rows_per_real_row = max(self.released_rows / np.count_nonzero(self._is_exposed), 1)
-        return min(int(member_rows * rows_per_real_row), MAX_SYNTHETIC_ROWS)
+        return min(int(member_rows * rows_per_real_row), MAX_ATTACKED_SYNTHETIC_ROWS)
 
     def _half(self, index: int) -> Array:
         """Which of the sample's rows are members': half the exposed people's, and half the rest's.
