@@ -1,18 +1,17 @@
 """What subtracting two releases tells of the people who joined between them, by how many they are.
 
-Both releases have the same seed, as on a schedule. The attacker knows who joined, and takes their mean from the
-releases' column sums. It guesses whether each newcomer's values are above the population's mean ("value"), and
-tells newcomers from strangers by how well their rows agree with that mean ("AUC"). "Exact" gives it the real
-sums instead, which bounds any generator, however well it keeps them.
+Both releases have the same seed, as on a schedule. The attacker knows who joined, and takes their
+mean from the releases' column sums. It guesses whether each newcomer's values are above the
+population's mean ("value"), and tells newcomers from strangers by how well their rows agree with
+that mean ("AUC"). "Exact" gives it the real sums instead, which bounds any generator.
 """
 
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import arguments
+from common import arguments, in_parallel
 from sklearn.metrics import roc_auc_score
 
 from causynth import Synthesizer, read_table
@@ -37,12 +36,14 @@ def standardised(table: pd.DataFrame, everyone: pd.DataFrame) -> np.ndarray:
     """Numbers, and whether a label is the commonest, on the population's scale."""
     columns = []
     for name in everyone:
-        is_number = pd.api.types.is_numeric_dtype(everyone[name])
-        commonest = everyone[name].mode()[0]
-        values, reference = (
-            (each[name] if is_number else each[name] == commonest).astype(float)
-            for each in (table, everyone)
-        )
+        values = table[name]
+        reference = everyone[name]
+        if not pd.api.types.is_numeric_dtype(reference):
+            commonest = reference.mode()[0]
+            values = values == commonest
+            reference = reference == commonest
+        values = values.astype(float)
+        reference = reference.astype(float)
         if reference.std() > 0:
             columns.append(((values - reference.mean()) / reference.std()).fillna(0))
     return np.column_stack(columns)
@@ -62,7 +63,8 @@ def attack(name: str, seed: int, data: Path) -> list[dict]:
     def release(people: int) -> np.ndarray:
         return standardised(Synthesizer().fit(everyone[:people]).sample(people), everyone)
 
-    before, results = release(BASE).sum(axis=0), []
+    before = release(BASE).sum(axis=0)
+    results = []
     for joined in JOINED:
         newcomers = real[BASE : BASE + joined]
         estimates = {
@@ -83,9 +85,6 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     options = parser.parse_args()
-    cases = list(product(("trial", "adult", "actg175"), range(options.seeds), [options.data]))
-    with ProcessPoolExecutor(options.workers) as pool:
-        results = pd.DataFrame(
-            [row for rows in pool.map(attack, *zip(*cases, strict=True)) for row in rows]
-        )
+    cases = product(("trial", "adult", "actg175"), range(options.seeds), [options.data])
+    results = pd.DataFrame(chain.from_iterable(in_parallel(attack, cases, options.workers)))
     print(results.pivot_table(["value", "AUC"], "joined", ["sums", "table"]).round(2).to_string())

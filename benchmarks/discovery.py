@@ -19,56 +19,57 @@ CELL = ["method", "scale", "dataset", "nodes", "seed"]
 
 def run(folder: str, method: str, scale: str, dataset: str, nodes: int, seed: int) -> dict:
     frame, truth = graph_data(dataset, folder, nodes, 5_000, 1, seed)
-    # No method can orient more of a linear Gaussian graph from standardised data.
-    target = (
-        cpdag(truth) if (dataset, scale, method) == ("linear", "standardized", "auto") else truth
-    )
-    return run_recovery(frame, target, *METHODS[method], scale != "raw", seed) | {
-        "empty": len(truth.edges),
-        "columns": frame.shape[1],
-    }
+    target = truth
+    if (dataset, scale, method) == ("linear", "standardized", "auto"):
+        # No method can orient more of a linear Gaussian graph from standardised data.
+        target = cpdag(truth)
+    result = run_recovery(frame, target, *METHODS[method], scale != "raw", seed)
+    return result | {"empty": len(truth.edges), "columns": frame.shape[1]}
 
 
-if __name__ == "__main__":
+def results_of(cells: list[tuple], folder: str, workers: int) -> pd.DataFrame:
+    """A row for each cell. Those in the log are not run again."""
+    log = RESULTS / "discovery.jsonl"
+    log.touch()
+    done = {}
+    for line in log.read_text().splitlines():
+        row = json.loads(line)
+        done[tuple(row[key] for key in CELL)] = row
+    pending = [cell for cell in cells if cell not in done]
+    with ProcessPoolExecutor(workers) as pool, log.open("a") as file:
+        cell_of = {pool.submit(run, folder, *cell): cell for cell in pending}
+        for future in as_completed(cell_of):
+            cell = cell_of[future]
+            done[cell] = dict(zip(CELL, cell, strict=True)) | future.result()
+            print(json.dumps(done[cell]), file=file, flush=True)
+    return pd.DataFrame([done[cell] for cell in cells])
+
+
+def main() -> None:
     parser = arguments(__doc__)
+    networks = ["sachs", "child", "alarm", "ecoli70"]
     parser.add_argument("--methods", nargs="+", default=["auto"], choices=METHODS)
     parser.add_argument("--scale", default="standardized", choices=["raw", "standardized"])
-    parser.add_argument(
-        "--datasets", nargs="+", default=[*SIMULATIONS, "sachs", "child", "alarm", "ecoli70"]
-    )
+    parser.add_argument("--datasets", nargs="+", default=[*SIMULATIONS, *networks])
     parser.add_argument("--nodes", type=int, nargs="+", default=[10, 20, 50, 100])
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    cells = [
-        (method, options.scale, dataset, *shape)
-        for method, dataset in product(options.methods, options.datasets)
-        for shape in (
-            product(options.nodes, range(options.seeds)) if dataset in SIMULATIONS else [(0, 0)]
-        )
-    ]
-    (log := RESULTS / "discovery.jsonl").touch()
-    done = {
-        tuple(row[key] for key in CELL): row
-        for row in map(json.loads, log.read_text().splitlines())
-    }
-    with ProcessPoolExecutor(options.workers) as pool, log.open("a") as file:
-        futures = {
-            pool.submit(run, str(options.data / "graphs"), *cell): cell
-            for cell in cells
-            if cell not in done
-        }
-        for future in as_completed(futures):
-            done[futures[future]] = dict(zip(CELL, futures[future], strict=True)) | future.result()
-            print(json.dumps(done[futures[future]]), file=file, flush=True)
-    results = pd.DataFrame([done[cell] for cell in cells]).assign(
-        nodes=lambda table: table["columns"]
-    )
+    cells = []
+    for method, dataset in product(options.methods, options.datasets):
+        shapes = [(0, 0)]  # A network is one table, of its own size.
+        if dataset in SIMULATIONS:
+            shapes = list(product(options.nodes, range(options.seeds)))
+        cells += [(method, options.scale, dataset, nodes, seed) for nodes, seed in shapes]
+
+    results = results_of(cells, str(options.data / "graphs"), options.workers)
+    results["nodes"] = results["columns"]
     means = results.groupby(CELL[:-1], sort=False).agg(
         shd=("shd", "mean"), empty=("empty", "mean"), longest=("seconds", "max")
     )
-    thesis = (
-        published_shd()
-        .query("width == 1")
-        .pivot(index=["dataset", "nodes"], columns="method", values="shd")
-    )
+    published = published_shd().query("width == 1")
+    thesis = published.pivot(index=["dataset", "nodes"], columns="method", values="shd")
     print(means.join(thesis[["dagaf", "notears-mlp"]].add_prefix("thesis's ")).round(1).to_string())
+
+
+if __name__ == "__main__":
+    main()

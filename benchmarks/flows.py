@@ -2,73 +2,80 @@
 
 import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import RESULTS, arguments, timed_command
 
 OUT = RESULTS / "out"
-TRIALS = {"actg175": ["treat", "cd420"], "lalonde_nsw": ["treat", "re78"]}
+TRIAL_OPTIONS = {
+    "actg175": ["--treatment", "treat", "--outcome", "cd420", "--randomized"],
+    "lalonde_nsw": ["--treatment", "treat", "--outcome", "re78", "--randomized"],
+}
+KINDS = ("decimal", "count", "category", "flag", "date")
 
 
 def mixed_table(rows: int, columns: int) -> pd.DataFrame:
-    """Each column depends on two earlier ones. They are decimals with gaps, counts, categories, flags and dates."""
-    rng, latent, table = np.random.default_rng(0), [], {"patient_id": np.arange(rows)}
-    for j in range(columns - 1):
-        causes = [latent[i] for i in rng.choice(j, min(j, 2), replace=False)] if j else []
-        latent.append(
-            z := (sum(np.tanh(cause) for cause in causes) + rng.normal(size=rows)).astype(
-                np.float32
-            )
-        )
-        table[f"c{j}"] = [
-            lambda z=z: np.where(
-                rng.random(rows) < 0.1, np.nan, (50 + 10 * z.astype(float)).round(2)
-            ),
-            lambda z=z: np.exp(1 + z / 2).astype(int),
-            lambda z=z: np.array(list("abcdef"))[np.searchsorted([-2, -1, 0, 1, 2], z)],
-            lambda z=z: z > 0.5,
-            lambda z=z: np.datetime64("2020-01-01") + (200 * z).astype(int),
-        ][j % 5]()
+    """An id, and columns of each kind in turn, each of which depends on two earlier ones."""
+    rng = np.random.default_rng(0)
+    table = {"patient_id": np.arange(rows)}
+    latents: list[np.ndarray] = []
+    for index in range(columns - 1):
+        causes = rng.choice(index, min(index, 2), replace=False)
+        latent = sum(np.tanh(latents[cause]) for cause in causes) + rng.normal(size=rows)
+        latents.append(latent.astype(np.float32))
+        table[f"c{index}"] = cells_of(KINDS[index % len(KINDS)], latents[-1], rng)
     return pd.DataFrame(table)
+
+
+def cells_of(kind: str, latent: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if kind == "decimal":
+        is_gap = rng.random(len(latent)) < 0.1
+        return np.where(is_gap, np.nan, (50 + 10 * latent.astype(float)).round(2))
+    if kind == "count":
+        return np.exp(1 + latent / 2).astype(int)
+    if kind == "category":
+        return np.array(list("abcdef"))[np.searchsorted([-2, -1, 0, 1, 2], latent)]
+    if kind == "flag":
+        return latent > 0.5
+    return np.datetime64("2020-01-01") + (200 * latent).astype(int)
 
 
 def demo_without_orchestration() -> float:
     """The seconds that the demo's work takes as plain library calls, their imports included."""
     started = time.monotonic()
-    from causynth.checks.fidelity.validation import unmet_schema
-
     from causynth import Synthesizer
-    from causynth.checks.gate import Comparison
-    from causynth.checks.privacy.rehearsal import Rehearsal, refitter
+    from causynth.checks.comparison import Comparison, Origin, in_one_part
+    from causynth.checks.fidelity.expectations import unmet_schema
+    from causynth.checks.gate import run_gate
+    from causynth.checks.privacy.refitting import procedure_of
+    from causynth.checks.privacy.rehearsal import Rehearsal
+    from causynth.checks.settings import GateSettings
+    from causynth.data.dataset import Dataset
     from causynth.discovery.stability import RESAMPLES, SECONDS, resample_graphs
     from causynth.report.page import ReportContext, render_report
     from causynth.studies.trial import COVARIATES, simulate_trial
-    from causynth_flows.job import Job
 
-    real = simulate_trial(1_000, np.random.default_rng(0))
-    job = Job(
-        input="",
-        out="",
-        treatment="treated",
-        outcome="sbp_12_weeks",
-        covariates=COVARIATES,
-        randomized=True,
+    frame = simulate_trial(1_000, np.random.default_rng(0))
+    synthesizer = Synthesizer(
+        treatment="treated", outcome="sbp_12_weeks", covariates=COVARIATES, randomized=True
     )
-    model = Synthesizer.of(job).fit(real)
-    schema, synthetic = model.model.table_schema, model.sample(len(real))
-    resample_graphs(
-        model.problem(real, schema), model.model.structure.graph, range(RESAMPLES), 0, SECONDS
+    model = synthesizer.fit(frame).model
+    real = Dataset.of(frame, model.table_schema)
+    unmet_schema([frame], real.schema, within_ranges=False)
+    resample_graphs(real, model.design, model.structure.graph, range(RESAMPLES), 0, SECONDS)
+    comparison = Comparison(
+        real=real,
+        tables=[in_one_part(synthesizer.sample(real.n_rows))],
+        design=model.design,
+        declared=model.recipe,
+        gate=GateSettings(),
+        attacks=Rehearsal(real, GateSettings()).run(procedure_of(synthesizer)),
+        graph=synthesizer.graph_,
+        origin=Origin(),
     )
-    (
-        unmet_schema([real], schema, within_ranges=False),
-        unmet_schema([synthetic], schema, within_ranges=True),
-    )
-    comparison = Comparison(real, lambda: [synthetic], schema, declared=job)
-    assessment = comparison.assess(
-        Rehearsal(real, schema, job.gate).run(refitter(model)), job.gate, job
-    )
-    render_report(comparison, assessment, ReportContext({}, graph=model.graph_))
+    render_report(comparison, run_gate(comparison), ReportContext({}))
     return time.monotonic() - started
 
 
@@ -78,39 +85,40 @@ def measure(name: str, *args: object) -> None:
     print(f"RESULT {name}: exit {status}, {seconds:.0f} s, {memory:.2f} GB", flush=True)
 
 
-def generated(name: str, rows: int, columns: int) -> object:
-    if not (path := RESULTS / f"{name}.csv").exists():
+def generated(name: str, rows: int, columns: int) -> Path:
+    path = RESULTS / f"{name}.csv"
+    if not path.exists():
         mixed_table(rows, columns).to_csv(path, index=False)
     return path
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument(
-        "parts", nargs="+", choices=["demo", "tables", "long", "wide", "sampling", "study"]
-    )
+    parts = ["demo", "tables", "long", "wide", "sampling", "study"]
+    parser.add_argument("parts", nargs="+", choices=parts)
     options = parser.parse_args()
     if "demo" in options.parts:
         measure("demo", "demo")
-        print(
-            f"RESULT the same work without Prefect and Dask: {demo_without_orchestration():.0f} s"
-        )
-    for path in (
-        sorted((options.data / "tables").glob("*.csv")) if "tables" in options.parts else ()
-    ):
-        treatment, outcome = TRIALS.get(path.stem, (None, None))
-        trial = (
-            ["--treatment", treatment, "--outcome", outcome, "--randomized"] if treatment else []
-        )
-        measure(path.stem, "run", path, *trial)
+        seconds = demo_without_orchestration()
+        print(f"RESULT the same work without Prefect and Dask: {seconds:.0f} s")
+    if "tables" in options.parts:
+        for path in sorted((options.data / "tables").glob("*.csv")):
+            measure(path.stem, "run", path, *TRIAL_OPTIONS.get(path.stem, []))
     if "long" in options.parts:
         measure("long", "run", generated("long", 1_000_000, 20))
     if "wide" in options.parts:
         measure("wide", "run", generated("wide", 5_000, 200))
-    for rows in (1_000_000, 10_000_000) if "sampling" in options.parts else ():
-        measure(f"sample-{rows}", "run", generated("narrow", 5_000, 6), "--rows", rows)
-    for workers in (1, 2) if "study" in options.parts else ():
-        (config := RESULTS / "study.yaml").write_text(
-            f"{{datasets: [collider], repetitions: 60, compute: {{workers: {workers}}}}}"
-        )
-        measure(f"study-{workers}", "study", "spurious", "--config", config)
+    if "sampling" in options.parts:
+        for rows in (1_000_000, 10_000_000):
+            measure(f"sample-{rows}", "run", generated("narrow", 5_000, 6), "--rows", rows)
+    if "study" in options.parts:
+        config = RESULTS / "study.yaml"
+        for workers in (1, 2):
+            config.write_text(
+                f"datasets: [collider]\nrepetitions: 60\ncompute:\n  workers: {workers}"
+            )
+            measure(f"study-{workers}", "study", "spurious", "--config", config)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,22 +1,26 @@
 """How often the audit passes honest tables and holds leaking ones."""
 
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
-from common import arguments
+from common import arguments, in_parallel
 from leaky import KINDS, jittered, memorising_tree, mixed_in, table
 
 from causynth import Synthesizer, audit
-from causynth.checks.privacy.rehearsal import Rehearsal, refitter
+from causynth.checks.gate import judge_attacks
+from causynth.checks.privacy.refitting import procedure_of
+from causynth.checks.privacy.rehearsal import Rehearsal
 from causynth.checks.settings import GateSettings
+from causynth.data.dataset import Dataset
 from causynth.studies.trial import simulate_trial
 
 
 def one_split(kind: str, seed: int) -> list[tuple]:
     rng = np.random.default_rng(seed)
-    train, holdout, fresh = (table(kind, 500, rng) for _ in range(3))
+    train = table(kind, 500, rng)
+    holdout = table(kind, 500, rng)
+    fresh = table(kind, 500, rng)
     tables = {
         "fresh real rows": fresh,
         "copy": train,
@@ -30,36 +34,39 @@ def one_split(kind: str, seed: int) -> list[tuple]:
     ]
 
 
+def memorise(members: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
+    """The tree takes no gaps, so -1 stands in for them."""
+    drawn = memorising_tree(members.fillna(-1), np.random.default_rng(seed))
+    return drawn.replace(-1, np.nan)
+
+
 def small_trial(rows: int, seed: int) -> list[tuple]:
-    real = simulate_trial(rows, np.random.default_rng(seed))
-    model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", randomized=True).fit(real)
-    rehearsal = Rehearsal(real, model.model.table_schema, GateSettings(), seed=seed, scored=False)
-    generators = {
-        "default": refitter(model),
-        "memorising tree": lambda members, _, seed: memorising_tree(
-            members.fillna(-1), np.random.default_rng(seed)
-        ).replace(-1, np.nan),
-    }
+    frame = simulate_trial(rows, np.random.default_rng(seed))
+    model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", randomized=True).fit(frame)
+    real = Dataset.of(frame, model.model.table_schema)
+    rehearsal = Rehearsal(real, GateSettings(), seed=seed, scored=False)
+    procedures = {"default": procedure_of(model), "memorising tree": memorise}
     return [
-        (f"{rows} rows", name, rehearsal.run(generate).verdict)
-        for name, generate in generators.items()
+        (f"{rows} rows", name, judge_attacks(rehearsal.run(procedure)).verdict)
+        for name, procedure in procedures.items()
     ]
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("part", choices=["split", "small"])
-    parser.add_argument(
-        "--seeds", type=int, help="by default, 100 for one split and 20 for small trials"
-    )
+    parser.add_argument("--seeds", type=int, help="by default, 100 for split and 20 for small")
     parser.add_argument("--rows", type=int, nargs="+", default=[20, 50, 100, 200])
     options = parser.parse_args()
-    run, cases, seeds = (
-        (one_split, KINDS, 100) if options.part == "split" else (small_trial, options.rows, 20)
-    )
-    with ProcessPoolExecutor(options.workers) as pool:
-        verdicts = pool.map(run, *zip(*product(cases, range(options.seeds or seeds)), strict=True))
-        results = pd.DataFrame(
-            [row for rows in verdicts for row in rows], columns=["table", "generator", "verdict"]
-        )
+    if options.part == "split":
+        cases = product(KINDS, range(options.seeds or 100))
+        verdicts = in_parallel(one_split, cases, options.workers)
+    else:
+        cases = product(options.rows, range(options.seeds or 20))
+        verdicts = in_parallel(small_trial, cases, options.workers)
+    results = pd.DataFrame(chain.from_iterable(verdicts), columns=["table", "generator", "verdict"])
     print(pd.crosstab([results["table"], results["generator"]], results["verdict"]))
+
+
+if __name__ == "__main__":
+    main()

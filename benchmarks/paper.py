@@ -1,12 +1,14 @@
-"""Ratios to the paper's published DAG-aware TabPFN: the geometric mean, over datasets and sizes, of median / median."""
+"""Ratios to the paper's published DAG-aware TabPFN.
+
+Each is the geometric mean, over datasets and sizes, of our median over theirs.
+"""
 
 import json
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from common import arguments
+from common import arguments, in_parallel
 
 from causynth.studies.datasets import load_dataset
 from causynth.studies.generation import run_generation
@@ -18,10 +20,11 @@ def repetition(
     folder: str, strategy: str, settings: dict, dataset: str, size: int, seed: int
 ) -> dict:
     results = {"dataset": dataset, "train_size": size}
-    for as_trial in (True, False) if dataset != "simglucose" else (False,):
-        results |= run_generation(
-            load_dataset(dataset, folder, as_trial), size, strategy, seed, **settings
-        )
+    has_trial = dataset != "simglucose"
+    designs = [True, False] if has_trial else [False]
+    for as_trial in designs:
+        data = load_dataset(dataset, folder, as_trial)
+        results |= run_generation(data, size, strategy, seed, **settings)
     return results
 
 
@@ -46,32 +49,19 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.data / "synthesis"
     datasets = options.datasets or sorted(path.name for path in folder.glob("c*"))
-    cells = list(
-        product(
-            datasets, options.sizes, range(options.first_seed, options.first_seed + options.seeds)
-        )
-    )
-    with ProcessPoolExecutor(options.workers) as pool:
-        futures = [
-            pool.submit(repetition, str(folder), options.strategy, options.settings, *cell)
-            for cell in cells
-        ]
-        medians = (
-            pd.DataFrame([future.result() for future in futures])
-            .groupby(["dataset", "train_size"])
-            .median()
-        )
-    published = pd.read_csv(
-        folder / "published.csv", index_col=["strategy", "dataset", "train_size"]
-    ).loc[options.against]
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    cases = [
+        (str(folder), options.strategy, options.settings, *cell)
+        for cell in product(datasets, options.sizes, seeds)
+    ]
+    results = pd.DataFrame(in_parallel(repetition, cases, options.workers))
+    medians = results.groupby(["dataset", "train_size"]).median()
+    keys = ["strategy", "dataset", "train_size"]
+    published = pd.read_csv(folder / "published.csv", index_col=keys).loc[options.against]
     measures = [name for name in MEASURES if name in medians]
     ratios = medians[measures] / published.loc[medians.index, measures]
-    print(
-        medians[[*measures, "nnaa", "seconds"]]
-        .join(ratios.add_suffix(" ratio"))
-        .round(3)
-        .to_string()
-    )
+    shown = medians[[*measures, "nnaa", "seconds"]].join(ratios.add_suffix(" ratio"))
+    print(shown.round(3).to_string())
     print("Geometric mean ratio:", np.exp(np.log(ratios).mean()).round(3).to_dict())
 
 

@@ -1,4 +1,4 @@
-"""Runs a peer in its own environment (see docs/benchmarks.md). The last line printed is the result."""
+"""Runs a peer in its own environment (see docs/benchmarks.md), and prints the result last."""
 
 import json
 import sys
@@ -11,7 +11,8 @@ import pandas as pd
 def tabular_argn(train: str, out: str, categorical: str) -> float:
     from mostlyai.engine import TabularARGN
 
-    frame, started = pd.read_parquet(train), time.monotonic()
+    frame = pd.read_parquet(train)
+    started = time.monotonic()
     with tempfile.TemporaryDirectory() as workspace:
         encodings = dict.fromkeys(json.loads(categorical), "TABULAR_CATEGORICAL")
         model = TabularARGN(
@@ -29,7 +30,8 @@ def syntheval_nnaa(real: str, synthetic: str, categorical: str) -> float:
         NearestNeighbourAdversarialAccuracy,
     )
 
-    frames, labels = [pd.read_parquet(path) for path in (real, synthetic)], json.loads(categorical)
+    frames = [pd.read_parquet(real), pd.read_parquet(synthetic)]
+    labels = json.loads(categorical)
     numbers = [name for name in frames[0] if name not in labels]
     metric = NearestNeighbourAdversarialAccuracy(
         *frames, cat_cols=labels, num_cols=numbers, nn_dist="gower", verbose=False
