@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import BIN, ROOT, latest
 
+from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS
 from causynth.checks.settings import GateSettings
 from causynth.reading.settings import ReadSettings
 from causynth.studies.trial import simulate_trial
@@ -27,7 +28,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     exec("\n".join(blocks(page, "python")), names)
-    assert names.keys() & {"model", "audit", "fit"}
+    assert names.keys() & {"model", "assess", "fit"}
 
 
 def test_job_files(tmp_path):
@@ -48,6 +49,13 @@ def test_tutorial(prefect_home, tmp_path):
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | variables, check=True)
     assert latest(tmp_path / "out")
     assert (tmp_path / "untreated.csv").exists()
+
+
+def test_every_check_is_described():
+    page = (ROOT / "docs" / "privacy.md").read_text()
+    assert [
+        check.id for check in (*TABLE_CHECKS, *ATTACK_CHECKS) if f"`{check.id}" not in page
+    ] == []
 
 
 def test_settings_and_links():

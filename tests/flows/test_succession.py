@@ -86,7 +86,7 @@ def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp
     stored = ROOT / "tests" / "stored" / "v1"
     shutil.copytree(stored / "store", tmp_path / "out")
     old = Path(latest(tmp_path / "out"))
-    assert cli("sample", "out", "--out", "again.parquet").returncode == 0
+    assert cli("sample", "out", "--seed", 0, "--out", "again.parquet").returncode == 0
     pd.testing.assert_frame_equal(
         *map(pd.read_parquet, (tmp_path / "again.parquet", old / "synthetic.parquet"))
     )

@@ -126,6 +126,11 @@ def test_run_publishes_a_checked_table(cli, trial, tmp_path):
         == 0
     )
     assert set(pd.read_csv(tmp_path / "more.csv")["age"]) == {60, 61}
+    drawn = cli("sample", "out", "--out", "new.parquet")
+    assert not pd.read_parquet(tmp_path / "new.parquet").equals(fake)
+    (seed,) = re.findall(r"--seed (\d+)", drawn.stdout)
+    again = Synthesizer.load(private / "model").sample(400, int(seed))
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "new.parquet"), again)
     assert "must end in" in cli("sample", "out", "--out", "more.xlsx").stderr
     assert "is an input" in cli("sample", "out", "--out", "trial.csv").stderr
 
@@ -209,7 +214,7 @@ def test_users_suite_judges_both_tables(trial, tmp_path):
     assert not (tmp_path / "out" / "release").exists()
 
 
-def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, browser):
+def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch):
     table = simulate_trial(400, np.random.default_rng(1)).rename(columns={"smoker": SCRIPT})
     table["name"] = [PLANTED[0], *(f"Person {i}" for i in range(399))]
     table["disease"] = [PLANTED[3]] * 2 + ["flu", "cold"] * 199
@@ -226,7 +231,7 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, b
         "--config",
         write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501}),
     )
-    monkeypatch.setattr(Synthesizer, "fit", lambda self, df, *stages: df["name"].astype(float))
+    monkeypatch.setattr(Synthesizer, "train", lambda _, real, __: real.frame["name"].astype(float))
     with pytest.raises(CausynthError, match='"train" failed with ValueError') as crash:
         synthesize(Job(input=str(tmp_path / "t.csv"), out=str(tmp_path / "out"), seed=1, **QUICK))
 
@@ -261,14 +266,27 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch, b
     ]
     assert not [value for value in PLANTED for text in public if value in text]
 
-    page, requests = browser.new_page(), []
+
+def test_the_report_shows_users_text_as_text_and_fetches_nothing(browser, tmp_path):
+    table = simulate_trial(400, np.random.default_rng(1)).rename(columns={"smoker": SCRIPT})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    release = synthesize(Job(input=str(tmp_path / "t.csv"), out=str(tmp_path / "out"), **QUICK))
+
+    page = browser.new_page()
+    requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(f"file://{release}/report.html")
+    page.goto(f"file://{release.report}")
     assert page.locator("h1").inner_text() == "Passed and released"
     assert page.evaluate("window.ran") is None
     assert page.get_by_role("cell", name=SCRIPT, exact=True).count() > 0
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
+
+    models = page.get_by_role("heading", name="Each column's model")
+    assert models.count() == 0
+    page.goto(f"file://{release.private}/report.html")
+    assert models.count() == 1
+    assert page.evaluate("window.ran") is None
 
 
 def test_inconclusive_is_published_only_when_accepted(trial, tmp_path):
@@ -293,6 +311,7 @@ def test_causal_questions_in_a_job(trial, tmp_path):
     first, second = map(pd.read_csv, release.tables)
     assert set(first["treated"]) == set(second["treated"]) == {1}
     assert not first.equals(second)
+    assert json.loads(Path(release.manifest).read_text())["real_rows"] == 200
     assert set(pd.read_parquet(f"{release.private}/counterfactual.parquet")["treated"]) == {0}
     assert not list((tmp_path / "release").rglob("counterfactual*"))
 
@@ -318,9 +337,9 @@ def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
 
 
 def test_unchanged_input_reuses_work_and_changed_input_does_not(trial, tmp_path, monkeypatch):
-    job, fits, fit = Job(input=trial, out=str(tmp_path), **QUICK), [], Synthesizer.fit
+    job, fits, fit = Job(input=trial, out=str(tmp_path), **QUICK), [], Synthesizer.train
     first = synthesize(job)
-    monkeypatch.setattr(Synthesizer, "fit", lambda *args: fits.append(1) or fit(*args))
+    monkeypatch.setattr(Synthesizer, "train", lambda *args: fits.append(1) or fit(*args))
     second = synthesize(job)
     assert not fits
     assert Path(first.table).read_bytes() == Path(second.table).read_bytes()
