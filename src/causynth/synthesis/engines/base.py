@@ -10,6 +10,12 @@ from scipy.special import ndtr
 
 from causynth.arrays import stack
 from causynth.records import Array, Name, Record
+from causynth.synthesis.engines.model_choice import ModelChoice
+
+MAX_NORMAL_SCORE = 6.0
+"""Noise is followed this far into each tail, past which lies one draw in a billion."""
+NOISE_BISECTIONS = 30
+"""Each costs a draw. These find a noise's normal score to about 10⁻⁸."""
 
 
 class Role(IntEnum):
@@ -40,6 +46,7 @@ class FitRequest:
     target: Variable
     parents: Sequence[Variable]
     rows: Array
+    """Indices into the values of the target and of its parents."""
     shared: Array
     """Sorted numbers that may be drawn as they are. No other real number may be replayed."""
     seed: int
@@ -49,9 +56,12 @@ class FitRequest:
     """The person of each row of the table. `rows` indexes this too."""
     reasons: tuple[str, ...] = ()
     """What was chosen for this model and why, in words that quote no cell."""
+    choice: ModelChoice = field(default_factory=ModelChoice)
+    """What `choose_model` decided. The engine reads it."""
 
     @property
     def x(self) -> Array:
+        """Rows × parents."""
         return stack([parent.values[self.rows] for parent in self.parents], len(self.rows))
 
     @property
@@ -60,6 +70,7 @@ class FitRequest:
 
     @property
     def levels(self) -> list[int]:
+        """Of each parent."""
         return [parent.levels for parent in self.parents]
 
     @property
@@ -67,6 +78,7 @@ class FitRequest:
         return [parent.role for parent in self.parents]
 
     def on(self, rows: Array) -> "FitRequest":
+        """The same request on some of its rows. `rows` indexes `x` and `y`."""
         return replace(self, rows=self.rows[rows])
 
 
@@ -79,18 +91,29 @@ class FittedModel(Record):
 class NumberMechanism(FittedModel):
     @abstractmethod
     def draw(self, x: Array, noise: Array) -> Array:
-        """The `noise` quantile of the number, given each row of parents. It never falls as noise rises."""
+        """The `noise` quantile of the number, given each row of parents.
+
+        It never falls as noise rises.
+        """
 
     def noise_range(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """The inverse of `draw`: the least and the greatest noise that give `y`."""
-        both = np.vstack([x, x])
-        low, high = np.full(len(both), -6.0), np.full(len(both), 6.0)
-        for _ in range(30):
+        """The inverse of `draw`: the least and the greatest noise that give `y`.
+
+        Both ends are found at once, by bisection of the noise's normal score.
+        """
+        x_twice = np.vstack([x, x])
+        low = np.full(len(x_twice), -MAX_NORMAL_SCORE)
+        high = np.full(len(x_twice), MAX_NORMAL_SCORE)
+        for _ in range(NOISE_BISECTIONS):
             middle = (low + high) / 2
-            for_least, for_greatest = np.split(self.draw(both, ndtr(middle)), 2)
-            above = np.r_[for_least >= y, for_greatest > y]
-            low, high = np.where(above, low, middle), np.where(above, middle, high)
-        return ndtr(low[: len(y)]), ndtr(high[len(y) :])
+            drawn = self.draw(x_twice, ndtr(middle))
+            for_least, for_greatest = np.split(drawn, 2)
+            is_too_high = np.concatenate([for_least >= y, for_greatest > y])
+            low = np.where(is_too_high, low, middle)
+            high = np.where(is_too_high, middle, high)
+        least = low[: len(y)]
+        greatest = high[len(y) :]
+        return ndtr(least), ndtr(greatest)
 
 
 class CategoryMechanism(FittedModel):
@@ -103,5 +126,11 @@ class CategoryMechanism(FittedModel):
 
 
 def choose_by(chances: Array, noise: Array) -> Array:
-    reached = chances.cumsum(axis=1)
-    return (reached[:, :-1] <= noise[:, None] * reached[:, -1:]).sum(axis=1)
+    """For each row, the level in whose part of the cumulative chances the noise falls.
+
+    A row's chances need not sum to 1.
+    """
+    cumulative = chances.cumsum(axis=1)
+    totals = cumulative[:, -1:]
+    is_passed = cumulative[:, :-1] <= noise[:, None] * totals
+    return np.count_nonzero(is_passed, axis=1)

@@ -1,54 +1,104 @@
 """The shape of a number's noise, from its residuals."""
 
+import math
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causynth.records import Array
 
 SCORES = np.linspace(-6, 6, 121)
-MASS = np.diff(ndtr(np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]))
-MAX_ROWS = 20_000
+"""The normal scores at which a shape is stored. Saved models depend on this grid."""
+_BORDERS = np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]
+SCORE_CHANCES = np.diff(ndtr(_BORDERS))
+"""The chance that a standard normal lies nearest to each score."""
+
+MAX_SMOOTHED_RESIDUALS = 20_000
+"""More are thinned evenly, since smoothing holds a weight for each residual at each score."""
+WINDOW_FACTOR = 3
+WINDOW_POWER = -0.35
+"""The window's standard deviation, in normal scores, is the factor × rows to this power. A wider
+one pulls the shape towards the Gaussian, and a narrower one follows single residuals."""
+MIN_WINDOW_ROWS = 5
+WINDOW_REACH = 1.5
+"""The window widens in the tails, until so many rows lie within so many standard deviations."""
+MIN_RELATIVE_SLOPE = 1e-6
+"""It keeps a shape strictly rising, so that it has an inverse and a finite entropy."""
+
+BEND_CENTRES = np.array([-1.2, 0.0, 1.2])
+BEND_STEEPNESS = 1.5
+"""A score function may bend in the middle and on each shoulder. That can follow skew and the
+weight of the tails. More or sharper bends would need more rows."""
+BEND_RIDGE = 2
+"""In rows. It keeps the score function near the Gaussian one when rows are few."""
+LINE_RIDGE = 1e-9
+"""It only keeps the equations solvable when all residuals are equal."""
 
 
 def efficient(residuals: Array) -> Array:
-    """Residuals through the score function of their own density, estimated by score matching.
+    """Residuals through the score function ψ = −f′/f of their own density f.
 
-    Least squares on these uses skewed, light- or heavy-tailed noise as well as its likelihood would.
-    A ridge keeps the function near the Gaussian one, which is the identity, when rows are few.
+    Least squares on these uses skewed, light- or heavy-tailed noise as well as its likelihood
+    would. ψ is a weighted sum of a line and some bends, b(e) · w, found by score matching:
+    E[b bᵀ] w = E[b′]. It is divided by its mean slope, so Gaussian residuals stay as they are.
     """
+    centre = residuals.mean()
     spread = residuals.std() or 1.0
-    e = (residuals - residuals.mean()) / spread
-    bends = np.tanh(1.5 * (e[:, None] - [-1.2, 0.0, 1.2]))
-    basis = np.column_stack([e, bends - bends.mean(axis=0)])
-    slopes = np.r_[1, 1.5 * (1 - bends**2).mean(axis=0)]
-    ridge = np.diag([1e-9, *[2 / len(e)] * 3])
-    weights = np.linalg.solve(basis.T @ basis / len(e) + ridge, slopes)
-    return residuals.mean() + spread * basis @ weights / (slopes @ weights)
+    standard = (residuals - centre) / spread
+
+    bends = np.tanh(BEND_STEEPNESS * (standard[:, None] - BEND_CENTRES))
+    basis = np.column_stack([standard, bends - bends.mean(axis=0)])
+    bend_slopes = BEND_STEEPNESS * (1 - bends**2).mean(axis=0)
+    mean_slopes = np.r_[1, bend_slopes]
+
+    bend_ridges = np.full(len(BEND_CENTRES), BEND_RIDGE / len(residuals))
+    ridge = np.diag(np.r_[LINE_RIDGE, bend_ridges])
+    moments = basis.T @ basis / len(residuals)
+    weights = np.linalg.solve(moments + ridge, mean_slopes)
+    return centre + spread * basis @ weights / (mean_slopes @ weights)
 
 
 def noise_shape(residuals: Array) -> Array:
-    """A quantile function with mean 0 and variance 1, smoothed along the normal scores.
-
-    Local lines extend the tails, and make it nearly Gaussian when rows are few.
-    """
-    every = -(-len(residuals) // MAX_ROWS)
-    ranked = np.sort(residuals)[every // 2 :: every]
-    n = len(ranked)
-    scores = ndtri((np.arange(n) + 0.5) / n)
-    at = SCORES.clip(scores[0], scores[-1])[:, None]
-    # The window widens in the tails, so that it always covers several rows.
-    width = np.maximum(3 * n**-0.35, np.sort(np.abs(scores - at), axis=1)[:, [min(4, n - 1)]] / 1.5)
-    weights = np.exp(-0.5 * np.square((scores - at) / width))
-    weights /= weights.sum(axis=1, keepdims=True)
-    centre = weights @ scores
-    offsets = scores - centre[:, None]
-    slope = (weights * offsets) @ ranked / (weights * offsets**2).sum(axis=1)
-    shape = np.maximum.accumulate(weights @ ranked + slope * (SCORES - centre))
-    shape = shape + 1e-6 * (np.ptp(shape) or 1.0) * SCORES
-    shape -= MASS @ shape
-    return shape / np.sqrt(MASS @ shape**2)
+    """The noise at each of `SCORES`: a smoothed normal Q-Q plot, with mean 0 and variance 1."""
+    step = math.ceil(len(residuals) / MAX_SMOOTHED_RESIDUALS)
+    ranked = np.sort(residuals)[step // 2 :: step]
+    shape = np.maximum.accumulate(_local_lines(ranked))
+    extent = np.ptp(shape) or 1.0
+    shape = shape + MIN_RELATIVE_SLOPE * extent * SCORES
+    shape -= SCORE_CHANCES @ shape
+    variance = SCORE_CHANCES @ shape**2
+    return shape / np.sqrt(variance)
 
 
 def entropy(shape: Array) -> float:
-    """Of noise of this shape, above that of a standard normal."""
-    return float(MASS @ np.log(np.gradient(shape, SCORES)))
+    """Of noise of this shape, above that of a standard normal: the mean log slope."""
+    slopes = np.gradient(shape, SCORES)
+    return float(SCORE_CHANCES @ np.log(slopes))
+
+
+def _local_lines(ranked: Array) -> Array:
+    """A local linear regression of sorted residuals on their normal scores, read at `SCORES`.
+
+    The outermost lines extend the tails. With few rows, all are nearly one line: a Gaussian.
+    """
+    n = len(ranked)
+    row_scores = ndtri((np.arange(n) + 0.5) / n)
+    weights = _windows(row_scores)
+    centres = weights @ row_scores
+    offsets = row_scores - centres[:, None]
+    covariances = (weights * offsets) @ ranked
+    variances = (weights * offsets**2).sum(axis=1)
+    slopes = covariances / variances
+    return weights @ ranked + slopes * (SCORES - centres)
+
+
+def _windows(row_scores: Array) -> Array:
+    """`SCORES` × rows: Gaussian weights that sum to 1 for each score."""
+    n = len(row_scores)
+    middles = SCORES.clip(row_scores[0], row_scores[-1])
+    distances = np.abs(row_scores - middles[:, None])
+    last_covered = min(MIN_WINDOW_ROWS, n) - 1
+    reach = np.sort(distances, axis=1)[:, [last_covered]]
+    widths = np.maximum(WINDOW_FACTOR * n**WINDOW_POWER, reach / WINDOW_REACH)
+    weights = np.exp(-np.square(distances / widths) / 2)
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -5,17 +5,25 @@ A row passes only about log2(classes) models, and one uniform number decides all
 
 import heapq
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.special import expit
 
-from causynth.arrays import frequent_levels, indicators
 from causynth.records import Array, Record
 from causynth.synthesis.engines.base import CategoryMechanism, FitRequest
+from causynth.synthesis.engines.dividing import class_profiles, divide
 
 MAX_SPLITS = 64
+"""Each costs a fit. The nodes with the most rows come first, so only rare classes go without."""
+MAX_IDLE_SPLITS = 2
+"""A branch ends after so many splits in a row that found nothing. One is not enough, since parents
+may move a number's spread and leave its halves equally likely."""
+MIN_BRANCH_CHANCE = 1e-12
+"""The noise is divided by a branch's chance, which therefore may not be 0."""
+LEAF_MARGIN = 1e-9
+"""It keeps a row off its leaf's edges, where rounding could give it the next leaf's class."""
 
 
 class Predictor(Record):
@@ -23,8 +31,14 @@ class Predictor(Record):
     def predict(self, x: Array) -> Array:
         """The linear predictor: in a split, the log odds of the upper branch."""
 
+    @classmethod
+    @abstractmethod
+    def describe_splits(cls, models: Sequence[Self]) -> list[str]:
+        """What a category is whose splits these models make."""
+
     @property
     def is_informative(self) -> bool:
+        """Whether it found any dependence on the parents."""
         return True
 
 
@@ -34,10 +48,21 @@ FitSplit = Callable[[Array, Array], P | None]
 
 
 class Split(Record, Generic[P]):
+    """A choice between the tree's `classes[low:cut]` and `classes[cut:high]`."""
+
     low: int
     cut: int
     high: int
     model: P
+
+
+class _Node(NamedTuple):
+    """A range of classes that waits to be split. The one with the most rows sorts first."""
+
+    minus_rows: int
+    low: int
+    high: int
+    idle_splits: int
 
 
 class SplitTree(Record, Generic[P]):
@@ -46,59 +71,63 @@ class SplitTree(Record, Generic[P]):
     edges: Array
     """Their cumulative shares. Below the last split, these alone decide."""
     splits: list[Split[P]]
+    """Each comes after the one above it."""
 
     @staticmethod
     def grow(y: Array, fit_split: FitSplit[P], profiles: Array | None = None) -> dict[str, Any]:
-        """A tree's fields. Classes keep their order, unless `profiles` (their mean parents) group them."""
+        """A tree's fields. Classes keep their order, unless their `profiles` group them."""
         counts = np.bincount(y)
-        order = np.flatnonzero(counts)
+        classes = np.flatnonzero(counts)
         splits: list[dict[str, Any]] = []
-        waiting = [(-len(y), 0, len(order), 0)]
+        waiting = [_Node(-len(y), 0, len(classes), idle_splits=0)]
         while waiting and len(splits) < MAX_SPLITS:
-            _, low, high, idle = heapq.heappop(waiting)
+            _, low, high, idle_splits = heapq.heappop(waiting)
             if high - low < 2:
                 continue
-            order[low:high], size = _divide(order[low:high], counts, profiles)
-            cut, rows = low + size, np.flatnonzero(np.isin(y, order[low:high]))
-            if (model := fit_split(rows, np.isin(y[rows], order[cut:high]))) is None:
+            classes[low:high], n_lower = divide(classes[low:high], counts, profiles)
+            cut = low + n_lower
+            rows = np.flatnonzero(np.isin(y, classes[low:high]))
+            is_upper = np.isin(y[rows], classes[cut:high])
+            model = fit_split(rows, is_upper)
+            if model is None:
                 continue
             splits.append({"low": low, "cut": cut, "high": high, "model": model})
-            idle = 0 if model.is_informative else idle + 1
-            for start, end in ((low, cut), (cut, high)) if idle < 2 else ():
-                heapq.heappush(waiting, (-counts[order[start:end]].sum(), start, end, idle))
-        edges = np.r_[0, np.cumsum(counts[order])] / len(y)
-        return {"classes": order, "edges": edges, "splits": splits}
+
+            idle_splits = 0 if model.is_informative else idle_splits + 1
+            if idle_splits < MAX_IDLE_SPLITS:
+                n_upper_rows = int(is_upper.sum())
+                n_lower_rows = len(rows) - n_upper_rows
+                heapq.heappush(waiting, _Node(-n_lower_rows, low, cut, idle_splits))
+                heapq.heappush(waiting, _Node(-n_upper_rows, cut, high, idle_splits))
+        edges = np.r_[0, np.cumsum(counts[classes])] / len(y)
+        return {"classes": classes, "edges": edges, "splits": splits}
 
     def position(self, x: Array, noise: Array) -> Array:
         """Where each row falls among the cumulative shares."""
         noise = noise.copy()
-        members = {(0, len(self.classes)): np.arange(len(x))}
+        rows_at = {(0, len(self.classes)): np.arange(len(x))}
         for split in self.splits:
-            rows = members.pop((split.low, split.high))
-            lower = (
-                np.clip(expit(-split.model.predict(x[rows])), 1e-12, 1 - 1e-12)
-                if len(rows)
-                else noise[rows]
-            )
-            up = noise[rows] >= lower
-            noise[rows] = np.where(up, (noise[rows] - lower) / (1 - lower), noise[rows] / lower)
-            members[split.low, split.cut], members[split.cut, split.high] = rows[~up], rows[up]
-        for (low, high), rows in members.items():
-            noise[rows] = self.edges[low] + noise[rows].clip(1e-9, 1 - 1e-9) * (
-                self.edges[high] - self.edges[low]
-            )
-        return noise
+            rows = rows_at.pop((split.low, split.high))
+            is_upper, noise[rows] = _branch(split.model, x[rows], noise[rows])
+            rows_at[split.low, split.cut] = rows[~is_upper]
+            rows_at[split.cut, split.high] = rows[is_upper]
 
-    def leaves(self, x: Array) -> Iterator[tuple[int, int, Array]]:
-        """Each leaf's range of classes, and every row's chance of reaching it."""
+        positions = np.empty(len(x))
+        for (low, high), rows in rows_at.items():
+            within_leaf = noise[rows].clip(LEAF_MARGIN, 1 - LEAF_MARGIN)
+            leaf_share = self.edges[high] - self.edges[low]
+            positions[rows] = self.edges[low] + within_leaf * leaf_share
+        return positions
+
+    def leaf_chances(self, x: Array) -> dict[tuple[int, int], Array]:
+        """For each leaf's range of classes, every row's chance of reaching it."""
         chances = {(0, len(self.classes)): np.ones(len(x))}
         for split in self.splits:
-            chance, upper = chances.pop((split.low, split.high)), expit(split.model.predict(x))
-            chances[split.low, split.cut], chances[split.cut, split.high] = (
-                chance * (1 - upper),
-                chance * upper,
-            )
-        return ((low, high, chance) for (low, high), chance in chances.items())
+            reached = chances.pop((split.low, split.high))
+            upper_chance = expit(split.model.predict(x))
+            chances[split.low, split.cut] = reached * (1 - upper_chance)
+            chances[split.cut, split.high] = reached * upper_chance
+        return chances
 
 
 class TreeCategory(CategoryMechanism, Generic[P]):
@@ -107,47 +136,38 @@ class TreeCategory(CategoryMechanism, Generic[P]):
 
     @classmethod
     def fit(cls, request: FitRequest, fit_split: FitSplit[P]) -> Self:
-        y = request.y.astype(int)
-        tree = SplitTree.grow(y, fit_split, _profiles(request, y) if request.parents else None)
+        profiles = class_profiles(request) if request.parents else None
+        tree = SplitTree.grow(request.y.astype(int), fit_split, profiles)
         return cls(tree=tree, levels=request.target.levels)
 
     def draw(self, x: Array, noise: Array) -> Array:
-        return self.tree.classes[
-            np.searchsorted(self.tree.edges[1:-1], self.tree.position(x, noise))
-        ].astype(int)
+        positions = self.tree.position(x, noise)
+        places = np.searchsorted(self.tree.edges[1:-1], positions)
+        return self.tree.classes[places].astype(int)
 
     def probabilities(self, x: Array) -> Array:
-        result, shares = np.zeros((len(x), self.levels)), np.diff(self.tree.edges)
-        for low, high, chance in self.tree.leaves(x):
-            result[:, self.tree.classes[low:high].astype(int)] = np.outer(
-                chance, shares[low:high] / shares[low:high].sum()
-            )
+        classes = self.tree.classes.astype(int)
+        shares = np.diff(self.tree.edges)
+        result = np.zeros((len(x), self.levels))
+        for (low, high), chances in self.tree.leaf_chances(x).items():
+            within_leaf = shares[low:high] / shares[low:high].sum()
+            result[:, classes[low:high]] = np.outer(chances, within_leaf)
         return result
 
-
-def _profiles(request: FitRequest, y: Array) -> Array:
-    counts, means = np.bincount(y), []
-    for values, levels in zip(request.x.T, request.levels, strict=True):
-        for feature in indicators(values, frequent_levels(values, 8)).T if levels else [values]:
-            # A few pseudo-rows at the overall mean keep a rare class's noise from deciding the tree.
-            means.append(
-                np.bincount(y, feature - feature.mean()) / (counts + 3) / (feature.std() or 1)
-            )
-    return np.column_stack(means)
+    def describe(self) -> list[str]:
+        models = [split.model for split in self.tree.splits]
+        if not models:
+            return ["Its own shares."]
+        return models[0].describe_splits(models)
 
 
-def _divide(classes: Array, counts: Array, profiles: Array | None) -> tuple[Array, int]:
-    """Line the classes up, and cut where the two groups differ most: by profile, or else in halves."""
-    weights = counts[classes] / counts[classes].sum()
-    score = np.cumsum(weights) - weights / 2
-    if profiles is not None and len(classes) > 2:
-        centred = profiles[classes] - weights @ profiles[classes]
-        along = (
-            centred @ np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False)[2][0]
-        )
-        if np.ptp(along) > 0:
-            order = np.argsort(along, kind="stable")
-            classes, weights, score = classes[order], weights[order], along[order]
-    share = np.cumsum(weights)[:-1]
-    gap = np.cumsum(weights * (score - weights @ score))[:-1]
-    return classes, int(np.argmax(gap**2 / (share * (1 - share)))) + 1
+def _branch(model: Predictor, x: Array, noise: Array) -> tuple[Array, Array]:
+    """Whether each row takes the upper branch, and its noise stretched to be uniform there."""
+    if not len(x):
+        return np.empty(0, dtype=bool), noise
+    lower_chance = expit(-model.predict(x))
+    lower_chance = lower_chance.clip(MIN_BRANCH_CHANCE, 1 - MIN_BRANCH_CHANCE)
+    is_upper = noise >= lower_chance
+    within_lower = noise / lower_chance
+    within_upper = (noise - lower_chance) / (1 - lower_chance)
+    return is_upper, np.where(is_upper, within_upper, within_lower)

@@ -1,4 +1,4 @@
-"""The engine for large tables: gradient-boosted trees choose a category, or a narrow bin of a number."""
+"""The engine for large tables: boosted trees choose a category, or a narrow bin of a number."""
 
 import os
 from collections.abc import Sequence
@@ -11,15 +11,21 @@ import numpy as np
 from causynth.records import Array
 from causynth.settings import Settings
 from causynth.synthesis.engines import smooth
-from causynth.synthesis.engines.base import FitRequest, NumberMechanism, Role
-from causynth.synthesis.engines.boosted.booster import Booster, Linear, fit_booster
+from causynth.synthesis.engines.base import FitRequest, NumberMechanism
+from causynth.synthesis.engines.boosted.booster import Booster, describe_findings, fit_booster
+from causynth.synthesis.engines.boosted.linear import Linear, fit_ridge
 from causynth.synthesis.engines.marginal import Marginal
 from causynth.synthesis.engines.splits import SplitTree, TreeCategory
 
 MAX_BINS = 64
 MIN_BIN_ROWS = 40
-STRONG_TREND = 0.8
-"""Above this R², the bins hold what is left after the linear trend."""
+"""Within a bin the parents have no say, so more bins follow them more closely. But each costs a
+set of trees, and trees need rows on both sides to learn from."""
+MIN_DETRENDED_R2 = 0.8
+"""Above this R², the bins hold what is left after the linear trend, since bins of the number
+itself would blur so close a relation. Below it, they keep the number's bounds and heaps."""
+MAX_THREADS = 8
+"""Each holds its own copy of a column's parents, so more would trade memory for time."""
 
 
 class Options(Settings):
@@ -27,6 +33,8 @@ class Options(Settings):
 
 
 class Binned(NumberMechanism):
+    """The tree picks a bin, and the marginal gives the number within it."""
+
     trend: Linear
     """Trees approximate a weighted sum poorly, so they get it as one more input."""
     detrended: bool
@@ -35,21 +43,36 @@ class Binned(NumberMechanism):
 
     @classmethod
     def fit(cls, request: FitRequest) -> Self:
-        x, y, shared = request.x, request.y, request.shared
-        trend = Linear.ridge(x, request.levels, y)
+        x = request.x
+        y = request.y
+        trend = fit_ridge(x, request.levels, y)
         fitted = trend.predict(x)
-        is_heaped = len(np.unique(y)) <= MAX_BINS and np.isin(y, shared).mean() > 0.9
-        detrended = bool(np.var(y - fitted) < (1 - STRONG_TREND) * np.var(y)) and not is_heaped
-        if detrended:
-            y, shared = y - fitted, np.empty(0)
-        fit_split = partial(fit_booster, np.column_stack([x, fitted]), request)
-        tree = SplitTree.grow(_bins(y), fit_split)
-        return cls(trend=trend, detrended=detrended, tree=tree, marginal=Marginal.fit(y, shared))
+        residuals = y - fitted
+        is_strong = residuals.var() < (1 - MIN_DETRENDED_R2) * y.var()
+        detrended = request.choice.may_detrend and bool(is_strong)
+
+        binned = residuals if detrended else y
+        shared = np.empty(0) if detrended else request.shared
+        inputs = np.column_stack([x, fitted])
+        tree = SplitTree.grow(_bins(binned), partial(fit_booster, inputs, request))
+        marginal = Marginal.fit(binned, shared)
+        return cls(trend=trend, detrended=detrended, tree=tree, marginal=marginal)
 
     def draw(self, x: Array, noise: Array) -> Array:
         fitted = self.trend.predict(x)
-        y = self.marginal.quantile(self.tree.position(np.column_stack([x, fitted]), noise))
+        inputs = np.column_stack([x, fitted])
+        y = self.marginal.quantile(self.tree.position(inputs, noise))
         return y + fitted if self.detrended else y
+
+    def describe(self) -> list[str]:
+        boosters = [split.model for split in self.tree.splits]
+        if boosters:
+            notes = ["Boosted trees over narrow bins.", describe_findings(boosters)]
+        else:
+            notes = ["Its own distribution."]
+        if self.detrended:
+            notes.append("A linear trend explains most of it, so only the rest is drawn that way.")
+        return notes
 
 
 Number = Binned | smooth.Number
@@ -57,23 +80,31 @@ Category = TreeCategory[Booster] | smooth.Category
 
 
 def fit(requests: Sequence[FitRequest], options: Options) -> list[Number | Category]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(_fit_one, requests))
 
 
 def _fit_one(request: FitRequest) -> Number | Category:
-    # Trees flatten a dose's slope and lose an effect's modifiers, so what causal answers rest on is a regression.
-    if request.is_declared and (Role.TREATMENT in request.roles or not request.target.levels):
+    if request.choice.family == "regression":
         return smooth.fit_one(request)
     if request.target.levels:
-        return TreeCategory[Booster].fit(request, partial(fit_booster, request.x, request))
+        fit_split = partial(fit_booster, request.x, request)
+        return TreeCategory[Booster].fit(request, fit_split)
     return Binned.fit(request)
 
 
 def _bins(y: Array) -> Array:
-    """Bins of about equal size. Equal values stay together, and a frequent value is a bin of its own."""
-    _, index, counts = np.unique(y, return_inverse=True, return_counts=True)
-    size = max(len(y) / MAX_BINS, MIN_BIN_ROWS)
-    frequent = counts >= max(size / 2, MIN_BIN_ROWS)
-    starts = np.r_[False, (np.diff(np.cumsum(counts) // size) > 0) | frequent[1:] | frequent[:-1]]
-    return np.cumsum(starts)[index]
+    """Each row's bin, of about equal size.
+
+    Equal values stay together, and one that fills half a bin or more is a bin of its own.
+    """
+    _, value_of_row, counts = np.unique(y, return_inverse=True, return_counts=True)
+    bin_rows = max(len(y) / MAX_BINS, MIN_BIN_ROWS)
+    bins_filled = np.cumsum(counts) // bin_rows
+    is_frequent = counts >= max(bin_rows / 2, MIN_BIN_ROWS)
+    # Of each gap between neighbouring values:
+    is_full = np.diff(bins_filled) > 0
+    is_beside_frequent = is_frequent[:-1] | is_frequent[1:]
+    borders = np.flatnonzero(is_full | is_beside_frequent)
+    return np.searchsorted(borders, value_of_row)

@@ -1,4 +1,8 @@
-"""The terms of a smooth regression: linear, curved, product and joint functions of the parents."""
+"""The terms of a smooth regression: linear, curved, product and joint functions of the parents.
+
+A saved model holds only its terms' weights, so a change to a constant that shapes the features
+changes what saved models draw.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -10,85 +14,79 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from causynth.arrays import frequent_levels, indicators
-from causynth.data.limits import MAX_CAUSE_LEVELS
+from causynth.arrays import indicators
+from causynth.data.encoding import Encoder
 from causynth.records import Array, Record
+from causynth.synthesis.engines.parent_choice import centred_indicators
 
-MAX_LEVELS = 40
-MANY_GROUPS = 10
-MIN_WITHIN = 0.1
-MAX_CODES = 150
-ROWS_PER_CODE = 10
-CURVE_LENGTH = 2.0
+KNOT_SHARES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+"""The quantiles at which a number's skew is tamed. They are few, so that the map stays smooth."""
+KNOT_JITTER = 1e-9
+"""It keeps the knots rising where quantiles are tied."""
+TAIL_LENGTH = 50
+TAIL_RISE = 15
+"""Past the outer knots, a tamed number rises this far over so many standard deviations. A steeper
+tail would give outliers more leverage, and a flat one would not tell them apart."""
+
 CURVE_KNOTS = np.linspace(-3, 3, 17)[:, None]
+"""They span nearly all tamed values, and are more than the features of the finest curve."""
+CURVE_LENGTH = 2.0
+JOINT_LENGTH = 1.2
+"""The kernels' length scales, in standard deviations. Shorter ones follow sharper turns, and need
+more rows. That of a joint term grows as distances do, with the root of its number of parents."""
+CURVE_AMPLITUDE = 2
+"""With a curve's prior, it sets how far the curve is expected to stray from a line."""
+MAX_FACTOR = 4
+"""A product's factors are clipped here, since two extreme values would multiply to a wild one."""
+FREQUENCY_TAIL = 0.005
+"""The share cut from each tail of the frequencies. With so few, one far out would be a ripple."""
 
 
-class Scale(Record):
-    """Puts one parent on a standard scale."""
+class Scale(Encoder):
+    """Puts one parent on a standard scale. A category's codes also have a mean and a spread."""
 
-    mean: float
-    spread: float
-    levels: Array
-    """The frequent levels of a category; empty for a number."""
     values: Array = np.empty(0)
     """The values of a number that has so few that they may be codes."""
     shares: Array
+    """Of the rows in each of the `levels`."""
     knots: Array
     scores: Array
+    """The tamed value at each knot, which is a standard score."""
     exposure: Array = np.empty(0)
-    """For each of the `groups`, the mean treatment. Shrinking the weights of many small groups leaves part of their
-    confounding, and a free weight on this removes it (Mundlak 1978)."""
+    """For each of the `groups`, the mean treatment. Shrinking the weights of many small groups
+    leaves part of their confounding, and a free weight on this removes it (Mundlak 1978)."""
 
     @classmethod
-    def fit(cls, values: Array, is_category: bool, in_full: bool) -> Self:
-        """A parent that is held `in_full` keeps all its levels."""
-        mean, spread = values.mean(), values.std() or 1.0
-        levels = (
-            frequent_levels(values, MAX_CAUSE_LEVELS if in_full else MAX_LEVELS)
-            if is_category
-            else np.empty(0)
-        )
-        distinct = np.unique(values) if in_full and not is_category else np.empty(0)
-        may_be_codes = 2 < len(distinct) <= min(len(values) / ROWS_PER_CODE, MAX_CODES)
-        shares = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
-        knots = (np.quantile(values, shares) - mean) / spread
+    def fit(cls, values: Array, max_levels: int = 0, may_be_codes: bool = False) -> Self:
+        number = Encoder.fit(values)
+        levels = Encoder.fit(values, max_levels).levels if max_levels else np.empty(0)
+        quantiles = np.quantile(values, KNOT_SHARES)
+        knots, scores = _taming_map(number.standard_scores(quantiles).ravel())
         return cls(
-            mean=mean,
-            spread=spread,
+            mean=number.mean,
+            spread=number.spread,
             levels=levels,
-            values=distinct if may_be_codes else [],
+            values=np.unique(values) if may_be_codes else [],
             shares=indicators(values, levels).mean(axis=0),
-            knots=np.r_[knots[0] - 50, knots + 1e-9 * shares, knots[-1] + 50],
-            scores=np.r_[
-                ndtri(shares[0]) - 15, (ndtri(shares) + knots) / 2, ndtri(shares[-1]) + 15
-            ],
+            knots=knots,
+            scores=scores,
         )
 
     @property
     def groups(self) -> Array:
-        return self.levels if len(self.levels) else self.values
+        return self.levels if self.is_category else self.values
 
-    def exposed(self, values: Array, treatment: Array) -> Self:
-        """With its `exposure`, unless the groups all but fix the treatment, whose effect would then pass to them."""
-        if len(self.groups) < MANY_GROUPS:
-            return self
-        grouped = pd.DataFrame(treatment).groupby(values)
-        within = np.square(treatment - grouped.transform("mean").to_numpy()).mean(axis=0).sum()
-        if within < MIN_WITHIN * treatment.var(axis=0).sum():
-            return self
-        return self.model_copy(update={"exposure": grouped.mean().loc[self.groups].to_numpy()})
+    def with_exposure(self, values: Array, treatment: pd.DataFrame) -> Self:
+        means = treatment.groupby(values).mean()
+        exposure = means.loc[self.groups].to_numpy()
+        return self.model_copy(update={"exposure": exposure})
 
-    def contrasts(self, values: Array) -> Array:
-        return self.even(values) if len(self.levels) else self.linear(values)
-
-    def linear(self, values: Array) -> Array:
-        return ((values - self.mean) / self.spread)[:, None]
-
-    def even(self, values: Array) -> Array:
-        """Centred indicators of a category; a number halfway to its normal score, which tames skew."""
-        if len(self.levels):
-            return (indicators(values, self.levels) - self.shares) * np.sqrt(2)
-        return np.interp(self.linear(values), self.knots, self.scores)
+    def tamed(self, values: Array) -> Array:
+        """Rows × `width`: a category's centred indicators, or a number with less skew."""
+        encoded = self.encode(values)
+        if self.is_category:
+            return centred_indicators(encoded, self.shares)
+        return np.interp(encoded, self.knots, self.scores)
 
 
 class Term(Record):
@@ -98,41 +96,73 @@ class Term(Record):
     """The number of features of a curve or a joint term."""
 
     def features(self, x: Array, scales: Sequence[Scale]) -> Array:
+        """Rows × features."""
+        if self.shape in ("product", "joint"):
+            parts = [scales[j].tamed(x[:, j]) for j in self.parents]
+            return _product(*parts) if self.shape == "product" else _joint(parts, self.size)
+
+        (j,) = self.parents
+        scale = scales[j]
+        values = x[:, j]
         if self.shape == "linear":
-            return scales[self.parents[0]].linear(x[:, self.parents[0]])
-        if self.shape in ("values", "exposure"):
-            scale = scales[self.parents[0]]
-            members = indicators(x[:, self.parents[0]], scale.groups)
-            return members if self.shape == "values" else members @ scale.exposure
-        parts = [scales[j].even(x[:, j]) for j in self.parents]
+            return scale.standard_scores(values)
         if self.shape == "levels":
-            return parts[0]
+            return scale.tamed(values)
         if self.shape == "curve":
-            return _matern(parts[0], CURVE_KNOTS) @ _curve_directions()[:, : self.size]
-        if self.shape == "product":
-            left, right = (part.clip(-4, 4) for part in parts)
-            return (left[:, :, None] * right[:, None, :]).reshape(len(x), -1)
-        points = np.hstack(parts)
-        angles = (
-            points @ _frequencies(points.shape[1], self.size // 2) / (1.2 * np.sqrt(len(parts)))
-        )
-        return np.hstack([np.cos(angles), np.sin(angles)]) * np.sqrt(2 / self.size)
+            return _curve(scale.tamed(values), self.size)
+        members = indicators(values, scale.groups)
+        return members if self.shape == "values" else members @ scale.exposure
 
 
-def _matern(a: Array, b: Array) -> Array:
-    distance = cdist(a, b) * np.sqrt(3) / CURVE_LENGTH
+def _taming_map(quantiles: Array) -> tuple[Array, Array]:
+    """The knots and heights of a broken line that takes a number halfway to its normal score."""
+    normal_scores = ndtri(KNOT_SHARES)
+    knots = quantiles + KNOT_JITTER * KNOT_SHARES
+    halfway = (normal_scores + quantiles) / 2
+    knots = np.r_[quantiles[0] - TAIL_LENGTH, knots, quantiles[-1] + TAIL_LENGTH]
+    heights = np.r_[normal_scores[0] - TAIL_RISE, halfway, normal_scores[-1] + TAIL_RISE]
+    return knots, heights
+
+
+def _curve(points: Array, size: int) -> Array:
+    """Nyström features of a Matérn-3/2 kernel, the smoothest first."""
+    return _matern(points, CURVE_KNOTS) @ _curve_directions()[:, :size]
+
+
+def _product(left: Array, right: Array) -> Array:
+    """Each column of one times each column of the other."""
+    left = left.clip(-MAX_FACTOR, MAX_FACTOR)
+    right = right.clip(-MAX_FACTOR, MAX_FACTOR)
+    products = left[:, :, None] * right[:, None, :]
+    return products.reshape(len(left), -1)
+
+
+def _joint(parts: Sequence[Array], size: int) -> Array:
+    """Fourier features of a Gaussian kernel over several parents."""
+    points = np.hstack(parts)
+    length = JOINT_LENGTH * np.sqrt(len(parts))
+    angles = points @ _frequencies(points.shape[1], size // 2) / length
+    waves = np.hstack([np.cos(angles), np.sin(angles)])
+    return waves * np.sqrt(2 / size)
+
+
+def _matern(points: Array, knots: Array) -> Array:
+    distance = cdist(points, knots) * np.sqrt(3) / CURVE_LENGTH
     return (1 + distance) * np.exp(-distance)
 
 
 @cache
 def _curve_directions() -> Array:
-    """Nyström features of a Matérn-3/2 kernel, the smoothest first, without the constant one."""
-    values, vectors = np.linalg.eigh(_matern(CURVE_KNOTS, CURVE_KNOTS))
-    vectors = vectors * np.sign(vectors[0])
-    return (vectors / np.sqrt(values))[:, ::-1][:, 1:] * 2
+    """The kernel's scaled eigenvectors at the knots, without the nearly constant first one."""
+    eigenvalues, vectors = np.linalg.eigh(_matern(CURVE_KNOTS, CURVE_KNOTS))
+    vectors = vectors * np.sign(vectors[0])  # Signs would otherwise differ between machines.
+    directions = vectors / np.sqrt(eigenvalues)
+    smoothest_first = directions[:, ::-1]
+    return CURVE_AMPLITUDE * smoothest_first[:, 1:]
 
 
 @cache
 def _frequencies(dimensions: int, count: int) -> Array:
-    """Fourier features of a Gaussian kernel, at evenly spread frequencies."""
-    return ndtri(qmc.Halton(dimensions, rng=0).random(count).clip(0.005, 0.995)).T
+    """Dimensions × count: standard normal points, evenly spread."""
+    uniform = qmc.Halton(dimensions, rng=0).random(count)
+    return ndtri(uniform.clip(FREQUENCY_TAIL, 1 - FREQUENCY_TAIL)).T

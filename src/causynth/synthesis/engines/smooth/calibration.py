@@ -1,119 +1,104 @@
-"""Correcting a fitted number, so that its marginal and each arm's mean are those of the real rows."""
+"""Correcting a fitted number, so that its marginal and each arm's mean are the real ones."""
 
+import math
 from abc import abstractmethod
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from causynth.records import Array
-from causynth.synthesis.engines.base import FitRequest, NumberMechanism, Role
-from causynth.synthesis.engines.marginal import Marginal
+from causynth.synthesis.engines.base import FitRequest, NumberMechanism
+from causynth.synthesis.engines.smooth.warps import fit_warp
 
-SIMULATED_ROWS = 8_000
-QUANTILES = (np.arange(50)[:, None] + 0.5) / 50
-MISFIT = 1.0
-"""The Kolmogorov statistic past which the marginal is corrected."""
+MIN_SIMULATED_ROWS = 8_000
+"""The model's marginal is read from this many draws. Fewer would put their luck into the warp."""
+N_EVEN_DRAWS = 50
+"""A row's mean is taken over so many quantiles. More would reach further into the tails, and each
+costs a draw of every row."""
+EVEN_NOISE = (np.arange(N_EVEN_DRAWS)[:, None] + 0.5) / N_EVEN_DRAWS
+WARPED_SHIFT_ROUNDS = 2
+"""A warp bends a shift, so that one round leaves part of the gap."""
+MAX_LOG_SHIFT = 2
+MIN_ARM_TOTAL = 1e-300
+"""An arm without any event would otherwise be shifted without end."""
 
 
 class Calibrated(NumberMechanism):
     """number = warp(a model's draw at a location that depends on the parents)."""
 
     logged: bool = False
-    """Whether the location is a logarithm, so that parents multiply the number instead of adding to it."""
+    """Whether the location is a logarithm, so that parents multiply the number."""
     warp: tuple[Array, Array] | None = None
+    """Quantiles of the model's draws, and the real ones that they become."""
     arm: int | None = None
     """The parent that is the treatment, if it has levels."""
     arm_shifts: Array = np.empty(0)
+    """What each of its levels adds to the location."""
 
     @abstractmethod
     def unwarped(self, x: Array, noise: Array) -> Array:
-        """The model's draw, its location moved by `shift`. `noise` may have a row for each of several draws."""
+        """The model's draw, moved by `shift`. `noise` may have a row for each of several draws."""
 
     def draw(self, x: Array, noise: Array) -> Array:
         return self.warped(self.unwarped(x, noise))
 
     def expected(self, x: Array) -> Array:
-        return self.draw(x, QUANTILES).mean(axis=0)
+        return self.draw(x, EVEN_NOISE).mean(axis=0)
+
+    def describe(self) -> list[str]:
+        if self.warp is None:
+            return []
+        return ["Its draws did not match its real distribution, so they are mapped onto it."]
 
     def shift(self, x: Array) -> Array | float:
-        return 0.0 if self.arm is None else self.arm_shifts[x[:, self.arm].astype(int)]
+        if self.arm is None:
+            return 0.0
+        arms = x[:, self.arm].astype(int)
+        return self.arm_shifts[arms]
 
     def warped(self, y: Array) -> Array:
+        """A draw past an end of the warp stays as far past it."""
         if self.warp is None:
             return y
         drawn, real = self.warp
-        return np.interp(y, drawn, real) + y - y.clip(drawn[0], drawn[-1])
+        within_ends = y.clip(drawn[0], drawn[-1])
+        return np.interp(y, drawn, real) + y - within_ends
 
     def calibrated(self, request: FitRequest) -> Self:
-        repeated = np.tile(request.x, (-(-SIMULATED_ROWS // len(request.rows)), 1))
-        noise = (np.random.default_rng(request.seed).permutation(len(repeated)) + 0.5) / len(
-            repeated
-        )
-        return self.model_copy(
-            update={"warp": _warp(request, self.draw(repeated, noise))}
-        )._keeping_arm_means(request)
+        """With a warp if it needs one, and with each arm's real mean if that was chosen."""
+        warp = fit_warp(request.y, self._simulate(request), request.shared)
+        mechanism = self.model_copy(update={"warp": warp})
+        if request.choice.arm is None:
+            return mechanism
+        return mechanism._keeping_arm_means(request, request.choice.arm)
 
-    def _keeping_arm_means(self, request: FitRequest) -> Self:
-        """Weighted fits and the warp move each arm's mean a little, and an effect is a difference of those."""
-        arm = next(
-            (
-                j
-                for j, each in enumerate(request.parents)
-                if each.role == Role.TREATMENT and each.levels
-            ),
-            None,
-        )
-        if arm is None:
-            return self
-        x, levels = request.x, request.levels[arm]
-        codes, shifted = (
-            x[:, arm].astype(int),
-            self.model_copy(update={"arm": arm, "arm_shifts": np.zeros(levels)}),
-        )
-        for _ in range(2 if self.warp else 1):
-            real, expected = (
-                np.bincount(codes, y, levels) for y in (request.y, shifted.expected(x))
-            )
-            if self.logged:
-                gaps = np.log(real.clip(1e-300) / expected.clip(1e-300)).clip(-2, 2)
-            else:
-                gaps = (real - expected) / np.bincount(codes, minlength=levels).clip(1)
-            shifted = shifted.model_copy(
-                update={"arm_shifts": shifted.arm_shifts + gaps - gaps[codes].mean()}
-            )
+    def _simulate(self, request: FitRequest) -> Array:
+        """Draws for copies of the real parents, with evenly spread noise in a random order."""
+        copies = math.ceil(MIN_SIMULATED_ROWS / len(request.rows))
+        x = np.tile(request.x, (copies, 1))
+        ranks = np.random.default_rng(request.seed).permutation(len(x))
+        return self.draw(x, (ranks + 0.5) / len(x))
+
+    def _keeping_arm_means(self, request: FitRequest, arm: int) -> Self:
+        """Weighted fits and the warp move each arm's mean, and an effect is their difference."""
+        x = request.x
+        arms = x[:, arm].astype(int)
+        shifts = np.zeros(request.levels[arm])
+        shifted = self.model_copy(update={"arm": arm, "arm_shifts": shifts})
+        rounds = 1 if self.warp is None else WARPED_SHIFT_ROUNDS
+        for _ in range(rounds):
+            gaps = self._arm_gaps(request.y, shifted.expected(x), arms, len(shifts))
+            overall_gap = gaps[arms].mean()
+            shifts = shifts + gaps - overall_gap
+            shifted = shifted.model_copy(update={"arm_shifts": shifts})
         return shifted
 
-
-def _warp(request: FitRequest, drawn: Array) -> tuple[Array, Array] | None:
-    """A monotone map from the model's marginal to the real one, if they clearly differ.
-
-    It restores what a location-scale model cannot hold: hard bounds, clusters and heaping.
-    """
-    y, n = np.sort(request.y), len(request.y)
-    drawn = np.sort(drawn)
-    marginal = Marginal.fit(y, request.shared)
-    reached = np.searchsorted(y, y, side="left") + np.searchsorted(y, y, side="right")
-    misfit = np.abs(np.searchsorted(drawn, y) / len(drawn) - reached / (2 * n)).max()
-    if misfit * np.sqrt(n) < MISFIT and not _is_heaped(y, drawn, request.shared):
-        return None
-    return np.quantile(drawn, marginal.shares.clip(0.5 / n, 1 - 0.5 / n)), marginal.values
-
-
-def _is_heaped(y: Array, drawn: Array, shared: Array) -> bool:
-    """Whether shared values are more or less frequent than the sorted draws around them can explain (a χ² test).
-
-    Draws past a shared end are heaped on it, so each end is also tested alone.
-    """
-    levels, counts = np.unique(y, return_counts=True)
-    reached = np.searchsorted(drawn, (levels[1:] + levels[:-1]) / 2)
-    expected, is_shared = (
-        np.diff(np.r_[0, reached, len(drawn)]) * len(y) / len(drawn),
-        np.isin(levels, shared),
-    )
-    tested, misfits = is_shared | (expected >= 3), np.square(counts - expected) / (expected + 1)
-    at_ends = (misfits * is_shared)[[0, -1]].max()
-    return bool(
-        is_shared.any()
-        and (chdtrc(tested.sum(), misfits[tested].sum()) < 1e-3 or chdtrc(1, at_ends) < 0.01)
-    )
+    def _arm_gaps(self, real: Array, expected: Array, arms: Array, n_arms: int) -> Array:
+        """Each arm's real mean less its expected one, on the scale of the location."""
+        real_totals = np.bincount(arms, real, minlength=n_arms)
+        expected_totals = np.bincount(arms, expected, minlength=n_arms)
+        if self.logged:
+            ratios = real_totals.clip(MIN_ARM_TOTAL) / expected_totals.clip(MIN_ARM_TOTAL)
+            return np.log(ratios).clip(-MAX_LOG_SHIFT, MAX_LOG_SHIFT)
+        sizes = np.bincount(arms, minlength=n_arms)
+        return (real_totals - expected_totals) / sizes.clip(1)

@@ -7,16 +7,38 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import nbinom
 
 from causynth.records import Array
-from causynth.synthesis.engines.base import FitRequest
-from causynth.synthesis.engines.smooth.calibration import QUANTILES, Calibrated
-from causynth.synthesis.engines.smooth.regression import Regression, Regressor, held_out
+from causynth.synthesis.engines.smooth.calibration import EVEN_NOISE, Calibrated
+from causynth.synthesis.engines.smooth.regression import (
+    Fit,
+    Regression,
+    Regressor,
+    describe_terms,
+)
+from causynth.synthesis.engines.smooth.selection import select_and_fit
 
 MIN_DISPERSION = 0.7
-"""A number that varies less than this share of a Poisson's variance is not a count of events."""
-TOLERANCE = 1.05
-"""How much larger than an additive model's its error may be."""
-MAX_MEAN = 1_000
-GRID = 40
+"""A number that varies less than this share of a Poisson's variance is not a count of events, and
+a negative binomial would draw it too wide."""
+MAX_ERROR_RATIO = 1.05
+"""How much larger than an additive model's its error may be. It wins a near tie, since its noise
+has a count's shape."""
+MEAN_PADDING = 0.1
+"""Errors are divided by their row's mean plus this share of the overall mean, so that rows with a
+mean near 0 do not decide the contest."""
+
+LOG_SIZE_BOUNDS = (-4, 10)
+"""From a count that is nearly always 0 to one that is as good as Poisson."""
+LOG_MEAN_MARGIN = 2
+"""How far a drawn row's log mean may pass the fitted ones. Without a limit, an unusual mix of
+parents would give an absurd count."""
+MEAN_GRID_POINTS = 40
+"""The locations at which the expected count is computed. More would cost time for little."""
+
+MIN_MEAN = 1e-9
+MIN_TAIL_CHANCE = 1e-9
+"""They keep the distribution defined, and its quantiles finite."""
+MAX_FRACTION = 0.499
+"""Just under a half, so that a spread count rounds back to itself."""
 
 
 class Count(Calibrated):
@@ -29,67 +51,80 @@ class Count(Calibrated):
     """The variance is mean + mean² / size."""
 
     @classmethod
-    def fit(cls, request: FitRequest, regressor: Regressor) -> Self | None:
-        """None if the number does not behave like a count."""
-        x, least = request.x, request.y.min()
-        if (
-            least not in (0, 1)
-            or (request.y % 1).any()
-            or request.y.mean() > MAX_MEAN
-            or least + 1 not in request.y
-        ):
+    def fit(cls, y: Array, regressor: Regressor) -> Self | None:
+        """None if the fit shows that the number does not behave like a count."""
+        least = y.min()
+        counts = y - least
+        poisson = select_and_fit(regressor, counts, "count")
+        if not _behaves_like_count(counts, poisson, regressor):
             return None
-        y = request.y - least
-        log_mean, leverage = regressor.fit(y, "count", regressor.select(y, "count"))
-        fitted, standard = log_mean.predict(x), (y - y.mean()) / y.std()
-        mean = np.exp(fitted)
-        additive, additive_leverage = regressor.fit(
-            standard, "mean", regressor.select(standard, "mean")
-        )
-        rests = (
-            held_out(y - mean, leverage),
-            y.std() * held_out(standard - additive.predict(x), additive_leverage),
-        )
-        own, other = (
-            np.sum(rest**2 / (mean + y.mean() / 10)) / np.sum(mean / (mean + y.mean() / 10))
-            for rest in rests
-        )
-        if own < MIN_DISPERSION or own > TOLERANCE * other:
-            return None
-        best = minimize_scalar(
-            lambda log: -_law(mean, np.exp(log)).logpmf(y).sum(), bounds=(-4, 10), method="bounded"
-        )
+        log_means = poisson.predictor
         return cls(
             least=least,
-            log_mean=log_mean,
-            log_range=(fitted.min() - 2, fitted.max() + 2),
-            size=np.exp(best.x),
+            log_mean=poisson.regression,
+            log_range=(log_means.min() - LOG_MEAN_MARGIN, log_means.max() + LOG_MEAN_MARGIN),
+            size=_likeliest_size(counts, np.exp(log_means)),
         )
+
+    def describe(self) -> list[str]:
+        kind = "Smooth negative binomial regression, in which parents multiply the count."
+        return [kind, describe_terms(self.log_mean.terms), *super().describe()]
 
     def unwarped(self, x: Array, noise: Array) -> Array:
         return self._quantile(self._location(x), noise)
 
     def expected(self, x: Array) -> Array:
-        """Quantiles of counts are slow, and depend on the parents through the location alone."""
+        """Interpolated, since quantiles of counts are slow and depend on the location alone."""
         location = self._location(x)
-        grid = np.linspace(location.min(), location.max(), GRID)
-        return np.interp(
-            location, grid, self.warped(self._quantile(grid, QUANTILES)).round().mean(axis=0)
-        )
+        grid = np.linspace(location.min(), location.max(), MEAN_GRID_POINTS)
+        draws = self.warped(self._quantile(grid, EVEN_NOISE))
+        means = draws.round().mean(axis=0)
+        return np.interp(location, grid, means)
 
     def _location(self, x: Array) -> Array:
-        return self.log_mean.predict(x).clip(*self.log_range) + self.shift(x)
+        log_mean = self.log_mean.predict(x).clip(*self.log_range)
+        return log_mean + self.shift(x)
 
     def _quantile(self, location: Array, noise: Array) -> Array:
         """Each count is spread over the numbers that round to it, so that a warp can divide it."""
-        law, noise = _law(np.exp(location), self.size), noise.clip(1e-9, 1 - 1e-9)
-        count = law.ppf(noise)
-        return (
-            self.least
-            + count
-            + (0.5 - (law.cdf(count) - noise) / law.pmf(count)).clip(-0.499, 0.499)
-        )
+        distribution = _negative_binomial(np.exp(location), self.size)
+        noise = noise.clip(MIN_TAIL_CHANCE, 1 - MIN_TAIL_CHANCE)
+        count = distribution.ppf(noise)
+        share_above = (distribution.cdf(count) - noise) / distribution.pmf(count)
+        fraction = np.clip(0.5 - share_above, -MAX_FRACTION, MAX_FRACTION)
+        return self.least + count + fraction
 
 
-def _law(mean: Array, size: float) -> nbinom:
-    return nbinom(size, size / (size + mean.clip(1e-9)))
+def _behaves_like_count(counts: Array, poisson: Fit, regressor: Regressor) -> bool:
+    """Whether it is dispersed enough, and predicted about as well as by parents that add."""
+    means = np.exp(poisson.predictor)
+    dispersion = _dispersion(poisson.held_out_residuals, means, counts.mean())
+    if dispersion < MIN_DISPERSION:
+        return False
+    standard = (counts - counts.mean()) / counts.std()
+    additive = select_and_fit(regressor, standard, "mean")
+    additive_residuals = counts.std() * additive.held_out_residuals
+    additive_dispersion = _dispersion(additive_residuals, means, counts.mean())
+    return dispersion <= MAX_ERROR_RATIO * additive_dispersion
+
+
+def _dispersion(residuals: Array, means: Array, overall_mean: float) -> float:
+    """Pearson's χ², over what a Poisson with these means would give."""
+    variances = means + MEAN_PADDING * overall_mean
+    observed = np.sum(residuals**2 / variances)
+    expected = np.sum(means / variances)
+    return float(observed / expected)
+
+
+def _likeliest_size(counts: Array, means: Array) -> float:
+    def loss(log_size: float) -> float:
+        distribution = _negative_binomial(means, np.exp(log_size))
+        return -distribution.logpmf(counts).sum()
+
+    best = minimize_scalar(loss, bounds=LOG_SIZE_BOUNDS, method="bounded")
+    return np.exp(best.x)
+
+
+def _negative_binomial(mean: Array, size: float) -> nbinom:
+    success_chance = size / (size + mean.clip(MIN_MEAN))
+    return nbinom(size, success_chance)

@@ -4,126 +4,158 @@ Each group has a Gaussian prior whose variance follows MacKay's (1992) fixed poi
 Gaussian process with one kernel for each group.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
 from causynth.records import Array
+from causynth.synthesis.engines.smooth.families import (
+    REWEIGHTED_FAMILIES,
+    Family,
+    damped,
+    first_intercept,
+    linearised,
+)
 
-Family: TypeAlias = Literal["mean", "logit", "scale", "count"]
-
+FLAT_VARIANCE = 1e3
+"""No prior is wider. It hardly shrinks a standardised weight, yet collinear ones stay finite."""
+FIRST_NOISE = 0.5
+"""The fit starts halfway between explaining all of a standardised response and none of it."""
 MIN_NOISE = 1e-12
-FLAT = 1e3
-_PARTITIONS = {"logit": lambda x: np.logaddexp(0, x), "count": lambda x: np.exp(np.minimum(x, 50))}
-"""The log partition functions of the families whose rows' weights follow the fit."""
+"""Variances are divided by the noise's, which an exact fit would bring to 0."""
+LOGIT_NOISE = 4
+"""The variance of a logistic fit's working response, 1 / μ(1 − μ), at even odds."""
+DIAGONAL_JITTER = 1e-13
+"""A share of the diagonal, added so that rounding cannot make Cholesky's method fail."""
+MAX_ROUNDS = 40
+SETTLED_CHANGE = 1e-5
+"""A fit ends when a round changes its predictions by a mean square of less than this share of the
+noise's variance. The limit on rounds bounds the time where that is slow to come."""
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A group's variance is pulled towards `size` × the noise variance, as by `strength` weights."""
+    """A group's variance is pulled towards `size` × the noise's, as by `strength` weights."""
 
     size: float
     strength: float
     doubt: float = 0.0
     """Extra degrees of freedom charged to the group, so that noise alone does not switch it on."""
 
+    def first_variance(self, n_groups: int) -> float:
+        """The groups start with equal parts of a standardised response's variance."""
+        return FLAT_VARIANCE if math.isinf(self.size) else 1 / n_groups
 
-UNSHRUNK = Prior(np.inf, 1.0)
+    def next_variance(self, sum_of_squares: float, degrees: float, noise: float) -> float:
+        """MacKay's Σw² / γ, for a group that uses γ degrees of freedom, with the pull and doubt."""
+        if math.isinf(self.size):
+            return FLAT_VARIANCE
+        pull = self.strength * self.size * noise
+        charged = degrees + self.doubt * min(degrees, 1) + self.strength
+        return min((sum_of_squares + pull) / charged, FLAT_VARIANCE)
+
+
+UNSHRUNK = Prior(size=np.inf, strength=1.0)
 
 
 def fit_groups(
     design: Array,
     groups: Array,
-    priors: list[Prior],
+    priors: Sequence[Prior],
     y: Array,
     family: Family,
-    precision: Array,
-    start: float,
+    precision: Array | None = None,
 ) -> tuple[Array, Array]:
     """The weights, and each row's leverage: how far its fitted value follows its own response.
 
-    `groups` numbers each column's group, `precision` weights the rows, and `start` is a first weight for the
-    first column, which holds ones.
-    Responses are standardised for "mean", 0 or 1 for "logit", and have a log link for "scale" (whose
-    variance grows as the mean squared) and "count" (as the mean).
+    The design's first column holds ones. `groups` gives the place of each column's prior, and
+    `precision` weights the rows of a "mean" or a "scale". Each round takes a step of penalised,
+    reweighted least squares, and then estimates the noise and the groups' variances again.
     """
-    size, strength, doubt = np.array([(p.size, p.strength, p.doubt) for p in priors]).T
-    flat = np.isinf(size)
-    variances = np.where(flat, FLAT, 1 / len(priors))
-    weights = np.r_[start, np.zeros(len(groups) - 1)]
-    predictor, noise = design @ weights, 1.0 if family == "logit" else 0.5
+    if precision is None:
+        precision = np.ones(len(y))
+    variances = np.array([prior.first_variance(len(priors)) for prior in priors])
+    noise = 1.0 if family == "logit" else FIRST_NOISE
+    weights = np.zeros(len(groups))
+    weights[0] = first_intercept(family, y)
+    predictor = design @ weights
     gram = None
-    for _ in range(40):
-        response, row_weights = _linearised(family, y, predictor, precision)
-        if gram is None or family in _PARTITIONS:
+
+    for _ in range(MAX_ROUNDS):
+        response, row_weights = linearised(family, y, predictor, precision)
+        if gram is None or family in REWEIGHTED_FAMILIES:
             weighted = design * np.sqrt(row_weights)[:, None]
             gram = weighted.T @ weighted
-        root = np.sqrt(variances[groups] / noise)
-        system = gram * np.outer(root, root)
-        system[np.diag_indices_from(system)] += 1 + 1e-13 * system.diagonal()
-        inverse = lapack.dtrtri(np.linalg.cholesky(system), lower=True)[0]
-        solved = root * (inverse.T @ (inverse @ (root * (design.T @ (row_weights * response)))))
-        weights = (
-            damped(family, weights, solved, design, y, variances[groups] / noise)
-            if family in _PARTITIONS
-            else solved
-        )
-        used = np.bincount(groups, 1 - np.einsum("ij,ij->j", inverse, inverse))
-        previous, predictor = predictor, design @ weights
+        relative_variances = variances[groups] / noise
+        ridge = _Ridge(gram, relative_variances)
+        solved = ridge.solve(design.T @ (row_weights * response))
+        if family in REWEIGHTED_FAMILIES:
+            solved = damped(family, weights, solved, design, y, relative_variances)
+        weights = solved
+        previous = predictor
+        predictor = design @ weights
+
+        degrees = np.bincount(groups, ridge.degrees_of_freedom())
         if family != "logit":
-            noise = max(
-                row_weights @ (response - predictor) ** 2 / max(len(y) - used.sum(), 1), MIN_NOISE
-            )
-        pull = strength * np.where(flat, 0, size) * {"logit": 4, "count": 1}.get(family, noise)
-        charged = used + doubt * np.minimum(used, 1) + strength
-        variances = np.where(
-            flat, FLAT, np.minimum((np.bincount(groups, weights**2) + pull) / charged, FLAT)
-        )
-        if np.mean(row_weights * (predictor - previous) ** 2) < 1e-5 * noise:
+            noise = _noise_variance(response - predictor, row_weights, degrees.sum())
+        squares = np.bincount(groups, weights**2)
+        variances = _next_variances(priors, squares, degrees, _prior_unit(family, noise))
+
+        change = np.mean(row_weights * (predictor - previous) ** 2)
+        if change < SETTLED_CHANGE * noise:
             break
-    leverage = row_weights * np.square((design * root) @ inverse.T).sum(axis=1)
-    return weights, leverage
+    return weights, row_weights * ridge.prediction_variances(design)
 
 
-def damped(
-    family: Family,
-    old: Array,
-    new: Array,
-    design: Array,
-    y: Array,
-    variances: Array | float,
-    offset: Array | float = 0.0,
-) -> Array:
-    """Newton's step, halved until it lowers the loss. Where a parent nearly decides the response,
-    whole steps overshoot, and each is then wilder than the last."""
+class _Ridge:
+    """The inverse of A = XᵀWX + D⁻², where D² holds each weight's prior variance over the noise's.
 
-    def loss(weights: Array) -> float:
-        predictor = offset + design @ weights
-        return (
-            _PARTITIONS[family](predictor).sum()
-            - y @ predictor
-            + (weights**2 / variances).sum() / 2
-        )
+    It factorises LLᵀ = D XᵀWX D + I instead, which stays well conditioned as a variance nears 0.
+    Then A⁻¹ = D L⁻ᵀ L⁻¹ D.
+    """
 
-    before = loss(old)
-    steps = (old + (new - old) / 2**halvings for halvings in range(20))
-    return next((weights for weights in steps if loss(weights) <= before), old)
+    def __init__(self, gram: Array, relative_variances: Array) -> None:
+        self.spreads = np.sqrt(relative_variances)
+        system = gram * np.outer(self.spreads, self.spreads)
+        system[np.diag_indices_from(system)] += 1 + DIAGONAL_JITTER * system.diagonal()
+        factor = np.linalg.cholesky(system)
+        self.inverse_factor, _ = lapack.dtrtri(factor, lower=True)
+
+    def solve(self, moments: Array) -> Array:
+        """A⁻¹ XᵀWy, from XᵀWy."""
+        half_solved = self.inverse_factor @ (self.spreads * moments)
+        return self.spreads * (self.inverse_factor.T @ half_solved)
+
+    def degrees_of_freedom(self) -> Array:
+        """For each weight, 1 − its posterior variance over its prior one."""
+        variance_left = np.einsum("ij,ij->j", self.inverse_factor, self.inverse_factor)
+        return 1 - variance_left
+
+    def prediction_variances(self, design: Array) -> Array:
+        """xᵀA⁻¹x for each row x."""
+        whitened = (design * self.spreads) @ self.inverse_factor.T
+        return np.square(whitened).sum(axis=1)
 
 
-def _linearised(
-    family: Family, y: Array, predictor: Array, precision: Array
-) -> tuple[Array, Array]:
-    """The working response and weights of iteratively reweighted least squares."""
-    if family == "mean":
-        return y, precision
-    if family == "scale":
-        return predictor + np.minimum(y * np.exp(-predictor), 6) - 1, precision
+def _noise_variance(residuals: Array, row_weights: Array, used_degrees: float) -> float:
+    residual_degrees = max(len(residuals) - used_degrees, 1)
+    return max(row_weights @ residuals**2 / residual_degrees, MIN_NOISE)
+
+
+def _prior_unit(family: Family, noise: float) -> float:
+    """The noise's variance on the scale of the link, of which a prior's `size` is a multiple."""
+    if family == "logit":
+        return LOGIT_NOISE
     if family == "count":
-        mean = np.exp(predictor.clip(-20, 20))
-        return predictor + y / mean - 1, precision * mean
-    chance = expit(predictor)
-    variance = np.maximum(chance * (1 - chance), 1e-3)
-    return predictor + (y - chance) / variance, precision * variance
+        return 1  # That of a Poisson's working response, 1 / μ, at a mean of 1.
+    return noise
+
+
+def _next_variances(priors: Sequence[Prior], squares: Array, degrees: Array, noise: float) -> Array:
+    variances = np.empty(len(priors))
+    for g, prior in enumerate(priors):
+        variances[g] = prior.next_variance(squares[g], degrees[g], noise)
+    return variances

@@ -6,71 +6,122 @@ import numpy as np
 from scipy.special import ndtri
 
 from causynth.records import Array
-from causynth.synthesis.engines.base import FitRequest, Role
+from causynth.synthesis.engines.base import FitRequest
 from causynth.synthesis.engines.shapes import SCORES, efficient, entropy, noise_shape
 from causynth.synthesis.engines.smooth.calibration import Calibrated
-from causynth.synthesis.engines.smooth.regression import Regression, Regressor, held_out
+from causynth.synthesis.engines.smooth.regression import (
+    Fit,
+    Regression,
+    Regressor,
+    describe_terms,
+)
+from causynth.synthesis.engines.smooth.selection import select_and_fit, select_terms
 
-MIN_SHAPE_ROWS = 60
-"""Fewer residuals say too little about their density to weight rows by it."""
-MAX_LOG = 200.0
+MIN_SCALE_VARIATION = 0.05
+"""Where the noise's relative scale has a smaller standard deviation, weighting the rows by it
+would hardly move the mean, and is not worth a fit."""
+EFFICIENT_STEPS = 2
+"""Each is a Newton step towards the mean that the noise's density makes likeliest, and costs a
+fit. Least squares starts near it."""
+MIN_DESCRIBED_SCALE_RATIO = 1.2
+"""The report mentions a changing spread if the widest is this many times the narrowest."""
+
+MIN_RESIDUAL_SIZE = 1e-9
+MIN_NOISE_WIDTH = 1e-300
+"""They keep the logarithms finite after an exact fit."""
+MAX_DRAWN_LOG = 200.0
+"""It keeps a draw, and its square, finite."""
 
 
 class LocationScale(Calibrated):
+    """y, or log y, = centre + spread × (mean + scale × residual)."""
+
     centre: float
     spread: float
     mean: Regression
     log_scale: Regression
     scale_range: tuple[float, float]
+    """That of the real rows. No drawn row's scale leaves it."""
     residuals: Array
     """The residual at each normal score in `SCORES`."""
 
     @classmethod
     def fit(cls, request: FitRequest, regressor: Regressor, logged: bool) -> tuple[Self, float]:
-        """The mechanism, and the entropy that it leaves in a row. The lower one is the better model."""
-        x, y = request.x, np.log(request.y) if logged else request.y
-        centre, spread = y.mean(), y.std() or 1.0
+        """The mechanism, and the entropy that it leaves in a row. The lower is the better model."""
+        y = np.log(request.y) if logged else request.y
+        centre = y.mean()
+        spread = y.std() or 1.0
         standard = (y - centre) / spread
-        terms = regressor.select(standard, "mean")
-        mean, leverage = regressor.fit(standard, "mean", terms)
-        size = np.abs(held_out(standard - mean.predict(x), leverage)) + 1e-9
-        size /= size.mean()
-        log_scale = regressor.fit(size, "scale", regressor.select(size, "scale"))[0]
-        scale = np.exp(log_scale.predict(x))
-        precision = scale**-2 / np.mean(scale**-2)
-        if scale.std() > 0.05:
-            mean, leverage = regressor.fit(standard, "mean", terms, precision)
-        # An outcome keeps least squares, because an effect is a difference of means.
-        for _ in range(
-            2
-            if request.parents and len(y) >= MIN_SHAPE_ROWS and Role.TREATMENT not in request.roles
-            else 0
-        ):
-            held = held_out(standard - mean.predict(x), leverage)
-            mean = regressor.fit(
-                standard - held + efficient(held / scale) * scale, "mean", terms, precision
-            )[0]
-        rest = standard - mean.predict(x)
-        residuals = held_out(rest, leverage)
-        shape = noise_shape(residuals / scale)
-        # The noise makes up the variance that the mean leaves, which lies between the fitted and the held-out error.
-        left = np.clip(1 - np.var(standard - rest), rest.var(), max(residuals.var(), rest.var()))
+
+        mean, log_scale = _fit_mean_and_scale(standard, regressor, request.choice.uses_noise_shape)
+        scale = np.exp(log_scale.predictor)
+        noise = mean.held_out_residuals / scale
+        shape = noise_shape(noise)
+        noise_variance = _variance_left(mean) / np.mean(scale**2)
         mechanism = cls(
             logged=logged,
-            centre=centre + spread * rest.mean(),
+            centre=centre + spread * mean.residuals.mean(),
             spread=spread,
-            mean=mean,
-            log_scale=log_scale,
+            mean=mean.regression,
+            log_scale=log_scale.regression,
             scale_range=(scale.min(), scale.max()),
-            residuals=shape * np.sqrt(left / np.mean(scale**2)),
+            residuals=shape * np.sqrt(noise_variance),
         )
-        widths = spread * scale * np.std(residuals / scale) + 1e-300
-        return mechanism, float(entropy(shape) + np.log(widths).mean() + logged * centre)
+
+        widths = spread * scale * noise.std() + MIN_NOISE_WIDTH
+        row_entropy = entropy(shape) + np.log(widths).mean()
+        if logged:
+            row_entropy += centre  # The mean log Jacobian, which puts it on the number's own scale.
+        return mechanism, float(row_entropy)
+
+    def describe(self) -> list[str]:
+        if not self.mean.scales:
+            return ["Its own distribution, smoothed.", *super().describe()]
+        notes = ["Smooth regression with a learned noise shape."]
+        if self.logged:
+            notes.append("Its logarithm fitted better, so parents multiply it.")
+        notes.append(describe_terms(self.mean.terms))
+        narrowest, widest = self.scale_range
+        if widest >= MIN_DESCRIBED_SCALE_RATIO * narrowest:
+            notes.append("Its spread changes with its parents.")
+        return notes + super().describe()
 
     def unwarped(self, x: Array, noise: Array) -> Array:
-        scale = np.exp(self.log_scale.predict(x).clip(*np.log(self.scale_range)))
-        y = self.centre + self.spread * (
-            self.mean.predict(x) + scale * np.interp(ndtri(noise), SCORES, self.residuals)
-        )
-        y = y + self.shift(x)
-        return np.exp(np.minimum(y, MAX_LOG)) if self.logged else y
+        log_scale = self.log_scale.predict(x).clip(*np.log(self.scale_range))
+        residual = np.interp(ndtri(noise), SCORES, self.residuals)
+        standard = self.mean.predict(x) + np.exp(log_scale) * residual
+        y = self.centre + self.spread * standard + self.shift(x)
+        if self.logged:
+            return np.exp(np.minimum(y, MAX_DRAWN_LOG))
+        return y
+
+
+def _fit_mean_and_scale(y: Array, regressor: Regressor, uses_noise_shape: bool) -> tuple[Fit, Fit]:
+    """Least squares, then the log scale of its residuals, then the mean again in their light."""
+    terms = select_terms(regressor, y, "mean")
+    mean = regressor.fit(y, "mean", terms)
+
+    sizes = np.abs(mean.held_out_residuals) + MIN_RESIDUAL_SIZE
+    log_scale = select_and_fit(regressor, sizes / sizes.mean(), "scale")
+    scale = np.exp(log_scale.predictor)
+    precision = scale**-2 / np.mean(scale**-2)
+    if scale.std() > MIN_SCALE_VARIATION:
+        mean = regressor.fit(y, "mean", terms, precision)
+
+    if uses_noise_shape:
+        for _ in range(EFFICIENT_STEPS):
+            residuals = mean.held_out_residuals
+            working = y - residuals + efficient(residuals / scale) * scale
+            step = regressor.fit(working, "mean", terms, precision)
+            mean = Fit(step.regression, step.predictor, y - step.predictor, mean.leverage)
+    return mean, log_scale
+
+
+def _variance_left(mean: Fit) -> float:
+    """What the noise must add for a standardised number to have a variance of 1.
+
+    It is kept between the fitted error, which is too small, and the held-out one.
+    """
+    fitted_error = mean.residuals.var()
+    held_out_error = max(mean.held_out_residuals.var(), fitted_error)
+    return np.clip(1 - mean.predictor.var(), fitted_error, held_out_error)

@@ -1,0 +1,74 @@
+"""What a column's values show before any fit. `choice.py` acts on these signs."""
+
+import numpy as np
+from scipy.stats import skew
+
+from causynth.records import Array
+from causynth.synthesis.engines.base import FitRequest, Role
+
+MIN_ROWS_OF_A_PERSON = 1.5
+"""On average. Fewer repeats add little false evidence."""
+MAX_CHANGING_SHARE = 0.1
+"""The share of people in whom a trait may vary. It allows for slips, and for namesakes."""
+
+MIN_SKEWNESS = 0.6
+"""Below it, the logarithm is nearly linear over most rows, and not worth a second fit."""
+MIN_ROWS_FOR_SKEWNESS = 40
+"""The skewness of n normal rows has a standard error near √(6/n), so fewer often look skewed."""
+MIN_RELATIVE_SPREAD = 1e-9
+"""A number that varies by less than this share of its mean varies only by rounding."""
+MAX_COUNT_MEAN = 1_000
+"""Larger whole numbers are as good as continuous, and a count's quantiles are slow."""
+
+MAX_HEAPS = 64
+"""With no more values than the trees have bins, each frequent value can be a bin of its own."""
+MIN_HEAPED_SHARE = 0.9
+"""Of rows on shared values. It allows a rating scale a few rare answers."""
+
+
+def is_trait(request: FitRequest) -> bool:
+    """Whether people have several rows, and nearly all have the same value in each of them."""
+    owners = request.people[request.rows]
+    n_people = len(np.unique(owners))
+    if n_people <= 1 or n_people > len(owners) / MIN_ROWS_OF_A_PERSON:
+        return False
+    by_person = np.argsort(owners, kind="stable")
+    owners = owners[by_person]
+    is_same_person = np.diff(owners) == 0
+    is_new_value = np.diff(request.y[by_person]) != 0
+    changing_people = np.unique(owners[1:][is_same_person & is_new_value])
+    return len(changing_people) <= MAX_CHANGING_SHARE * n_people
+
+
+def arm_parent(request: FitRequest) -> int | None:
+    """The place of the parent that is the treatment, if that has levels."""
+    for j, parent in enumerate(request.parents):
+        if parent.role == Role.TREATMENT and parent.levels:
+            return j
+    return None
+
+
+def is_skewed_amount(y: Array) -> bool:
+    """Whether the number is never negative and has a long upper tail, as costs and counts have."""
+    if len(y) < MIN_ROWS_FOR_SKEWNESS or y.min() < 0:
+        return False
+    is_varying = y.std() > MIN_RELATIVE_SPREAD * y.mean()
+    return bool(is_varying and skew(y) > MIN_SKEWNESS)
+
+
+def looks_like_count(y: Array) -> bool:
+    """Whether the numbers are small and whole, and begin 0, 1 or 1, 2.
+
+    They begin at 1 if the zeros are a spike, which is modelled apart.
+    """
+    least = y.min()
+    begins_as_count = least in (0, 1) and least + 1 in y
+    is_whole = np.all(y % 1 == 0)
+    return bool(begins_as_count and is_whole and y.mean() <= MAX_COUNT_MEAN)
+
+
+def is_heaped(y: Array, shared: Array) -> bool:
+    """Whether nearly all rows lie on a few shared values, as on a rating scale."""
+    if len(np.unique(y)) > MAX_HEAPS:
+        return False
+    return bool(np.isin(y, shared).mean() > MIN_HEAPED_SHARE)
