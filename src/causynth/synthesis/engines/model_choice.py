@@ -22,6 +22,8 @@ class ParentChoice:
     """The groupings whose groups' mean treatment gets a free weight (Mundlak 1978)."""
     straight: tuple[int, ...] = ()
     """The parents that get no curve, no interaction and no say in the spread of the noise."""
+    determining: int | None = None
+    """A parent of which the number is a function. All the others are then straight."""
 
 
 @dataclass(frozen=True)

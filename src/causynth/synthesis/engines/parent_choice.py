@@ -11,6 +11,7 @@ from causynth.data.limits import MAX_CAUSE_LEVELS
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest, Role, Variable
 from causynth.synthesis.engines.model_choice import MAX_PARENT_LEVELS, ParentChoice
+from causynth.synthesis.engines.signs import determining_parent
 from causynth.text import quoted
 
 MAX_UNCROWDED_PARENTS = 6
@@ -45,14 +46,13 @@ def choose_parents(request: FitRequest) -> ParentChoice:
         if parent.role == Role.LIKELY and _needs_exposure(values, request):
             exposed.append(j)
 
-    straight = []
-    if _is_crowded(request):
-        straight = [j for j, role in enumerate(request.roles) if role == Role.POSSIBLE]
+    determining = None if request.target.levels else determining_parent(request)
     return ParentChoice(
         in_full=tuple(in_full),
         possible_codes=tuple(possible_codes),
         exposed=tuple(exposed),
-        straight=tuple(straight),
+        straight=tuple(_straight_parents(request, determining)),
+        determining=determining,
     )
 
 
@@ -74,7 +74,10 @@ def explain_parents(request: FitRequest, choice: ParentChoice) -> list[str]:
             f"The treatment varies within the many groups of {names(choice.exposed)}, "
             "so a group's mean treatment may be adjusted for."
         )
-    if choice.straight:
+    if choice.determining is not None:
+        name = names([choice.determining])
+        reasons.append(f"It is a function of {name}, so no other parent may bend.")
+    elif choice.straight:
         reasons.append("It has many parents and few rows, so only its sure parents may bend.")
     return reasons
 
@@ -119,6 +122,19 @@ def treatment_contrasts(request: FitRequest) -> pd.DataFrame:
 def centred_indicators(members: Array, shares: Array) -> Array:
     """Scaled so that two levels lie 2 apart, as do the standard scores of two equal groups."""
     return (members - shares) * np.sqrt(2)
+
+
+def _straight_parents(request: FitRequest, determining: int | None) -> list[int]:
+    """Those whose bends would fit the real rows by heart, and run wild on drawn ones.
+
+    A function of one parent has only as many points as that has values, however many its rows.
+    Bends in further parents could pass through them all.
+    """
+    if determining is not None:
+        return [j for j in range(len(request.parents)) if j != determining]
+    if _is_crowded(request):
+        return [j for j, role in enumerate(request.roles) if role == Role.POSSIBLE]
+    return []
 
 
 def _is_crowded(request: FitRequest) -> bool:

@@ -10,6 +10,8 @@ MIN_ROWS_OF_A_PERSON = 1.5
 """On average. Fewer repeats add little false evidence."""
 MAX_CHANGING_SHARE = 0.1
 """The share of people in whom a trait may vary. It allows for slips, and for namesakes."""
+MIN_ROWS_OF_A_VALUE = 1.5
+"""On average. Any column is a function of a parent whose values never repeat."""
 
 MIN_SKEWNESS = 0.6
 """Below it, the logarithm is nearly linear over most rows, and not worth a second fit."""
@@ -46,6 +48,28 @@ def arm_parent(request: FitRequest) -> int | None:
         if parent.role == Role.TREATMENT and parent.levels:
             return j
     return None
+
+
+def determining_parent(request: FitRequest) -> int | None:
+    """The place of a number among the parents, each of whose values gives the column one value.
+
+    A year gives a price index one, and a county's area its population. Of several such parents,
+    this is the one with the fewest values.
+    """
+    y = request.y
+    most_values = len(y) / MIN_ROWS_OF_A_VALUE
+    if len(np.unique(y)) > most_values:
+        return None
+    n_values = {}
+    for j, parent in enumerate(request.parents):
+        if parent.levels:
+            continue
+        values = parent.values[request.rows]
+        _, first_rows, value_of_row = np.unique(values, return_index=True, return_inverse=True)
+        is_function = np.array_equal(y[first_rows][value_of_row], y)
+        if is_function and 2 < len(first_rows) <= most_values:
+            n_values[j] = len(first_rows)
+    return min(n_values, key=lambda j: n_values[j], default=None)
 
 
 def is_skewed_amount(y: Array) -> bool:
