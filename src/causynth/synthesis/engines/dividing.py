@@ -18,8 +18,10 @@ def class_profiles(request: FitRequest) -> Array:
     sizes = np.bincount(classes) + PROFILE_PSEUDO_ROWS
     profiles = []
     for values, levels in zip(request.x.T, request.levels, strict=True):
-        encoder = Encoder.fit(values, MAX_PROFILE_LEVELS if levels else 0)
-        for regressor in encoder.encode(values).T:
+        regressors = values[:, None]
+        if levels:
+            regressors = Encoder.fit(values, MAX_PROFILE_LEVELS).encode(values)
+        for regressor in regressors.T:
             sums = np.bincount(classes, regressor - regressor.mean())
             spread = regressor.std() or 1
             profiles.append(sums / sizes / spread)
