@@ -153,13 +153,15 @@ def test_only_sure_parents_bend_where_rows_are_few(x, rng):
     assert for_split(request, np.arange(300)).choice.parents.straight == tuple(range(1, 8))
 
 
-def test_a_function_of_one_parent_bends_in_no_other(x, rng):
+def test_one_figure_of_a_group_does_not_bend_in_all_the_others(x, rng):
     year = np.arange(ROWS) % 30
     price_index = number(rng.normal(size=30)[year])
-    request = chosen(price_index, number(x), number(year, name="year"))
-    assert request.choice.parents == ParentChoice(straight=(0,), determining=1)
+    parents = [number(x), number(year), number(year // 10, name="decade")]
+    request = chosen(price_index, *parents)
+    assert request.choice.parents == ParentChoice(redundant=(2,))
     assert len(request.rows) == ROWS
-    assert 'It is a function of "year", so no other parent may bend.' in request.reasons
+    assert request.reasons[0].endswith('may not bend: "decade".')
+    assert chosen(number(rng.normal(size=ROWS)), *parents).choice.parents == ParentChoice()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -20,10 +20,15 @@ class ParentChoice:
     """The numbers that may get a weight for each value, as a hospital's code should."""
     exposed: tuple[int, ...] = ()
     """The groupings whose groups' mean treatment gets a free weight (Mundlak 1978)."""
-    straight: tuple[int, ...] = ()
-    """The parents that get no curve, no interaction and no say in the spread of the noise."""
-    determining: int | None = None
-    """A parent of which the number is a function. All the others are then straight."""
+    crowded_out: tuple[int, ...] = ()
+    """The possible parents, where parents are many and rows are few."""
+    redundant: tuple[int, ...] = ()
+    """The parents that are functions of another, of which the column is a function too."""
+
+    @property
+    def straight(self) -> tuple[int, ...]:
+        """The parents that get no curve, no interaction and no say in the spread of the noise."""
+        return self.crowded_out + self.redundant
 
 
 @dataclass(frozen=True)

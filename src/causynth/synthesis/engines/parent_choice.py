@@ -11,7 +11,7 @@ from causynth.data.limits import MAX_CAUSE_LEVELS
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest, Role, Variable
 from causynth.synthesis.engines.model_choice import MAX_PARENT_LEVELS, ParentChoice
-from causynth.synthesis.engines.signs import determining_parent
+from causynth.synthesis.engines.signs import determining_parent, is_function_of
 from causynth.text import quoted
 
 MAX_UNCROWDED_PARENTS = 6
@@ -46,13 +46,17 @@ def choose_parents(request: FitRequest) -> ParentChoice:
         if parent.role == Role.LIKELY and _needs_exposure(values, request):
             exposed.append(j)
 
+    crowded_out = []
+    if _is_crowded(request):
+        crowded_out = [j for j, role in enumerate(request.roles) if role == Role.POSSIBLE]
     determining = None if request.target.levels else determining_parent(request)
+    redundant = [] if determining is None else _fixed_by(request, determining)
     return ParentChoice(
         in_full=tuple(in_full),
         possible_codes=tuple(possible_codes),
         exposed=tuple(exposed),
-        straight=tuple(_straight_parents(request, determining)),
-        determining=determining,
+        crowded_out=tuple(crowded_out),
+        redundant=tuple(redundant),
     )
 
 
@@ -74,10 +78,12 @@ def explain_parents(request: FitRequest, choice: ParentChoice) -> list[str]:
             f"The treatment varies within the many groups of {names(choice.exposed)}, "
             "so a group's mean treatment may be adjusted for."
         )
-    if choice.determining is not None:
-        name = names([choice.determining])
-        reasons.append(f"It is a function of {name}, so no other parent may bend.")
-    elif choice.straight:
+    if choice.redundant:
+        reasons.append(
+            "It is a function of one parent, so the others that this one determines may not bend: "
+            f"{names(choice.redundant)}."
+        )
+    if choice.crowded_out:
         reasons.append("It has many parents and few rows, so only its sure parents may bend.")
     return reasons
 
@@ -124,17 +130,15 @@ def centred_indicators(members: Array, shares: Array) -> Array:
     return (members - shares) * np.sqrt(2)
 
 
-def _straight_parents(request: FitRequest, determining: int | None) -> list[int]:
-    """Those whose bends would fit the real rows by heart, and run wild on drawn ones.
+def _fixed_by(request: FitRequest, determining: int) -> list[int]:
+    """The other parents that this one determines too, such as the other figures of a county.
 
-    A function of one parent has only as many points as that has values, however many its rows.
-    Bends in further parents could pass through them all.
+    With the column, they make only as many points as it has values, however many the rows. Their
+    bends could pass through every point, and would run wild on drawn rows.
     """
-    if determining is not None:
-        return [j for j in range(len(request.parents)) if j != determining]
-    if _is_crowded(request):
-        return [j for j, role in enumerate(request.roles) if role == Role.POSSIBLE]
-    return []
+    x = request.x
+    others = [j for j in range(x.shape[1]) if j != determining]
+    return [j for j in others if is_function_of(x[:, j], x[:, determining])]
 
 
 def _is_crowded(request: FitRequest) -> bool:

@@ -54,7 +54,7 @@ def determining_parent(request: FitRequest) -> int | None:
     """The place of a number among the parents, each of whose values gives the column one value.
 
     A year gives a price index one, and a county's area its population. Of several such parents,
-    this is the one with the fewest values.
+    this is the one with the most values.
     """
     y = request.y
     most_values = len(y) / MIN_ROWS_OF_A_VALUE
@@ -65,11 +65,16 @@ def determining_parent(request: FitRequest) -> int | None:
         if parent.levels:
             continue
         values = parent.values[request.rows]
-        _, first_rows, value_of_row = np.unique(values, return_index=True, return_inverse=True)
-        is_function = np.array_equal(y[first_rows][value_of_row], y)
-        if is_function and 2 < len(first_rows) <= most_values:
-            n_values[j] = len(first_rows)
-    return min(n_values, key=lambda j: n_values[j], default=None)
+        count = len(np.unique(values))
+        if 2 < count <= most_values and is_function_of(y, values):
+            n_values[j] = count
+    return max(n_values, key=lambda j: n_values[j], default=None)
+
+
+def is_function_of(y: Array, x: Array) -> bool:
+    """Whether rows that are equal in `x` are equal in `y`."""
+    _, first_rows, value_of_row = np.unique(x, return_index=True, return_inverse=True)
+    return np.array_equal(y[first_rows][value_of_row], y)
 
 
 def is_skewed_amount(y: Array) -> bool:
