@@ -113,7 +113,7 @@ def _fit(
     models = load_engine(engine).fit(chosen, engine_options(engine, options))
     parts: dict[Name, list[FittedPart]] = {}
     for (name, part), request, model in zip(requests, chosen, models, strict=True):
-        learned_rows = model.learned_rows or len(request.rows)
+        learned_rows = model.learned_rows or request.choice.sampled_rows or len(request.rows)
         learned_people = _people_behind(learned_rows, requests[name, part], people)
         parts.setdefault(name, []).append(FittedPart(part, model, request.reasons, learned_people))
     return parts

@@ -63,7 +63,7 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
     if engine == "boosted" and not bears_answers:
         request = _decide(request, family="trees", seeks_missed_parents=not is_number)
         if request.parents and len(request.rows) > MAX_TREE_ROWS:
-            request = _decide(request, _sampling_reason(MAX_TREE_ROWS))
+            request = _decide(request, _sampling_reason(MAX_TREE_ROWS), sampled_rows=MAX_TREE_ROWS)
         if is_treated:
             reason = "The treatment may affect it, so its sure parents always get weights."
             request = _decide(request, reason, protects_effect=True)

@@ -47,6 +47,8 @@ class ModelChoice:
     """The parent in each of whose levels a number keeps its real mean."""
 
     # For trees.
+    sampled_rows: int | None = None
+    """How many rows each set of trees takes, if not all."""
     may_detrend: bool = True
     """Whether the bins of a number may hold what is left after its linear trend."""
     protects_effect: bool = False

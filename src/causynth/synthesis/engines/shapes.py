@@ -7,9 +7,9 @@ from scipy.special import ndtr, ndtri
 
 from causynth.records import Array
 
-SCORES = np.linspace(-6, 6, 121)
+NORMAL_SCORES = np.linspace(-6, 6, 121)
 """The normal scores at which a shape is stored. Saved models depend on this grid."""
-_BORDERS = np.r_[-np.inf, (SCORES[1:] + SCORES[:-1]) / 2, np.inf]
+_BORDERS = np.r_[-np.inf, (NORMAL_SCORES[1:] + NORMAL_SCORES[:-1]) / 2, np.inf]
 SCORE_CHANCES = np.diff(ndtr(_BORDERS))
 """The chance that a standard normal lies nearest to each score."""
 
@@ -59,12 +59,12 @@ def efficient(residuals: Array) -> Array:
 
 
 def noise_shape(residuals: Array) -> Array:
-    """The noise at each of `SCORES`: a smoothed normal Q-Q plot, with mean 0 and variance 1."""
+    """The noise at each of `NORMAL_SCORES`: a smoothed normal Q-Q plot, with mean 0 and variance 1."""
     step = math.ceil(len(residuals) / MAX_SMOOTHED_RESIDUALS)
     ranked = np.sort(residuals)[step // 2 :: step]
     shape = np.maximum.accumulate(_local_lines(ranked))
     extent = np.ptp(shape) or 1.0
-    shape = shape + MIN_RELATIVE_SLOPE * extent * SCORES
+    shape = shape + MIN_RELATIVE_SLOPE * extent * NORMAL_SCORES
     shape -= SCORE_CHANCES @ shape
     variance = SCORE_CHANCES @ shape**2
     return shape / np.sqrt(variance)
@@ -72,12 +72,12 @@ def noise_shape(residuals: Array) -> Array:
 
 def entropy(shape: Array) -> float:
     """Of noise of this shape, above that of a standard normal: the mean log slope."""
-    slopes = np.gradient(shape, SCORES)
+    slopes = np.gradient(shape, NORMAL_SCORES)
     return float(SCORE_CHANCES @ np.log(slopes))
 
 
 def _local_lines(ranked: Array) -> Array:
-    """A local linear regression of sorted residuals on their normal scores, read at `SCORES`.
+    """A local linear regression of sorted residuals on their normal scores, read at `NORMAL_SCORES`.
 
     The outermost lines extend the tails. With few rows, all are nearly one line: a Gaussian.
     """
@@ -89,13 +89,13 @@ def _local_lines(ranked: Array) -> Array:
     covariances = (weights * offsets) @ ranked
     variances = (weights * offsets**2).sum(axis=1)
     slopes = covariances / variances
-    return weights @ ranked + slopes * (SCORES - centres)
+    return weights @ ranked + slopes * (NORMAL_SCORES - centres)
 
 
 def _windows(row_scores: Array) -> Array:
-    """`SCORES` × rows: Gaussian weights that sum to 1 for each score."""
+    """`NORMAL_SCORES` × rows: Gaussian weights that sum to 1 for each score."""
     n = len(row_scores)
-    middles = SCORES.clip(row_scores[0], row_scores[-1])
+    middles = NORMAL_SCORES.clip(row_scores[0], row_scores[-1])
     distances = np.abs(row_scores - middles[:, None])
     last_covered = min(MIN_WINDOW_ROWS, n) - 1
     reach = np.sort(distances, axis=1)[:, [last_covered]]

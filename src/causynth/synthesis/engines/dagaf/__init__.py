@@ -19,7 +19,7 @@ from causynth.records import Array, Record
 from causynth.synthesis.engines.base import CategoryMechanism, FitRequest, NumberMechanism
 from causynth.synthesis.engines.dagaf.generators import Generators
 from causynth.synthesis.engines.dagaf.node import LOG_SCALE_LIMITS, SIGMOID_UNITS, NodeGenerator
-from causynth.synthesis.engines.shapes import SCORES
+from causynth.synthesis.engines.shapes import NORMAL_SCORES
 
 LIKELIHOOD_RATE_FACTOR = 2
 """Step 1 has only one round in which to converge, so it takes this times `learning_rate`."""
@@ -65,12 +65,12 @@ class Number(NumberMechanism):
     network: Network
     target: Encoder
     residuals: Array
-    """The noise's quantiles, at the normal scores `SCORES`."""
+    """The noise's quantiles, at the normal scores `NORMAL_SCORES`."""
 
     def draw(self, x: Array, noise: Array) -> Array:
         mean, log_scale = self.network(x).T
         scale = np.exp(log_scale.clip(*LOG_SCALE_LIMITS))
-        residuals = np.interp(ndtri(noise), SCORES, self.residuals)
+        residuals = np.interp(ndtri(noise), NORMAL_SCORES, self.residuals)
         standard_scores = mean + scale * residuals
         return self.target.mean + self.target.spread * standard_scores
 

@@ -10,7 +10,7 @@ from causynth.adversarial.layers import gaussian, normal, one_hot_draw, xavier, 
 from causynth.data.encoding import Encoder
 from causynth.records import Array, Name
 from causynth.synthesis.engines.base import FitRequest, Variable
-from causynth.synthesis.engines.shapes import SCORES, noise_shape
+from causynth.synthesis.engines.shapes import NORMAL_SCORES, noise_shape
 
 SIGMOID_UNITS = 10
 """As in step 1. More fit finer curves, at more time for a step."""
@@ -43,7 +43,7 @@ class NodeGenerator(nn.Module):
     """A network of the parents. It gives a category's logits, or a number's mean and log scale."""
 
     shape: Tensor
-    """The quantiles of a number's noise, at the normal scores `SCORES`."""
+    """The quantiles of a number's noise, at the normal scores `NORMAL_SCORES`."""
 
     def __init__(
         self, request: FitRequest, encoders: dict[Part, Encoder], real: Features, rng: Generator
@@ -70,7 +70,7 @@ class NodeGenerator(nn.Module):
         self.bias = gaussian(units, spread=INITIAL_BIAS_SPREAD, rng=rng)
         self.second = zeros(units, len(initial_outputs), device=device)
         self.last_bias = nn.Parameter(float_tensor(initial_outputs, device))
-        self.register_buffer("shape", float_tensor(SCORES, device))
+        self.register_buffer("shape", float_tensor(NORMAL_SCORES, device))
         self.stretch = zeros(1, device=device)  # The log of a factor on the noise.
 
     def forward(self, features: Features) -> Tensor:
@@ -164,7 +164,7 @@ def _mean_and_log_scale(outputs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _nearest_score(scores: Tensor) -> Tensor:
-    """The index of the nearest of `SCORES`, which are evenly spaced."""
-    spacing = SCORES[1] - SCORES[0]
-    position = (scores - SCORES[0]) / spacing
-    return position.round().clamp(0, len(SCORES) - 1).long()
+    """The index of the nearest of `NORMAL_SCORES`, which are evenly spaced."""
+    spacing = NORMAL_SCORES[1] - NORMAL_SCORES[0]
+    position = (scores - NORMAL_SCORES[0]) / spacing
+    return position.round().clamp(0, len(NORMAL_SCORES) - 1).long()

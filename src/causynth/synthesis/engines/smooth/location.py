@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest
-from causynth.synthesis.engines.shapes import SCORES, efficient, entropy, noise_shape
+from causynth.synthesis.engines.shapes import NORMAL_SCORES, efficient, entropy, noise_shape
 from causynth.synthesis.engines.smooth.calibration import Calibrated
 from causynth.synthesis.engines.smooth.regression import (
     Fit,
@@ -43,7 +43,7 @@ class LocationScale(Calibrated):
     scale_range: tuple[float, float]
     """That of the real rows. No drawn row's scale leaves it."""
     residuals: Array
-    """The residual at each normal score in `SCORES`."""
+    """The residual at each normal score in `NORMAL_SCORES`."""
 
     @classmethod
     def fit(cls, request: FitRequest, regressor: Regressor, logged: bool) -> tuple[Self, float]:
@@ -88,7 +88,7 @@ class LocationScale(Calibrated):
 
     def unwarped(self, x: Array, noise: Array) -> Array:
         log_scale = self.log_scale.predict(x).clip(*np.log(self.scale_range))
-        residual = np.interp(ndtri(noise), SCORES, self.residuals)
+        residual = np.interp(ndtri(noise), NORMAL_SCORES, self.residuals)
         standard = self.mean.predict(x) + np.exp(log_scale) * residual
         y = self.centre + self.spread * standard + self.shift(x)
         if self.logged:
