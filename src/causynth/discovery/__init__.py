@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 
 from causynth.data.dataset import Dataset
-from causynth.discovery.derived import with_derived
-from causynth.discovery.nodes import node_matrix
 from causynth.errors import check_choice, settings_errors
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.threads import one_blas_thread
 
 METHODS = {
@@ -22,6 +19,7 @@ METHODS = {
     "dag-wgan-plus": "dag_wgan_plus",
     "dagaf": "dagaf",
 }
+"""Each method's module. It is imported only when used, since torch and causal-learn load slowly."""
 TORCH_METHODS = ("dag-wgan", "dag-wgan-plus", "dagaf")
 
 
@@ -32,10 +30,12 @@ def find_graph(
     options: Mapping[str, Any],
     rng: np.random.Generator,
 ) -> CausalGraph:
-    module = import_module(
-        f"{__name__}.{METHODS[check_choice(method, METHODS, 'discovery method')]}"
-    )
+    """A graph of the design's nodes that respects the design."""
+    check_choice(method, METHODS, "discovery method")
+    module = import_module(f"{__name__}.{METHODS[method]}")
     with settings_errors(f'Options of the method "{method}"'):
-        parsed = module.Options(**options)
+        parsed_options = module.Options(**options)
+    if len(design.nodes) < 2:
+        return design.graph
     with one_blas_thread():
-        return module.find(dataset, design, parsed, rng) if len(design.nodes) > 1 else design.graph
+        return module.find(dataset, design, parsed_options, rng)

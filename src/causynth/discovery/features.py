@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,92 +11,177 @@ from scipy.stats import rankdata
 
 from causynth.arrays import frequent_codes
 from causynth.data.columns import Column
-from causynth.records import Array
+from causynth.data.dataset import Dataset
+from causynth.data.encoding import Encoder
+from causynth.records import Array, Name
 
-MAX_LEVELS = 12
-TABLE_BINS = 4
+MAX_LEVELS_OF_A_NODE = 12
+MAX_CURVES_OF_A_NODE = 11
+"""Rarer levels are pooled. More of either would follow a column more closely, and slow every
+regression on it."""
+MAX_NODES_IN_FULL_DETAIL = 250
+MAX_LEVELS_OF_A_WIDE_TABLE = 4
+MAX_CURVES_OF_A_WIDE_TABLE = 2
+"""The Gram matrix grows as the square of all features, so each of more nodes gets fewer."""
+CURVES_BELOW_CUBE_ROOT = 3
+"""n rows get ∛n curves less this, which leaves tables under about 64 rows with lines alone."""
+MIN_VALUES_OF_A_NUMBER = 3
+"""A number with fewer distinct values is described in full as a category."""
+TABLE_BINS_OF_A_NUMBER = 4
+"""In a contingency table a number is cut at its quartiles. More bins would follow it more
+closely, but they multiply the table's cells."""
+SPLINE_DEGREE = 3
+MIN_SPLINE_CURVES = 3
+"""A cubic spline with an inner knot adds so many curves to a line. Fewer are plain powers."""
+CURVED_QUANTILES = (0.002, 0.998)
+"""Curves are flat outside these, so that a few extreme rows do not steer them."""
+BULK_QUANTILES = (0.1, 0.9)
+"""Knots follow the values only inside these, so that a long tail with few rows does not take
+them."""
+VALUE_WEIGHT_OF_KNOTS = 0.5
+"""Against 1 for ranks. Knots spaced by rank alone starve the sparse stretches of a number, and by
+value alone the crowded ones."""
+MIN_NEW_SPREAD = 1e-5
+"""A regressor is left out if earlier ones leave less than this share of its standard deviation.
+Scaling up the rest would make a regressor of rounding errors."""
 
 
 @dataclass(frozen=True)
 class Block:
     features: Array
-    """Orthonormal and centred. The first `plain` are the number itself and its states, and the rest curves."""
-    plain: int
+    """Rows × regressors, orthonormal and centred: the plain ones, and then the curves."""
+    plain_width: int
+    """How many features are the number itself and the indicators of its states."""
     numbers: Array | None
     """Standardised, with ties and gaps spread out so that the number has a density."""
     codes: Array | None
-    """The states, if there are several."""
+    """A category's levels, or whether a number is present. None if all rows are alike in that."""
     cells: Array
     """A coarse category for contingency tables."""
     key: bytes
-    """Depends on the ranks of the values alone. It orders the nodes, whatever the order of the columns."""
+    """Depends on the ranks of the values alone. It orders the nodes, whatever the order of the
+    columns."""
+
+    @property
+    def width(self) -> int:
+        return self.features.shape[1]
 
     @property
     def plain_features(self) -> Array:
-        return self.features[:, : self.plain]
+        return self.features[:, : self.plain_width]
+
+    @cached_property
+    def n_cells(self) -> int:
+        return int(self.cells.max()) + 1
 
     @classmethod
-    def of(cls, column: Column, values: Array, curves: int, max_levels: int = MAX_LEVELS) -> Self:
-        present = ~np.isnan(values)
-        key = hashlib.sha256(
-            rankdata(np.where(present, values, np.inf), "dense").tobytes()
-        ).digest()
-        codes = frequent_codes(column.states(values), max_levels)
-        levels = [codes == level for level in range(codes.max())]
-        if column.span is None or len(np.unique(values[present])) < 3:
-            codes = (
-                codes
-                if column.span is None
-                else frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
-            )
-            features = _orthonormal([codes == level for level in range(codes.max())], len(values))
-            return cls(
-                features, features.shape[1], None, codes if codes.max() else None, codes, key
-            )
-        filled = np.where(present, values, np.median(values[present]))
-        filled = (filled - filled.mean()) / filled.std()
-        plain = _orthonormal([filled, *levels], len(values))
-        features = _orthonormal([*plain.T, *_splines(filled, curves)], len(values))
-        cuts = np.quantile(filled, np.linspace(0, 1, TABLE_BINS + 1)[1:-1])
-        cells = np.unique(
-            np.searchsorted(cuts, filled) + TABLE_BINS * ~present, return_inverse=True
-        )[1]
-        numbers = _spread_out(filled, present, np.random.default_rng(list(key)))
+    def of(cls, column: Column, values: Array, max_curves: int, max_levels: int) -> Self:
+        ranks = rankdata(np.where(np.isnan(values), np.inf, values), "dense")
+        key = hashlib.sha256(ranks.tobytes()).digest()
+        states = frequent_codes(column.states(values), max_levels)
+        if column.span is None:
+            return cls._of_category(states, key)
+        if len(np.unique(values[~np.isnan(values)])) < MIN_VALUES_OF_A_NUMBER:
+            codes = frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
+            return cls._of_category(codes, key)
+        return cls._of_number(values, states, max_curves, key)
+
+    @classmethod
+    def _of_category(cls, codes: Array, key: bytes) -> Self:
+        features = _orthonormal(_contrasts(codes), len(codes))
         return cls(
-            features, plain.shape[1], numbers, None if present.all() else 1 * present, cells, key
+            features=features,
+            plain_width=features.shape[1],
+            numbers=None,
+            codes=codes if codes.max() > 0 else None,
+            cells=codes,
+            key=key,
+        )
+
+    @classmethod
+    def _of_number(cls, values: Array, states: Array, max_curves: int, key: bytes) -> Self:
+        is_present = ~np.isnan(values)
+        filled = np.where(is_present, values, np.median(values[is_present]))
+        scores = _standardised(filled)
+        plain = _orthonormal([scores, *_contrasts(states)], len(values))
+        curves = _curves(scores, max_curves)
+        return cls(
+            features=_orthonormal([*plain.T, *curves], len(values)),
+            plain_width=plain.shape[1],
+            numbers=_spread_out(scores, is_present, np.random.default_rng(list(key))),
+            codes=None if is_present.all() else is_present.astype(int),
+            cells=_quantile_cells(scores, is_present),
+            key=key,
         )
 
 
-def _splines(x: Array, count: int) -> list[Array]:
-    """Cubic splines whose knots are spaced by half rank and half value, so that no region is starved."""
-    x = x.clip(*np.quantile(x, [0.002, 0.998]))
-    levels = np.unique(x)
-    count = min(count, len(levels) - 2)
-    if count < 3:
-        return [x ** (power + 2) for power in range(max(count, 0))]
-    bulk = levels.clip(*np.quantile(x, [0.1, 0.9]))
-    reached = (
-        np.searchsorted(np.sort(x), levels) / len(x) + (bulk - bulk[0]) / (np.ptp(bulk) or 1) / 2
-    )
-    inner = np.interp(np.linspace(0, reached[-1], count)[1:-1], reached, levels)
-    knots = np.r_[[levels[0]] * 4, inner, [levels[-1]] * 4]
-    return list(BSpline.design_matrix(x, knots, 3).toarray().T[1:-1])
+def node_blocks(dataset: Dataset) -> dict[Name, Block]:
+    """The block of each node, as detailed as the table's shape allows."""
+    schema = dataset.schema
+    is_wide = len(schema.nodes) > MAX_NODES_IN_FULL_DETAIL
+    max_levels = MAX_LEVELS_OF_A_WIDE_TABLE if is_wide else MAX_LEVELS_OF_A_NODE
+    max_curves = MAX_CURVES_OF_A_WIDE_TABLE if is_wide else MAX_CURVES_OF_A_NODE
+    curves = int(np.clip(dataset.n_rows ** (1 / 3) - CURVES_BELOW_CUBE_ROOT, 0, max_curves))
+    return {
+        name: Block.of(schema.named[name], dataset.values[name], curves, max_levels)
+        for name in schema.nodes
+    }
 
 
-def _orthonormal(columns: list[Array], rows: int) -> Array:
-    """Gram–Schmidt in the given order, leaving out what earlier columns span."""
+def _standardised(values: Array) -> Array:
+    return Encoder.fit(values).standard_scores(values).ravel()
+
+
+def _contrasts(codes: Array) -> list[Array]:
+    """An indicator of each code but the last."""
+    return [codes == code for code in range(codes.max())]
+
+
+def _quantile_cells(scores: Array, is_present: Array) -> Array:
+    """Bins with equal numbers of rows, and one more for the gaps."""
+    shares = np.linspace(0, 1, TABLE_BINS_OF_A_NUMBER + 1)[1:-1]
+    bins = np.searchsorted(np.quantile(scores, shares), scores)
+    bins[~is_present] = TABLE_BINS_OF_A_NUMBER
+    return np.unique(bins, return_inverse=True)[1]
+
+
+def _curves(scores: Array, max_curves: int) -> list[Array]:
+    """Regressors that let the number's effect bend: cubic B-splines, or a square and a cube."""
+    scores = scores.clip(*np.quantile(scores, CURVED_QUANTILES))
+    # A constant and a line already fit two of the distinct values.
+    count = min(max_curves, len(np.unique(scores)) - 2)
+    if count < MIN_SPLINE_CURVES:
+        return [scores**power for power in range(2, count + 2)]
+    splines = BSpline.design_matrix(scores, _knots(scores, count), SPLINE_DEGREE).toarray()
+    return list(splines.T[1:-1])
+
+
+def _knots(scores: Array, count: int) -> Array:
+    """Evenly spaced on a blend of rank and value, with the ends repeated as B-splines need."""
+    distinct = np.unique(scores)
+    by_rank = np.searchsorted(np.sort(scores), distinct) / len(scores)
+    bulk = distinct.clip(*np.quantile(scores, BULK_QUANTILES))
+    by_value = (bulk - bulk[0]) / (np.ptp(bulk) or 1)
+    blend = by_rank + VALUE_WEIGHT_OF_KNOTS * by_value
+    knots = np.interp(np.linspace(0, blend[-1], count), blend, distinct)
+    return np.pad(knots, SPLINE_DEGREE, mode="edge")
+
+
+def _orthonormal(regressors: list[Array], rows: int) -> Array:
+    """Gram–Schmidt in the given order, leaving out what a constant and earlier columns span."""
     basis = np.ones((rows, 1))
-    for column in columns:
-        rest = column - basis @ (basis.T @ column) / rows
-        if rest.std() > 1e-5 * np.std(column) > 0:
-            basis = np.column_stack([basis, rest / rest.std()])
+    for column in regressors:
+        residuals = column - basis @ (basis.T @ column) / rows
+        if residuals.std() > MIN_NEW_SPREAD * column.std() > 0:
+            basis = np.column_stack([basis, residuals / residuals.std()])
     return np.asfortranarray(basis[:, 1:])
 
 
-def _spread_out(x: Array, present: Array, rng: np.random.Generator) -> Array:
-    x = np.where(present, x, rng.choice(x[present], len(x)))
-    levels, index, counts = np.unique(x, return_inverse=True, return_counts=True)
-    gaps = np.diff(levels)
-    room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]) * (counts > 1)
-    spread = x + room[index] * rng.uniform(-0.5, 0.5, len(x))
-    return (spread - spread.mean()) / spread.std()
+def _spread_out(scores: Array, is_present: Array, rng: np.random.Generator) -> Array:
+    """Gaps get random present values, and ties move up to halfway to the nearest other value."""
+    filled = np.where(is_present, scores, rng.choice(scores[is_present], len(scores)))
+    distinct, index, counts = np.unique(filled, return_inverse=True, return_counts=True)
+    spacings = np.pad(np.diff(distinct), 1, mode="edge")
+    to_nearest = np.minimum(spacings[:-1], spacings[1:])
+    room = np.where(counts > 1, to_nearest, 0.0)
+    return _standardised(filled + room[index] * rng.uniform(-0.5, 0.5, len(filled)))

@@ -39,28 +39,25 @@ def discover(
     """Find a graph of the table's columns.
 
     The keywords are background knowledge (`tiers`, `required`, `forbidden`, `treatment`, `outcome`,
-    `covariates`, `randomized`), `kinds`, `missing`, `person`, and the method's own options. With the
-    method "auto", each edge gets a stability from as many resamples as fit in `stability_seconds`; 0 leaves
-    that out.
+    `covariates`, `randomized`), `kinds`, `missing`, `person`, and the method's own options. With
+    the method "auto", each edge gets a stability from as many resamples as fit in
+    `stability_seconds`; 0 leaves that out.
     """
     check_shape(df)
+    declared = {key: options.pop(key) for key in Declarations.model_fields if key in options}
     with settings_errors("discover"):
-        knowledge = Declarations(
-            **{key: options.pop(key) for key in Declarations.model_fields if key in options}
-        )
-        # A graph quotes no value, so rare levels need not be pooled.
+        declarations = Declarations(**declared)
         settings = TableSettings(
             kinds=as_categories(categorical) | options.pop("kinds", {}),
             missing=options.pop("missing", {}),
             person=options.pop("person", None),
-            min_people=1,
+            min_people=1,  # A graph quotes no value, so rare levels need not be pooled.
         )
-    knowledge = knowledge.on_columns(list(df.columns))
-    schema = infer_schema(
-        df, settings, knowledge.studied, covariates=named_baseline(knowledge, None)
-    )
+    declarations = declarations.on_columns(list(df.columns))
+    covariates = named_baseline(declarations, None)
+    schema = infer_schema(df, settings, declarations.studied, covariates=covariates)
     dataset = Dataset.of(df, schema)
-    design = resolve_design(knowledge, None, schema.sources)
+    design = resolve_design(declarations, None, schema.sources)
     graph = stable_graph(dataset, design, method, options, seed, stability_seconds)
     return _grouped(with_derived(graph, schema), options.get("groups", {}))
 
@@ -73,32 +70,26 @@ def stable_graph(
     seed: int,
     seconds: float,
 ) -> CausalGraph:
-    graph = find_graph(dataset, design, method, options, np.random.default_rng(checked_seed(seed)))
+    """The graph of the nodes. The method "auto" spends up to `seconds` on its edges' stability."""
+    rng = np.random.default_rng(checked_seed(seed))
+    graph = find_graph(dataset, design, method, options, rng)
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
     with one_blas_thread():
-        return with_stability(
-            graph, resample_graphs(dataset, design, graph, range(RESAMPLES), seed, seconds)
-        )
+        resampled = resample_graphs(dataset, design, graph, range(RESAMPLES), seed, seconds)
+    return with_stability(graph, resampled)
 
 
 def _grouped(graph: CausalGraph, groups: Mapping[str, list[Name]]) -> CausalGraph:
     """Each group of columns as one node under its name."""
-    group_of = {
-        find_column(column, graph.nodes, "groups"): name
-        for name, columns in groups.items()
-        for column in columns
-    }
-    edges = [
-        edge.model_copy(
-            update={
-                end: group_of.get(getattr(edge, end), getattr(edge, end))
-                for end in ("source", "target")
-            }
-        )
-        for edge in graph.edges
-    ]
-    return CausalGraph.of(
-        [edge for edge in edges if edge.source != edge.target],
-        [group_of.get(name, name) for name in graph.nodes],
-    )
+    node_of = {name: name for name in graph.nodes}
+    for group, columns in groups.items():
+        for column in columns:
+            node_of[find_column(column, graph.nodes, "groups")] = group
+    edges = []
+    for edge in graph.edges:
+        source = node_of[edge.source]
+        target = node_of[edge.target]
+        if source != target:
+            edges.append(edge.model_copy(update={"source": source, "target": target}))
+    return CausalGraph.of(edges, node_of.values())

@@ -1,5 +1,8 @@
-"""The paper's hybrid independence test (section 4.3): KCI between numbers, G² between categories, and
-nearest-neighbour conditional mutual information wherever the two kinds meet."""
+"""The paper's hybrid test of independence (section 4.3).
+
+It is KCI between numbers, G² between categories, and nearest-neighbour conditional mutual
+information wherever the two kinds meet.
+"""
 
 from collections.abc import Sequence
 
@@ -11,77 +14,103 @@ from scipy.stats import rankdata
 
 from causynth.records import Array
 
-NEIGHBOURS = 5
-ENOUGH_EXCEEDANCES = 0.2
-"""Permuting stops once this share of all permutations has beaten the data: the test cannot reject any more."""
+NEAREST_NEIGHBOURS = 5
+"""The k of the estimator, and the neighbours among which x is permuted. More would lower the
+variance, but keep less of x's relation to z."""
+DISTANCE_BETWEEN_LEVELS = 2
+"""Numbers become ranks between 0 and 1, so unequal levels lie farther apart than any two."""
+EXCEEDING_SHARE_TO_STOP = 0.2
+"""Permuting stops once this share of all permutations has reached the data's statistic. The test
+can then no longer reject at any usual level."""
 
 
 class HybridTest(CIT_Base):
     def __init__(self, data: Array, categorical: Array, permutations: int, seed: int) -> None:
         super().__init__(data)
         self.method = "hybrid"
-        self.categorical, self.permutations, self.seed = categorical, permutations, seed
-        self.by_kind = {False: CIT(data, "kci"), True: CIT(data, "gsq")}
-        # Unequal categories lie farther apart than any two numbers.
-        self.points = np.where(categorical, 2 * data, rankdata(data, axis=0) / len(data))
+        self.categorical = categorical
+        self.permutations = permutations
+        self.seed = seed
+        self.kci = CIT(data, "kci")
+        self.g_squared = CIT(data, "gsq")
+        ranks = rankdata(data, axis=0) / len(data)
+        self.points = np.where(categorical, DISTANCE_BETWEEN_LEVELS * data, ranks)
 
     def __call__(self, X: int, Y: int, condition_set: Sequence[int] | None = None) -> float:
-        (a,), (b,), given, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)
+        """The p-value of the columns' independence. The names are those of causal-learn."""
+        (x,), (y,), given, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)
         if key not in self.pvalue_cache:
-            kinds = set(self.categorical[[a, b, *given]].tolist())
-            rng = np.random.default_rng([self.seed, a, b, *given])
-            self.pvalue_cache[key] = (
-                self.by_kind[kinds.pop()](a, b, given)
-                if len(kinds) == 1
-                else cmi_test(
-                    self.points[:, [a]],
-                    self.points[:, [b]],
-                    self.points[:, given],
-                    self.permutations,
-                    rng,
-                )
-            )
+            self.pvalue_cache[key] = self._p_value(x, y, given)
         return self.pvalue_cache[key]
+
+    def _p_value(self, x: int, y: int, given: list[int]) -> float:
+        is_category = self.categorical[[x, y, *given]]
+        if is_category.all():
+            return self.g_squared(x, y, given)
+        if not is_category.any():
+            return self.kci(x, y, given)
+        rng = np.random.default_rng([self.seed, x, y, *given])
+        points = self.points
+        return cmi_test(points[:, [x]], points[:, [y]], points[:, given], self.permutations, rng)
 
 
 def cmi_test(x: Array, y: Array, z: Array, permutations: int, rng: np.random.Generator) -> float:
-    """The p-value of Mesner and Shalizi's (2021) estimator, with x permuted among neighbours in z (Runge 2018)."""
-    dx, dy, dz = (
-        cdist(v, v, "chebyshev").astype(np.float32)
-        if v.shape[1]
-        else np.zeros((len(x),) * 2, np.float32)
-        for v in (x, y, z)
-    )
-    dyz = np.maximum(dy, dz)
+    """The p-value of x ⫫ y | z, each of them rows × columns.
 
-    def information(order: Array) -> float:
-        moved = dx[order][:, order]
-        joint = np.maximum(moved, dyz)
-        radius = np.partition(joint, NEIGHBOURS, axis=1)[:, [NEIGHBOURS]]
-        k, xz, yz, zs = (
-            digamma((d <= radius).sum(axis=1) - 1) for d in (joint, np.maximum(moved, dz), dyz, dz)
-        )
-        return float(np.mean(k - xz - yz + zs))
+    Permuting x among neighbours in z keeps its relation to z (Runge 2018).
+    """
+    in_x = _distances(x)
+    in_z = _distances(z)
+    in_yz = np.maximum(_distances(y), in_z)
+    observed = _conditional_information(in_x, in_yz, in_z)
+    neighbours = [np.flatnonzero(is_near) for is_near in in_z <= _neighbour_radii(in_z)]
 
-    observed, beaten = information(np.arange(len(x))), 0
-    reach = np.partition(dz, NEIGHBOURS, axis=1)[:, NEIGHBOURS]
-    neighbours = [np.flatnonzero(row <= limit) for row, limit in zip(dz, reach, strict=True)]
+    is_conditional = z.shape[1] > 0
+    exceeding = 0
     for done in range(1, permutations + 1):
-        beaten += (
-            information(_local_shuffle(neighbours, rng) if z.shape[1] else rng.permutation(len(x)))
-            >= observed
-        )
-        if beaten >= ENOUGH_EXCEEDANCES * permutations:
-            return beaten / done
-    return (beaten + 1) / (permutations + 1)
+        order = _local_shuffle(neighbours, rng) if is_conditional else rng.permutation(len(x))
+        if _conditional_information(in_x[order][:, order], in_yz, in_z) >= observed:
+            exceeding += 1
+        if exceeding >= EXCEEDING_SHARE_TO_STOP * permutations:
+            return exceeding / done
+    return (exceeding + 1) / (permutations + 1)
+
+
+def _distances(points: Array) -> Array:
+    """Rows × rows: the greatest difference in any column."""
+    if points.shape[1] == 0:
+        return np.zeros((len(points), len(points)), np.float32)
+    return cdist(points, points, "chebyshev").astype(np.float32)
+
+
+def _neighbour_radii(distances: Array) -> Array:
+    """Rows × 1: the distance to the k-th nearest other row."""
+    return np.partition(distances, NEAREST_NEIGHBOURS, axis=1)[:, [NEAREST_NEIGHBOURS]]
+
+
+def _conditional_information(in_x: Array, in_yz: Array, in_z: Array) -> float:
+    """Mesner and Shalizi's (2021) estimator: the mean of ψ(n_xyz) − ψ(n_xz) − ψ(n_yz) + ψ(n_z).
+
+    Each n counts, in those columns, the other rows within a row's radius in all the columns.
+    """
+    in_xyz = np.maximum(in_x, in_yz)
+    in_xz = np.maximum(in_x, in_z)
+    radii = _neighbour_radii(in_xyz)
+
+    def psi(distances: Array) -> Array:
+        return digamma((distances <= radii).sum(axis=1) - 1)
+
+    return float(np.mean(psi(in_xyz) - psi(in_xz) - psi(in_yz) + psi(in_z)))
 
 
 def _local_shuffle(neighbours: list[Array], rng: np.random.Generator) -> Array:
     """Each row takes a neighbour's place: one that is not taken yet, if there is one."""
-    order, taken = np.empty(len(neighbours), dtype=int), np.zeros(len(neighbours))
-    for row, luck in zip(rng.permutation(len(order)), rng.random(len(order)), strict=True):
-        counts = taken[neighbours[row]]
-        free = neighbours[row][counts == counts.min()]
-        order[row] = free[int(luck * len(free))]
-        taken[order[row]] += 1
+    rows = len(neighbours)
+    order = np.empty(rows, dtype=int)
+    times_taken = np.zeros(rows)
+    for row, uniform in zip(rng.permutation(rows), rng.random(rows), strict=True):
+        counts = times_taken[neighbours[row]]
+        least_taken = neighbours[row][counts == counts.min()]
+        order[row] = least_taken[int(uniform * len(least_taken))]
+        times_taken[order[row]] += 1
     return order

@@ -1,178 +1,193 @@
-"""The cost of each node given a set of parents, and the best parents among those allowed."""
+"""The cost of each node given a set of parents, and the best parents among those allowed.
 
-from collections.abc import Iterator, Sequence
+A cost is a negative log-likelihood in nats, plus charges for parameters and edges. A graph costs
+the sum over its nodes, and the cheapest graph is the best.
+"""
 
 import numpy as np
 
 from causynth.data.dataset import Dataset
 from causynth.discovery.categories import CategoryCost
-from causynth.discovery.features import MAX_LEVELS, Block
+from causynth.discovery.charges import Charges, design_effects
+from causynth.discovery.features import node_blocks
+from causynth.discovery.node_sets import (
+    EMPTY,
+    NodeSet,
+    contains,
+    difference,
+    members,
+    set_of,
+    size,
+    with_node,
+    without_node,
+)
 from causynth.discovery.numbers import NumberCost
+from causynth.discovery.regressors import Parents, Regressors
+from causynth.discovery.screening import passes_wald_test, screening_gains
 from causynth.records import Array, Name
 
-MAX_PARENTS = 8
-TRIES = 2
-"""Growing a set stops after this many candidates in a row fail to lower the cost."""
-LEAST_GAIN = 0.003
-"""What an edge of the final graph must gain for each row, in nats."""
-STRONG = 60
-"""A parent whose Wald statistic is this many times a parameter's charge is clearly needed."""
-WIDE = 250
-"""Past this many nodes, each gets fewer features."""
+MAX_FOUND_PARENTS = 8
+"""Beside the declared ones. Each parent makes every further evaluation of the node slower."""
+MAX_FAILED_CANDIDATES = 2
+"""A set of parents stops growing when so many candidates in a row fail to lower the cost. They
+come best first, so later ones would seldom repay their evaluation."""
+MIN_GAIN_PER_ROW = 0.003
+"""What an edge of the final graph must gain, in nats. In a long table, weaker edges pay their
+charges merely by patching up the shape of the score's model."""
+CHARGES_OF_A_STRONG_PARENT = 60
+"""A parent whose Wald statistic is so many times a parameter's charge is clearly needed, and no
+evaluation is spent on trying without it."""
+MIN_PARENTS_FOR_WALD_TESTS = 3
+"""With fewer, there are few evaluations to spare."""
 
 
 class GraphScore:
-    """Nodes are numbered in an order that depends on their values alone. A set of nodes is a bit mask."""
+    """Nodes are numbered in an order that depends on their values alone, and `names` lists them."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.n, count = dataset.n_rows, len(dataset.schema.nodes)
-        curves = int(np.clip(self.n ** (1 / 3) - 3, 0, 2 if count > WIDE else 11))
-        levels = 4 if count > WIDE else MAX_LEVELS
-        blocks = {
-            name: Block.of(dataset.schema.named[name], dataset.values[name], curves, levels)
-            for name in dataset.schema.nodes
-        }
+        blocks = node_blocks(dataset)
         self.names: list[Name] = sorted(blocks, key=lambda name: (blocks[name].key, str(name)))
         self.blocks = [blocks[name] for name in self.names]
-        self.charge = np.log(self.n) / 2
-        self.edge_charge = 2 * np.log(max(count / 4, 1))
-        self.least_gain = LEAST_GAIN * self.n
-        self.evaluations = 0
-        self._features = np.asfortranarray(
-            np.hstack([*(block.features for block in self.blocks), np.zeros((self.n, 1))])
-        )
-        self._gram = self._features.T @ self._features / self.n + 1e-10 * np.eye(
-            self._features.shape[1]
-        )
-        self._widths = np.array([block.features.shape[1] for block in self.blocks])
-        self._starts = np.cumsum(self._widths) - self._widths
-        offsets = np.arange(max(self._widths.max(), 1))
-        self._padded = np.where(
-            offsets < self._widths[:, None], self._starts[:, None] + offsets, -1
-        )
-        self._own = self._gram[self._padded[:, :, None], self._padded[:, None, :]]
-        self._numbers = [
-            None if b.numbers is None else NumberCost(b.numbers, self.charge) for b in self.blocks
-        ]
-        self._categories = [
-            None if b.codes is None else CategoryCost(b.codes, self.charge) for b in self.blocks
-        ]
-        self._costs: dict[tuple[int, int], float] = {}
-        self._proposals: dict[tuple[int, int], list[int]] = {}
-        self._shrunk: dict[tuple[int, int, int], int] = {}
-        self._transforms: dict[tuple[int, int], Array] = {}
+        self.rows = dataset.n_rows
+        self.least_gain = MIN_GAIN_PER_ROW * self.rows
+        plain_features = [block.plain_features for block in self.blocks]
+        self.charges = Charges(self.rows, design_effects(plain_features, dataset.people))
+        self._regressors = Regressors(self.blocks, self.rows)
 
-    def cost(self, node: int, parents: int) -> float:
-        if (node, parents) not in self._costs:
-            self._evaluate(node, parents)
-        return self._costs[node, parents]
+        # A number with gaps is in both.
+        self._numbers: dict[int, NumberCost] = {}
+        self._categories: dict[int, CategoryCost] = {}
+        charge = self.charges.parameter
+        for node, block in enumerate(self.blocks):
+            if block.numbers is not None:
+                own_inflation = self.charges.inflations[node, node]
+                self._numbers[node] = NumberCost(block.numbers, charge, own_inflation)
+            if block.codes is not None:
+                self._categories[node] = CategoryCost(block.codes, charge)
 
-    def best_parents(self, node: int, allowed: int, required: int) -> int:
-        """Grow the set while a promising candidate lowers the cost, then drop those that no longer do."""
+        # The search asks the same questions again and again, so every answer is kept.
+        self._costs: dict[tuple[int, NodeSet], float] = {}
+        self._transforms: dict[tuple[int, NodeSet], Array] = {}
+        self._candidates: dict[tuple[int, NodeSet], list[int]] = {}
+        self._best: dict[tuple[int, NodeSet, NodeSet], NodeSet] = {}
+
+    @property
+    def evaluations(self) -> int:
+        """How many different costs have been computed."""
+        return len(self._costs)
+
+    def cost(self, node: int, parents: NodeSet) -> float:
+        key = (node, parents)
+        if key not in self._costs:
+            self._costs[key] = self._evaluate(node, parents)
+        return self._costs[key]
+
+    def best_parents(self, node: int, allowed: NodeSet, required: NodeSet) -> NodeSet:
+        """Forward selection from the required parents, and then backward elimination."""
         parents = required
-        while (parents & ~required).bit_count() < MAX_PARENTS:
-            tries = 0
-            for candidate in self.proposals(node, parents):
-                if allowed >> candidate & 1:
-                    if self.cost(node, parents | 1 << candidate) < self.cost(node, parents):
-                        parents, tries = parents | 1 << candidate, -1
-                        break
-                    if (tries := tries + 1) == TRIES:
-                        break
-            if tries >= 0:
+        for _ in range(MAX_FOUND_PARENTS):
+            more = self._with_next_parent(node, parents, allowed)
+            if more == parents:
                 break
-        if (key := (node, parents, required)) not in self._shrunk:
-            self._shrunk[key] = self.shrunk(node, parents, required | self._strong(node, parents))
-        return self._shrunk[key]
+            parents = more
+        key = (node, parents, required)
+        if key not in self._best:
+            kept = required | self._strong_parents(node, parents)
+            self._best[key] = self.shrunk(node, parents, kept)
+        return self._best[key]
 
-    def shrunk(self, node: int, parents: int, required: int, margin: float = 0.0) -> int:
-        """Drop the parents that lower the cost by no more than `margin`, the least useful first."""
-        while fewer := [parents & ~(1 << parent) for parent in members(parents & ~required)]:
-            best = min(fewer, key=lambda each: self.cost(node, each))
-            if self.cost(node, best) > self.cost(node, parents) + margin:
+    def shrunk(
+        self,
+        node: int,
+        parents: NodeSet,
+        required: NodeSet,
+        margin: float = 0.0,
+        evidence: float = 0.0,
+    ) -> NodeSet:
+        """Without the parents that gain too little, which go one by one, the least useful first.
+
+        A parent must gain more than `margin` plus `evidence`, both in nats. The second guards
+        against chance, so it grows with the edge's design effect.
+        """
+        needed = margin + evidence * self.charges.design_effects[node]
+        while parents_to_try := members(difference(parents, required)):
+            surpluses = [
+                self._gain_of(parent, node, parents) - needed[parent] for parent in parents_to_try
+            ]
+            if min(surpluses) > 0:
                 break
-            parents = best
+            parents = without_node(parents, parents_to_try[np.argmin(surpluses)])
         return parents
 
-    def proposals(self, node: int, parents: int) -> list[int]:
-        if (node, parents) not in self._proposals:
-            promise = self.promise(node, parents)
-            self._proposals[node, parents] = [
-                int(j) for j in np.argsort(-promise) if promise[j] > 0
-            ]
-        return self._proposals[node, parents]
+    def screening_gains(self, node: int, parents: NodeSet) -> Array:
+        """For every node, a quick estimate of its gain as a further parent. It serves to rank."""
+        targets = self.blocks[node].plain_features.copy()
+        if node in self._numbers:
+            targets[:, 0] = self._transformed(node, parents)
+        effective_rows = self.rows / self.charges.design_effects[node]
+        gains = screening_gains(self._regressors, targets, members(parents), effective_rows)
+        gains[[node, *members(parents)]] = -np.inf
+        return gains
 
-    def promise(self, node: int, parents: int) -> Array:
-        """For all nodes at once: what each would gain as a further parent in a linear model, less a low charge."""
-        block, given = self.blocks[node], self._columns(list(members(parents)))
-        targets = block.plain_features.copy()
-        if block.numbers is not None:
-            targets[:, 0] = self._target(node, parents)
-        cross, bridge = self._features.T @ targets / self.n, self._gram[given]
-        solved = np.linalg.solve(bridge[:, given], np.hstack([bridge, cross[given]]))
-        through, fitted = solved[:, : len(cross)], solved[:, len(cross) :]
-        left = (
-            targets.T @ targets / self.n - cross[given].T @ fitted + 1e-8 * np.eye(targets.shape[1])
-        )
-        whitened = (cross - bridge.T @ fitted) @ np.linalg.inv(np.linalg.cholesky(left)).T
-        own = self._own - bridge.T[self._padded] @ through.T[self._padded].transpose(0, 2, 1)
-        root = np.linalg.cholesky(own + 1e-7 * np.eye(own.shape[1]))
-        # Gains accumulate over a block's features, so its first alone, or all of them, can be charged for.
-        shares = np.square(np.linalg.solve(root, whitened[self._padded])).sum(axis=2).cumsum(axis=1)
-        sizes = (
-            np.minimum(np.arange(1, own.shape[1] + 1), np.maximum(self._widths, 1)[:, None])
-            * targets.shape[1]
-        )
-        promise = (self.n / 2 * shares - sizes / 2 - self.charge / 2 * np.sqrt(sizes)).max(axis=1)
-        promise[[node, *members(parents)]] = -np.inf
-        return promise
+    def _gain_of(self, parent: int, node: int, parents: NodeSet) -> float:
+        return self.cost(node, without_node(parents, parent)) - self.cost(node, parents)
 
-    def _strong(self, node: int, parents: int) -> int:
-        """The parents of a number that a linear model clearly needs. Trying without them would be wasted."""
-        nodes = list(members(parents))
-        if len(nodes) < 3 or self._categories[node] or not self._numbers[node]:
-            return 0
-        columns, target = self._columns(nodes), self._target(node, parents)
-        inverse, cross = (
-            np.linalg.inv(self._gram[np.ix_(columns, columns)]),
-            target @ self._features[:, columns] / self.n,
-        )
-        weights, strong = inverse @ cross, 0
-        for parent, end in zip(nodes, np.cumsum(self._widths[nodes]), strict=True):
-            own = slice(end - self._widths[parent], end)
-            explained = weights[own] @ np.linalg.solve(inverse[own, own], weights[own])
-            strong |= (
-                bool(self.n * explained > STRONG * self.charge * (target.var() - cross @ weights))
-                << parent
-            )
-        return strong
+    def _with_next_parent(self, node: int, parents: NodeSet, allowed: NodeSet) -> NodeSet:
+        """The parents and the first allowed candidate that lowers the cost, if there is one."""
+        failures = 0
+        for candidate in self._ranked_candidates(node, parents):
+            if not contains(allowed, candidate):
+                continue
+            more = with_node(parents, candidate)
+            if self.cost(node, more) < self.cost(node, parents):
+                return more
+            failures += 1
+            if failures == MAX_FAILED_CANDIDATES:
+                break
+        return parents
 
-    def _target(self, node: int, parents: int) -> Array:
-        """The number under the transform that was learned for these parents."""
+    def _ranked_candidates(self, node: int, parents: NodeSet) -> list[int]:
+        """The nodes that pass screening, best first."""
+        key = (node, parents)
+        if key not in self._candidates:
+            gains = self.screening_gains(node, parents)
+            ranked = np.argsort(-gains)
+            self._candidates[key] = ranked[gains[ranked] > 0].tolist()
+        return self._candidates[key]
+
+    def _strong_parents(self, node: int, parents: NodeSet) -> NodeSet:
+        """The parents of a number without gaps that a linear model clearly needs."""
+        is_complete_number = node in self._numbers and node not in self._categories
+        if size(parents) < MIN_PARENTS_FOR_WALD_TESTS or not is_complete_number:
+            return EMPTY
+        nodes = np.array(members(parents))
+        charges = self.charges.parameter * self.charges.design_effects[node, nodes]
+        is_strong = passes_wald_test(
+            self._as_regressors(node, parents),
+            self._transformed(node, parents),
+            thresholds=CHARGES_OF_A_STRONG_PARENT * charges,
+        )
+        return set_of(nodes[is_strong].tolist())
+
+    def _transformed(self, node: int, parents: NodeSet) -> Array:
+        """The number under the transform that its evaluation with these parents learns."""
         self.cost(node, parents)
-        return self._numbers[node].basis @ self._transforms[node, parents]  # type: ignore[union-attr]
+        return self._numbers[node].transforms.apply(self._transforms[node, parents])
 
-    def _evaluate(self, node: int, parents: int) -> None:
-        self.evaluations += 1
-        nodes = list(members(parents))
-        blocks, columns = [self.blocks[j] for j in nodes], self._columns(nodes)
-        x, cost = self._features[:, columns], self.edge_charge * len(nodes)
-        if number := self._numbers[node]:
-            part, self._transforms[node, parents] = number(
-                blocks, x, self._gram[np.ix_(columns, columns)]
-            )
-            cost += part
-        if category := self._categories[node]:
-            # The edges of a number with gaps may be about its values alone.
-            cost += min(category(blocks, x), category.alone if number else np.inf)
-        self._costs[node, parents] = cost
+    def _as_regressors(self, node: int, parents: NodeSet) -> Parents:
+        return self._regressors.parents(members(parents), self.charges.inflations[node])
 
-    def _columns(self, nodes: Sequence[int]) -> Array:
-        columns = self._padded[list(nodes)].ravel()
-        return columns[columns >= 0]
-
-
-def members(mask: int) -> Iterator[int]:
-    while mask:
-        yield (lowest := mask & -mask).bit_length() - 1
-        mask ^= lowest
+    def _evaluate(self, node: int, parents: NodeSet) -> float:
+        regressors = self._as_regressors(node, parents)
+        cost = self.charges.of_edges(node, members(parents))
+        if node in self._numbers:
+            number_cost, self._transforms[node, parents] = self._numbers[node].fit(regressors)
+            cost += number_cost
+        if node in self._categories:
+            category = self._categories[node]
+            category_cost = category.given(regressors)
+            if node in self._numbers:
+                # The edges of a number with gaps may be about its values alone.
+                category_cost = min(category_cost, category.alone)
+            cost += category_cost
+        return cost

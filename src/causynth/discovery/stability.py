@@ -1,4 +1,4 @@
-"""How often discovery joins two columns when it sees only half of the rows."""
+"""How often discovery joins two columns when it sees only half of the people."""
 
 import time
 from collections import Counter
@@ -7,14 +7,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from causynth.data.dataset import Dataset
-from causynth.discovery.orders import MAX_ROWS, OrderSearch
+from causynth.discovery.orders import MAX_ROWS, found_graph, start_search
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 
 RESAMPLES = 20
+"""Enough to give a stability in steps of 5%. Each is a further search."""
 MIN_RESAMPLES = 4
-"""So many run whatever the time budget."""
+"""So many run whatever the time budget, since a share of fewer would say next to nothing."""
 SECONDS = 10.0
+"""The default time budget. A wide table gets fewer resamples instead of a long wait."""
 
 
 def resample_graphs(
@@ -25,31 +27,34 @@ def resample_graphs(
     seed: int,
     seconds: float,
 ) -> list[CausalGraph]:
-    """Search again from the graph's order, once for each of the `numbers` that the time allows."""
-    graphs, deadline = [], time.monotonic() + seconds
+    """Search again from the graph's order, once for each of the `numbers` that the time allows.
+
+    A resample depends on its number and the seed alone, so workers can share them out.
+    """
+    deadline = time.monotonic() + seconds
+    half_of_the_people = min(dataset.n_people, MAX_ROWS) // 2
+    graphs = []
     for number in numbers:
         if number >= MIN_RESAMPLES and time.monotonic() > deadline:
             break
         rng = np.random.default_rng([seed, number])
-        search = OrderSearch(
-            dataset.sample_people(min(dataset.n_people, MAX_ROWS) // 2, rng),
-            design,
-            rng,
-            graph.topological_order(),
-        )
+        resample = dataset.sample_people(half_of_the_people, rng)
+        search = start_search(resample, design, rng, graph.topological_order())
         search.polish()
-        graphs.append(search.graph())
+        graphs.append(found_graph(search))
     return graphs
 
 
 def with_stability(graph: CausalGraph, resampled: Sequence[CausalGraph]) -> CausalGraph:
-    counts = Counter(edge.ends for each in resampled for edge in each.edges)
-    edges = [
-        edge
-        if edge.declared
-        else edge.model_copy(update={"stability": counts[edge.ends] / len(resampled)})
-        for edge in graph.edges
-    ]
+    """Each found edge with the share of the resampled graphs that join its ends, either way."""
+    times_joined = Counter(edge.ends for other in resampled for edge in other.edges)
+    edges = []
+    for edge in graph.edges:
+        if edge.declared:
+            edges.append(edge)
+        else:
+            stability = times_joined[edge.ends] / len(resampled)
+            edges.append(edge.model_copy(update={"stability": stability}))
     return CausalGraph.of(edges, graph.nodes)
 
 

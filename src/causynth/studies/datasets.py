@@ -14,7 +14,7 @@ from causynth.data.settings import TableSettings, as_categories
 from causynth.errors import InputError, check_choice
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
-from causynth.graph.knowledge import Knowledge
+from causynth.graph.declarations import Declarations
 from causynth.profiling.schema import infer_schema
 from causynth.reading.ingestion import read_table
 from causynth.records import Name
@@ -34,7 +34,7 @@ class Dataset:
     test: pd.DataFrame
     graph: CausalGraph
     categorical: Sequence[Name] = ()
-    knowledge: Knowledge = Knowledge()  # noqa: RUF009  (immutable)
+    knowledge: Declarations = Declarations()  # noqa: RUF009  (immutable)
 
     @cached_property
     def space(self) -> ComparedColumns:
@@ -81,7 +81,7 @@ def user_dataset(
     if treatment is None:
         return _observed(frame, edges)
     treatment, outcome = (
-        Knowledge(treatment=treatment, outcome=outcome).on_columns(list(frame.columns)).studied
+        Declarations(treatment=treatment, outcome=outcome).on_columns(list(frame.columns)).studied
     )
     arms = [arm for _, arm in frame.groupby(treatment)]
     if len(arms) != 2 or not pd.api.types.is_numeric_dtype(frame[outcome]):
@@ -166,7 +166,7 @@ def _trial(
     )
     dataset = Dataset(pools, pd.concat(tests, ignore_index=True), cut, [*categorical, treatment])
     return replace(
-        dataset, knowledge=Knowledge(treatment=treatment, outcome=outcome, randomized=True)
+        dataset, knowledge=Declarations(treatment=treatment, outcome=outcome, randomized=True)
     )
 
 

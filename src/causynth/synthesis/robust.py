@@ -4,129 +4,171 @@ The best graph and the best plan differ. A graph drops weak edges; this plan kee
 parents, which the engine shrinks.
 """
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from scipy.special import chdtrc
 
 from causynth.data.dataset import Dataset
-from causynth.discovery.orders import OrderSearch
-from causynth.discovery.score import members
+from causynth.discovery.node_sets import NodeSet, contains, difference, members
+from causynth.discovery.orders import found_graph, found_parents, start_search
+from causynth.discovery.search import OrderSearch
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Pair
 from causynth.records import Array, Name
 from causynth.synthesis.engines.choice import SMALL_ROWS
 from causynth.synthesis.plans import Plan, Step
 
-IMBALANCE = 0.05
-CLEAR = 6.6
-"""χ² at p = 0.01. Without a margin, columns would be picked for the way their imbalance moves the effect."""
-SURE_GAIN = 3.0
-"""In nats. A found edge that gains less may have been picked by luck, so the engine may still shrink it."""
-POSSIBLE_PARENTS = 12
-"""For each column of a small table. A large one can afford twice as many."""
+MIN_P_VALUE_OF_BALANCE = 0.05
+"""A column that differs more between the arms may be an effect of the treatment, and taking it as
+baseline would remove a part of that effect."""
+MIN_RISE_IN_IMBALANCE = 6.6
+"""χ² at p = 0.01. Without a margin, columns would be picked for the way that their imbalance moves
+the effect."""
+MIN_GAIN_OF_A_SURE_PARENT = 3.0
+"""In nats. A found edge that gains less may have been picked by luck, so the engine may still
+shrink it."""
+MAX_POSSIBLE_PARENTS_IN_A_SMALL_TABLE = 12
+MAX_POSSIBLE_PARENTS_IN_A_LARGE_TABLE = 24
+"""For each column. More keep more weak relations, but add noise, which more rows can bear."""
 
 
 def robust_plan(
     dataset: Dataset, design: CausalDesign, rng: np.random.Generator
 ) -> tuple[CausalGraph, Plan]:
-    nodes, given = design.nodes, design.graph
-    if len(nodes) < 2:
-        return given, Plan(steps=tuple(Step(columns=(name,)) for name in nodes))
-    search = OrderSearch(dataset, design, rng)
+    if len(design.nodes) < 2:
+        steps = tuple(Step(columns=(name,)) for name in design.nodes)
+        return design.graph, Plan(steps=steps)
+    search = start_search(dataset, design, rng)
     search.improve()
-    graph, outcome = search.graph(), design.outcome
-    baseline, affected = _sides(search)
-    # An effect that runs through a chain of fitted mediators comes out shrunk. So the outcome is drawn
-    # before them wherever the declarations allow, which changes no distribution.
-    search.forbid(product(design.treatment, baseline))
-    search.prefer([*product(baseline, outcome), *product(outcome, affected)])
-    plan = _plan(search, POSSIBLE_PARENTS * (1 if dataset.n_rows <= SMALL_ROWS else 2))
+    graph = found_graph(search)
+
+    baseline, affected = _baseline_and_affected(search)
+    search.continue_under(_protecting_the_effect(design, baseline, affected))
+    if dataset.n_rows <= SMALL_ROWS:
+        plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_SMALL_TABLE)
+    else:
+        plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_LARGE_TABLE)
     return graph, plan.tied(_treatment_edges(design, plan, affected))
 
 
-def _sides(search: OrderSearch) -> tuple[list[Name], list[Name]]:
-    """Of the columns that no declaration places: those taken as baseline, and those the treatment may affect.
+def _baseline_and_affected(search: OrderSearch) -> tuple[list[Name], list[Name]]:
+    """The design's followers, split into those taken as baseline and those that may be affected.
 
     If baseline columns are declared, no other is one. If not, a trial's own data suggests them, and
     taking them as such removes their chance imbalance from the effect.
     """
-    design = search.design
-    followers = design.followers
-    unplaced = [name for name in search.names_in_order if name in followers]
-    if design.has_named_baseline:
-        return [], unplaced
-    baseline = [name for name in unplaced if _looks_like_baseline(search, name)]
-    return baseline, [name for name in unplaced if name not in baseline]
+    followers = sorted(search.design.followers, key=search.names_in_order.index)
+    if search.design.has_named_baseline:
+        return [], followers
+    baseline = [name for name in followers if _looks_like_baseline(search, name)]
+    affected = [name for name in followers if name not in baseline]
+    return baseline, affected
 
 
 def _looks_like_baseline(search: OrderSearch, name: Name) -> bool:
-    """A cause of the outcome is balanced between the arms, and less so among rows with the same outcome.
-    For an effect of the outcome it is the other way round."""
-    score, known = search.score, search.design
-    column, treatment, outcome = (
-        np.hstack(
-            [
-                np.empty((score.n, 0)),
-                *(score.blocks[search.index[each]].plain_features for each in names),
-            ]
+    """A cause of the outcome is balanced between the arms, and less so among rows with the same
+    outcome. For an effect of the outcome it is the other way round."""
+    design = search.design
+    column = _plain_features(search, [name])
+    treatment = _plain_features(search, design.treatment)
+    outcome = _plain_features(search, design.outcome)
+    rows = _effective_rows(search, name, design.treatment)
+
+    imbalance = _chi_squared(column, treatment, rows)
+    imbalance_given_outcome = _chi_squared(
+        _residuals(column, outcome), _residuals(treatment, outcome), rows
+    )
+    degrees_of_freedom = max(column.shape[1] * treatment.shape[1], 1)
+    is_balanced = chdtrc(degrees_of_freedom, imbalance) > MIN_P_VALUE_OF_BALANCE
+    return is_balanced and imbalance_given_outcome > imbalance + MIN_RISE_IN_IMBALANCE
+
+
+def _plain_features(search: OrderSearch, names: list[Name]) -> Array:
+    nodes = [search.constraints.number_of[name] for name in names]
+    features = [search.score.blocks[node].plain_features for node in nodes]
+    return np.hstack([np.empty((search.score.rows, 0)), *features])
+
+
+def _effective_rows(search: OrderSearch, name: Name, others: list[Name]) -> float:
+    """How many independent rows would say as much about the column's relation to the others."""
+    number_of = search.constraints.number_of
+    design_effects = search.score.charges.design_effects[number_of[name]]
+    largest = max((design_effects[number_of[other]] for other in others), default=1.0)
+    return search.score.rows / largest
+
+
+def _residuals(columns: Array, regressors: Array) -> Array:
+    return columns - regressors @ np.linalg.lstsq(regressors, columns)[0]
+
+
+def _chi_squared(first: Array, second: Array, rows: float) -> float:
+    """The statistic of no linear association: n times the sum of squared canonical correlations."""
+    correlations = np.linalg.qr(first).Q.T @ np.linalg.qr(second).Q
+    return rows * float(np.square(correlations).sum())
+
+
+def _protecting_the_effect(
+    design: CausalDesign, baseline: list[Name], affected: list[Name]
+) -> CausalDesign:
+    """The design with the baseline free of the treatment, and the outcome drawn next.
+
+    An effect that runs through a chain of fitted mediators comes out shrunk. So the outcome is
+    drawn before them wherever the declarations allow, which changes no distribution.
+    """
+    forbidden = design.forbidden.union(product(design.treatment, baseline))
+    preferred = [*product(baseline, design.outcome), *product(design.outcome, affected)]
+    return replace(design, forbidden=forbidden).preferring(preferred)
+
+
+def _plan(search: OrderSearch, max_possible: int) -> Plan:
+    """Each node with its found parents, and with other earlier nodes as possible ones."""
+    score = search.score
+    found = found_parents(search)
+    steps = []
+    for node, before in search.walk():
+        possible = _possible_parents(search, node, before, found[node], max_possible)
+        parents = [*members(found[node]), *possible]
+        required = search.constraints.required[node]
+        sure = score.shrunk(node, found[node], required, evidence=MIN_GAIN_OF_A_SURE_PARENT)
+        doubtful = [parent for parent in parents if not contains(sure, parent)]
+        step = Step(
+            columns=(score.names[node],),
+            parents=tuple(score.names[parent] for parent in parents),
+            doubtful=tuple(score.names[parent] for parent in doubtful),
         )
-        for names in ([name], known.treatment, known.outcome)
-    )
-    plain = _imbalance(column, treatment)
-    adjusted = _imbalance(
-        *(each - outcome @ np.linalg.lstsq(outcome, each)[0] for each in (column, treatment))
-    )
-    return bool(
-        chdtrc(max(column.shape[1] * treatment.shape[1], 1), plain) > IMBALANCE
-        and adjusted > plain + CLEAR
-    )
+        steps.append(step)
+    return Plan(steps=tuple(steps))
 
 
-def _imbalance(a: Array, b: Array) -> float:
-    """The χ² statistic of no linear association."""
-    return len(a) * float(np.square(np.linalg.qr(a)[0].T @ np.linalg.qr(b)[0]).sum())
+def _possible_parents(
+    search: OrderSearch, node: int, before: NodeSet, found: NodeSet, max_possible: int
+) -> list[int]:
+    """The other earlier nodes that the design leaves open, or the likeliest of them."""
+    names = search.score.names
+    others = members(difference(before, found))
+    possible = [other for other in others if _is_open(search.design, names[other], names[node])]
+    if len(possible) <= max_possible:
+        return possible
+    gains = search.score.screening_gains(node, found)
+    return sorted(possible, key=lambda other: -gains[other])[:max_possible]
 
 
-def _treatment_edges(known: CausalDesign, plan: Plan, affected: list[Name]) -> list[Pair]:
+def _is_open(design: CausalDesign, cause: Name, effect: Name) -> bool:
+    """The user's graph is taken at its word, so two of its nodes are never joined as a guess."""
+    return design.allows(cause, effect) and not {cause, effect} <= design.graph_nodes
+
+
+def _treatment_edges(design: CausalDesign, plan: Plan, affected: list[Name]) -> list[Pair]:
     """The treatment is a sure parent of what it may affect and of what follows the outcome, so that
     other outcomes keep their differences between the arms too."""
     order = plan.order
-    following = order[max(map(order.index, known.outcome), default=len(order)) :]
+    outcome_place = max(map(order.index, design.outcome), default=len(order))
+    reached = [*affected, *order[outcome_place:]]
+    outside_graph = [name for name in reached if name not in design.graph_nodes]
     return [
         (treatment, name)
-        for treatment in known.treatment
-        for name in (*affected, *following)
-        if name not in known.graph_nodes
-        and known.allows(treatment, name)
-        and order.index(treatment) < order.index(name)
+        for treatment, name in product(design.treatment, outside_graph)
+        if design.allows(treatment, name) and order.index(treatment) < order.index(name)
     ]
-
-
-def _plan(search: OrderSearch, most_possible: int) -> Plan:
-    """The user's graph is taken at its word where the data does not clearly say otherwise, so two of its
-    columns are never joined as merely possible."""
-    names, found, steps = search.score.names, search.parents(), []
-    mentioned = search.mask(search.design.graph_nodes)
-    for node, before in search.walk():
-        allowed = (
-            before
-            & ~found[node]
-            & ~search.forbidden[node]
-            & ~(mentioned if mentioned >> node & 1 else 0)
-        )
-        possible = list(members(allowed))
-        if len(possible) > most_possible:
-            promise = search.score.promise(node, found[node])
-            possible = sorted(possible, key=lambda other: -promise[other])[:most_possible]
-        parents = [*members(found[node]), *possible]
-        sure = search.score.shrunk(node, found[node], search.required[node], SURE_GAIN)
-        doubtful = tuple(names[parent] for parent in parents if not sure >> parent & 1)
-        steps.append(
-            Step(
-                columns=(names[node],),
-                parents=tuple(names[parent] for parent in parents),
-                doubtful=doubtful,
-            )
-        )
-    return Plan(steps=tuple(steps))
