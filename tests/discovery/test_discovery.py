@@ -8,7 +8,7 @@ from causynth.discovery.hybrid import cmi_test
 from causynth.graph.distances import recovery
 from causynth.studies.simulations import simulate
 
-V = {("a", "c"), ("b", "c"), ("c", "d")}
+COLLIDER_EDGES = {("a", "c"), ("b", "c"), ("c", "d")}
 
 
 @pytest.fixture
@@ -18,12 +18,12 @@ def linear():
 
 
 def skeleton(graph):
-    return {frozenset(edge.pair) for edge in graph.edges}
+    return {edge.ends for edge in graph.edges}
 
 
 @pytest.mark.parametrize("method", ["auto", "pc"])
 def test_a_collider_is_oriented_and_a_lone_linear_edge_is_not(linear, method):
-    assert discover(linear, method).directed == V
+    assert discover(linear, method).directed == COLLIDER_EDGES
     pair = discover(linear[["c", "d"]], method)
     assert (len(pair.directed), len(pair.undirected)) == (0, 1)
 
@@ -31,21 +31,16 @@ def test_a_collider_is_oriented_and_a_lone_linear_edge_is_not(linear, method):
 @pytest.mark.parametrize("method", ["auto", "pc"])
 def test_constant_duplicate_and_incomplete_columns_do_not_mislead(linear, method):
     rng = np.random.default_rng(1)
-    extra = {
-        "same": 1,
-        "copy": linear["a"],
-        "near": linear["d"] + rng.normal(0, 1e-3, 1_000),
-        "id": range(1_000),
-    }
-    graph = discover(
-        linear.assign(
-            **extra, gaps=np.where(rng.random(1_000) < 0.3, np.nan, rng.normal(size=1_000))
-        ),
-        method,
+    frame = linear.assign(
+        same=1,
+        copy=linear["a"],
+        near=linear["d"] + rng.normal(0, 1e-3, 1_000),
+        id=range(1_000),
+        gaps=np.where(rng.random(1_000) < 0.3, np.nan, rng.normal(size=1_000)),
     )
-    assert {
-        frozenset(pair) for pair in [("a", "c"), ("b", "c"), ("a", "copy"), ("d", "near")]
-    } <= skeleton(graph)
+    graph = discover(frame, method)
+    expected = [("a", "c"), ("b", "c"), ("a", "copy"), ("d", "near")]
+    assert set(map(frozenset, expected)) <= skeleton(graph)
     assert skeleton(graph) & {frozenset("cd"), frozenset(["c", "near"])}
     assert not {"same", "id"} & set().union(*skeleton(graph))
 
@@ -59,14 +54,17 @@ def test_auto_orients_non_linear_edges(name):
 def test_auto_ignores_units_and_column_order():
     frame, _ = simulate("non-linear-2", 6, 500, np.random.default_rng(1))
     other = (frame * [1e3, 1, 1e-3, 7, 1, 2] + 40).iloc[:, ::-1]
-    first, second = (discover(table, stability_seconds=0) for table in (frame, other))
-    assert (first.directed, skeleton(first)) == (second.directed, skeleton(second))
+    first = discover(frame, stability_seconds=0)
+    second = discover(other, stability_seconds=0)
+    assert first.directed == second.directed
+    assert skeleton(first) == skeleton(second)
 
 
 def test_auto_on_mixed_columns_with_gaps():
     rng = np.random.default_rng(2)
-    x, group = rng.normal(size=1_500), rng.choice(["p", "q", "r"], 1_500)
-    ill = rng.random(1_500) < expit(2 * x + 2 * (group == "q"))
+    x = rng.normal(size=1_500)
+    group = rng.choice(["p", "q", "r"], 1_500)
+    ill = rng.random(1_500) < expit(2 * x + np.where(group == "q", 2, 0))
     lab = np.where(rng.random(1_500) < np.where(ill, 0.1, 0.6), np.nan, rng.normal(size=1_500))
     graph = discover(pd.DataFrame({"x": x, "group": group, "ill": ill, "lab": lab}))
     assert graph.directed == {("x", "ill"), ("group", "ill"), ("ill", "lab")}
@@ -90,9 +88,8 @@ def test_hybrid_test_sees_what_fisher_z_cannot():
         {"x": x, "square": x**2 + rng.normal(0, 0.5, 200), "label": rng.choice(["u", "v"], 200)}
     )
     frame["echo"] = frame["label"].where(rng.random(200) < 0.7, rng.choice(["u", "v"], 200))
-    assert {frozenset(["x", "square"]), frozenset(["label", "echo"])} <= skeleton(
-        discover(frame, "pc", test="hybrid", permutations=99)
-    )
+    graph = discover(frame, "pc", test="hybrid", permutations=99)
+    assert {frozenset(["x", "square"]), frozenset(["label", "echo"])} <= skeleton(graph)
 
 
 def test_conditional_mutual_information():

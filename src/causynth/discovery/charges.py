@@ -40,7 +40,7 @@ class Charges:
         log_rows = np.log(np.maximum(rows, MIN_CHARGED_ROWS))
         self.inflations = design_effects * log_effective_rows / log_rows
         """Nodes × nodes: how many parameters each one of an edge counts as. With a design effect
-        d, this gives BIC on n / d rows, times d. The diagonal is for a node's own parameters."""
+        d, this gives BIC on n / d rows, times d."""
 
     def of_edges(self, node: int, parents: Sequence[int]) -> float:
         return self.edge * self.design_effects[node, parents].sum()

@@ -24,14 +24,15 @@ NOISE_BIN_RANGE = (3, 24)
 
 
 class NumberCost:
-    def __init__(self, numbers: Array, charge: float, own_inflation: float) -> None:
-        """`charge` is the price of one parameter. Each parameter of h and of the noise's shape
-        counts as `own_inflation` of them."""
+    def __init__(self, numbers: Array, charge: float, design_effect: float) -> None:
+        """`charge` is the price of one parameter. `design_effect` is that of the number with
+        itself, and bears on what describes it alone: h and the noise's shape."""
         self.rows = len(numbers)
         self.charge = charge
-        self.own_inflation = own_inflation
-        self.transforms = RisingTransforms(numbers, charge, own_inflation)
-        self.noise_bins = int(np.clip(self.rows**0.5 / ROOT_ROWS_PER_NOISE_BIN, *NOISE_BIN_RANGE))
+        self.design_effect = design_effect
+        self.transforms = RisingTransforms(numbers, charge, design_effect)
+        bins = (self.rows / design_effect) ** 0.5 / ROOT_ROWS_PER_NOISE_BIN
+        self.noise_bins = int(np.clip(bins, *NOISE_BIN_RANGE))
 
     def fit(self, parents: Parents) -> tuple[float, Array]:
         """The cost, and the weights of h. First h is learned, then f, then the noise's shape."""
@@ -71,4 +72,4 @@ class NumberCost:
         bin_of_row = (quantiles * bins).astype(int).clip(0, bins - 1)
         counts = np.bincount(bin_of_row, minlength=bins)
         gain = float(xlogy(counts, counts * bins / self.rows).sum())
-        return max(gain - self.own_inflation * bins, 0.0)
+        return max(gain - self.design_effect * bins, 0.0)

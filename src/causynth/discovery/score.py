@@ -60,8 +60,8 @@ class GraphScore:
         charge = self.charges.parameter
         for node, block in enumerate(self.blocks):
             if block.numbers is not None:
-                own_inflation = self.charges.inflations[node, node]
-                self._numbers[node] = NumberCost(block.numbers, charge, own_inflation)
+                design_effect = self.charges.design_effects[node, node]
+                self._numbers[node] = NumberCost(block.numbers, charge, design_effect)
             if block.codes is not None:
                 self._categories[node] = CategoryCost(block.codes, charge)
 

@@ -41,11 +41,12 @@ STEP_SAFETY_FACTOR = 1.2
 class RisingTransforms:
     """The transforms of one number. Each is given by its weights."""
 
-    def __init__(self, numbers: Array, charge: float, inflation: float) -> None:
-        """`charge` is the price of one parameter, and each of h counts as `inflation` of them."""
+    def __init__(self, numbers: Array, charge: float, design_effect: float) -> None:
+        """`charge` is the price of one parameter. h is as detailed as the effective rows allow."""
         self.rows = len(numbers)
-        knots, normal_scores = _knots(numbers)
-        ramps = int(np.clip(self.rows**0.5 / ROOT_ROWS_PER_RAMP, *RAMP_RANGE))
+        effective_rows = self.rows / design_effect
+        knots, normal_scores = _knots(numbers, effective_rows)
+        ramps = int(np.clip(effective_rows**0.5 / ROOT_ROWS_PER_RAMP, *RAMP_RANGE))
         bends = np.linspace(normal_scores[0], normal_scores[-1], ramps + 1)
         ramps_at_knots = normal_scores[:, None].clip(bends[:-1], bends[1:])
         terms_at_knots = np.column_stack([knots, ramps_at_knots])
@@ -61,7 +62,7 @@ class RisingTransforms:
         self._to_normal_scores = np.array([0.0] + [1.0] * ramps)
         for_ramps = SHARE_OF_CHARGE_FOR_A_RAMP * charge * ramps
         for_segments = OVERFIT_PER_SEGMENT * len(self._segment_shares)
-        self._charges = inflation * (for_ramps + for_segments)
+        self._charges = design_effect * (for_ramps + for_segments)
 
     def apply(self, weights: Array) -> Array:
         return self.terms @ weights
@@ -100,14 +101,13 @@ class RisingTransforms:
         return weights
 
 
-def _knots(numbers: Array) -> tuple[Array, Array]:
+def _knots(numbers: Array, effective_rows: float) -> tuple[Array, Array]:
     """The extremes and quantiles at evenly spaced normal scores, and the normal score of each."""
-    rows = len(numbers)
-    segments = int(np.clip(rows**0.5 * SEGMENTS_PER_ROOT_ROW, *SEGMENT_RANGE))
-    end_share = min(ROWS_OF_AN_END_SEGMENT / rows, MAX_SHARE_OF_AN_END_SEGMENT)
+    segments = int(np.clip(effective_rows**0.5 * SEGMENTS_PER_ROOT_ROW, *SEGMENT_RANGE))
+    end_share = min(ROWS_OF_AN_END_SEGMENT / effective_rows, MAX_SHARE_OF_AN_END_SEGMENT)
     shares = ndtr(np.linspace(-1, 1, segments + 1) * ndtri(1 - end_share))
     quantiles = np.quantile(numbers, np.r_[0, shares, 1])
-    extreme_share = RANK_OF_AN_EXTREME / rows
+    extreme_share = RANK_OF_AN_EXTREME / len(numbers)
     normal_scores = ndtri(np.r_[extreme_share, shares, 1 - extreme_share])
     knots, first = np.unique(quantiles, return_index=True)
     return knots, normal_scores[first]
