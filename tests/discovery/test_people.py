@@ -42,7 +42,7 @@ def visits(rng):
 
 @pytest.mark.parametrize(("method", "max_false_edges"), [("auto", 2), ("pc", 3)])
 def test_visits_are_not_counted_as_people(method, max_false_edges):
-    """Counting rows joins about half of the 33 pairs that have no edge."""
+    """Counting rows would join 10 to 20 of the 33 pairs that have no edge."""
     rng = np.random.default_rng(0)
     true_edges = {frozenset(pair) for pair in TRUE_EDGES}
     found = []
@@ -51,6 +51,13 @@ def test_visits_are_not_counted_as_people(method, max_false_edges):
         found.append({edge.ends for edge in graph.edges})
     assert np.median([len(true_edges - edges) for edges in found]) == 0
     assert np.median([len(edges - true_edges) for edges in found]) <= max_false_edges
+
+
+def test_one_persons_graph_has_no_stability():
+    dose, noise = np.random.default_rng(0).normal(size=(2, 100))
+    frame = pd.DataFrame({"id": 1, "dose": dose, "level": dose + noise})
+    (edge,) = discover(frame, person="id").edges
+    assert edge.stability is None
 
 
 def standardised(*columns):

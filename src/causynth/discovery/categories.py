@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from causynth.arrays import indicators
 from causynth.discovery.features import Block
-from causynth.discovery.regressors import Parents
+from causynth.discovery.parents import Parents
 from causynth.records import Array
 
 PRIOR_ROWS = 1.0
@@ -46,7 +46,7 @@ class CategoryCost:
         """The cost without parents."""
 
     def given(self, parents: Parents) -> float:
-        blocks = [parent.block for parent in parents.each]
+        blocks = [parent.block for parent in parents.nodes]
         cells = self.levels * math.prod(block.n_cells for block in blocks)
         costs = []
         if cells <= MAX_TABLE_CELLS:
@@ -81,7 +81,7 @@ class CategoryCost:
         """
         strata = 1
         extra_strata = 0.0
-        for parent in sorted(parents.each, key=lambda parent: -parent.inflation):
+        for parent in sorted(parents.nodes, key=lambda parent: -parent.inflation):
             added = strata * (parent.block.n_cells - 1)
             extra_strata += (parent.inflation - 1) * added
             strata += added
@@ -91,7 +91,7 @@ class CategoryCost:
         """The cost alone, less what a multinomial logit gains, plus the charges of its slopes."""
         used: list[int] = []
         slopes = 0.0
-        for parent in parents.each:
+        for parent in parents.nodes:
             columns = list(parent.plain_columns)
             if self.rows / parent.inflation >= MIN_ROWS_FOR_LOGIT_CURVES:
                 columns += parent.curve_columns[:LOGIT_CURVES]

@@ -6,8 +6,9 @@ gain of an edge between the columns a and b is larger by the design effect (Moul
     1 + (m − 1) ρ_a ρ_b,
 
 where m is the number of rows of a person and ρ is a column's intraclass correlation. It is m
-between two traits that never change, and 1 if either column is drawn afresh at each visit. An
-edge's charges grow with it. They are the same both ways, so that they favour no direction.
+between two traits that never change, and 1 if either column is drawn afresh at each visit. The
+rows divided by it are the effective rows. An edge's charges grow with it, and are the same both
+ways, so that they favour no direction.
 """
 
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ class Charges:
         self.parameter = np.log(rows) / 2
         """BIC's charge for a parameter that rests on independent rows."""
         self.edge = 2 * np.log(max(len(design_effects) / NODES_WITHOUT_EDGE_CHARGE, 1))
-        """The further charge for an edge that does."""
+        """What such an edge is charged beside its parameters."""
         log_effective_rows = np.log(np.maximum(rows / design_effects, MIN_CHARGED_ROWS))
         log_rows = np.log(np.maximum(rows, MIN_CHARGED_ROWS))
         self.inflations = design_effects * log_effective_rows / log_rows

@@ -75,6 +75,8 @@ def stable_graph(
     graph = find_graph(dataset, design, method, options, rng)
     if method != "auto" or not seconds or not has_found_edges(graph):
         return graph
+    if dataset.n_people == 1:  # There is no half of the people to search again.
+        return graph
     with one_blas_thread():
         resampled = resample_graphs(dataset, design, graph, range(RESAMPLES), seed, seconds)
     return with_stability(graph, resampled)

@@ -8,8 +8,8 @@ freedoms tell cause from effect wherever the data is not linear and Gaussian.
 import numpy as np
 from scipy.special import ndtr, xlogy
 
+from causynth.discovery.parents import Parents
 from causynth.discovery.regressions import Fit, Regression
-from causynth.discovery.regressors import Parents
 from causynth.discovery.single_index import single_index_fit
 from causynth.discovery.transforms import RisingTransforms
 from causynth.records import Array
@@ -56,7 +56,7 @@ class NumberCost:
         parents = regression.parents
         additive = regression.additive()
         fits = [additive]
-        if 1 < len(parents.each) <= MAX_PARENTS_WITH_PRODUCTS:
+        if 1 < len(parents.nodes) <= MAX_PARENTS_WITH_PRODUCTS:
             fits.append(regression.with_products(additive))
         if parents.include_a_number and self.rows >= MIN_ROWS_FOR_A_SINGLE_INDEX:
             fits.append(single_index_fit(regression))

@@ -1,6 +1,7 @@
 """The method "auto": search for the best order of the nodes, and read the graph from it.
 
-`search.py` has the search, and `score.py` the cost that it lowers.
+`search.py` has the search, and `score.py` the cost that it lowers. That is a sum of the
+likelihoods in `numbers.py` and `categories.py`, and of the penalties in `charges.py`.
 """
 
 from collections.abc import Sequence

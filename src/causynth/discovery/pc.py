@@ -50,6 +50,7 @@ class FisherZByPeople(FisherZ):
         self.effective_rows = len(data) / design_effects(columns, people)
 
     def __call__(self, X: int, Y: int, condition_set: Sequence[int] = ()) -> float:
+        """The p-value. It is 1 if there are too few effective rows for so many conditions."""
         rows_lost = ROWS_LOST_BY_FISHER_Z + len(condition_set)
         self.sample_size = max(self.effective_rows[X, Y], rows_lost)
         return super().__call__(X, Y, condition_set)

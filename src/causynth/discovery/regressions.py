@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from causynth.discovery.regressors import Parents
+from causynth.discovery.parents import Parents
 from causynth.discovery.screening import variance_explained_by
 from causynth.records import Array
 
@@ -18,7 +18,7 @@ MAX_FACTOR_OF_A_PRODUCT = 3
 CHARGES_OF_A_PRODUCT = 1.5
 """A product must gain so many charges to be kept, since every pair of parents gets a try."""
 PRODUCT_RIDGE = 1e-9
-"""The product of two copies of a yes-or-no column has nothing left to regress on."""
+"""Keeps the coefficient finite where a product adds nothing to its factors."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Regression:
 
         kept: list[int] = []
         parameters = 0.0
-        for parent in self.parents.each:
+        for parent in self.parents.nodes:
             explained = variance_explained_by(parent.curve_columns, coefficients, self.inverse_gram)
             gain = rows / 2 * np.log1p(explained / noise_variance)
             curves_pay = gain > self.charge * parent.inflation * len(parent.curve_columns)
@@ -79,11 +79,12 @@ class Regression:
         rows = len(self.target)
         residuals = fit.residuals
         parameters = fit.parameters
-        varying = [parent for parent in self.parents.each if parent.block.plain_width > 0]
-        factors = [(_factor(parent.block.features), parent.inflation) for parent in varying]
-        for (first, first_inflation), (second, second_inflation) in combinations(factors, 2):
-            product = _interaction(first, second)
-            inflation = min(first_inflation, second_inflation)
+        varying = [parent for parent in self.parents.nodes if parent.block.plain_width > 0]
+        factors = [_factor(parent.block.features) for parent in varying]
+        for i, j in combinations(range(len(varying)), 2):
+            product = _interaction(factors[i], factors[j])
+            # A product changes from visit to visit if either factor does.
+            inflation = min(varying[i].inflation, varying[j].inflation)
             cross_product = product @ residuals
             coefficient = cross_product / (product @ product + PRODUCT_RIDGE)
             # The gain is about n/2 times the share of the sum of squares that is explained.

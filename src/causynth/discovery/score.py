@@ -22,8 +22,8 @@ from causynth.discovery.node_sets import (
     without_node,
 )
 from causynth.discovery.numbers import NumberCost
-from causynth.discovery.regressors import Parents, Regressors
-from causynth.discovery.screening import passes_wald_test, screening_gains
+from causynth.discovery.parents import Parents, Regressors
+from causynth.discovery.screening import linear_gains, passes_wald_test
 from causynth.records import Array, Name
 
 MAX_FOUND_PARENTS = 8
@@ -50,6 +50,7 @@ class GraphScore:
         self.blocks = [blocks[name] for name in self.names]
         self.rows = dataset.n_rows
         self.least_gain = MIN_GAIN_PER_ROW * self.rows
+        """What an edge of the final graph must gain."""
         plain_features = [block.plain_features for block in self.blocks]
         self.charges = Charges(self.rows, design_effects(plain_features, dataset.people))
         self._regressors = Regressors(self.blocks, self.rows)
@@ -125,7 +126,7 @@ class GraphScore:
         if node in self._numbers:
             targets[:, 0] = self._transformed(node, parents)
         effective_rows = self.rows / self.charges.design_effects[node]
-        gains = screening_gains(self._regressors, targets, members(parents), effective_rows)
+        gains = linear_gains(self._regressors, targets, members(parents), effective_rows)
         gains[[node, *members(parents)]] = -np.inf
         return gains
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causynth.discovery.regressors import Parents, Regressors
+from causynth.discovery.parents import Parents, Regressors
 from causynth.records import Array
 
 TARGET_RIDGE = 1e-8
@@ -13,7 +13,7 @@ SCREENING_SHARE_OF_CHARGE = 0.5
 does. A still lower charge would send more useless candidates to be evaluated."""
 
 
-def screening_gains(
+def linear_gains(
     regressors: Regressors, targets: Array, parents: list[int], effective_rows: Array
 ) -> Array:
     """For every node, about what it would gain as a further parent, in nats, less a low charge.
@@ -77,7 +77,8 @@ def passes_wald_test(parents: Parents, target: Array, thresholds: Array) -> Arra
     noise_variance = target.var() - covariances @ coefficients
 
     explained = [
-        variance_explained_by(parent.columns, coefficients, inverse_gram) for parent in parents.each
+        variance_explained_by(parent.columns, coefficients, inverse_gram)
+        for parent in parents.nodes
     ]
     return rows * np.array(explained) > thresholds * noise_variance
 

@@ -16,7 +16,7 @@ CHARGES_OF_DOUBT_IN_A_CURVE = 4
 """A curve that loses to a line by more charges than this is taken as straight, and no time is
 spent on its weights. One that loses by less may win once they are corrected."""
 MAX_GAUSS_NEWTON_STEPS = 3
-"""Each fits the curve anew, which is among the slowest parts of an evaluation."""
+"""Each fits the curve anew, in every evaluation, and the first steps gain the most."""
 KNOTTED_DEVIATIONS = 3.3
 """Knots lie within so many standard deviations of the index's mean, 99.9% of a Gaussian, so
 that outliers do not draw them away from the rows. Beyond, the curve runs straight on."""
@@ -39,7 +39,7 @@ class _Curve:
 
 def single_index_fit(regression: Regression) -> Fit:
     """The weights start as those of least squares, and are corrected if the curve bends."""
-    parents = regression.parents.each
+    parents = regression.parents.nodes
     target = regression.target
     charge = regression.charge
     columns = [column for parent in parents for column in parent.plain_columns]

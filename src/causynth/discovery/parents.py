@@ -35,7 +35,7 @@ class Parent:
 class Parents:
     """What a node is regressed on."""
 
-    each: list[Parent]
+    nodes: list[Parent]
     features: Array
     """The parents' features side by side, X."""
     gram: Array
@@ -43,7 +43,7 @@ class Parents:
 
     @property
     def include_a_number(self) -> bool:
-        return any(parent.block.numbers is not None for parent in self.each)
+        return any(parent.block.numbers is not None for parent in self.nodes)
 
 
 class Regressors:
