@@ -53,7 +53,7 @@ def demo_without_orchestration() -> float:
     from causynth.checks.privacy.rehearsal import Rehearsal
     from causynth.checks.settings import GateSettings
     from causynth.data.dataset import Dataset
-    from causynth.discovery.stability import RESAMPLES, SECONDS, resample_graphs
+    from causynth.discovery.stability import MAX_RESAMPLES, STABILITY_SECONDS, resample_graphs
     from causynth.report.page import ReportContext, render_report
     from causynth.studies.trial import COVARIATES, simulate_trial
 
@@ -64,7 +64,9 @@ def demo_without_orchestration() -> float:
     model = synthesizer.fit(frame).model
     real = Dataset.of(frame, model.table_schema)
     unmet_schema([frame], real.schema, within_ranges=False)
-    resample_graphs(real, model.design, model.structure.graph, range(RESAMPLES), 0, SECONDS)
+    resample_graphs(
+        real, model.design, model.structure.graph, range(MAX_RESAMPLES), 0, STABILITY_SECONDS
+    )
     comparison = Comparison(
         real=real,
         tables=[in_one_part(synthesizer.sample(real.n_rows))],

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from causynth.checks.settings import GateSettings
 from causynth.data.limits import MAX_SAMPLE_ROWS
-from causynth.discovery.stability import SECONDS
+from causynth.discovery.stability import STABILITY_SECONDS
 from causynth.reading.settings import ReadSettings
 from causynth.records import Name
 from causynth.settings import Settings
@@ -69,6 +69,6 @@ class RunSettings(Recipe, Request, Source):
         None, description="A Great Expectations suite (JSON) that both tables must meet."
     )
     stability_seconds: float = Field(
-        SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it."
+        STABILITY_SECONDS, ge=0, description="The time budget for the edges' stability; 0 skips it."
     )
     gate: GateSettings = Field(GateSettings(), description="What a table must pass to be released.")

@@ -6,7 +6,12 @@ from itertools import chain
 from causynth.data.schema import Schema
 from causynth.discovery import TORCH_METHODS
 from causynth.discovery.derived import with_derived
-from causynth.discovery.stability import RESAMPLES, has_found_edges, resample_graphs, with_stability
+from causynth.discovery.stability import (
+    MAX_RESAMPLES,
+    has_found_edges,
+    resample_graphs,
+    with_stability,
+)
 from causynth.graph.files import write_graph
 from causynth.graph.graph import CausalGraph
 from causynth.synthesis.structure import Structure
@@ -36,7 +41,9 @@ def learn_structure(run: Run) -> list[list[int]]:
     has_stability = draft.is_from_order_search and has_found_edges(draft.graph)
     if not (has_stability and inputs.settings.stability_seconds):
         return []
-    return [list(range(first, RESAMPLES, RESAMPLING_TASKS)) for first in range(RESAMPLING_TASKS)]
+    return [
+        list(range(first, MAX_RESAMPLES, RESAMPLING_TASKS)) for first in range(RESAMPLING_TASKS)
+    ]
 
 
 @stage

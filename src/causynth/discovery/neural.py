@@ -16,9 +16,10 @@ from causynth.arrays import frequent_codes, indicators
 from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder
 from causynth.devices import torch_device
+from causynth.discovery.node_sets import EMPTY, members, set_of
 from causynth.discovery.nodes import node_matrix
-from causynth.discovery.orders import MAX_ROWS as MAX_SCORED_ROWS
-from causynth.discovery.score import GraphScore, members
+from causynth.discovery.orders import MAX_SEARCHED_ROWS
+from causynth.discovery.score import GraphScore
 from causynth.errors import InputError, find_column
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
@@ -138,7 +139,7 @@ def graph_of(
     for cause, effect in learner.dag_edges(options.threshold):
         edges += product(nodes.columns[cause], nodes.columns[effect])
     if options.prune:
-        edges = _pruned(edges, GraphScore(nodes.dataset.sample(MAX_SCORED_ROWS, rng)))
+        edges = _pruned(edges, GraphScore(nodes.dataset.sample(MAX_SEARCHED_ROWS, rng)))
     for group in nodes.columns:
         edges += combinations(group, 2)
     found = [Edge(source=source, target=target, declared=False) for source, target in edges]
@@ -146,13 +147,13 @@ def graph_of(
 
 
 def _pruned(edges: list[tuple[Name, Name]], score: GraphScore) -> list[tuple[Name, Name]]:
-    """The edges that improve the score by a clear margin. It takes sets of nodes as bit masks."""
+    """The edges that improve the score by a clear margin."""
     kept = []
     for node, name in enumerate(score.names):
         sources = [score.names.index(source) for source, target in edges if target == name]
-        proposed = sum(1 << source for source in sources)
-        best = score.best_parents(node, proposed, 0)
-        parents = score.shrunk(node, best, 0, score.least_gain)
+        proposed = set_of(sources)
+        best = score.best_parents(node, proposed, EMPTY)
+        parents = score.shrunk(node, best, EMPTY, score.min_edge_gain)
         kept += [(score.names[parent], name) for parent in members(parents)]
     return kept
 

@@ -87,6 +87,13 @@ class CausalDesign:
         is_backwards = self.precedence.has_edge(effect, cause)
         return not is_backwards and (cause, effect) not in self.forbidden
 
+    def leaves_open(self, cause: Name, effect: Name) -> bool:
+        """Whether the edge may be added on a guess. The user's graph is taken at its word."""
+        return self.allows(cause, effect) and not {cause, effect} <= self.graph_nodes
+
+    def forbidding(self, edges: Iterable[Pair]) -> Self:
+        return replace(self, forbidden=self.forbidden.union(edges))
+
     def taking(self, graph: CausalGraph) -> Self:
         """As if the user had given this graph of all nodes, which must respect the design."""
         precedence = nx.transitive_closure_dag(nx.compose(self.precedence, graph.arrows()))

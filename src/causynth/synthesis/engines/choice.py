@@ -15,7 +15,7 @@ from causynth.synthesis.engines.base import FitRequest, Role
 from causynth.synthesis.engines.model_choice import MAX_TREE_ROWS
 from causynth.synthesis.engines.parent_choice import choose_parents, explain_parents
 
-SMALL_ROWS = 3_000
+MAX_SMALL_TABLE_ROWS = 3_000
 """Up to this, regressions are quick, and trees have few rows for each leaf."""
 MIN_NUMERIC_SHARE = 0.8
 MAX_NUMERIC_CELLS = 300_000
@@ -35,7 +35,7 @@ MIN_ROWS_FOR_NOISE_SHAPE = 60
 
 def choose_engine(schema: Schema, rows: int) -> tuple[str, str]:
     """The engine's name, and the reason for it."""
-    if rows <= SMALL_ROWS:
+    if rows <= MAX_SMALL_TABLE_ROWS:
         return "smooth", "The table has few rows, and smooth regressions make the most of them."
     n_columns = len(schema.nodes)
     numbers = [name for name in schema.nodes if schema.named[name].span is not None]
@@ -121,12 +121,7 @@ def _counting_people(request: FitRequest) -> FitRequest:
     n_people = len(np.unique(owners))
     by_person = np.argsort(owners, kind="stable")
     places = (np.arange(n_people) + 0.5) * len(owners) / n_people
-    request = request.on(by_person[places.astype(int)])
-    if request.is_declared:
-        return request
-    # Discovery counted rows, so its edges into a trait may be luck. The engine may shrink them.
-    parents = [replace(parent, role=Role.POSSIBLE) for parent in request.parents]
-    return replace(request, parents=parents)
+    return request.on(by_person[places.astype(int)])
 
 
 def _max_effect_rows(request: FitRequest) -> int:

@@ -56,8 +56,8 @@ def fit_trees(x: Array, y: Array, categories: list[int]) -> lightgbm.Booster | N
     validation = all_rows.subset(np.flatnonzero(is_held_out).tolist())
 
     rarer_share = min(y.mean(), 1 - y.mean())
-    least_gain = MIN_GAIN_PER_TREE * rarer_share
-    stop = lightgbm.early_stopping(PATIENCE_TREES, verbose=False, min_delta=least_gain)
+    min_edge_gain = MIN_GAIN_PER_TREE * rarer_share
+    stop = lightgbm.early_stopping(PATIENCE_TREES, verbose=False, min_delta=min_edge_gain)
     trees = lightgbm.train(
         parameters, training, MAX_TREES, valid_sets=[validation], callbacks=[stop]
     )
