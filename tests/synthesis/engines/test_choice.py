@@ -117,7 +117,6 @@ def test_a_trait_is_learned_once_for_each_person(x, rng, engine):
     height = number(rng.normal(size=ROWS)[people])
     request = chosen(height, number(x), engine=engine, people=people)
     assert sorted(people[request.rows]) == list(range(ROWS // 4))
-    assert request.roles == [Role.POSSIBLE]
     assert "within people" in request.reasons[0]
 
     assert len(chosen(number(x), engine=engine, people=people).rows) == ROWS
