@@ -1,4 +1,4 @@
-"""Real parts for the flows: a Prefect server, an S3 server, and the command line in a process of its own."""
+"""Real parts for the flows: a Prefect server, an S3 server, and the command line."""
 
 import os
 import secrets
@@ -7,8 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 import s3fs
-from support import BIN, free_port, is_listening, wait_for
+from support import BIN, QUICK, free_port, is_listening, wait_for
 
+from causynth.storage import read_bytes, write_bytes
 from causynth.studies.trial import simulate_trial
 from causynth_flows.server import prefect_server_process
 
@@ -18,7 +19,8 @@ def prefect_home(tmp_path_factory):
     """Starts a Prefect server, and points this process and its children at it."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    home = tmp_path_factory.mktemp("prefect")
+    port = free_port()
     url = f"http://127.0.0.1:{port}/api"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_HOME", str(home))
@@ -34,15 +36,17 @@ def prefect_home(tmp_path_factory):
 
 @pytest.fixture
 def cli(prefect_home, tmp_path):
-    def run(*args, **variables):
-        command = [BIN / "causynth", *map(str, args)]
+    """Runs `causynth` in `tmp_path`, in a process of its own.
+
+    The first argument is split at spaces. Later ones, such as paths, are passed whole. Keywords
+    set environment variables.
+    """
+
+    def run(line, *arguments, **variables):
+        command = [BIN / "causynth", *line.split(), *map(str, arguments)]
+        environment = os.environ | variables
         return subprocess.run(
-            command,
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            env=os.environ | variables,
-            timeout=300,
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
         )
 
     return run
@@ -50,13 +54,16 @@ def cli(prefect_home, tmp_path):
 
 @pytest.fixture
 def trial(tmp_path):
-    simulate_trial(400, np.random.default_rng(0)).to_csv(tmp_path / "trial.csv", index=False)
-    return str(tmp_path / "trial.csv")
+    path = tmp_path / "trial.csv"
+    simulate_trial(400, np.random.default_rng(0)).to_csv(path, index=False)
+    return str(path)
 
 
 class S3Server:
     def __init__(self, program, folder):
-        self.port, self.key, self.secret = free_port(), secrets.token_hex(8), secrets.token_hex(16)
+        self.port = free_port()
+        self.key = secrets.token_hex(8)
+        self.secret = secrets.token_hex(16)
         self.command = [program, "server", folder, "--quiet", "--address", f"127.0.0.1:{self.port}"]
         self.variables = {
             "AWS_ACCESS_KEY_ID": self.key,
@@ -67,14 +74,14 @@ class S3Server:
         }
 
     def start(self):
-        own = {
+        variables = os.environ | {
             "MINIO_ROOT_USER": self.key,
             "MINIO_ROOT_PASSWORD": self.secret,
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
         }
         self.process = subprocess.Popen(
-            self.command, env=os.environ | own, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            self.command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         wait_for(lambda: is_listening(self.port))
 
@@ -83,7 +90,8 @@ class S3Server:
         self.process.wait()
 
     def bucket(self):
-        s3fs.S3FileSystem().mkdir(name := f"b{secrets.token_hex(4)}")
+        name = f"b{secrets.token_hex(4)}"
+        s3fs.S3FileSystem().mkdir(name)
         return f"s3://{name}"
 
 
@@ -96,3 +104,11 @@ def s3(program, tmp_path_factory):
         server.start()
         yield server
         server.stop()
+
+
+@pytest.fixture
+def s3_job(s3, trial):
+    """The settings of a quick job that reads the trial from a new bucket, and publishes to it."""
+    bucket = s3.bucket()
+    write_bytes(f"{bucket}/input.csv", read_bytes(trial))
+    return {"input": f"{bucket}/input.csv", "out": bucket, **QUICK}

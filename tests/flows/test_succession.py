@@ -1,14 +1,12 @@
 """Releases under one `out`, of tables that differ by a few people."""
 
-import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
-from support import QUICK, ROOT, latest
+from support import QUICK, ROOT, latest, read_json, write_job
 
 from causynth.studies.trial import simulate_trial
 from causynth_flows import Job, synthesize
@@ -18,60 +16,61 @@ from causynth_tasks.pruning import prune
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
 
-EVERYONE = simulate_trial(500, np.random.default_rng(0))[
-    ["patient_id", "age", "sex", "bmi", "sbp_baseline"]
-]
+COLUMNS = ["patient_id", "age", "sex", "bmi", "sbp_baseline"]
+EVERYONE = simulate_trial(500, np.random.default_rng(0))[COLUMNS]
 
 
 @pytest.fixture
 def run(tmp_path):
     def run(table, **settings):
-        table.to_csv(path := tmp_path / f"night-{len(table)}.csv", index=False)
+        path = tmp_path / f"night-{len(table)}.csv"
+        table.to_csv(path, index=False)
         return synthesize(Job(input=str(path), out=str(tmp_path / "out"), **QUICK | settings))
 
     return run
 
 
 def real_rows(release):
-    return json.loads(Path(release.manifest).read_text())["real_rows"]
+    return read_json(release.manifest)["real_rows"]
 
 
 def test_the_last_release_stands_until_enough_people_have_changed(run, cli, tmp_path):
+    out = tmp_path / "out"
     first = run(EVERYONE[:400])
-    kept = run(EVERYONE[:401])
-    assert (kept.kept, kept.model_copy(update={"kept": False, "note": ""})) == (True, first)
-    assert len(list((tmp_path / "out").rglob("real.parquet"))) == 1
+    one_more = run(EVERYONE[:401])
+    assert one_more.kept
+    assert one_more.model_copy(update={"kept": False, "note": ""}) == first
+    assert len(list(out.rglob("real.parquet"))) == 1
 
     EVERYONE[1:400].to_csv(tmp_path / "t.csv", index=False)
-    (tmp_path / "job.yaml").write_text(yaml.safe_dump(QUICK))
-    done = cli("run", "t.csv", "--out", "out", "--config", "job.yaml")
-    assert (
-        done.returncode,
-        "Kept the last release" in done.stdout,
-        "Fewer than 20" in done.stdout,
-    ) == (0, True, True)
+    write_job(tmp_path, **QUICK)
+    one_fewer = cli("run t.csv --out out --config job.yaml")
+    assert one_fewer.returncode == 0
+    assert "Kept the last release" in one_fewer.stdout
+    assert "Fewer than 20" in one_fewer.stdout
 
     assert run(EVERYONE[:419]).kept
     second = run(EVERYONE[:420])
-    assert (second.kept, real_rows(second), latest(tmp_path / "out").endswith(second.run)) == (
-        False,
-        420,
-        True,
-    )
+    assert not second.kept
+    assert real_rows(second) == 420
+    assert latest(out).endswith(second.run)
 
-    assert prune(str(tmp_path / "out"), keep_days=-1) == [first.private]
-    assert (
-        run(EVERYONE[:399]).run == second.run
-    )  # Far enough from the last release, but not from the first.
+    assert prune(str(out), keep_days=-1) == [first.private]
+    # Far enough from the last release, but not from the first.
+    assert run(EVERYONE[:399]).run == second.run
 
 
 def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
     first = run(EVERYONE[:400])
     same_people = run(EVERYONE[:400][::-1], rows=100)
-    assert (same_people.kept, same_people.rows, same_people.note) == (False, 100, "")
+    assert not same_people.kept
+    assert same_people.rows == 100
+    assert same_people.note == ""
 
     corrected = run(EVERYONE[:401].drop(columns="bmi"), min_people=10)
-    assert (corrected.kept, corrected.rows, real_rows(corrected)) == (False, 400, 400)
+    assert not corrected.kept
+    assert corrected.rows == 400
+    assert real_rows(corrected) == 400
     assert corrected.run not in (first.run, same_people.run)
     assert "same real rows" in corrected.note
     assert corrected.note in Path(corrected.report).read_text()
@@ -79,53 +78,57 @@ def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
     assert run(EVERYONE[:402].drop(columns="bmi"), min_people=10).run == corrected.run
 
     new_column = run(EVERYONE[:402].assign(smoker=EVERYONE["age"] % 2), min_people=10)
-    assert (new_column.kept, "run it on the same people" in new_column.note) == (True, True)
+    assert new_column.kept
+    assert "run it on the same people" in new_column.note
 
 
 def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp_path):
     stored = ROOT / "tests" / "stored" / "v1"
-    shutil.copytree(stored / "store", tmp_path / "out")
-    old = Path(latest(tmp_path / "out"))
-    assert cli("sample", "out", "--seed", 0, "--out", "again.parquet").returncode == 0
-    pd.testing.assert_frame_equal(
-        *map(pd.read_parquet, (tmp_path / "again.parquet", old / "synthetic.parquet"))
-    )
+    out = tmp_path / "out"
+    shutil.copytree(stored / "store", out)
+    old = Path(latest(out))
+    assert cli("sample out --seed 0 --out again.parquet").returncode == 0
+    again = pd.read_parquet(tmp_path / "again.parquet")
+    pd.testing.assert_frame_equal(again, pd.read_parquet(old / "synthetic.parquet"))
 
     shutil.copy(stored / "job.yaml", tmp_path)
     pd.read_csv(stored / "trial.csv")[1:].to_csv(tmp_path / "trial.csv", index=False)
     remade = synthesize(read_job(tmp_path / "job.yaml"))
-    assert (remade.kept, real_rows(remade), old.name in remade.note) == (False, 300, True)
+    assert not remade.kept
+    assert real_rows(remade) == 300
+    assert old.name in remade.note
     assert f"Since the release {old.name}" in Path(remade.report).read_text()
-    assert prune(str(tmp_path / "out"), keep_days=-1) == [
-        str(tmp_path / "out" / "private" / old.name)
-    ]
+    assert prune(str(out), keep_days=-1) == [str(out / "private" / old.name)]
 
 
 def test_a_release_without_a_column_does_not_excuse_a_change_in_it(run):
     run(EVERYONE[:400].drop(columns="bmi"))
     with_column = run(EVERYONE[:400])
-    assert (
-        run(EVERYONE[:400].assign(bmi=EVERYONE["bmi"].mask(EVERYONE.index == 0, 30))).run
-        == with_column.run
-    )
+    one_changed = EVERYONE["bmi"].mask(EVERYONE.index == 0, 30)
+    assert run(EVERYONE[:400].assign(bmi=one_changed)).run == with_column.run
 
 
 def test_a_missing_mark_can_be_taken_back(run):
-    table = EVERYONE[:400].assign(age=EVERYONE["age"].mask(EVERYONE.index < 8, 0))
+    eight_zeros = EVERYONE["age"].mask(EVERYONE.index < 8, 0)
+    table = EVERYONE[:400].assign(age=eight_zeros)
     run(table, missing={"age": [0]})
     again = run(table)
-    assert (again.note, pd.read_parquet(again.table)["age"].hasnans) == ("", False)
+    assert again.note == ""
+    assert not pd.read_parquet(again.table)["age"].hasnans
 
 
 def test_of_two_close_runs_at_once_only_one_publishes(run, monkeypatch, tmp_path):
-    check, others = flow_module.check, []
+    check = flow_module.check
+    faster = []
 
     def check_while_another_run_publishes(*args):
         check(*args)
         monkeypatch.setattr(flow_module, "check", check)
-        others.append(run(EVERYONE[:401]))
+        faster.append(run(EVERYONE[:401]))
 
     monkeypatch.setattr(flow_module, "check", check_while_another_run_publishes)
     slower = run(EVERYONE[:400])
-    assert (slower.kept, slower.run) == (True, others[0].run)
-    assert len(list((tmp_path / "out" / "private" / "rosters").glob("*.json"))) == 1
+    assert slower.kept
+    assert slower.run == faster[0].run
+    rosters = list(tmp_path.glob("out/private/rosters/*.json"))
+    assert len(rosters) == 1
