@@ -34,13 +34,17 @@ def failed(assessment):
 def test_every_check_has_its_own_id_and_a_judge():
     checks = [*TABLE_CHECKS, *ATTACK_CHECKS]
     assert len({check.id for check in checks}) == len(checks)
-    assert all(callable(resolve_name(f"causynth.checks.{check.judge}")) for check in checks)
+    for check in checks:
+        assert callable(resolve_name(f"causynth.checks.{check.judge}"))
 
 
 def test_fresh_rows_pass_every_check(rng):
-    real, holdout, fresh = (table("mixed", 500, rng) for _ in range(3))
+    real = table("mixed", 500, rng)
+    holdout = table("mixed", 500, rng)
+    fresh = table("mixed", 500, rng)
     result = assess(real, fresh, holdout, sensitive=["h"])
-    assert (result.verdict, result.may_release) == ("pass", True)
+    assert result.verdict == "pass"
+    assert result.may_release
     # Users' programs read these, so they never change.
     assert [finding.id for finding in result.findings] == [
         "valid_table",
@@ -62,17 +66,19 @@ def test_fresh_rows_pass_every_check(rng):
 
 
 def test_without_a_holdout_the_verdict_is_at_best_inconclusive(rng):
-    real, fresh = table("mixed", 300, rng), table("mixed", 300, rng)
+    real = table("mixed", 300, rng)
+    fresh = table("mixed", 300, rng)
     result = assess(real, fresh)
-    assert [(reason.id, reason.verdict) for reason in result.reasons] == [
-        ("membership", "inconclusive")
-    ]
+    (reason,) = result.reasons
+    assert reason.id == "membership"
+    assert reason.verdict == "inconclusive"
     assert not result.may_release
     assert assess(real, fresh, gate={"accept_inconclusive": True}).may_release
 
 
 def test_each_fault_of_the_table_fails_its_own_check(rng):
-    real, fresh = table("mixed", 500, rng), table("mixed", 500, rng)
+    real = table("mixed", 500, rng)
+    fresh = table("mixed", 500, rng)
     copied = {"table_copies", "table_near_copies", "identifying_values"}
     assert failed(assess(real, mixed_in(real, fresh))) == copied
     assert failed(assess(real, [fresh, mixed_in(real, fresh)])) == copied
@@ -115,5 +121,5 @@ def test_another_tools_table_is_held_to_what_is_declared(rng, tmp_path):
 
 
 def test_a_misspelled_keyword_is_refused(rng):
-    with pytest.raises(InputError, match='"treatmnt". Did you mean "treatment"'):
+    with pytest.raises(InputError, match=r'"treatmnt". Did you mean "treatment"'):
         assess(trial(rng), trial(rng), treatmnt="t")

@@ -1,3 +1,5 @@
+"""The check that compares each column with the real one."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,8 +19,9 @@ def table(seed, rows=3_000, arms=(0.55, 0.4, 0.05), shift=0.0):
 
 
 def judged(real, synthetic):
-    (result,) = judge(compare(real, {"": synthetic}, None, Synthesizer(), GateSettings()))
-    return result
+    comparison = compare(real, {"": synthetic}, None, Synthesizer(), GateSettings())
+    (finding,) = judge(comparison)
+    return finding
 
 
 @pytest.mark.parametrize(
@@ -26,7 +29,8 @@ def judged(real, synthetic):
 )
 def test_one_ruined_column_among_many_fails(change, column):
     finding = judged(table(0), table(1, **change))
-    assert (finding.verdict, f'real one: "{column}".' in finding.detail) == ("fail", True)
+    assert finding.verdict == "fail"
+    assert f'real one: "{column}".' in finding.detail
 
 
 @given(seed=st.integers(0, 10**6), rows=st.sampled_from([30, 200, 1_000]))

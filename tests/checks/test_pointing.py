@@ -46,7 +46,8 @@ def test_each_identifier_is_caught_alone(rng, broken_inference, kind):
     real, headers = planted_table(rng, [kind], people=40)
     model = Synthesizer(strategy="sequential").fit(real)
     finding = judged(real, model.sample(240), model.model.table_schema)
-    assert (finding.verdict, f'"{headers[kind]}"' in finding.detail) == ("fail", True)
+    assert finding.verdict == "fail"
+    assert f'"{headers[kind]}"' in finding.detail
     assert not any(str(value) in finding.detail for value in real[headers[kind]])
 
 
@@ -60,8 +61,10 @@ def test_other_peoples_values_pass(seed):
 
 
 def test_a_name_in_two_columns_is_caught(rng):
-    real = pd.DataFrame({"a": rng.choice(words(rng, 18), 60), "b": rng.choice(words(rng, 25), 60)})
-    real = real.loc[real.index.repeat(10)].reset_index(drop=True)
+    first_names = rng.choice(words(rng, 18), 60)
+    surnames = rng.choice(words(rng, 25), 60)
+    people = pd.DataFrame({"a": first_names, "b": surnames})
+    real = people.loc[people.index.repeat(10)].reset_index(drop=True)
     assert '"a", "b"' in judged(real, real.sample(100, random_state=0)).detail
 
 
@@ -84,13 +87,14 @@ def test_the_logarithm_of_a_round_number_passes(rng):
 
 
 def test_another_tools_table_with_real_phones_fails_the_audit(rng):
-    train, holdout, fresh = (
-        pd.DataFrame(
-            {"tfn": IDENTIFIERS["phone number"](rng, 300), "x": rng.normal(size=300).round(1)}
-        )
-        for _ in range(3)
-    )
-    reusing = fresh.assign(tfn=np.r_[train["tfn"][:30], fresh["tfn"][30:]])
+    def table():
+        phones = IDENTIFIERS["phone number"](rng, 300)
+        return pd.DataFrame({"tfn": phones, "x": rng.normal(size=300).round(1)})
+
+    train = table()
+    holdout = table()
+    fresh = table()
+    reusing = fresh.assign(tfn=np.concatenate([train["tfn"][:30], fresh["tfn"][30:]]))
     assert audit(train, fresh, holdout).finding("identifying_values").verdict == "pass"
     assert audit(train, reusing, holdout).finding("identifying_values").verdict == "fail"
 

@@ -1,3 +1,5 @@
+"""Causal graphs: their files, their equivalence classes and the distances between them."""
+
 import itertools
 
 import networkx as nx
@@ -14,10 +16,17 @@ COLLIDER = CausalGraph.from_edges([("X3", "X2"), ("X2", "X1"), ("X0", "X1")])
 
 
 def marks(graph):
-    return {
-        (edge.pair if edge.directed else frozenset(edge.pair), edge.declared, edge.stability)
-        for edge in graph.edges
-    }
+    """Each edge's ends, which have an order only if it is directed, and what is known of it."""
+    marked = set()
+    for edge in graph.edges:
+        ends = edge.pair if edge.directed else frozenset(edge.pair)
+        marked.add((ends, edge.declared, edge.stability))
+    return marked
+
+
+def colliders(graph):
+    triples = nx.dag.v_structures(graph.arrows())
+    return {(frozenset((left, right)), child) for left, child, right in triples}
 
 
 def test_cycles_are_named():
@@ -31,7 +40,8 @@ def test_files_keep_every_mark_and_odd_name(tmp_path, name):
         Edge(source='say "hi", ok', target="=größe"),
         Edge(source="a\\b", target="node", directed=False, declared=False, stability=0.85),
     ]
-    write_graph(graph := CausalGraph.of(edges), tmp_path / name)
+    graph = CausalGraph.of(edges)
+    write_graph(graph, tmp_path / name)
     assert marks(read_graph(tmp_path / name)) == marks(graph)
     assert marks(CausalGraph.from_networkx(graph.to_networkx())) == marks(graph)
 
@@ -75,33 +85,31 @@ def test_minimal_cpdag_orients_v_structures_only():
 
 @given(seed=st.integers(0, 10**6))
 def test_cpdag_is_what_all_equivalent_dags_share(seed):
-    pairs = np.argwhere(np.triu(np.random.default_rng(seed).random((5, 5)) < 0.55, 1)).tolist()
+    is_linked = np.random.default_rng(seed).random((5, 5)) < 0.55
+    pairs = np.argwhere(np.triu(is_linked, 1)).tolist()
     dag = CausalGraph.from_edges(pairs, nodes=range(5))
-    turned = (
-        CausalGraph.from_edges(sorted(pair, key=order.index) for pair in pairs)
-        for order in itertools.permutations(range(5))
-    )
 
-    def colliders(graph):
-        return {(frozenset((a, b)), c) for a, c, b in nx.dag.v_structures(graph.arrows())}
+    equivalent = []
+    for order in itertools.permutations(range(5)):
+        turned = CausalGraph.from_edges(sorted(pair, key=order.index) for pair in pairs)
+        if colliders(turned) == colliders(dag):
+            equivalent.append(turned.directed)
 
-    equivalent = [each.directed for each in turned if colliders(each) == colliders(dag)]
-    assert v_structure_edges(dag) <= cpdag(dag).directed == frozenset.intersection(*equivalent)
+    assert cpdag(dag).directed == frozenset.intersection(*equivalent)
+    assert v_structure_edges(dag) <= cpdag(dag).directed
 
 
 def test_recovery_by_hand():
-    found = CausalGraph.from_edges(
-        [("X0", "X1"), ("X1", "X2"), ("X0", "X3")], undirected=[("X2", "X3")]
-    )
-    assert dict(recovery(found, COLLIDER)) == pytest.approx(
-        {
-            "shd": 3,
-            "skeleton_recall": 1,
-            "direction_recall": 1 / 3,
-            "oriented_fraction": 3 / 4,
-            "direction_precision": 1 / 3,
-            "tpr": 1 / 3,
-            "fdr": 3 / 4,
-            "fpr": 1,
-        }
-    )
+    directed = [("X0", "X1"), ("X1", "X2"), ("X0", "X3")]
+    found = CausalGraph.from_edges(directed, undirected=[("X2", "X3")])
+    expected = {
+        "shd": 3,
+        "skeleton_recall": 1,
+        "direction_recall": 1 / 3,
+        "oriented_fraction": 3 / 4,
+        "direction_precision": 1 / 3,
+        "tpr": 1 / 3,
+        "fdr": 3 / 4,
+        "fpr": 1,
+    }
+    assert dict(recovery(found, COLLIDER)) == pytest.approx(expected)

@@ -17,10 +17,8 @@ COVARIATES = ["severity", "diabetes", "region"]
 @pytest.fixture(params=["smooth", "boosted"])
 def fit(request):
     def fit(frame, covariates=COVARIATES, **settings):
-        model = Synthesizer(
-            engine=request.param, treatment="t", outcome="y", covariates=covariates, **settings
-        )
-        return model.fit(frame)
+        question = {"treatment": "t", "outcome": "y", "covariates": covariates}
+        return Synthesizer(engine=request.param, **question, **settings).fit(frame)
 
     return fit
 
@@ -32,14 +30,12 @@ def rng():
 
 def patients(rng):
     """The ill are treated more often."""
-    frame = pd.DataFrame(
-        {
-            "severity": rng.normal(size=N),
-            "diabetes": rng.binomial(1, 0.2, N),
-            "region": rng.choice(list("abcd"), N),
-        }
-    )
-    return frame.assign(t=rng.binomial(1, expit(2 * frame["severity"] + frame["diabetes"])))
+    severity = rng.normal(size=N)
+    diabetes = rng.binomial(1, 0.2, N)
+    region = rng.choice(list("abcd"), N)
+    treated = rng.binomial(1, expit(2 * severity + diabetes))
+    frame = pd.DataFrame({"severity": severity, "diabetes": diabetes, "region": region})
+    return frame.assign(t=treated)
 
 
 @pytest.fixture
@@ -48,34 +44,35 @@ def people(rng):
 
 
 def effect(model, high=1, low=0):
-    return (
-        model.sample(10_000, do={"t": high})["y"].mean()
-        - model.sample(10_000, do={"t": low})["y"].mean()
-    )
+    at_high = model.sample(10_000, do={"t": high})
+    at_low = model.sample(10_000, do={"t": low})
+    return at_high["y"].mean() - at_low["y"].mean()
 
 
-@pytest.mark.parametrize(
-    "spell", [lambda codes: codes + 101, lambda codes: [f"H{code}" for code in codes]]
-)
-def test_a_confounder_with_many_levels(fit, people, rng, spell):
-    codes, quality = rng.integers(100, size=N), rng.normal(size=100)
-    people["grp"], people["t"] = spell(codes), rng.binomial(1, expit(1.5 * quality[codes]))
-    people["y"] = (
-        2 * quality[codes] + 3 * people["severity"] - 2 * people["t"] + rng.normal(0, 6, N)
-    )
+@pytest.mark.parametrize("spelling", ["numbers", "text"])
+def test_a_confounder_with_many_levels(fit, people, rng, spelling):
+    codes = rng.integers(100, size=N)
+    quality = rng.normal(size=100)[codes]
+    if spelling == "numbers":
+        people["grp"] = codes + 101
+    else:
+        people["grp"] = [f"H{code}" for code in codes]
+    people["t"] = rng.binomial(1, expit(1.5 * quality))
+    people["y"] = 2 * quality + 3 * people["severity"] - 2 * people["t"] + rng.normal(0, 6, N)
     real = smf.ols("y ~ t + C(grp) + severity", people).fit()
-    assert effect(fit(people, [*COVARIATES, "grp"])) == pytest.approx(
-        real.params["t"], abs=real.bse["t"] / 2
-    )
+    model = fit(people, [*COVARIATES, "grp"])
+    assert effect(model) == pytest.approx(real.params["t"], abs=real.bse["t"] / 2)
 
 
 def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
-    clinic, beds = rng.integers(40, size=N), rng.choice(900, 40, replace=False) + 20
-    people["beds"], people["t"] = beds[clinic], clinic % 2
-    people["y"] = (
-        rng.normal(0, 0.5, 40)[clinic] - 4 * people["t"] + people["severity"] + rng.normal(size=N)
-    )
-    assert effect(fit(people, [*COVARIATES, "beds"], randomized=True)) == pytest.approx(-4, abs=0.5)
+    clinic = rng.integers(40, size=N)
+    beds = rng.choice(900, 40, replace=False) + 20
+    quality = rng.normal(0, 0.5, 40)
+    people["beds"] = beds[clinic]
+    people["t"] = clinic % 2
+    people["y"] = quality[clinic] - 4 * people["t"] + people["severity"] + rng.normal(size=N)
+    model = fit(people, [*COVARIATES, "beds"], randomized=True)
+    assert effect(model) == pytest.approx(-4, abs=0.5)
 
 
 def test_an_effect_that_differs_between_groups(fit, rng):
@@ -106,34 +103,34 @@ def test_a_confounded_dose(fit, rng):
 
 def test_costs_that_causes_multiply(fit, people, rng):
     untreated = np.exp(8 + 0.8 * people["severity"] + 0.5 * people["diabetes"])
-    people["y"] = (untreated * np.exp(-0.3 * people["t"]) * rng.gamma(4, 0.25, N)).round(2)
-    assert effect(fit(people)) == pytest.approx(untreated.mean() * np.expm1(-0.3), rel=0.2)
+    expected = untreated * np.exp(-0.3 * people["t"])
+    people["y"] = (expected * rng.gamma(4, 0.25, N)).round(2)
+    true_effect = untreated.mean() * np.expm1(-0.3)
+    assert effect(fit(people)) == pytest.approx(true_effect, rel=0.2)
 
 
 def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
     people["y"] = rng.poisson(np.exp(0.8 + 0.7 * people["severity"] - 0.4 * people["t"]))
     model = fit(people)
     fake = model.sample(10_000)
-    real, synthetic = (
-        smf.glm("y ~ t + severity", each, family=sm.families.Poisson()).fit()
-        for each in (people, fake)
-    )
-    np.testing.assert_allclose(synthetic.params, real.params, atol=0.035)
-    assert synthetic.pearson_chi2 / len(fake) == pytest.approx(1, abs=0.12)
-    assert (model.counterfactual(people, do={"t": 0})["y"] >= people["y"]).mean() > 0.97
+    on_real = smf.glm("y ~ t + severity", people, family=sm.families.Poisson()).fit()
+    on_fake = smf.glm("y ~ t + severity", fake, family=sm.families.Poisson()).fit()
+    np.testing.assert_allclose(on_fake.params, on_real.params, atol=0.035)
+    dispersion = on_fake.pearson_chi2 / len(fake)
+    assert dispersion == pytest.approx(1, abs=0.12)
+
+    untreated = model.counterfactual(people, do={"t": 0})
+    assert (untreated["y"] >= people["y"]).mean() > 0.97
+
     model.save(tmp_path)
     pd.testing.assert_frame_equal(Synthesizer.load(tmp_path).sample(10_000), fake)
 
 
 def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
-    people["y"], people["died"] = (
-        rng.normal(size=N),
-        rng.binomial(1, expit(-4.5 + people["severity"])),
-    )
-    real, fake = (
-        smf.logit("died ~ severity", each).fit(disp=0)
-        for each in (people, fit(people).sample(20_000))
-    )
-    assert fake.params["severity"] == pytest.approx(
-        real.params["severity"], abs=real.bse["severity"]
-    )
+    people["y"] = rng.normal(size=N)
+    people["died"] = rng.binomial(1, expit(-4.5 + people["severity"]))
+    fake = fit(people).sample(20_000)
+    on_real = smf.logit("died ~ severity", people).fit(disp=0)
+    on_fake = smf.logit("died ~ severity", fake).fit(disp=0)
+    gap = on_fake.params["severity"] - on_real.params["severity"]
+    assert abs(gap) <= on_real.bse["severity"]

@@ -29,50 +29,52 @@ def make(request):
 @pytest.fixture(scope="module")
 def real():
     rng = np.random.default_rng(0)
-    treated = rng.random(N) < 0.5
+
+    def chance(probability):
+        return rng.random(N) < probability
+
+    def up_to(limit, unit):
+        return pd.to_timedelta(rng.integers(0, limit, N), unit)
+
+    treated = chance(0.5)
     arm = rng.choice(["placebo", "low", "high"], N)
-    a, b = rng.gamma(4, 10, N).round(2), rng.gamma(3, 5, N).round(2)
-    start = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(0, 300, N), "D")
+    a = rng.gamma(4, 10, N).round(2)
+    b = rng.gamma(3, 5, N).round(2)
+    start = pd.Timestamp("2023-01-01") + up_to(300, "days")
     income = rng.normal(50_000, 9_000, N).round()
     income[7] = 9_876_543
-    return pd.DataFrame(
-        {
-            "patient_id": rng.permutation(N) + 1,
-            "name": [f"Zq{i} Plantedson" for i in range(N)],
-            "note": pd.Series([f"seen on ward {i}, stable" for i in range(N)]).where(
-                rng.random(N) < 0.4
-            ),
-            "postcode": rng.choice(["02139", "00501", "10001"], N),
-            "count": pd.Series(rng.poisson(2, N), dtype="Int64").mask(rng.random(N) < 0.2),
-            "visits": rng.negative_binomial(1, 0.15, N),
-            "sparse": np.where(rng.random(N) < 0.9, np.nan, rng.normal(size=N)),
-            "empty": np.nan,
-            "constant": "same",
-            "treated": treated,
-            "dose": np.where(treated, rng.uniform(5, 50, N).round(1), np.nan),
-            "earnings": np.where(rng.random(N) < 1 / 3, 0, rng.lognormal(9, 1, N).round(2)),
-            "age": np.where(rng.random(N) < 0.1, 999, rng.integers(18, 90, N)),
-            "start": start,
-            "end": (start + pd.to_timedelta(rng.integers(0, 20, N), "D")).where(
-                rng.random(N) < 0.8
-            ),
-            "seen": (start + pd.to_timedelta(rng.integers(0, 86_400, N), "s"))
-            .tz_localize("UTC")
-            .tz_convert("Asia/Tokyo"),
-            "disease": ["Kuru"] * 3 + ["Noma"] * 4 + list(rng.choice(["flu", "cold"], N - 7)),
-            "site": [7777] * 2 + list(rng.choice([101, 205, 330], N - 2)),
-            "rare_flag": [True] * 2 + [False] * (N - 2),
-            "arm": arm,
-            "active": (arm != "placebo").astype("int8"),
-            "a": a,
-            "b": b,
-            "total": (a + b).round(2),
-            "a_again": a,
-            "income": income,
-            "größe": rng.normal(size=N).astype("float32"),
-            7: pd.Categorical(rng.choice(["lo", "hi"], N), ["lo", "hi"], ordered=True),
-        }
-    )
+    notes = pd.Series([f"seen on ward {i}, stable" for i in range(N)])
+    columns = {
+        "patient_id": rng.permutation(N) + 1,
+        "name": [f"Zq{i} Plantedson" for i in range(N)],
+        "note": notes.where(chance(0.4)),
+        "postcode": rng.choice(["02139", "00501", "10001"], N),
+        "count": pd.Series(rng.poisson(2, N), dtype="Int64").mask(chance(0.2)),
+        "visits": rng.negative_binomial(1, 0.15, N),
+        "sparse": np.where(chance(0.9), np.nan, rng.normal(size=N)),
+        "empty": np.nan,
+        "constant": "same",
+        "treated": treated,
+        "dose": np.where(treated, rng.uniform(5, 50, N).round(1), np.nan),
+        "earnings": np.where(chance(1 / 3), 0, rng.lognormal(9, 1, N).round(2)),
+        "age": np.where(chance(0.1), 999, rng.integers(18, 90, N)),
+        "start": start,
+        "end": (start + up_to(20, "days")).where(chance(0.8)),
+        "seen": (start + up_to(86_400, "seconds")).tz_localize("UTC").tz_convert("Asia/Tokyo"),
+        "disease": ["Kuru"] * 3 + ["Noma"] * 4 + list(rng.choice(["flu", "cold"], N - 7)),
+        "site": [7777] * 2 + list(rng.choice([101, 205, 330], N - 2)),
+        "rare_flag": [True] * 2 + [False] * (N - 2),
+        "arm": arm,
+        "active": (arm != "placebo").astype("int8"),
+        "a": a,
+        "b": b,
+        "total": (a + b).round(2),
+        "a_again": a,
+        "income": income,
+        "größe": rng.normal(size=N).astype("float32"),
+        7: pd.Categorical(rng.choice(["lo", "hi"], N), ["lo", "hi"], ordered=True),
+    }
+    return pd.DataFrame(columns)
 
 
 @pytest.fixture(scope="module")
@@ -119,8 +121,10 @@ def test_dose_is_empty_exactly_when_untreated(fake):
 
 
 def test_spike_and_bound_survive(real, fake):
-    assert (fake["earnings"] == 0).mean() == pytest.approx((real["earnings"] == 0).mean(), abs=0.04)
-    assert fake["earnings"].min() == fake["visits"].min() == 0
+    real_share = (real["earnings"] == 0).mean()
+    assert (fake["earnings"] == 0).mean() == pytest.approx(real_share, abs=0.04)
+    assert fake["earnings"].min() == 0
+    assert fake["visits"].min() == 0
 
 
 def test_missing_mark_is_not_an_age(fake):
@@ -174,9 +178,8 @@ def test_seeds(model, fake):
 
 def test_saved_model_gives_the_same_rows(model, tmp_path):
     model.save(tmp_path)
-    pd.testing.assert_frame_equal(
-        Synthesizer.load(tmp_path).sample(200, seed=3), model.sample(200, seed=3)
-    )
+    loaded = Synthesizer.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.sample(200, seed=3), model.sample(200, seed=3))
 
 
 @pytest.mark.parametrize("rows", [0, 1])
@@ -187,20 +190,19 @@ def test_tiny_samples(model, fake, rows):
 
 def test_fit_is_reproducible(make, real):
     part = real[["a", "arm", "visits"]]
-    pd.testing.assert_frame_equal(*(make(seed=4).fit(part).sample(100) for _ in range(2)))
+    first = make(seed=4).fit(part).sample(100)
+    second = make(seed=4).fit(part).sample(100)
+    pd.testing.assert_frame_equal(first, second)
 
 
 def test_draws_follow_the_parents(make):
     rng = np.random.default_rng(1)
     x = rng.normal(size=N)
-    frame = pd.DataFrame(
-        {"x": x, "y": 2 * x + rng.normal(0, 0.5, N), "high": x + rng.normal(0, 0.5, N) > 0}
-    )
-    fake = (
-        make(graph=CausalGraph.from_edges([("x", "y"), ("x", "high")]), strategy="dag")
-        .fit(frame)
-        .sample(2_000)
-    )
+    y = 2 * x + rng.normal(0, 0.5, N)
+    high = x + rng.normal(0, 0.5, N) > 0
+    frame = pd.DataFrame({"x": x, "y": y, "high": high})
+    graph = CausalGraph.from_edges([("x", "y"), ("x", "high")])
+    fake = make(graph=graph, strategy="dag").fit(frame).sample(2_000)
     assert fake["x"].corr(fake["y"]) > 0.85
     assert fake["x"].corr(fake["high"]) > 0.5
     np.testing.assert_allclose(fake.std(), frame.std(), rtol=0.2)
@@ -208,10 +210,10 @@ def test_draws_follow_the_parents(make):
 
 def test_rare_event_and_many_codes(make):
     rng = np.random.default_rng(2)
-    codes = np.r_[np.arange(3_000), rng.zipf(1.3, 2_000) % 3_000]
-    frame = pd.DataFrame(
-        {"event": rng.random(5_000) < 0.01, "code": [f"C{code}" for code in rng.permutation(codes)]}
-    )
+    numbers = np.concatenate([np.arange(3_000), rng.zipf(1.3, 2_000) % 3_000])
+    event = rng.random(5_000) < 0.01
+    codes = [f"C{number}" for number in rng.permutation(numbers)]
+    frame = pd.DataFrame({"event": event, "code": codes})
     fake = make(strategy="sequential").fit(frame).sample(5_000)
     assert fake["event"].mean() == pytest.approx(0.01, abs=0.006)
     counts = frame["code"].value_counts()
@@ -221,39 +223,30 @@ def test_rare_event_and_many_codes(make):
 
 def test_twenty_rows(make):
     rng = np.random.default_rng(3)
-    frame = pd.DataFrame(
-        {"x": rng.normal(size=20), "group": ["a", "b"] * 10, "y": rng.normal(5, 1, 20)}
-    )
+    x = rng.normal(size=20)
+    y = rng.normal(5, 1, 20)
+    frame = pd.DataFrame({"x": x, "group": ["a", "b"] * 10, "y": y})
     fake = make().fit(frame).sample(500)
     assert fake["y"].mean() == pytest.approx(frame["y"].mean(), abs=0.5)
     assert fake["x"].nunique() > 490
 
 
 def test_dates_from_a_day_first_file(make, tmp_path):
-    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(
-        np.random.default_rng(4).integers(0, 365, 200), "D"
-    )
-    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "n": range(200)}).to_csv(
-        tmp_path / "t.csv", index=False
-    )
+    rng = np.random.default_rng(4)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 365, 200), "D")
+    frame = pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "n": range(200)})
+    frame.to_csv(tmp_path / "t.csv", index=False)
     fake = make().fit(read_table(tmp_path / "t.csv")).sample(300)
     assert set(fake["day"].dt.year) == {2024}
 
 
 def test_boxed_types(make):
     rng = np.random.default_rng(5)
-    days = [
-        datetime.date(2020, 1, 1) + datetime.timedelta(int(day))
-        for day in rng.integers(0, 900, 100)
-    ]
+    first_day = datetime.date(2020, 1, 1)
+    days = [first_day + datetime.timedelta(int(offset)) for offset in rng.integers(0, 900, 100)]
     prices = [decimal.Decimal(int(cents)) / 100 for cents in rng.integers(100, 9_999, 100)]
-    frame = pd.DataFrame(
-        {
-            "day": days,
-            "price": prices,
-            "spelled": [day.isoformat() for day in rng.permutation(days)],
-        }
-    )
+    spelled = [day.isoformat() for day in rng.permutation(days)]
+    frame = pd.DataFrame({"day": days, "price": prices, "spelled": spelled})
     row = make(strategy="sequential").fit(frame).sample(5).iloc[0]
     assert type(row["day"]) is datetime.date
     assert row["price"].as_tuple().exponent == -2
