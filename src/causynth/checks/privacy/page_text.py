@@ -52,15 +52,14 @@ class PageText:
 
 def harmless_labels(keys: Sequence[Key], suspects: Sequence[Suspect], min_people: int) -> pd.Index:
     """The columns' names, and the common labels that point at nobody in their own column."""
-    suspect_values = {suspect.key: suspect.values for suspect in suspects}
-    public = {suspect.key for suspect in suspects if suspect.is_public}
     labels = [str(key.name) for key in keys]
     for key in keys:
         if not key.is_text or len(key.names) > 1:
             continue
         common = key.levels[key.sizes >= min_people]
-        if key in suspect_values and key not in public:
-            common = common[~common.isin(suspect_values[key])]
+        for suspect in suspects:
+            if suspect.key is key and not suspect.is_public:
+                common = common[~common.isin(suspect.values)]
         labels.extend(common)
     return pd.Index(labels, dtype=str)
 

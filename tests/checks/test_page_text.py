@@ -1,0 +1,42 @@
+"""Which real values are found in the text of a page."""
+
+import numpy as np
+import pytest
+from planted import planted_table
+
+from causynth.checks.privacy.pointing import Pointing
+from causynth.profiling.schema import infer_schema
+from causynth.synthesis.recipe import Recipe
+
+ADDRESS = "eva@example.org"
+
+
+@pytest.fixture
+def visits():
+    """Six rows for each of 80 people, whose names are in the column "who"."""
+    table, headers = planted_table(np.random.default_rng(0), ["name"])
+    return table.rename(columns={headers["name"]: "who"})
+
+
+def found_in(page, real, **declared):
+    columns = infer_schema(real, Recipe(person=[])).columns
+    return Pointing.of(real, columns, Recipe(**declared)).in_page(page)
+
+
+def test_a_name_is_found_in_a_sentence_or_cut_short(visits):
+    name = visits["who"][0]
+    assert found_in([f'The level "{name}" is rare.'], visits) == ["who"]
+    assert found_in([name[:-2] + "…"], visits) == ["who"]
+    assert found_in(["who", "asthma", "…"], visits) == []
+
+
+def test_a_stray_address_does_not_excuse_the_names_beside_it(visits):
+    visits.loc[len(visits) - 1, "who"] = ADDRESS
+    assert found_in([visits["who"][0]], visits) == ["who"]
+
+
+def test_declared_groups_do_not_excuse_an_address_among_them(visits):
+    visits.loc[:5, "who"] = ADDRESS
+    kinds = {"who": "category"}
+    assert found_in([visits["who"][6]], visits, kinds=kinds) == []
+    assert found_in([ADDRESS], visits, kinds=kinds) == ["who"]
