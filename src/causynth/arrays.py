@@ -8,23 +8,33 @@ from causynth.records import Array
 
 
 def stack(columns: Sequence[Array], rows: int) -> Array:
+    """The columns side by side. There may be none."""
     return np.column_stack(columns) if columns else np.empty((rows, 0))
 
 
 def indicators(codes: Array, levels: Array) -> Array:
+    """A column of 0 and 1 for each level."""
     return (codes[:, None] == levels).astype(float)
 
 
 def frequent_levels(codes: Array, most: int) -> Array:
+    """The `most` commonest levels, in rising order. Of two equally common, the lower is taken."""
     levels, counts = np.unique(codes, return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:most]])
+    commonest_first = np.argsort(-counts, kind="stable")
+    return np.sort(levels[commonest_first[:most]])
 
 
 def frequent_codes(states: Array, most: int) -> Array:
-    """Codes from the commonest state down; the rarest share the last one."""
-    _, index, counts = np.unique(states, return_inverse=True, return_counts=True)
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable"))[index], most - 1)
+    """At most `most` codes, from the commonest state down. The rarest share the last one."""
+    _, level_of_row, counts = np.unique(states, return_inverse=True, return_counts=True)
+    commonest_first = np.argsort(-counts, kind="stable")
+    rank_of_level = np.argsort(commonest_first)
+    return np.minimum(rank_of_level[level_of_row], most - 1)
 
 
 def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]
+    """All the rows, or a uniform sample of `most` of them, in their order."""
+    if len(rows) <= most:
+        return rows
+    chosen = rng.choice(len(rows), most, replace=False)
+    return rows[np.sort(chosen)]

@@ -1,10 +1,10 @@
-"""The errors that causynth raises. Their messages name columns and lines, and never quote a cell."""
+"""The errors that causynth raises. They name columns and lines, and never quote a cell."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -12,7 +12,11 @@ from causynth.credentials import without_secrets
 
 T = TypeVar("T")
 
-_PLAINER = {"list_type": "this takes a list, such as [a, b]", "missing": "this setting is needed"}
+_PLAINER_MESSAGES = {
+    "list_type": "this takes a list, such as [a, b]",
+    "missing": "this setting is needed",
+}
+"""By the type of pydantic's error."""
 
 
 class CausynthError(Exception):
@@ -31,22 +35,33 @@ class HeldError(CausynthError):
 
 
 def suggestion(name: object, options: Iterable[object]) -> str:
+    """A sentence to add to a message, if one of the options is spelled nearly like the name."""
     close = get_close_matches(str(name), [str(option) for option in options], n=1)
     return f' Did you mean "{close[0]}"?' if close else ""
 
 
 def find_column(name: object, columns: Iterable[T], where: str) -> T:
-    """The column that a user's setting names, allowing for letter case if that leaves one choice."""
+    """The column that a setting names, allowing for letter case if that leaves one choice."""
     columns = list(columns)
-    for spelling in (str, lambda text: str(text).strip().casefold()):
+    for spelling in (str, _loose_spelling):
         matches = [column for column in columns if spelling(column) == spelling(name)]
         if len(matches) == 1:
             return matches[0]
-    is_list = "," in str(name) and {part.strip() for part in str(name).split(",")} <= set(
-        map(str, columns)
-    )
-    hint = " Name each column on its own." if is_list else suggestion(name, columns)
+    if _lists_columns(str(name), columns):
+        hint = " Name each column on its own."
+    else:
+        hint = suggestion(name, columns)
     raise InputError(f'{where}: no column "{name}" in the table.{hint}')
+
+
+def _loose_spelling(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def _lists_columns(text: str, columns: Iterable[object]) -> bool:
+    """Whether the text is several columns' names with commas between them."""
+    parts = {part.strip() for part in text.split(",")}
+    return "," in text and parts <= {str(column) for column in columns}
 
 
 def checked_seed(seed: int) -> int:
@@ -67,11 +82,17 @@ def settings_errors(where: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        faults = []
-        for fault in error.errors(include_input=False):
-            setting = ".".join(map(str, fault["loc"]))
-            message = _PLAINER.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-            faults.append(
-                f"{setting}: " * bool(setting) + message + "." * (not message.endswith((".", "?")))
-            )
-        raise InputError(f"{where}: {' '.join(faults)}") from None
+        sentences = [_sentence(fault) for fault in error.errors(include_input=False)]
+        raise InputError(f"{where}: {' '.join(sentences)}") from None
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, after the setting that it is about."""
+    if fault["type"] in _PLAINER_MESSAGES:
+        message = _PLAINER_MESSAGES[fault["type"]]
+    else:
+        message = fault["msg"].removeprefix("Value error, ")
+    if not message.endswith((".", "?")):
+        message += "."
+    setting = ".".join(str(part) for part in fault["loc"])
+    return f"{setting}: {message}" if setting else message

@@ -16,19 +16,18 @@ class Settings(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_settings(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                sections = {name: field.default for name, field in cls.model_fields.items()}
-                homes = [
-                    name
-                    for name, each in sections.items()
-                    if isinstance(each, Settings) and key in dict(each)
-                ]
-                hint = (
-                    f' It belongs under "{homes[0]}".'
-                    if homes
-                    else suggestion(key, cls.model_fields)
-                )
-                raise ValueError(f'unknown setting "{key}".{hint}')
-        return given
+    def _refuse_unknown_settings(cls, written: Any) -> Any:
+        if isinstance(written, dict):
+            for key in written:
+                if key not in cls.model_fields:
+                    raise ValueError(f'unknown setting "{key}".{cls._hint_for(key)}')
+        return written
+
+    @classmethod
+    def _hint_for(cls, key: object) -> str:
+        """The section in which an unknown setting belongs, or else one that is spelled like it."""
+        for name, field in cls.model_fields.items():
+            section = field.default
+            if isinstance(section, Settings) and key in dict(section):
+                return f' It belongs under "{name}".'
+        return suggestion(key, cls.model_fields)

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+_FORMULA_START = re.compile(r"[=@\t\r]|[-+](?![\d.]*$)")
+"""A sign starts a formula too, unless only a number follows it."""
+
 
 def spreadsheet_text(cell: Any) -> Any:
     """A CSV cell that a spreadsheet shows as text instead of running it as a formula."""
-    is_formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell)
+    is_formula = isinstance(cell, str) and _FORMULA_START.match(cell)
     return f"'{cell}" if is_formula else cell
 
 
@@ -24,9 +27,7 @@ def printable(text: object) -> str:
 def yaml_text(value: object) -> str:
     """JSON is YAML that no name can break out of."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{yaml_text(key)}: {yaml_text(each)}" for key, each in value.items())
-            + "}"
-        )
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+        entries = [f"{yaml_text(key)}: {yaml_text(item)}" for key, item in value.items()]
+        return "{" + ", ".join(entries) + "}"
+    needs_escapes = not str(value).isprintable()
+    return json.dumps(value, ensure_ascii=needs_escapes)

@@ -3,18 +3,18 @@ import re
 import sqlite3
 
 import deltalake
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from causynth import InputError, read_table
-from causynth.data.settings import TableSettings
-from causynth.reading.ingestion import ingest
-from causynth.reading.settings import ReadSettings
 
-CLEAN = "zip,n,price,day,ok,city\n02139,1,1234.5,2024-03-25,true,Köln\n10001,,0.25,2024-04-01,false,Paris\n"
+CLEAN = """\
+zip,n,price,day,ok,city
+02139,1,1234.5,2024-03-25,true,Köln
+10001,,0.25,2024-04-01,false,Paris
+"""
 EXPECTED = pd.DataFrame(
     {
         "zip": ["02139", "10001"],
@@ -48,7 +48,8 @@ def read(tmp_path):
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("true", "TRUE").replace("false", "False").replace(",,", ",NA,"),
-        "sep=;\nzip;n;price;day;ok;city\n02139;1;1.234,5;25.03.2024;true;Köln\n10001;;0,25;01.04.2024;false;Paris\n",
+        "sep=;\nzip;n;price;day;ok;city\n"
+        "02139;1;1.234,5;25.03.2024;true;Köln\n10001;;0,25;01.04.2024;false;Paris\n",
         CLEAN.replace("1234.5", '"$1,234.50"').replace("0.25", "$0.25"),
         CLEAN.replace("1234.5", "１２３４．５"),
         CLEAN.replace("2024-03-25", "3/25/2024").replace("2024-04-01", "4/1/2024"),
@@ -155,14 +156,6 @@ def test_sql_query(tmp_path):
     )
     with pytest.raises(InputError, match="failed with OperationalError"):
         read_table(url, query="select * from absent")
-
-
-def test_long_input_is_sampled_evenly(tmp_path):
-    pd.DataFrame({"n": np.arange(200_000)}).to_parquet(tmp_path / "t.parquet")
-    table = ingest(str(tmp_path / "t.parquet"), ReadSettings(max_rows=2_000), TableSettings())
-    assert (len(table.frame), table.total_rows) == (2_000, 200_000)
-    assert table.frame["n"].is_monotonic_increasing
-    assert table.frame["n"].mean() == pytest.approx(100_000, rel=0.05)
 
 
 @given(

@@ -2,106 +2,136 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal, TypeAlias
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from causynth.errors import InputError
 
+Order: TypeAlias = Literal["day first", "month first"]
+
+MONTHS = 12
+SCREENED_CELLS = 100
+"""So many cells must look like times before a whole column is parsed, which is slow."""
+
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|\d\d)"
-_OFFSET = r"(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
-_TIME = rf"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?(?: ?{_OFFSET})?)?"
-DATE = (
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}|{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}"
-    rf"|(?:[A-Za-z]{{3,9}}, )?{_MONTH} {_DAY},? {_YEAR}){_TIME}"
+_CALENDAR_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-03-25
+    rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}",  # 25/03/2024
+    rf"{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",  # 25 Mar 2024
+    rf"(?:[A-Za-z]{{3,9}}, )?{_MONTH} {_DAY},? {_YEAR}",  # Monday, March 25th, 2024
 )
-_NUMERIC = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)"
-_FIX = 'Set "date_format" under "read", such as "%d/%m/%Y".'
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?"
+_OFFSET = r"(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
+_TIME = rf"(?:T|,? +){_CLOCK}(?: ?{_OFFSET})?"
+DATE = rf"(?:{'|'.join(_CALENDAR_DAYS)})(?:{_TIME})?"
+"""The pattern of a date, with or without a time of day."""
+
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)"
+"""The day and the month in either order, the year, and the rest."""
+_TO_YEAR_FIRST: dict[Order, str] = {"day first": r"\3-\2-\1\4", "month first": r"\3-\1-\2\4"}
+_PLAIN_SPELLINGS = {
+    r"(?:18|19|20)\d{6}": "%Y%m%d",
+    r"\d\d?:\d\d": "%H:%M",
+    r"\d\d?:\d\d:\d\d": "%H:%M:%S",
+}
+_ADVICE = 'Set "date_format" under "read", such as "%d/%m/%Y".'
 
 
-def day_first_evidence(columns: Iterable[pd.Series]) -> set[bool]:
-    """True if some date can only be day first, False if some can only be month first."""
-    evidence = set()
+def date_orders(columns: Iterable[pd.Series]) -> set[Order]:
+    """The orders that some date proves, by a number too large for a month."""
+    orders: set[Order] = set()
     for text in columns:
-        parts = text[text.str.match(_NUMERIC)].str.extract(_NUMERIC)
-        evidence |= {
-            first for first, part in ((True, 0), (False, 1)) if (parts[part].astype(int) > 12).any()
-        }
-    return evidence
+        parts = text[text.str.match(_YEAR_LAST)].str.extract(_YEAR_LAST)
+        if (parts[0].astype(int) > MONTHS).any():
+            orders.add("day first")
+        if (parts[1].astype(int) > MONTHS).any():
+            orders.add("month first")
+    return orders
 
 
 def parse_dates(
-    text: pd.Series, spelling: str | None, file_evidence: set[bool], where: str
+    text: pd.Series, spelling: str | None, file_orders: set[Order], where: str
 ) -> pd.Series:
-    """`text` is indexed by line. A column with one offset keeps it, and one with several becomes UTC."""
-    if spelling and (parsed := _read(text, spelling)).notna().all():
-        return parsed
-    if (short := ~text.str.contains(r"^[^:]*\d{4}")).any():
+    """`text` is indexed by line. `file_orders` decide if the column's own dates prove no order."""
+    if spelling:
+        dates = _to_datetime(text, spelling)
+        if not dates.hasnans:
+            return dates
+
+    lacks_century = ~text.str.contains(r"^[^:]*\d{4}")
+    if lacks_century.any():
+        line = text.index[lacks_century][0]
         raise InputError(
-            f"{where}, line {text.index[short][0]}: a two-digit year leaves the century open. {_FIX}"
+            f"{where}, line {line}: a two-digit year leaves the century open. {_ADVICE}"
         )
-    if (numeric := text.str.match(_NUMERIC)).any():
-        evidence = day_first_evidence([text]) or file_evidence
-        if not evidence and text[numeric].str.match(r"\d+\.").all():
-            evidence = {True}  # Nobody writes the month first with dots.
-        if len(evidence) != 1:
-            problem = (
-                "mix day first and month first" if evidence else "may be day first or month first"
-            )
-            raise InputError(f"{where}, line {text.index[numeric][0]}: the dates {problem}. {_FIX}")
-        text = text.str.replace(
-            _NUMERIC, r"\3-\2-\1\4" if True in evidence else r"\3-\1-\2\4", regex=True
-        )
-    parsed = _read(text, "ISO8601")
-    if parsed.hasnans:
-        parsed = _read(text, "mixed")
-    if parsed.hasnans:
-        raise InputError(
-            f"{where}, line {text.index[parsed.isna()][0]}: no such date exists. Correct it."
-        )
-    return parsed
+    year_last = text[text.str.match(_YEAR_LAST)]
+    if not year_last.empty:
+        order = _only_order(year_last, file_orders, where)
+        text = text.str.replace(_YEAR_LAST, _TO_YEAR_FIRST[order], regex=True)
+
+    dates = _to_datetime(text, "ISO8601")
+    if dates.hasnans:
+        dates = _to_datetime(text, "mixed")
+    if dates.hasnans:
+        line = text.index[dates.isna()][0]
+        raise InputError(f"{where}, line {line}: no such date exists. Correct it.")
+    return dates
+
+
+def _only_order(year_last: pd.Series, file_orders: set[Order], where: str) -> Order:
+    orders = date_orders([year_last]) or file_orders
+    if len(orders) == 1:
+        (order,) = orders
+        return order
+    if not orders and year_last.str.match(r"\d+\.").all():
+        return "day first"  # Nobody writes the month first with dots.
+    problem = "mix day first and month first" if orders else "may be day first or month first"
+    raise InputError(f"{where}, line {year_last.index[0]}: the dates {problem}. {_ADVICE}")
 
 
 def spelling_of(cells: pd.Series) -> str | None:
     """The one format in which a DataFrame's text or digits are all times, if there is one."""
-    head = cells.head(100).astype(str)
-    patterns = {
-        r"(?:18|19|20)\d{6}": ["%Y%m%d"],
-        r"\d\d?:\d\d": ["%H:%M"],
-        r"\d\d?:\d\d:\d\d": ["%H:%M:%S"],
-        DATE: [],
-    }
-    guesses = next(
-        (
-            each
-            for pattern, each in patterns.items()
-            if len(head) and head.str.fullmatch(pattern).all()
-        ),
-        None,
-    )
-    if guesses is None:
+    guesses = _likely_spellings(cells.head(SCREENED_CELLS).astype(str))
+    if not guesses:
         return None
-    if numeric := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}(.*)", head.iloc[0]):
-        clock = (guess_datetime_format(f"2000-01-13{numeric[2]}") or "")[8:]
-        guesses = [
-            numeric[1].join(order) + clock for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
-        ]
     values = cells.drop_duplicates().astype(str)
-    fits = [
-        each
-        for each in guesses or [guess_datetime_format(head.iloc[0])]
-        if each and _read(values, each).notna().all()
-    ]
-    if len(fits) > 1:
+    fitting = [guess for guess in guesses if not _to_datetime(values, guess).hasnans]
+    if len(fitting) > 1:
         raise InputError(
-            f'Column "{cells.name}" holds text that reads both day first and month first. Convert it to dates.'
+            f'Column "{cells.name}" holds text that reads both day first and month first. '
+            "Convert it to dates."
         )
-    return fits[0] if fits else None
+    return fitting[0] if fitting else None
 
 
-def _read(text: pd.Series, spelling: str) -> pd.Series:
+def _likely_spellings(text: pd.Series) -> list[str]:
+    """The formats to try: none if the text is not like times, and two if the year comes last."""
+    if text.empty:
+        return []
+    for pattern, spelling in _PLAIN_SPELLINGS.items():
+        if text.str.fullmatch(pattern).all():
+            return [spelling]
+    if not text.str.fullmatch(DATE).all():
+        return []
+
+    example = text.iloc[0]
+    year_last = re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}(.*)", example)
+    if year_last is None:
+        guess = guess_datetime_format(example)
+        return [guess] if guess else []
+    mark, time_of_day = year_last.groups()
+    # pandas guesses the clock's format only after a date, so it is given an unambiguous one.
+    with_clock = guess_datetime_format(f"2000-01-13{time_of_day}") or ""
+    clock = with_clock[len("%Y-%m-%d") :]
+    return [f"%d{mark}%m{mark}%Y{clock}", f"%m{mark}%d{mark}%Y{clock}"]
+
+
+def _to_datetime(text: pd.Series, spelling: str) -> pd.Series:
+    """NaT where a cell does not fit. One offset is kept, and a column with several becomes UTC."""
     try:
         return pd.to_datetime(text, format=spelling, errors="coerce")
     except ValueError:

@@ -2,36 +2,23 @@
 
 import datetime
 import decimal
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from causynth.data.dates import spelling_of
+from causynth.data.families import Family, describe_cells
 from causynth.data.settings import Kind
 from causynth.errors import InputError
 from causynth.records import Array, Record
 
-Family: TypeAlias = Literal[
-    "text", "number", "boolean", "datetime", "date", "time", "duration", "fixed"
-]
-
 DAY_MS = 86_400_000
+"""The milliseconds of a day. Times are kept to the millisecond."""
+ROUND_TRIP_CELLS = 3
+"""Converted there and back to try a type. It is the type that fails, so a few cells show it."""
 
-_FAMILIES: dict[str, Family] = {
-    "integer": "number",
-    "floating": "number",
-    "mixed-integer-float": "number",
-    "decimal": "fixed",
-    "boolean": "boolean",
-    "datetime64": "datetime",
-    "datetime": "datetime",
-    "date": "date",
-    "time": "time",
-    "timedelta64": "duration",
-    "timedelta": "duration",
-}
+_REFUSED_TYPES = ("period", "Sparse", "complex")
 
 
 class Dtype(Record):
@@ -41,7 +28,8 @@ class Dtype(Record):
     family: Family
     zone: str | None = None
     local_dates: bool = False
-    """Whether the times are all midnights in their zone. Those count on the local clock, and others in UTC."""
+    """Whether the times are all midnights in their zone. Those count on the local clock, and
+    others in UTC."""
     spelling: str | None = None
     """The strftime format of times that the table holds as text or as digits."""
     places: int = 0
@@ -55,154 +43,149 @@ class Dtype(Record):
     def of(cls, series: pd.Series, declared: Kind | None = None) -> Self:
         """Refuses a type that could not be given back."""
         try:
-            dtype = cls._of(series, declared)
-            head = series.dropna().head(3)
-            dtype.cast(head.astype(str)) if dtype.family == "text" else dtype.from_numbers(
-                dtype.to_numbers(head)
-            )
-            if not dtype.name.startswith(("period", "Sparse", "complex")):
+            dtype = cls._describing(series, declared)
+            dtype._round_trip(series.dropna().head(ROUND_TRIP_CELLS))
+            if not dtype.name.startswith(_REFUSED_TYPES):
                 return dtype
-        except InputError:
+        except InputError:  # It is a ValueError too, but already says what to do.
             raise
         except (TypeError, ValueError, KeyError, NotImplementedError):
             pass
         raise InputError(
-            f'Column "{series.name}" has the type {series.dtype}. Convert it to plain numbers, dates or text.'
+            f'Column "{series.name}" has the type {series.dtype}. '
+            "Convert it to plain numbers, dates or text."
         )
 
     @classmethod
-    def _of(cls, series: pd.Series, declared: Kind | None) -> Self:
-        if isinstance(series.dtype, pd.CategoricalDtype):
-            levels = series.cat.categories
-            inner = cls._of(pd.Series(levels, name=series.name), declared)
-            stored = (
-                levels.astype(str)
-                if inner.family == "text"
-                else inner.to_numbers(pd.Series(levels))
-            )
-            update = {"categories": stored.tolist(), "ordered": series.cat.ordered}
-            if isinstance(levels, pd.IntervalIndex) and types.is_numeric_dtype(levels.left):
-                update["intervals"] = (
-                    list(zip(levels.left.tolist(), levels.right.tolist(), strict=True)),
-                    levels.closed,
-                )
-            return inner.model_copy(update=update)
-        name, present = str(series.dtype), series.dropna()
-        family = _FAMILIES.get(types.infer_dtype(present), "text")
-        if family == "datetime" and (zone := pd.to_datetime(present.head(1)).dt.tz):
-            local = pd.to_datetime(present, utc=True).dt.tz_convert(zone).dt.tz_localize(None)
-            return cls(
-                name=name,
-                family=family,
-                zone=str(zone),
-                local_dates=(local == local.dt.normalize()).all(),
-            )
-        if family == "fixed":
-            places = max(-int(value.as_tuple().exponent) for value in present.head(10_000))
-            return cls(name="object", family=family, places=max(places, 0))
-        may_be_times = family == "text" or types.is_integer_dtype(series)
-        if (
-            may_be_times
-            and declared not in ("id", "text", "integer", "decimal")
-            and (spelling := spelling_of(present))
-        ):
-            return cls(name=name, family="datetime", spelling=spelling)
-        if family == "text" and _holds_numbers(present, declared):
-            return cls(name=name, family="number")
-        return cls(name="object" if name.startswith("interval") else name, family=family)
+    def _describing(cls, series: pd.Series, declared: Kind | None) -> Self:
+        """A categorical column has the type of its levels, with the levels added."""
+        if not isinstance(series.dtype, pd.CategoricalDtype):
+            return cls(**describe_cells(series, declared))
+        levels = series.cat.categories
+        of_levels = cls._describing(pd.Series(levels, name=series.name), declared)
+        if of_levels.family == "text":
+            categories = levels.astype(str).tolist()
+        else:
+            categories = of_levels.to_numbers(pd.Series(levels)).tolist()
+        update = {"categories": categories, "ordered": series.cat.ordered}
+        if isinstance(levels, pd.IntervalIndex) and types.is_numeric_dtype(levels.left):
+            ends = zip(levels.left.tolist(), levels.right.tolist(), strict=True)
+            update["intervals"] = (list(ends), levels.closed)
+        return of_levels.model_copy(update=update)
+
+    def _round_trip(self, cells: pd.Series) -> pd.Series:
+        if self.family == "text":
+            return self.cast(cells.astype(str))
+        return self.from_numbers(self.to_numbers(cells))
 
     @property
     def is_time(self) -> bool:
+        """Whether the cells are points on the calendar. Durations and times of day are not."""
         return self.family in ("datetime", "date")
+
+    @property
+    def _counts_days(self) -> bool:
+        return self.is_time or self.family in ("duration", "time")
 
     def holds(self, number: float) -> bool:
         low, high = self.limits()
         return low <= number <= high
 
     def limits(self) -> tuple[float, float]:
+        """The least and the greatest number that the type can hold."""
         if self.is_time or not types.is_integer_dtype(self.name):
             return -np.inf, np.inf
-        limits = np.iinfo(self.name.lower().removesuffix("[pyarrow]"))
+        numpy_name = self.name.lower().removesuffix("[pyarrow]")
+        limits = np.iinfo(numpy_name)
         return float(limits.min), float(limits.max)
 
     def to_numbers(self, series: pd.Series) -> Array:
+        """Floats, with NaN for a gap."""
         if isinstance(series.dtype, pd.CategoricalDtype):
             series = series.astype(object)
-        if self.family == "time" or (self.spelling and not types.is_datetime64_any_dtype(series)):
+        is_spelled_out = self.spelling and not types.is_datetime64_any_dtype(series)
+        if is_spelled_out or self.family == "time":
             series = series.convert_dtypes().astype(str)
         if self.is_time:
-            series = pd.to_datetime(series, format=self.spelling, utc=True)
-            series = series.dt.tz_convert(self.zone if self.local_dates else "UTC").dt.tz_localize(
-                None
-            )
-            series = series.dt.as_unit("ms") - pd.Timestamp(0).as_unit("ms")
-        if self.is_time or self.family in ("duration", "time"):
-            series = pd.to_timedelta(series) / pd.Timedelta(1, "ms") / DAY_MS
+            series = self._since_1970(series)
+        if self._counts_days:
+            milliseconds = pd.to_timedelta(series) / pd.Timedelta(1, "ms")
+            series = milliseconds / DAY_MS
         return series.to_numpy(dtype=float, na_value=np.nan)
+
+    def _since_1970(self, series: pd.Series) -> pd.Series:
+        times = pd.to_datetime(series, format=self.spelling, utc=True)
+        zone = self.zone if self.local_dates else "UTC"
+        clock = times.dt.tz_convert(zone).dt.tz_localize(None)
+        return clock.dt.as_unit("ms") - pd.Timestamp(0).as_unit("ms")
 
     def days(self, moment: Any) -> float:
         """A time or a duration that a user wrote, in the column's own zone unless it names one."""
         if self.family == "duration":
             return pd.Timedelta(moment) / pd.Timedelta(days=1)
-        stamp = pd.Timestamp(
-            datetime.datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-        )
-        return float(
-            self.to_numbers(
-                pd.Series([stamp if stamp.tz else stamp.tz_localize(self.zone or "UTC")])
-            )[0]
-        )
+        if isinstance(moment, str):
+            moment = datetime.datetime.fromisoformat(moment)
+        stamp = pd.Timestamp(moment)
+        if stamp.tz is None:
+            stamp = stamp.tz_localize(self.zone or "UTC")
+        (days,) = self.to_numbers(pd.Series([stamp]))
+        return float(days)
 
     def from_numbers(self, values: Array) -> pd.Series:
+        """The inverse of `to_numbers`."""
+        if self._counts_days:
+            return self.cast(self._from_days(values))
         series = pd.Series(values)
-        if self.is_time or self.family in ("duration", "time"):
-            unit = "timedelta64[ms]" if self.family == "duration" else "datetime64[ms]"
-            series = pd.Series(np.round(values * DAY_MS).astype(unit))
-        if self.local_dates:
-            series = series.dt.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
-        elif self.zone or "%z" in (self.spelling or ""):
-            series = series.dt.tz_localize("UTC").dt.tz_convert(self.zone or "UTC")
-        if self.spelling:
-            series = series.dt.strftime(self.spelling)
-        elif self.family in ("date", "time"):
-            series = getattr(series.dt, self.family).astype(object).where(series.notna(), None)
-        elif self.family == "boolean":
+        if self.family == "boolean":
             series = series.astype("boolean")
         elif self.family == "fixed":
-            series = series.map(
-                lambda x: None if np.isnan(x) else decimal.Decimal(f"{x:.{self.places}f}")
-            )
+            series = series.map(self._to_decimal)
         elif self.family == "number" and not types.is_numeric_dtype(self.name):
-            series = series.convert_dtypes()
+            series = series.convert_dtypes()  # As text or objects, whole numbers get no ".0".
         return self.cast(series)
 
+    def _from_days(self, days: Array) -> pd.Series:
+        unit = "timedelta64[ms]" if self.family == "duration" else "datetime64[ms]"
+        times = pd.Series(np.round(days * DAY_MS).astype(unit))
+        has_offset = "%z" in (self.spelling or "")
+        if self.local_dates:
+            times = times.dt.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
+        elif self.zone or has_offset:
+            times = times.dt.tz_localize("UTC").dt.tz_convert(self.zone or "UTC")
+
+        if self.spelling:
+            return times.dt.strftime(self.spelling)
+        if self.family in ("date", "time"):
+            parts = times.dt.date if self.family == "date" else times.dt.time
+            return parts.astype(object).where(times.notna(), None)
+        return times
+
+    def _to_decimal(self, number: float) -> decimal.Decimal | None:
+        return None if np.isnan(number) else decimal.Decimal(f"{number:.{self.places}f}")
+
     def cast(self, series: pd.Series) -> pd.Series:
+        """Cells of this family, in this very type."""
         series = series.astype(self.name)
         if self.categories is None:
             return series
-        levels = pd.Series(self.categories, dtype=self.name if self.family == "text" else float)
-        if self.family != "text":
-            levels = self.model_copy(update={"categories": None}).from_numbers(levels.to_numpy())
+        levels = self._levels()
         codes = pd.Index(levels).get_indexer(series)
-        levels = pd.IntervalIndex.from_tuples(*self.intervals) if self.intervals else levels
-        return pd.Series(pd.Categorical.from_codes(codes, levels, self.ordered), index=series.index)
+        if self.intervals:
+            levels = pd.IntervalIndex.from_tuples(*self.intervals)
+        categorical = pd.Categorical.from_codes(codes, levels, self.ordered)
+        return pd.Series(categorical, index=series.index)
+
+    def _levels(self) -> pd.Series:
+        """The stored `categories`, as cells."""
+        if self.family == "text":
+            return pd.Series(self.categories, dtype=self.name)
+        of_levels = self.model_copy(update={"categories": None})
+        return of_levels.from_numbers(np.array(self.categories, dtype=float))
 
     def with_gaps(self) -> Self:
         """The nearest type that can hold a missing value."""
-        nullable = (
-            self.name.replace("uint", "UInt").replace("int", "Int").replace("bool", "boolean")
-        )
-        plain = isinstance(types.pandas_dtype(self.name), np.dtype)
-        return self.model_copy(update={"name": nullable}) if plain else self
-
-
-def _holds_numbers(text: pd.Series, declared: Kind | None) -> bool:
-    """Text counts as numbers if it is declared so, or if it is many decimals. Digits alone may be codes."""
-    is_declared = declared in ("integer", "decimal")
-    if not is_declared and (
-        declared or not text.head(100).astype(str).str.fullmatch(r"-?\d+\.\d+").any()
-    ):
-        return False
-    return bool(
-        pd.to_numeric(text, errors="coerce").notna().all() and (is_declared or text.nunique() > 12)
-    )
+        if not isinstance(types.pandas_dtype(self.name), np.dtype):
+            return self
+        nullable = self.name.replace("uint", "UInt").replace("int", "Int")
+        nullable = nullable.replace("bool", "boolean")
+        return self.model_copy(update={"name": nullable})

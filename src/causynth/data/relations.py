@@ -1,6 +1,8 @@
-"""Columns that are exact functions of others, and rules between columns. All work on encoded values."""
+"""Columns that are exact functions of others, and rules between columns, on encoded values.
 
-import operator
+A relation computes its column. A rule says which rows break it.
+"""
+
 from collections.abc import Mapping
 from typing import Annotated, Literal, TypeAlias
 
@@ -11,6 +13,7 @@ from pydantic import Field
 from causynth.records import Array, Name, Record
 
 Values: TypeAlias = Mapping[Name, Array]
+"""Encoded columns by name, with NaN for a gap."""
 
 
 class _Relation(Record):
@@ -29,9 +32,9 @@ class Lookup(_Relation):
     results: Array
 
     def compute(self, values: Values) -> Array:
-        return np.append(self.results, np.nan)[
-            pd.Index(self.keys).get_indexer(values[self.sources[0]])
-        ]
+        positions = pd.Index(self.keys).get_indexer(values[self.sources[0]])
+        # An unknown key has the position -1, and so gets the NaN at the end.
+        return np.append(self.results, np.nan)[positions]
 
 
 class Bands(_Relation):
@@ -44,11 +47,15 @@ class Bands(_Relation):
 
     def compute(self, values: Values) -> Array:
         source = values[self.sources[0]]
-        return self.results[np.where(np.isnan(source), -1, np.searchsorted(self.cuts, source))]
+        bands = np.searchsorted(self.cuts, source)
+        return np.where(np.isnan(source), self.results[-1], self.results[bands])
 
 
 class Arithmetic(_Relation):
-    """A weighted sum, a product of powers or a sum of logarithms, scaled and shifted. A copy is a sum of one column."""
+    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ or Σ log(xᵢ + wᵢ).
+
+    A copy is a sum of one column. The result is missing where f is not finite.
+    """
 
     form: Literal["sum", "product", "log"]
     weights: Array
@@ -61,12 +68,10 @@ class Arithmetic(_Relation):
         with np.errstate(all="ignore"):
             if self.form == "log":
                 result = np.log(terms + self.weights).sum(axis=1)
+            elif self.form == "sum":
+                result = terms @ self.weights
             else:
-                result = (
-                    terms @ self.weights
-                    if self.form == "sum"
-                    else np.prod(terms**self.weights, axis=1)
-                )
+                result = np.prod(terms**self.weights, axis=1)
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)
 
 
@@ -74,6 +79,8 @@ Relation: TypeAlias = Annotated[Lookup | Bands | Arithmetic, Field(discriminator
 
 
 class Within(Record):
+    """The column lies from `low` to `high`, wherever it is present."""
+
     form: Literal["within"] = "within"
     columns: tuple[Name]
     low: float = -np.inf
@@ -82,32 +89,35 @@ class Within(Record):
     """The range merely describes the real rows, so an intervention may leave it."""
 
     def broken(self, values: Values) -> Array:
-        return (values[self.columns[0]] < self.low) | (values[self.columns[0]] > self.high)
+        column = values[self.columns[0]]
+        return (column < self.low) | (column > self.high)
 
 
 class Ordered(Record):
-    """The first column is at most, or if `strict` under, the second, wherever both are present."""
+    """The first column is at most, or if `strict` under, the second, where both are present."""
 
     form: Literal["ordered"] = "ordered"
     columns: tuple[Name, Name]
     strict: bool
 
     def broken(self, values: Values) -> Array:
-        return (operator.ge if self.strict else operator.gt)(
-            *(values[name] for name in self.columns)
-        )
+        first = values[self.columns[0]]
+        second = values[self.columns[1]]
+        return first >= second if self.strict else first > second
 
 
 class EmptyWhen(Record):
-    """The first column is empty exactly when the second has one of `keys`, where NaN means empty."""
+    """The first column is empty exactly when the second has one of `keys`. NaN means empty."""
 
     form: Literal["empty"] = "empty"
     columns: tuple[Name, Name]
     keys: Array
 
     def broken(self, values: Values) -> Array:
-        column, source = (values[name] for name in self.columns)
-        return np.isnan(column) != (pd.Index(self.keys).get_indexer(source) >= 0)
+        is_empty = np.isnan(values[self.columns[0]])
+        source = values[self.columns[1]]
+        has_key = pd.Index(self.keys).get_indexer(source) >= 0
+        return is_empty != has_key
 
 
 Rule: TypeAlias = Annotated[Within | Ordered | EmptyWhen, Field(discriminator="form")]

@@ -1,6 +1,7 @@
-"""Comparing a found graph with the true one, and the parts of a true graph that data can reveal."""
+"""Comparing a found graph with the true one, and what data can reveal of a true graph."""
 
-from itertools import combinations
+import math
+from itertools import combinations, product
 
 import networkx as nx
 
@@ -14,29 +15,41 @@ class Recovery(Record):
     shd: int
     """Structural Hamming distance: missing, extra and wrongly marked edges, each counting 1."""
     skeleton_recall: float | None
+    """The share of true edges that were found, in any direction."""
     direction_recall: float | None
+    """The share of true arrows that were found as such."""
     oriented_fraction: float | None
+    """The share of found edges that are arrows."""
     direction_precision: float | None
+    """The share of found arrows that are true."""
     tpr: float | None
+    """The share of true edges that were found and rightly marked."""
     fdr: float | None
+    """The share of found edges that are extra or wrongly marked."""
     fpr: float | None
+    """Those same edges, over the pairs of nodes that have no true edge."""
 
 
 def recovery(found: CausalGraph, truth: CausalGraph) -> Recovery:
     """The measures of the paper's Table A2, and those of the thesis."""
-    marks, true_marks = _marks(found), _marks(truth)
-    right = sum(true_marks.get(ends, "absent") == mark for ends, mark in marks.items())
-    rightly_directed = len(found.directed & truth.directed)
-    nodes = len({*found.nodes, *truth.nodes})
+    found_marks = _marks(found)
+    true_marks = _marks(truth)
+    in_both = found_marks.keys() & true_marks.keys()
+    in_either = found_marks.keys() | true_marks.keys()
+    right = len(found_marks.items() & true_marks.items())
+    wrong = len(found_marks) - right
+    right_arrows = len(found.directed & truth.directed)
+    nodes = {*found.nodes, *truth.nodes}
+    unjoined_pairs = math.comb(len(nodes), 2) - len(true_marks)
     return Recovery(
-        shd=len(marks.keys() | true_marks.keys()) - right,
-        skeleton_recall=_share(len(marks.keys() & true_marks.keys()), len(true_marks)),
-        direction_recall=_share(rightly_directed, len(truth.directed)),
-        oriented_fraction=_share(len(found.directed), len(marks)),
-        direction_precision=_share(rightly_directed, len(found.directed)),
+        shd=len(in_either) - right,
+        skeleton_recall=_share(len(in_both), len(true_marks)),
+        direction_recall=_share(right_arrows, len(truth.directed)),
+        oriented_fraction=_share(len(found.directed), len(found_marks)),
+        direction_precision=_share(right_arrows, len(found.directed)),
         tpr=_share(right, len(true_marks)),
-        fdr=_share(len(marks) - right, len(marks)),
-        fpr=_share(len(marks) - right, nodes * (nodes - 1) // 2 - len(true_marks)),
+        fdr=_share(wrong, len(found_marks)),
+        fpr=_share(wrong, unjoined_pairs),
     )
 
 
@@ -47,50 +60,59 @@ def minimal_cpdag(dag: CausalGraph) -> CausalGraph:
 
 def cpdag(dag: CausalGraph, known: frozenset[Pair] = frozenset()) -> CausalGraph:
     """The directions that all equivalent DAGs share if they have the `known` edges (Meek 1995)."""
-    skeleton, fixed = dag.arrows().to_undirected(), nx.DiGraph(list(v_structure_edges(dag) | known))
-    fixed.add_nodes_from(dag.nodes)
-    while compelled := [
-        pair
-        for pair in dag.directed
-        if not fixed.has_edge(*pair) and _is_compelled(*pair, skeleton, fixed)
-    ]:
-        fixed.add_edges_from(compelled)
-    return keep_directions(dag, set(fixed.edges))
+    skeleton = dag.arrows().to_undirected()
+    oriented = nx.DiGraph(list(v_structure_edges(dag) | known))
+    oriented.add_nodes_from(dag.nodes)
+    while True:
+        undecided = [pair for pair in dag.directed if not oriented.has_edge(*pair)]
+        compelled = [(a, b) for a, b in undecided if _is_compelled(a, b, skeleton, oriented)]
+        if not compelled:
+            return keep_directions(dag, set(oriented.edges))
+        oriented.add_edges_from(compelled)
 
 
 def v_structure_edges(dag: CausalGraph) -> set[Pair]:
-    arrows = dag.arrows()
-    return {
-        edge
-        for a, collider, b in nx.dag.v_structures(arrows)
-        for edge in ((a, collider), (b, collider))
-    }
+    """The arrows of each a → collider ← b in which a and b are not adjacent."""
+    edges = set()
+    for a, collider, b in nx.dag.v_structures(dag.arrows()):
+        edges |= {(a, collider), (b, collider)}
+    return edges
 
 
 def keep_directions(dag: CausalGraph, kept: set[Pair]) -> CausalGraph:
-    return CausalGraph.of(
-        [edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges], dag.nodes
-    )
+    """The graph with all other edges undirected."""
+    edges = [edge.model_copy(update={"directed": edge.pair in kept}) for edge in dag.edges]
+    return CausalGraph.of(edges, dag.nodes)
 
 
-def _is_compelled(a: object, b: object, skeleton: nx.Graph, fixed: nx.DiGraph) -> bool:
-    """Meek's four rules, for an edge that runs from a to b in the DAG."""
-    apart = lambda x, y: x != y and not skeleton.has_edge(x, y)  # noqa: E731
-    loose = [c for c in skeleton[a] if not fixed.has_edge(a, c) and not fixed.has_edge(c, a)]
-    into_b = list(fixed.predecessors(b))
-    return (
-        any(apart(c, b) for c in fixed.predecessors(a))
-        or any(fixed.has_edge(a, c) for c in into_b)
-        or any(apart(c, d) for c, d in combinations([c for c in loose if c in into_b], 2))
-        or any(
-            apart(c, b) and fixed.has_edge(c, d) and skeleton.has_edge(a, d)
-            for c in loose
-            for d in into_b
-        )
-    )
+def _is_compelled(a: Name, b: Name, skeleton: nx.Graph, oriented: nx.DiGraph) -> bool:
+    """Whether one of Meek's four rules turns a – b into a → b."""
+
+    def are_apart(x: Name, y: Name) -> bool:
+        return x != y and not skeleton.has_edge(x, y)
+
+    parents_of_a = set(oriented.predecessors(a))
+    children_of_a = set(oriented.successors(a))
+    undirected_at_a = set(skeleton[a]) - parents_of_a - children_of_a
+    parents_of_b = set(oriented.predecessors(b))
+
+    # Rule 1: c → a, where c and b are apart.
+    if any(are_apart(c, b) for c in parents_of_a):
+        return True
+    # Rule 2: a → c → b.
+    if children_of_a & parents_of_b:
+        return True
+    # Rule 3: a – c → b and a – d → b, where c and d are apart.
+    if any(are_apart(c, d) for c, d in combinations(undirected_at_a & parents_of_b, 2)):
+        return True
+    # Rule 4: a – c → d → b, where c and b are apart, and a and d adjacent.
+    starts = [c for c in undirected_at_a if are_apart(c, b)]
+    middles = [d for d in parents_of_b if skeleton.has_edge(a, d)]
+    return any(oriented.has_edge(c, d) for c, d in product(starts, middles))
 
 
 def _marks(graph: CausalGraph) -> dict[frozenset[Name], Pair | None]:
+    """For the ends of each edge, its direction, or None if it has none."""
     return {edge.ends: edge.pair if edge.directed else None for edge in graph.edges}
 
 

@@ -11,51 +11,62 @@ import pydot
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph, Edge
 
+_DEFAULT_STATEMENTS = ("node", "edge", "graph")
+"""pydot lists a statement such as `node [shape=box]` among the nodes."""
+
 
 def to_dot(graph: CausalGraph) -> str:
-    lines = [f"  {_quoted(name)};" for name in graph.nodes]
-    for edge in graph.edges:
-        marks = ["dir=none"] * (not edge.directed) + ["origin=discovered", "style=dashed"] * (
-            not edge.declared
-        )
-        marks += [] if edge.stability is None else [f"stability={edge.stability:.2f}"]
-        lines.append(f"  {_quoted(edge.source)} -> {_quoted(edge.target)} [{', '.join(marks)}];")
-    return "\n".join(["digraph {", *lines, "}\n"])
+    nodes = [f"  {_quoted(name)};" for name in graph.nodes]
+    edges = [f"  {_edge_statement(edge)};" for edge in graph.edges]
+    return "\n".join(["digraph {", *nodes, *edges, "}\n"])
+
+
+def _edge_statement(edge: Edge) -> str:
+    attributes = []
+    if not edge.directed:
+        attributes.append("dir=none")
+    if not edge.declared:
+        attributes += ["origin=discovered", "style=dashed"]
+    if edge.stability is not None:
+        attributes.append(f"stability={edge.stability:.2f}")
+    return f"{_quoted(edge.source)} -> {_quoted(edge.target)} [{', '.join(attributes)}]"
 
 
 def from_dot(text: str, where: str) -> CausalGraph:
+    """The first graph in the text, with its subgraphs."""
     with contextlib.redirect_stdout(io.StringIO()):  # pydot prints its parser's errors.
-        parsed = pydot.graph_from_dot_data(text)
-    if not parsed:
+        graphs = pydot.graph_from_dot_data(text)
+    if not graphs:
         raise InputError(
             f'{where} is not valid DOT. It should look like: digraph {{ "age" -> "treat"; }}'
         )
-    parts = list(_with_subgraphs(parsed[0]))
-    nodes = [node.get_name() for part in parts for node in part.get_nodes()]
-    edges = [
-        _edge(edge, parsed[0].get_type() == "digraph", where)
-        for part in parts
-        for edge in part.get_edges()
-    ]
-    return CausalGraph.of(
-        edges, [_plain(name) for name in nodes if name not in ("node", "edge", "graph")], where
-    )
+    is_digraph = graphs[0].get_type() == "digraph"
+    nodes = []
+    edges = []
+    for part in _with_subgraphs(graphs[0]):
+        names = [node.get_name() for node in part.get_nodes()]
+        nodes += [_unquoted(name) for name in names if name not in _DEFAULT_STATEMENTS]
+        edges += [_edge(edge, is_digraph, where) for edge in part.get_edges()]
+    return CausalGraph.of(edges, nodes, where)
 
 
 def _edge(edge: Any, in_digraph: bool, where: str) -> Edge:
-    ends = [edge.get_source(), edge.get_destination()]
-    if not all(isinstance(end, str) for end in ends):
+    source = edge.get_source()
+    target = edge.get_destination()
+    if not (isinstance(source, str) and isinstance(target, str)):
         raise InputError(f"{where}: write each edge on its own, not as a -> {{b c}}.")
-    marks = {key: _plain(value) for key, value in edge.get_attributes().items()}
-    source, target = map(_plain, ends[::-1] if marks.get("dir") == "back" else ends)
+    attributes = {key: _unquoted(value) for key, value in edge.get_attributes().items()}
+    direction = attributes.get("dir")
+    if direction == "back":
+        source, target = target, source
+    stability = attributes.get("stability", "")
+    is_number = re.fullmatch(r"\d*\.?\d+", stability)
     return Edge(
-        source=source,
-        target=target,
-        directed=in_digraph and marks.get("dir") not in ("none", "both"),
-        declared=marks.get("origin") != "discovered",
-        stability=float(marks["stability"])
-        if re.fullmatch(r"\d*\.?\d+", marks.get("stability", ""))
-        else None,
+        source=_unquoted(source),
+        target=_unquoted(target),
+        directed=in_digraph and direction not in ("none", "both"),
+        declared=attributes.get("origin") != "discovered",
+        stability=float(stability) if is_number else None,
     )
 
 
@@ -66,8 +77,11 @@ def _with_subgraphs(graph: Any) -> Iterator[Any]:
 
 
 def _quoted(name: object) -> str:
-    return '"' + re.sub(r'(["\\])', r"\\\1", str(name)) + '"'
+    escaped = re.sub(r'(["\\])', r"\\\1", str(name))
+    return f'"{escaped}"'
 
 
-def _plain(name: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", name[1:-1]) if name.startswith('"') else name
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    return re.sub(r'\\(["\\])', r"\1", name[1:-1])

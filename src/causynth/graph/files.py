@@ -2,8 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
 from os import fspath
 
 from causynth.errors import InputError, find_column
@@ -13,27 +12,36 @@ from causynth.records import Name
 from causynth.storage import Url, read_text, write_bytes
 from causynth.text import spreadsheet_text
 
-_ENDS = dict.fromkeys(("from", "cause", "parent"), "source") | dict.fromkeys(
-    ("to", "effect", "child"), "target"
-)
-_TYPES = {"": True, "directed": True, "->": True, "undirected": False, "--": False}
-_ORIGINS = {"": True, "declared": True, "discovered": False}
+_SEPARATORS = (",", ";", "\t", "|")
+_STANDARD_HEADERS = {
+    "from": "source",
+    "cause": "source",
+    "parent": "source",
+    "to": "target",
+    "effect": "target",
+    "child": "target",
+}
+_IS_DIRECTED = {"": True, "directed": True, "->": True, "undirected": False, "--": False}
+_IS_DECLARED = {"": True, "declared": True, "discovered": False}
 
 
 def read_graph(url: Url, columns: Sequence[Name] | None = None) -> CausalGraph:
-    """Read an edge list, or DOT if the name ends in .dot or .gv. With `columns`, each name must be one of them."""
-    text, where = read_text(url), fspath(url)
+    """Read an edge list, or DOT if the name ends in .dot or .gv.
+
+    With `columns`, each name must be one of them.
+    """
+    text = read_text(url)
+    where = fspath(url)
     if not _is_dot(url):
         return _from_csv(text, where, columns)
-    return (
-        from_dot(text, where)
-        if columns is None
-        else from_dot(text, where).on_columns(columns, where)
-    )
+    graph = from_dot(text, where)
+    return graph if columns is None else graph.on_columns(columns, where)
 
 
 def write_graph(graph: CausalGraph, url: Url) -> None:
-    write_bytes(url, (to_dot if _is_dot(url) else to_csv)(graph).encode())
+    """Write an edge list, or DOT if the name ends in .dot or .gv."""
+    text = to_dot(graph) if _is_dot(url) else to_csv(graph)
+    write_bytes(url, text.encode())
 
 
 def _is_dot(url: Url) -> bool:
@@ -47,7 +55,8 @@ def to_csv(graph: CausalGraph) -> str:
     for edge in graph.edges:
         writer.writerow(
             [
-                *map(spreadsheet_text, edge.pair),
+                spreadsheet_text(edge.source),
+                spreadsheet_text(edge.target),
                 "directed" if edge.directed else "undirected",
                 "declared" if edge.declared else "discovered",
                 "" if edge.stability is None else f"{edge.stability:.2f}",
@@ -57,60 +66,79 @@ def to_csv(graph: CausalGraph) -> str:
 
 
 def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGraph:
-    lines = io.StringIO(text, newline="").readlines()
-    start, separator, header = _find_header(lines, where)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    edges, nodes = [], []
-    for row in reader:
-        cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
-        line = f"{where} line {start + reader.line_num}"
-        if not any(cells.values()):
-            continue
-        if not cells.get("source") or any(cell.strip() for cell in row[len(header) :]):
-            raise InputError(
-                f"{line} does not fit the header: it lacks a source, or has too many cells."
-            )
-        names: list[Name] = [
-            _unquoted(cells[end]) for end in ("source", "target") if cells.get(end)
-        ]
-        nodes += (
-            names := names
-            if columns is None
-            else [find_column(name, columns, line) for name in names]
-        )
-        if len(names) == 2:
-            edges.append(_edge(names, cells, line))
+    """A row without a target names a node that has no edge."""
+    nodes = []
+    edges = []
+    for line, cells in _rows(text, where):
+        source = _node(cells["source"], columns, line)
+        nodes.append(source)
+        if cells.get("target"):
+            target = _node(cells["target"], columns, line)
+            nodes.append(target)
+            edges.append(_edge(source, target, cells, line))
     return CausalGraph.of(edges, nodes, where)
 
 
+def _rows(text: str, where: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each filled row below the header: where it stands, and its cells by column."""
+    lines = io.StringIO(text, newline="").readlines()
+    header_line, separator, header = _find_header(lines, where)
+    reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        trimmed = [cell.strip() for cell in row]
+        cells = dict(zip(header, trimmed, strict=False))
+        if not any(cells.values()):
+            continue
+        line = f"{where} line {header_line + reader.line_num}"
+        surplus = trimmed[len(header) :]
+        if not cells.get("source") or any(surplus):
+            raise InputError(
+                f"{line} does not fit the header: it lacks a source, or has too many cells."
+            )
+        yield line, cells
+
+
 def _find_header(lines: list[str], where: str) -> tuple[int, str, list[str]]:
-    """The number of lines down to the header, the separator, and the columns' standard names."""
-    for (number, line), separator in product(enumerate(lines, 1), ",;\t|"):
-        header = [cell.strip().strip('"').casefold() for cell in line.split(separator)]
-        header = [name if _ENDS.get(name) in header else _ENDS.get(name, name) for name in header]
-        if {"source", "target"} <= set(header):
-            return number, separator, header
+    """The header's line number, the separator, and the columns' standard names."""
+    for number, line in enumerate(lines, start=1):
+        for separator in _SEPARATORS:
+            header = _standard_names(line.split(separator))
+            if "source" in header and "target" in header:
+                return number, separator, header
     raise InputError(
         f'{where} has no header with the columns "source" and "target". Add one above the edges.'
     )
 
 
-def _edge(names: list[Name], cells: dict[str, str], line: str) -> Edge:
+def _standard_names(cells: list[str]) -> list[str]:
+    """Beside a "target", a column "effect" is no second target, so it keeps its name."""
+    written = [cell.strip().strip('"').casefold() for cell in cells]
+    names = []
+    for name in written:
+        standard = _STANDARD_HEADERS.get(name, name)
+        names.append(name if standard in written else standard)
+    return names
+
+
+def _node(cell: str, columns: Sequence[Name] | None, line: str) -> Name:
+    """The name in a cell, without the apostrophe that `spreadsheet_text` may have added."""
+    is_escaped = spreadsheet_text(cell[1:]) == cell
+    name = cell[1:] if is_escaped else cell
+    return name if columns is None else find_column(name, columns, line)
+
+
+def _edge(source: Name, target: Name, cells: dict[str, str], line: str) -> Edge:
+    stability = cells.get("stability", "").replace(",", ".")
     try:
         return Edge(
-            source=names[0],
-            target=names[1],
-            directed=_TYPES[cells.get("type", "").casefold()],
-            declared=_ORIGINS[cells.get("origin", "").casefold()],
-            stability=float(cells["stability"].replace(",", "."))
-            if cells.get("stability")
-            else None,
+            source=source,
+            target=target,
+            directed=_IS_DIRECTED[cells.get("type", "").casefold()],
+            declared=_IS_DECLARED[cells.get("origin", "").casefold()],
+            stability=float(stability) if stability else None,
         )
     except (KeyError, ValueError):
         raise InputError(
-            f'{line}: "type" must be directed or undirected, "origin" declared or discovered, and "stability" a number.'
+            f'{line}: "type" must be directed or undirected, "origin" declared or discovered, '
+            'and "stability" a number.'
         ) from None
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:] if spreadsheet_text(cell[1:]) == cell else cell

@@ -1,144 +1,185 @@
-"""Finding recodings, patterns of gaps and orders of dates that hold in every row, too exactly to be chance."""
+"""Finding recodings, bands, patterns of gaps and orders of dates, too exact to be chance."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, logsumexp
 
 from causynth.data.columns import OTHER, Column
 from causynth.data.relations import Bands, EmptyWhen, Lookup, Ordered, Values
+from causynth.logic.chance import (
+    MAX_LOG_CHANCE,
+    log_chance_of_function,
+    log_chance_of_order,
+    log_chance_of_runs,
+)
 from causynth.records import Array, Name
 
-LOG_CHANCE = np.log(1e-5)
 SCREENED_ROWS = 500
+"""A pattern is tried on so many rows first, which rules most pairs out. No result rests on it."""
 MIN_BANDED_ROWS = 50
+MAX_BANDS_LOG_CHANCE = 2 * MAX_LOG_CHANCE
+"""Bands need more evidence than other patterns. In few rows, a category that merely depends
+strongly on a number may split it cleanly, which shuffling does not allow for."""
 
 
 def find_lookups(
     columns: Sequence[Column], values: Values, taken: Collection[Name]
 ) -> list[Lookup]:
-    """`columns` come in the order in which they should be kept as sources."""
-    targets = {
-        c.name: _codes(values[c.name]) for c in columns if not (c.is_constant or c.is_replaced)
-    }
-    sources = [c for c in columns if c.span is None and c.name in targets and c.name not in taken]
-    for name in taken:
-        targets.pop(name, None)
-    found: dict[Name, Lookup] = {}
-    for source in sorted(sources, key=lambda column: -column.n_states):
-        if source.name in found:
+    """The columns that a category settles. `taken` ones are derived already.
+
+    Finer categories are tried as sources first. Among equals, the order of `columns` decides.
+    """
+    free = [column for column in columns if column.name not in taken and _varies(column)]
+    targets = {column.name: _codes(values[column.name]) for column in free}
+    categories = [column for column in free if column.span is None]
+    found = []
+    for source in sorted(categories, key=lambda column: -column.n_states):
+        if source.name not in targets:  # It is a recoding of an earlier source.
             continue
-        del targets[source.name]
-        keys = values[source.name]
-        # Pooled and missing cells stand for many labels, so they need not agree with each other.
-        known = ~np.isnan(keys)
-        if source.pooled and source.labels:
-            known &= keys != source.labels.index(OTHER)
-        for name in list(_determined(_codes(keys), targets, known)):
-            total = _is_function(_codes(keys), targets[name])
-            rows = np.ones_like(known) if total else known
-            levels, first = np.unique(keys[rows], return_index=True)
-            results = values[name][rows][first]
-            found[name] = Lookup(
-                column=name, sources=[source.name], keys=levels, results=results, total=total
+        keys = targets.pop(source.name)
+        is_one_label = _is_one_label(source, values[source.name])
+        for name in _settled_by(keys, targets, np.flatnonzero(is_one_label)):
+            is_total = _is_function(keys, targets.pop(name))
+            rows = slice(None) if is_total else is_one_label
+            levels, first_rows = np.unique(values[source.name][rows], return_index=True)
+            results = values[name][rows][first_rows]
+            lookup = Lookup(
+                column=name, sources=[source.name], keys=levels, results=results, total=is_total
             )
-            del targets[name]
-    return list(found.values())
+            found.append(lookup)
+    return found
+
+
+def _is_one_label(column: Column, cells: Array) -> Array:
+    """Pooled and missing cells stand for many labels, so they need not agree with each other."""
+    is_present = ~np.isnan(cells)
+    if column.pooled and column.labels:
+        return is_present & (cells != column.labels.index(OTHER))
+    return is_present
 
 
 def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name]) -> list[Bands]:
+    """The categories that are a number cut into bands, as an age group is."""
     free = [column for column in columns if column.name not in taken]
-    targets = {
-        c.name: _codes(values[c.name])
-        for c in free
-        if not (c.span or c.is_constant or c.is_replaced)
-    }
+    categories = [column for column in free if column.span is None and _varies(column)]
+    targets = {column.name: _codes(values[column.name]) for column in categories}
     found = []
-    for source in (column.name for column in free if column.span):
-        present = np.count_nonzero(~np.isnan(values[source]))
+    for source in [column.name for column in free if column.span]:
+        number = values[source]
+        present = np.count_nonzero(~np.isnan(number))
         if not targets or present < MIN_BANDED_ROWS:
             continue
-        order = np.argsort(values[source])
-        ranked, screened = (
-            values[source][order],
-            order[: present : max(present // SCREENED_ROWS, 1)],
-        )
+        order = np.argsort(number)  # Gaps come last.
+        rising, gaps = np.split(order, [present])
         for name, codes in list(targets.items()):
-            if np.count_nonzero(np.diff(codes[screened])) > codes.max():
+            last_of_bands = _band_ends(number, codes, rising, gaps)
+            if last_of_bands is None:
                 continue
-            changes = np.flatnonzero(np.diff(codes[order[:present]]))
-            sizes = np.diff([-1, *changes, present - 1])
-            log_chance = gammaln(len(sizes) + 1) + gammaln(sizes + 1).sum() - gammaln(present + 1)
-            separate = (ranked[changes] < ranked[changes + 1]).all() and len(
-                set(codes[order[present:]])
-            ) <= 1
-            if separate and len(changes) <= codes.max() and log_chance < 2 * LOG_CHANCE:
-                # Clusters far apart are made by the category, not cut from the number.
-                widths = ranked[[*changes, present - 1]] - ranked[[0, *(changes + 1)]]
-                narrower = np.minimum(widths[1:], widths[:-1])
-                if ((ranked[changes + 1] - ranked[changes] > narrower) & (narrower > 0)).any():
-                    continue
-                results = values[name][order[np.r_[changes, present - 1, -1]]]
-                cuts = (ranked[changes] + ranked[changes + 1]) / 2
-                found.append(Bands(column=name, sources=[source], cuts=cuts, results=results))
-                del targets[name]
+            below_cuts = last_of_bands[:-1]
+            cuts = (number[rising[below_cuts]] + number[rising[below_cuts + 1]]) / 2
+            # The very last row gives the result for a gap, or the top band's if there is no gap.
+            examples = np.append(rising[last_of_bands], order[-1])
+            results = values[name][examples]
+            found.append(Bands(column=name, sources=[source], cuts=cuts, results=results))
+            del targets[name]
     return found
+
+
+def _band_ends(number: Array, codes: Array, rising: Array, gaps: Array) -> Array | None:
+    """The place in `rising` of each band's last row, or None if the codes are not bands.
+
+    `rising` are the rows that have the number, in its order, and `gaps` are the others.
+    """
+    max_cuts = codes.max()
+    screened = rising[:: max(len(rising) // SCREENED_ROWS, 1)]
+    if np.count_nonzero(np.diff(codes[screened])) > max_cuts:
+        return None
+    changes = np.flatnonzero(np.diff(codes[rising]))
+    if len(changes) > max_cuts or len(np.unique(codes[gaps])) > 1:
+        return None
+
+    starts = np.append(0, changes + 1)
+    ends = np.append(changes, len(rising) - 1)
+    if log_chance_of_runs(ends - starts + 1) >= MAX_BANDS_LOG_CHANCE:
+        return None
+    return ends if _adjoin(lows=number[rising[starts]], highs=number[rising[ends]]) else None
+
+
+def _adjoin(lows: Array, highs: Array) -> bool:
+    """Whether bands share no value, and lie no further apart than they are wide.
+
+    Clusters far apart are made by the category, not cut from the number.
+    """
+    distances = lows[1:] - highs[:-1]
+    widths = highs - lows
+    narrower = np.minimum(widths[1:], widths[:-1])
+    is_far_apart = (narrower > 0) & (distances > narrower)
+    return bool((distances > 0).all() and not is_far_apart.any())
 
 
 def find_gap_patterns(columns: Sequence[Column], values: Values) -> list[EmptyWhen]:
     """For each column with gaps, a category or another column's gaps that say where they are."""
-    targets = {
-        c.name: np.isnan(values[c.name]).astype(int)
-        for c in columns
-        if c.gaps and not c.is_constant
-    }
+    with_gaps = [column.name for column in columns if column.gaps and not column.is_constant]
+    targets = {name: np.isnan(values[name]).astype(int) for name in with_gaps}
+    complete_first = sorted(columns, key=lambda column: column.name in targets)
     found = []
-    for source in sorted(columns, key=lambda column: column.name in targets):
+    for source in complete_first:
         targets.pop(source.name, None)
         if source.n_states < 2 or not targets:
             continue
         states = source.states(values[source.name])
-        for name in list(_determined(states, targets, np.ones(len(states), dtype=bool))):
-            empty = np.unique(states[targets[name] == 1])
-            if not source.in_span(empty).any():
-                found.append(EmptyWhen(columns=(name, source.name), keys=source.from_states(empty)))
+        for name in _settled_by(states, targets, np.arange(len(states))):
+            states_at_gaps = np.unique(states[np.isnan(values[name])])
+            # A rule lists values, so it cannot say "any number in the span".
+            if not source.in_span(states_at_gaps).any():
+                keys = source.from_states(states_at_gaps)
+                found.append(EmptyWhen(columns=(name, source.name), keys=keys))
                 del targets[name]
     return found
 
 
 def find_date_orders(columns: Sequence[Column], numbers: Values) -> list[Ordered]:
-    """Pairs of dates of which the first is never the later, though it often would be if they were shuffled."""
+    """Pairs of dates of which the first is never the later, though if shuffled it often is."""
+    dates = [column.name for column in columns if column.span and column.dtype.is_time]
     found = []
-    for a, b in permutations(
-        [column.name for column in columns if column.span and column.dtype.is_time], 2
-    ):
-        both = ~np.isnan(numbers[a] + numbers[b])
-        first, second = numbers[a][both], numbers[b][both]
-        if (first <= second).all() and (first < second).any():
-            later_by_chance = np.searchsorted(np.sort(second), first).sum() / len(first)
-            if later_by_chance > -LOG_CHANCE:
-                found.append(Ordered(columns=(a, b), strict=False))
+    for earlier, later in permutations(dates, 2):
+        has_both = ~np.isnan(numbers[earlier]) & ~np.isnan(numbers[later])
+        first = numbers[earlier][has_both]
+        second = numbers[later][has_both]
+        is_ordered = (first <= second).all() and (first < second).any()
+        if is_ordered and log_chance_of_order(first, second) < MAX_LOG_CHANCE:
+            found.append(Ordered(columns=(earlier, later), strict=False))
     return found
 
 
+def _varies(column: Column) -> bool:
+    return not (column.is_constant or column.is_replaced)
+
+
 def _codes(values: Array) -> Array:
-    return pd.factorize(values, use_na_sentinel=False)[0].astype(np.int32)
+    """A code from 0 for each distinct value, and one for a gap."""
+    codes, _ = pd.factorize(values, use_na_sentinel=False)
+    return codes.astype(np.int32)
+
+
+def _settled_by(keys: Array, targets: Mapping[Name, Array], rows: Array) -> list[Name]:
+    """The targets that are constant within each key in these rows, as shuffled ones hardly are."""
+    screened = rows[:SCREENED_ROWS]
+    settled = []
+    for name, target in targets.items():
+        if not _is_function(keys[screened], target[screened]):
+            continue
+        if not _is_function(keys[rows], target[rows]):
+            continue
+        if log_chance_of_function(keys[rows], target[rows]) < MAX_LOG_CHANCE:
+            settled.append(name)
+    return settled
 
 
 def _is_function(keys: Array, results: Array) -> bool:
-    table = np.zeros(keys.max(initial=0) + 1, dtype=results.dtype)
-    table[keys] = results
-    return bool((table[keys] == results).all())
-
-
-def _determined(keys: Array, targets: dict[Name, Array], rows: Array) -> Iterator[Name]:
-    """The targets that are constant within each key, where shuffled targets would hardly be."""
-    index = np.flatnonzero(rows)
-    for name, target in targets.items():
-        if all(_is_function(keys[part], target[part]) for part in (index[:SCREENED_ROWS], index)):
-            sizes, counts = np.bincount(keys[index]), np.bincount(target[index])
-            shares = np.log(counts[counts > 0] / len(index))
-            if logsumexp(np.outer(sizes[sizes > 0], shares), axis=1).sum() < LOG_CHANCE:
-                yield name
+    """Whether rows with the same key have the same result."""
+    result_of_key = np.zeros(keys.max(initial=0) + 1, dtype=results.dtype)
+    result_of_key[keys] = results
+    return bool((result_of_key[keys] == results).all())

@@ -1,14 +1,39 @@
-"""Folders whose Parquet files are not the table: a log says which of their rows still stand."""
+"""Streaming Parquet: a file, a folder, or a Delta Lake table, whose log says which rows stand."""
 
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.dataset
 
 from causynth.data.limits import check_columns
 from causynth.errors import InputError
+from causynth.reading.batches import BATCH_ROWS
 from causynth.storage import absolute, locate
 
 DELTA_LOG = "_delta_log"
+_PANDAS_INDEX = "__index_level_"
+"""How the name begins under which pandas saves an unnamed index."""
+
+
+def parquet_batches(url: str) -> Iterator[pa.Table]:
+    filesystem, path = locate(url)
+    try:
+        dataset = pyarrow.dataset.dataset(
+            path, filesystem=filesystem, format="parquet", partitioning="hive"
+        )
+        names = [name for name in dataset.schema.names if not name.startswith(_PANDAS_INDEX)]
+        check_columns(names)
+        yield dataset.schema.empty_table().select(names)
+        # Reading further ahead would hold more of the input in memory.
+        batches = dataset.to_batches(
+            names, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1
+        )
+        for batch in batches:
+            yield pa.Table.from_batches([batch])
+    except pa.ArrowException:
+        raise InputError(
+            f"{url} is not a Parquet file, or a folder of them with the same columns."
+        ) from None
 
 
 def is_delta_table(url: str) -> bool:
@@ -16,19 +41,22 @@ def is_delta_table(url: str) -> bool:
     filesystem, path = locate(url)
     if not filesystem.isdir(path):
         return False
-    table = path.rstrip("/")
-    if filesystem.isdir(f"{table}/{DELTA_LOG}"):
+    folder = path.rstrip("/")
+    if filesystem.isdir(f"{folder}/{DELTA_LOG}"):
         return True
-    while "=" in table.rpartition("/")[2]:
-        table = table.rpartition("/")[0]
+
     files = filesystem.find(path)
-    if filesystem.isdir(f"{table}/{DELTA_LOG}") or any(f"/{DELTA_LOG}/" in file for file in files):
+    is_part_of_one = filesystem.isdir(f"{_above_partitions(folder)}/{DELTA_LOG}")
+    holds_one = any(f"/{DELTA_LOG}/" in file for file in files)
+    if is_part_of_one or holds_one:
         raise InputError(
-            f"{url} is a part of a Delta Lake table, or holds one. Name the folder with {DELTA_LOG}."
+            f"{url} is a part of a Delta Lake table, or holds one. "
+            f"Name the folder with {DELTA_LOG}."
         )
     if any("/.hoodie/" in file or file.endswith(".metadata.json") for file in files):
         raise InputError(
-            f"{url} is a Hudi or Iceberg table, whose files keep deleted rows. Export it as Parquet."
+            f"{url} is a Hudi or Iceberg table, whose files keep deleted rows. "
+            "Export it as Parquet."
         )
     return False
 
@@ -43,12 +71,7 @@ def delta_batches(url: str) -> Iterator[pa.Table]:
         table = DeltaTable(absolute(url), storage_options={"allow_http": "true"})
         reader = pa.RecordBatchReader.from_stream(table.scan())
         check_columns(reader.schema.names)
-        # Arrow cannot yet filter or sort views of strings.
-        fields = [
-            each.with_type(pa.large_string()) if each.type == pa.string_view() else each
-            for each in reader.schema
-        ]
-        schema = pa.schema(fields)
+        schema = pa.schema(map(_without_string_view, reader.schema))
         yield schema.empty_table()
         for batch in reader:
             yield pa.Table.from_batches([batch]).cast(schema)
@@ -56,3 +79,14 @@ def delta_batches(url: str) -> Iterator[pa.Table]:
         raise InputError(
             f"{url} is a Delta Lake table whose log or files cannot be read."
         ) from None
+
+
+def _above_partitions(folder: str) -> str:
+    """The table's own folder, if this is a partition such as visits/site=a/year=2024."""
+    parent, _, name = folder.rpartition("/")
+    return _above_partitions(parent) if "=" in name else folder
+
+
+def _without_string_view(field: pa.Field) -> pa.Field:
+    """Arrow cannot yet filter or sort views of strings."""
+    return field.with_type(pa.large_string()) if field.type == pa.string_view() else field

@@ -1,216 +1,200 @@
-"""Turning columns of text into booleans, numbers and dates, or refusing where a reading is ambiguous."""
+"""Turning columns of text into booleans, numbers and dates, and refusing what is ambiguous."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 
 from causynth.data.columns import without_marks
-from causynth.data.dates import DATE, day_first_evidence, parse_dates
+from causynth.data.dates import DATE, date_orders, parse_dates
 from causynth.data.settings import Kind
 from causynth.errors import InputError
+from causynth.reading.missing import MISSING_AMONG_NUMBERS, with_gaps
+from causynth.reading.numerals import (
+    NUMBER,
+    SCREENED_CELLS,
+    all_match,
+    are_codes,
+    bare_numerals,
+    decimal_marks,
+    parse_numbers,
+)
 from causynth.reading.settings import ReadSettings
 from causynth.records import Name
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat"]
-_MISSING_AMONG_NUMBERS = [
-    "?",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-    "none",
-    "missing",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#num!",
-]
-_UNIT = r"^[$€£¥]\s?|\s?[$€£¥%]$"
-_SPACES = " '\u00a0\u202f’"
-_NUMBER = {
-    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
-    for mark, group in (".,", ",.")
-}
+MIN_MEASURED_SHARE = 0.8
+MIN_MEASURED_VALUES = 10
+"""If this share of a column's distinct values, and this many, are numbers or dates, the others
+are stray remarks. With fewer, they may well be labels, such as 1, 2, 3 and "4 or more"."""
+MIN_VALUES_BELOW_UNIT = 2
+"""Distinct numbers, for a word above them to be their unit. A word and one number are labels."""
+
+_WORD = r"(?i:yes|no)|\D{4,}"
+"""Text whose letter case means nothing. In short codes, such as Aa and AA, it may."""
 
 
-class Parser:
+@dataclass(frozen=True)
+class _TextColumn:
+    """Each distinct value is parsed once. All the series are indexed by line."""
+
+    name: Name
+    cells: pd.Series
+    distinct: pd.Series
+    values: pd.Series
+    """The distinct cells, without those that would be missing among numbers."""
+    numerals: pd.Series
+    """The values without their units."""
+    decimal_marks: set[str]
+    """Those under which all the values are numbers."""
+    is_dates: bool
+
+    @classmethod
+    def of(cls, text: pd.Series, missing_marks: Sequence[float | str]) -> Self:
+        cells = with_gaps(without_marks(text, list(missing_marks)))
+        distinct = cells.dropna().drop_duplicates()
+        values = distinct[~distinct.str.lower().isin(MISSING_AMONG_NUMBERS)]
+        numerals = bare_numerals(values)
+        marks = decimal_marks(numerals)
+        is_dates = not marks and all_match(values, DATE)
+        return cls(text.name, cells, distinct, values, numerals, marks, is_dates)
+
+    def spread(self, parsed: pd.Series) -> pd.Series:
+        """The whole column, from its parsed `values`. A type without gaps is NumPy's own."""
+        positions = pd.Index(self.values).get_indexer(self.cells)
+        result = pd.Series(parsed.array.take(positions, allow_fill=True), index=self.cells.index)
+        if result.dtype in ("Int64", "boolean") and not result.hasnans:
+            return result.astype(result.dtype.numpy_dtype)
+        return result
+
+
+def parse_text(
+    text: pd.DataFrame,
+    kinds: Mapping[Name, Kind],
+    missing_marks: Mapping[Name, Sequence[float | str]],
+    where: str,
+    settings: ReadSettings,
+    separator: str | None,
+) -> pd.DataFrame:
+    """`text` is indexed by line. `kinds` and `missing_marks` are those that the user declared."""
+    columns = [_TextColumn.of(text[name], missing_marks.get(name, [])) for name in text]
+    parser = _Parser(columns, where, settings, separator)
+    parsed = {column.name: parser.parse(column, kinds.get(column.name)) for column in columns}
+    return pd.DataFrame(parsed).reset_index(drop=True)
+
+
+class _Parser:
     """Reads all of a file's columns alike: one column may settle how another is spelled."""
 
-    def __init__(self, where: str, settings: ReadSettings, separator: str | None) -> None:
+    def __init__(
+        self, columns: list[_TextColumn], where: str, settings: ReadSettings, separator: str | None
+    ) -> None:
         self.where = where
         self.settings = settings
         self.separator = separator
+        self.date_orders = date_orders(column.values for column in columns if column.is_dates)
+        self.certain_marks: set[str] = set()
+        for column in columns:
+            if len(column.decimal_marks) == 1:
+                self.certain_marks |= column.decimal_marks
 
-    def parse(
-        self,
-        frame: pd.DataFrame,
-        kinds: Mapping[Name, Kind],
-        marks: Mapping[Name, Sequence[float | str]],
-    ) -> pd.DataFrame:
-        """`frame` holds text, and is indexed by line number."""
-        cells = {
-            name: _blanked(without_marks(frame[name], list(marks.get(name, [])))) for name in frame
-        }
-        distinct = {name: series.dropna().drop_duplicates() for name, series in cells.items()}
-        values = {
-            name: text[~text.str.lower().isin(_MISSING_AMONG_NUMBERS)]
-            for name, text in distinct.items()
-        }
-        numerals = {name: _numerals(text) for name, text in values.items()}
-        fits = {name: _decimal_marks(text) for name, text in numerals.items()}
-        dates = [name for name, text in values.items() if not fits[name] and _all_match(text, DATE)]
-        day_first = day_first_evidence(values[name] for name in dates)
-        parsed = {}
-        for name, series in cells.items():
-            kind, text = kinds.get(name), values[name]
-            if kind == "text" or text.empty:
-                parsed[name] = series
-            elif text.str.lower().isin(["true", "false"]).all():
-                parsed[name] = _mapped(series, text, (text.str.lower() == "true").astype("boolean"))
-            elif name in dates or (
-                kind in ("date", "timestamp") and _fits_format(text, self.settings.date_format)
-            ):
-                where = f'{self.where}, column "{name}"'
-                parsed[name] = _mapped(
-                    series, text, parse_dates(text, self.settings.date_format, day_first, where)
-                )
-            elif (
-                kind is None
-                and len(text) > 2
-                and text.index[0] == frame.index[0]
-                and _heads_numbers(numerals[name], series)
-            ):
-                raise InputError(
-                    f'{self.where} line {text.index[0]}, column "{name}": text stands between the header and the '
-                    "numbers. Remove a row of units, or set the column's kind."
-                )
-            elif fits[name] and (kind in ("integer", "decimal") or not _is_code(text)):
-                mark = self._decimal_mark(name, numerals[name], fits)
-                numbers = _numbers(numerals[name], mark)
-                # As codes, 250.1 and 250.10 differ.
-                merges_codes = kind in ("category", "id") and not numbers.is_unique
-                parsed[name] = series if merges_codes else _mapped(series, text, numbers)
-            else:
-                if kind is None and not fits[name]:
-                    self._refuse_stray_text(name, numerals[name])
-                parsed[name] = _one_spelling(series, distinct[name])
-        return pd.DataFrame(parsed).reset_index(drop=True)
+    def parse(self, column: _TextColumn, kind: Kind | None) -> pd.Series:
+        """As booleans, dates, numbers or labels: the first of these that fits all the values."""
+        if kind == "text" or column.values.empty:
+            return column.cells
+        lowered = column.values.str.lower()
+        if lowered.isin(["true", "false"]).all():
+            return column.spread((lowered == "true").astype("boolean"))
+        if column.is_dates or (kind in ("date", "timestamp") and self._has_date_format(column)):
+            return self._dates(column)
+        if kind is None:
+            self._refuse_row_of_units(column)
+        if column.decimal_marks:
+            if kind in ("integer", "decimal") or not are_codes(column.values):
+                return self._numbers(column, kind)
+        elif kind is None:
+            self._refuse_stray_text(column)
+        return _in_one_letter_case(column)
 
-    def _decimal_mark(self, name: Name, text: pd.Series, fits: Mapping[Name, set[str]]) -> str:
-        if len(fits[name]) == 1:
-            (mark,) = fits[name]
+    def _has_date_format(self, column: _TextColumn) -> bool:
+        spelling = self.settings.date_format
+        if not spelling:
+            return False
+        dates = pd.to_datetime(column.values, format=spelling, errors="coerce", utc=True)
+        return not dates.hasnans
+
+    def _dates(self, column: _TextColumn) -> pd.Series:
+        where = f'{self.where}, column "{column.name}"'
+        dates = parse_dates(column.values, self.settings.date_format, self.date_orders, where)
+        return column.spread(dates)
+
+    def _numbers(self, column: _TextColumn, kind: Kind | None) -> pd.Series:
+        numbers = parse_numbers(column.numerals, self._decimal_mark(column))
+        if kind in ("category", "id") and not numbers.is_unique:
+            return column.cells  # As codes, 250.1 and 250.10 differ.
+        return column.spread(numbers)
+
+    def _decimal_mark(self, column: _TextColumn) -> str:
+        """The column itself decides, then the setting, the other columns and the separator."""
+        if len(column.decimal_marks) == 1:
+            (mark,) = column.decimal_marks
             return mark
-        marked = text[text.str.contains("[.,]")]
-        elsewhere = {mark for each in fits.values() if len(each) == 1 for mark in each}
-        if marked.empty or self.settings.decimal:
-            return self.settings.decimal or "."
-        if len(elsewhere) == 1:
-            return elsewhere.pop()
-        if self.separator in (",", None) and not marked.str.contains(",").any():
+        if self.settings.decimal:
+            return self.settings.decimal
+        with_mark = column.numerals[column.numerals.str.contains("[.,]")]
+        if with_mark.empty:
+            return "."
+        if len(self.certain_marks) == 1:
+            (mark,) = self.certain_marks
+            return mark
+        if self.separator in (",", None) and not with_mark.str.contains(",").any():
             return "."
         raise InputError(
-            f'{self.where} line {marked.index[0]}, column "{name}": the mark in this number may separate '
+            f"{self._place(column, with_mark)}: the mark in this number may separate "
             'decimals or thousands. Set "decimal" under "read" to "." or ",".'
         )
 
-    def _refuse_stray_text(self, name: Name, text: pd.Series) -> None:
+    def _refuse_row_of_units(self, column: _TextColumn) -> None:
+        """The first cell is a unit if it is the column's only one that is not a number."""
+        first = column.numerals.head(1)
+        below = column.numerals.iloc[1:]
+        if len(below) < MIN_VALUES_BELOW_UNIT or first.index[0] != column.cells.index[0]:
+            return
+        if decimal_marks(first) or not decimal_marks(below):
+            return
+        if (column.cells == column.cells.iloc[0]).sum() == 1:
+            raise InputError(
+                f"{self._place(column, first)}: text stands between the header and the "
+                "numbers. Remove a row of units, or set the column's kind."
+            )
+
+    def _refuse_stray_text(self, column: _TextColumn) -> None:
         """A measurement with a few remarks in it must not be mistaken for free text or codes."""
-        for what, pattern in (
-            ("numbers", _NUMBER["."]),
-            ("numbers", _NUMBER[","]),
-            ("dates", DATE),
-        ):
-            if text.head(1_000).str.fullmatch(pattern).mean() < 0.8:
+        text = column.numerals
+        for what, pattern in (("numbers", NUMBER["."]), ("numbers", NUMBER[","]), ("dates", DATE)):
+            if text.head(SCREENED_CELLS).str.fullmatch(pattern).mean() < MIN_MEASURED_SHARE:
                 continue
             matches = text.str.fullmatch(pattern)
-            if matches.sum() >= 10 and not _is_code(text[matches]):
+            if matches.sum() >= MIN_MEASURED_VALUES and not are_codes(text[matches]):
                 raise InputError(
-                    f'{self.where} line {text.index[~matches][0]}, column "{name}": a cell is not spelled like '
-                    f'the {what} around it. Correct it, list it under "missing", or set the column\'s kind.'
+                    f"{self._place(column, text[~matches])}: a cell is not spelled like the {what} "
+                    'around it. Correct it, list it under "missing", or set the column\'s kind.'
                 )
 
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, or would be among numbers."""
-    return cell.lower() in (*_MISSING, *_MISSING_AMONG_NUMBERS)
-
-
-def _blanked(series: pd.Series) -> pd.Series:
-    missing = series.str.lower().isin(_MISSING)
-    others = series[~missing].dropna()
-    # Among two-letter codes, NA is Namibia or North America.
-    if _all_match(others, "[A-Z]{2}") and others.nunique() > 2:
-        missing &= series != "NA"
-    return series.mask(missing)
+    def _place(self, column: _TextColumn, faulty: pd.Series) -> str:
+        """Where the first of the faulty cells stands."""
+        return f'{self.where} line {faulty.index[0]}, column "{column.name}"'
 
 
-def _all_match(text: pd.Series, pattern: str) -> bool:
-    return len(text) > 0 and all(
-        part.str.fullmatch(pattern).all() for part in (text.head(50), text)
-    )
+def _in_one_letter_case(column: _TextColumn) -> pd.Series:
+    """Words that differ only in case become the commonest spelling."""
+    if _words_lowered(column.distinct).is_unique:
+        return column.cells
+    commonest_first = column.cells.value_counts().index.to_series()
+    words = _words_lowered(commonest_first).to_numpy()
+    spellings = commonest_first.groupby(words).transform("first")
+    return column.cells.map(spellings).astype(column.cells.dtype)
 
 
-def _numerals(text: pd.Series) -> pd.Series:
-    """The text without a currency or per cent sign, and with a plain minus."""
-    if not text.head(1_000).str.isascii().all():
-        text = text.str.normalize("NFKC")
-    text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    text = text.str.replace("−", "-").str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
-    return text.str.replace(r"^-([$€£¥])", r"\1-", regex=True).str.replace(_UNIT, "", regex=True)
-
-
-def _decimal_marks(text: pd.Series) -> set[str]:
-    return {mark for mark, pattern in _NUMBER.items() if _all_match(text, pattern)}
-
-
-def _fits_format(text: pd.Series, spelling: str | None) -> bool:
-    return (
-        bool(spelling)
-        and pd.to_datetime(text, format=spelling, errors="coerce", utc=True).notna().all()
-    )
-
-
-def _heads_numbers(text: pd.Series, series: pd.Series) -> bool:
-    """Whether the first value is the column's only one that is not a number, and occurs just once."""
-    is_text = not _decimal_marks(text.head(1)) and bool(_decimal_marks(text.iloc[1:]))
-    return is_text and (series == series.iloc[0]).sum() == 1
-
-
-def _is_code(text: pd.Series) -> bool:
-    """Leading zeros, or more digits than a number holds, mark postcodes and the like."""
-    return bool(text.str.fullmatch(r"0\d+|\d{19,}").any())
-
-
-def _numbers(text: pd.Series, mark: str) -> pd.Series:
-    group = "," if mark == "." else "."
-    plain = text.str.replace(f"[{re.escape(group)}{_SPACES}]|^\\+", "", regex=True).str.replace(
-        mark, "."
-    )
-    if _all_match(plain, r"-?\d{1,18}"):
-        return plain.astype("int64[pyarrow]").astype("Int64")
-    return plain.astype("float64[pyarrow]").astype("float64")
-
-
-def _mapped(series: pd.Series, text: pd.Series, parsed: pd.Series) -> pd.Series:
-    """Spread the parsed distinct values over the column; a type without gaps is NumPy's own."""
-    result = pd.Series(
-        parsed.array.take(pd.Index(text).get_indexer(series), allow_fill=True), index=series.index
-    )
-    plain = result.dtype in ("Int64", "boolean") and not result.hasnans
-    return result.astype(result.dtype.numpy_dtype) if plain else result
-
-
-def _one_spelling(series: pd.Series, distinct: pd.Series) -> pd.Series:
-    """Words that differ only in case become the commonest spelling. Short codes, like Aa and AA, stay."""
-    if _folded(distinct).is_unique:
-        return series
-    commonest_first = series.value_counts().index.to_series()
-    spellings = commonest_first.groupby(_folded(commonest_first).to_numpy()).transform("first")
-    return series.map(spellings).astype(series.dtype)
-
-
-def _folded(text: pd.Series) -> pd.Series:
-    return text.str.lower().where(text.str.fullmatch(r"(?i:yes|no)|\D{4,}"), text)
+def _words_lowered(text: pd.Series) -> pd.Series:
+    return text.str.lower().where(text.str.fullmatch(_WORD), text)

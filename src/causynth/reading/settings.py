@@ -23,5 +23,5 @@ class ReadSettings(Settings):
     max_rows: int = Field(
         1_000_000,
         ge=MIN_ROWS,
-        description="A longer input is sampled down to this many rows as it is read.",
+        description="A longer input is sampled down to this many rows, in whole people.",
     )

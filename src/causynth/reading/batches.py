@@ -1,0 +1,35 @@
+"""Every input is streamed as Arrow tables. Those made of text cells also give each row's line."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from causynth.data.limits import check_columns
+
+BATCH_ROWS = 50_000
+"""Read at a time. Larger batches take more memory, and smaller ones more calls."""
+LINE = "\0line"
+"""The extra column of line numbers, for messages. The NUL keeps it apart from users' names."""
+UNNAMED = "Unnamed: "
+"""How the name of a column without a header begins, as in pandas."""
+
+
+def is_text(cells: pa.Table) -> bool:
+    """Whether the cells are from a CSV file or a workbook, and so have yet to be parsed."""
+    return LINE in cells.column_names
+
+
+def checked_names(header: list[str]) -> list[str]:
+    """The header, with a name for each column that lacks one."""
+    names = [name or f"{UNNAMED}{position}" for position, name in enumerate(header)]
+    check_columns(names)
+    return names
+
+
+def text_batch(cells: pa.Table, lines_before: int) -> pa.Table:
+    """Trim the cells, number the rows, and drop the empty ones."""
+    trimmed = pa.table({name: pc.utf8_trim_whitespace(cells[name]) for name in cells.column_names})
+    is_filled = [pc.not_equal(column, "").to_numpy() for column in trimmed.columns]
+    lines = np.arange(len(cells)) + lines_before + 1
+    numbered = trimmed.append_column(LINE, pa.array(lines))
+    return numbered.filter(np.any(is_filled, axis=0))
