@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from string import ascii_lowercase
 
 import deltalake
 import numpy as np
@@ -198,13 +199,9 @@ def test_the_next_extract_keeps_the_same_people(sample, rng):
 def doubtful_units(rng, units, rows_each):
     """Labels that may be people's or places', each with an age of its own."""
     who = np.repeat(np.arange(units), rows_each)
-    labels = np.array(["".join(rng.choice(list("abcdefgh"), 6)) + "q" for _ in range(units)])
-    labels = pd.Series(labels) + pd.Series(np.arange(units)).astype(str).str.translate(LETTERS)
+    labels = np.array(["".join(rng.choice(list(ascii_lowercase), 8)) for _ in range(units)])
     ages = rng.integers(18, 90, units)
-    return pd.DataFrame({"who": who, "x": labels.to_numpy()[who], "age": ages[who]})
-
-
-LETTERS = str.maketrans("0123456789", "klmnoprstu")
+    return pd.DataFrame({"who": who, "x": labels[who], "age": ages[who]})
 
 
 def test_a_doubt_that_a_uniform_sample_would_hide_is_left_for_validation(sample, rng):
@@ -227,6 +224,15 @@ def test_first_rows_that_leave_the_order_of_dates_open(sample, rng):
     table = visits(rng)
     table["seen"] = np.where(table.index < 2_000, "01/02/2024", "25/02/2024")
     assert_whole_and_full(sample(table, "csv"), table)
+
+
+def test_a_fault_in_a_row_that_is_not_kept_is_no_refusal(sample, rng):
+    table = visits(rng).astype({"sbp": str})
+    table["patient_id"] = table["patient_id"].mask(table["who"].duplicated())
+    kept = sample(table, "csv")
+    unread = table.index.difference(kept.index).difference(uniform_rows(len(table)))
+    table.loc[unread[5], "sbp"] = "refused"
+    assert sample(table, "csv").equals(kept)
 
 
 def test_the_limit_on_cells_keeps_people_whole_too(sample, rng, monkeypatch):

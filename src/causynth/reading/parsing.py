@@ -107,12 +107,11 @@ class _Parser:
             return column.spread((lowered == "true").astype("boolean"))
         if column.is_dates or (kind in ("date", "timestamp") and self._has_date_format(column)):
             return self._dates(column)
-        if kind is None:
-            self._refuse_row_of_units(column)
         if column.decimal_marks:
             if kind in ("integer", "decimal") or not are_codes(column.values):
                 return self._numbers(column, kind)
         elif kind is None:
+            self._refuse_row_of_units(column)
             self._refuse_stray_text(column)
         return _in_one_letter_case(column)
 

@@ -5,6 +5,7 @@ each person. Otherwise a second reading draws people. Either way, all rows have 
 """
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow as pa
 from causynth.data.people import People
 from causynth.data.settings import TableSettings
 from causynth.errors import InputError
+from causynth.reading.batches import LINE
 from causynth.reading.reservoir import Reservoir, joined
 from causynth.reading.sources import Source
 from causynth.reading.tickets import with_person_tickets
@@ -65,12 +67,14 @@ def _draw_rows(source: Source, max_rows: int) -> tuple[Reservoir, pa.Table]:
 
 
 def _parse_first_rows(first_cells: pa.Table, uniform_cells: pa.Table, parse: Parse) -> pd.DataFrame:
-    try:
+    """These rows only serve to find the people, so a fault in them is no ground for refusal."""
+    with suppress(InputError):
         return parse(first_cells)
-    except InputError:
+    with suppress(InputError):
         # A table's first days may not show whether the day or the month comes first.
         together = parse(joined([first_cells, uniform_cells]))
         return together.head(len(first_cells))
+    return first_cells.to_pandas().drop(columns=LINE)
 
 
 def _draw_whole_people(

@@ -4,7 +4,7 @@ A thin uniform sample seldom holds two rows of one person, and parts rows from t
 them. The first rows show both, unless a person's rows lie far apart. So each is looked at.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,46 +17,59 @@ from causynth.profiling.keys import Key
 from causynth.profiling.people.identities import UnsureError, find_identities
 
 MIN_ROWS_SHOWING_UNIT = 10
-"""Units with so many rows in the uniform sample, at the median, show there plainly enough for
-validation to ask about them. Sampling them whole would lose most of them if they are clinics."""
+"""Units with so many rows in the uniform sample, at the median, can be judged on it. Keeping such
+large units whole would lose most of them, which does harm if they are clinics."""
+
+
+class _Finding(NamedTuple):
+    people: People
+    is_sure: bool
+    """If not, the `people` are units that may as well be groups."""
 
 
 def people_to_keep_whole(
     first_rows: pd.DataFrame, uniform: pd.DataFrame, total_rows: int, table: TableSettings
 ) -> People:
     """Never raises `UnsureError`. Validation asks the user, and the sample keeps the evidence."""
-    declared = table.person_on(first_rows.columns)
+    at_start = _finding(first_rows, table)
+    if table.person is not None:
+        return at_start.people  # The first rows only had to show whether the ids fill down.
+    in_sample = _finding(uniform, table)
+
     is_whole_input = len(first_rows) == total_rows
-    # Of declared people, all that is left to see is whether their ids fill down.
-    views = [first_rows] if declared or is_whole_input else [first_rows, uniform]
+    findings = [at_start] if is_whole_input else [at_start, in_sample]
+    sure = [found.people for found in findings if found.is_sure and found.people.columns]
+    if sure:
+        # Too few rows can hide patients and show only their doctors, so the finer units win.
+        return max(sure, key=lambda people: len(_sizes(people, uniform)))
 
-    certain = []
-    doubtful = []
-    for view in views:
-        try:
-            certain.append(_find_people(view, table))
-        except UnsureError as doubt:
-            doubtful.append(People(as_list(doubt.person) or []))
-        except InputError:
-            # A column or a setting cannot be used. Validation says so, if it holds for the sample.
-            certain.append(People(declared or []))
+    # A doubt that the uniform sample raises will be raised again, on those very rows.
+    is_doubt_lost = not at_start.is_sure and at_start != in_sample
+    if is_doubt_lost and _are_hidden(at_start.people, uniform):
+        return at_start.people
+    return People()
 
-    found = [people for people in certain if people.columns]
-    if not found:
-        found = [units for units in doubtful if _are_hidden(units, uniform)]
-    # A view can miss patients and see only their doctors, but not the reverse. So the finer wins.
-    return max(found, key=lambda people: len(_sizes(people.columns, uniform)), default=People())
+
+def _finding(frame: pd.DataFrame, table: TableSettings) -> _Finding:
+    declared = table.person_on(frame.columns)
+    try:
+        return _Finding(_find_people(frame, table), is_sure=True)
+    except UnsureError as doubt:
+        return _Finding(People(as_list(doubt.person) or []), is_sure=False)
+    except InputError:
+        # A column or a setting cannot be used. Validation says so, if that holds for the sample.
+        return _Finding(People(declared or []), is_sure=True)
 
 
 def _are_hidden(units: People, uniform: pd.DataFrame) -> bool:
-    """Whether the uniform sample holds too few rows of each unit to raise the doubt again."""
-    sizes = _sizes(units.columns, uniform)
+    """Whether the uniform sample holds too few rows of each unit to show what they are."""
+    sizes = _sizes(units, uniform)
     return sizes.empty or sizes.median() < MIN_ROWS_SHOWING_UNIT
 
 
-def _sizes(columns: Sequence[object], uniform: pd.DataFrame) -> pd.Series:
+def _sizes(people: People, uniform: pd.DataFrame) -> pd.Series:
     """The rows of each id in the uniform sample, which lacks an unnamed column if it is blank."""
-    return uniform.reindex(columns=list(columns)).value_counts()
+    return uniform.reindex(columns=list(people.columns)).value_counts()
 
 
 def _find_people(frame: pd.DataFrame, settings: TableSettings) -> People:
