@@ -149,6 +149,12 @@ def test_an_id_spelled_in_two_ways(sample, rng, spellings):
     assert_whole_and_full(sample(table, "csv", person="patient_id"), table)
 
 
+def test_binary_ids(sample, rng):
+    table = visits(rng)
+    table["patient_id"] = [b"\xff" + number.to_bytes(4) for number in table["patient_id"]]
+    assert_whole_and_full(sample(table, person="patient_id"), table)
+
+
 def test_an_oversized_person_is_sampled_by_row(sample, rng):
     known = visits(rng)
     table = shuffled(pd.concat([known, known.assign(who=-1, patient_id=0)]), rng)

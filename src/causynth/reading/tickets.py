@@ -62,4 +62,7 @@ def _as_text(column: pa.ChunkedArray) -> pd.Series:
     """pandas spells a time by the others in its batch, and Arrow a long float with an exponent."""
     if pa.types.is_temporal(column.type) or pa.types.is_integer(column.type):
         column = column.cast(pa.string())
-    return column.to_pandas().astype(str)
+    cells = column.to_pandas()
+    if pd.api.types.infer_dtype(cells) == "bytes":  # These need not be text in any encoding.
+        cells = cells.map(bytes.hex, na_action="ignore")
+    return cells.astype(str)
