@@ -1,4 +1,6 @@
-"""causynth as a subflow of your own ETL. Pass URLs, never DataFrames: Prefect stores a flow's parameters."""
+"""causynth as a subflow of your own ETL. Pass URLs, never DataFrames: Prefect stores a flow's
+parameters.
+"""
 
 import pandas as pd
 from prefect import flow, task

@@ -1,4 +1,4 @@
-"""The settings of a run that the library does not have: where data comes from, and what is written."""
+"""A run's settings beyond the library's: where data comes from, and what is written."""
 
 import datetime
 from typing import Literal

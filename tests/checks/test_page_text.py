@@ -18,25 +18,26 @@ def visits():
     return table.rename(columns={headers["name"]: "who"})
 
 
-def found_in(page, real, **declared):
+def is_found_in(page, real, **declared):
     columns = infer_schema(real, Recipe(person=[])).columns
-    return Pointing.of(real, columns, Recipe(**declared)).in_page(page)
+    result = Pointing.of(real, columns, Recipe(**declared)).judge_page(page)
+    return result.verdict == "fail" and result.detail.endswith('report: "who".')
 
 
 def test_a_name_is_found_in_a_sentence_or_cut_short(visits):
     name = visits["who"][0]
-    assert found_in([f'The level "{name}" is rare.'], visits) == ["who"]
-    assert found_in([name[:-2] + "…"], visits) == ["who"]
-    assert found_in(["who", "asthma", "…"], visits) == []
+    assert is_found_in([f'The level "{name}" is rare.'], visits)
+    assert is_found_in([name[:-2] + "…"], visits)
+    assert not is_found_in(["who", "asthma", "…"], visits)
 
 
 def test_a_stray_address_does_not_excuse_the_names_beside_it(visits):
     visits.loc[len(visits) - 1, "who"] = ADDRESS
-    assert found_in([visits["who"][0]], visits) == ["who"]
+    assert is_found_in([visits["who"][0]], visits)
 
 
 def test_declared_groups_do_not_excuse_an_address_among_them(visits):
     visits.loc[:5, "who"] = ADDRESS
     kinds = {"who": "category"}
-    assert found_in([visits["who"][6]], visits, kinds=kinds) == []
-    assert found_in([ADDRESS], visits, kinds=kinds) == ["who"]
+    assert not is_found_in([visits["who"][6]], visits, kinds=kinds)
+    assert is_found_in([ADDRESS], visits, kinds=kinds)

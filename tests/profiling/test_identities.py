@@ -389,7 +389,6 @@ def test_finding_people_asks_unless_it_is_told(rng):
         find_people(real, TableSettings())
     assert find_people(real, TableSettings(person=name.upper())) == People(columns=[name])
     assert find_people(real, TableSettings(kinds={name: "category"})) == People()
-    assert find_people(real, TableSettings(), with_roles=[name]) == People()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dtypes import Dtype
-from causynth.data.settings import REPLACED, Kind
+from causynth.data.settings import REPLACED_KINDS, Kind
 from causynth.records import Array, Name, Record
 
 OTHER = "other"
@@ -37,10 +37,10 @@ class Span(Record):
     shared: Array
     """Values that enough people hold for an engine to draw them as they are."""
 
-    def settle(self, draws: Array, unseen: bool = False) -> Array:
-        """Bring draws within bounds and onto the grid. `unseen` ones follow an intervention."""
-        low = self.floor if unseen else self.low
-        high = self.ceiling if unseen else self.high
+    def settle(self, draws: Array, is_affected: bool = False) -> Array:
+        """Bring draws within bounds and onto the grid. Those that `do` affects may go further."""
+        low = self.floor if is_affected else self.low
+        high = self.ceiling if is_affected else self.high
         # Reflecting keeps draws from piling up on a bound, unless real rows pile up there too.
         if low == self.low and low not in self.shared:
             draws = np.where(draws < low, 2 * low - draws, draws)
@@ -95,7 +95,7 @@ class Column(Record):
 
     @property
     def is_replaced(self) -> bool:
-        return self.kind in REPLACED
+        return self.kind in REPLACED_KINDS
 
     @property
     def is_numeric(self) -> bool:

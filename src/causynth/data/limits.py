@@ -7,9 +7,9 @@ import pandas as pd
 from causynth.errors import InputError
 from causynth.text import quoted
 
-MAX_COLUMNS = 1_000
+MAX_INPUT_COLUMNS = 1_000
 """Of an input. The searches for relations and for a graph grow at least with the square."""
-MIN_ROWS = 10
+MIN_INPUT_ROWS = 10
 """Of an input. Fewer could not give a column two levels of the five people that a release needs."""
 MAX_CAUSE_LEVELS = 500
 """Of a category that is adjusted for in full. Each level is a column of the design matrix."""
@@ -25,9 +25,9 @@ def check_shape(frame: pd.DataFrame) -> None:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
     check_columns(list(frame.columns))
-    if len(frame) < MIN_ROWS:
+    if len(frame) < MIN_INPUT_ROWS:
         raise InputError(
-            f"The table has {len(frame)} data row(s), and at least {MIN_ROWS} are needed."
+            f"The table has {len(frame)} data row(s), and at least {MIN_INPUT_ROWS} are needed."
         )
     if frame.size > MAX_FIT_CELLS:
         raise InputError(
@@ -37,9 +37,9 @@ def check_shape(frame: pd.DataFrame) -> None:
 
 
 def check_columns(names: Sequence[object]) -> None:
-    if not 0 < len(names) <= MAX_COLUMNS:
+    if not 0 < len(names) <= MAX_INPUT_COLUMNS:
         raise InputError(
-            f"The table has {len(names):,} columns, and must have from 1 to {MAX_COLUMNS:,}."
+            f"The table has {len(names):,} columns, and must have from 1 to {MAX_INPUT_COLUMNS:,}."
         )
     odd = [name for name in names if not isinstance(name, str | int)]
     if odd:

@@ -13,7 +13,7 @@ from causynth.settings import Settings
 Kind: TypeAlias = Literal[
     "integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"
 ]
-REPLACED: tuple[Kind, ...] = ("id", "text")
+REPLACED_KINDS: tuple[Kind, ...] = ("id", "text")
 """The kinds whose real values are never learned or released."""
 Limit: TypeAlias = float | datetime.date | datetime.datetime
 

@@ -20,16 +20,16 @@ MAX_RELATIVE_ERROR = 1e-6
 """Of a cell from its formula, beyond rounding. It allows for a column in single precision."""
 
 
-def declared_rules(rules: Rules, columns: Mapping[Name, Column], numbers: Values) -> list[Rule]:
-    """The bounds and inequalities, once the real rows are known to keep them."""
-    declared: list[Rule] = []
-    for name, bounds in rules.bounds.items():
-        declared.append(_within(name, bounds, columns))
-    for inequality in rules.inequalities:
-        declared.append(_ordered(inequality, columns))
-    for rule in declared:
+def declared_rules(rules: Rules, columns: Mapping[Name, Column]) -> list[Rule]:
+    """The bounds and inequalities."""
+    within = [_within(name, bounds, columns) for name, bounds in rules.bounds.items()]
+    ordered = [_ordered(inequality, columns) for inequality in rules.inequalities]
+    return [*within, *ordered]
+
+
+def refuse_broken_rules(rules: list[Rule], numbers: Values) -> None:
+    for rule in rules:
         _refuse_broken(rule.broken(numbers), f"the rule on {quoted(rule.columns)}")
-    return declared
 
 
 def _within(name: Name, bounds: Bounds, columns: Mapping[Name, Column]) -> Within:

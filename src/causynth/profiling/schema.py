@@ -7,9 +7,9 @@ import pandas as pd
 from causynth.data.columns import Column
 from causynth.data.people import People
 from causynth.data.schema import Schema
-from causynth.data.settings import REPLACED, TableSettings
+from causynth.data.settings import REPLACED_KINDS, TableSettings
 from causynth.errors import InputError
-from causynth.logic.rules import declared_formulas, declared_rules
+from causynth.logic.rules import declared_formulas, declared_rules, refuse_broken_rules
 from causynth.profiling.cells import TypedTable
 from causynth.profiling.columns import fit_column
 from causynth.profiling.kinds import infer_kind
@@ -44,7 +44,8 @@ def infer_schema(
 
     numbers = {name: table.numbers[name] for name in table.numbers if columns[name].is_numeric}
     encoded = {name: column.encode(frame[name]) for name, column in columns.items()}
-    rules = declared_rules(settings.rules, columns, numbers)
+    rules = declared_rules(settings.rules, columns)
+    refuse_broken_rules(rules, numbers)
     formulas = declared_formulas(settings.rules, columns, numbers)
     relations = find_relations(columns, encoded, numbers, formulas, studied, causal_order)
     rules += find_rules(columns, encoded, numbers, relations)
@@ -55,15 +56,9 @@ def infer_schema(
     )
 
 
-def find_people(
-    frame: pd.DataFrame, settings: TableSettings, with_roles: Collection[Name] = ()
-) -> People:
-    """Whose each row is, as `infer_schema` finds it. Raises `UnsureError` rather than guess.
-
-    `with_roles` are the treatment, the outcome and the covariates, which are not taken for people.
-    """
-    table = TypedTable.of(frame, settings)
-    return _identities(table, with_roles).people
+def find_people(frame: pd.DataFrame, settings: TableSettings) -> People:
+    """Whose each row is, by the cells and the settings. Raises `UnsureError` rather than guess."""
+    return _identities(TypedTable.of(frame, settings), with_roles=()).people
 
 
 def _identities(table: TypedTable, with_roles: Collection[Name]) -> Identities:
@@ -79,7 +74,7 @@ def _fit_columns(
     for name, key in zip(table.cells, table.keys, strict=True):
         dtype = table.dtypes[name]
         kind = known_kinds.get(name) or infer_kind(key, dtype, holders.of_levels(key), table.keys)
-        if name in studied and kind in REPLACED:
+        if name in studied and kind in REPLACED_KINDS:
             raise InputError(
                 f'"{name}" is read as {kind}, so it cannot be studied. Declare its kind.'
             )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from causynth.data.limits import MIN_ROWS
+from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.settings import Settings
 
 
@@ -22,6 +22,6 @@ class ReadSettings(Settings):
     )
     max_rows: int = Field(
         1_000_000,
-        ge=MIN_ROWS,
+        ge=MIN_INPUT_ROWS,
         description="A longer input is sampled down to this many rows, in whole people.",
     )

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from causynth.data.columns import without_marks
-from causynth.data.dtypes import Dtype
 from causynth.data.people import People
 from causynth.data.settings import TableSettings, as_list
-from causynth.errors import InputError, find_column
-from causynth.profiling.keys import Key
-from causynth.profiling.people.identities import UnsureError, find_identities
+from causynth.errors import InputError
+from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.schema import find_people
 
 MIN_ROWS_SHOWING_UNIT = 10
 """Units with so many rows in the uniform sample, at the median, can be judged on it. Keeping such
@@ -53,12 +51,12 @@ def people_to_keep_whole(
 def _finding(frame: pd.DataFrame, table: TableSettings) -> _Finding:
     declared = table.person_on(frame.columns)
     try:
-        return _Finding(_find_people(frame, table), is_sure=True)
+        return _Finding(find_people(frame, table), is_sure=True)
     except UnsureError as doubt:
-        return _Finding(People(as_list(doubt.person) or []), is_sure=False)
+        return _Finding(People(columns=as_list(doubt.person) or []), is_sure=False)
     except InputError:
         # A column or a setting cannot be used. Validation says so, if that holds for the sample.
-        return _Finding(People(declared or []), is_sure=True)
+        return _Finding(People(columns=declared or []), is_sure=True)
 
 
 def _are_hidden(units: People, uniform: pd.DataFrame) -> bool:
@@ -70,11 +68,3 @@ def _are_hidden(units: People, uniform: pd.DataFrame) -> bool:
 def _sizes(people: People, uniform: pd.DataFrame) -> pd.Series:
     """The rows of each id in the uniform sample, which lacks an unnamed column if it is blank."""
     return uniform.reindex(columns=list(people.columns)).value_counts()
-
-
-def _find_people(frame: pd.DataFrame, settings: TableSettings) -> People:
-    kinds = {find_column(name, frame, "kinds"): kind for name, kind in settings.kinds.items()}
-    marks = {find_column(name, frame, "missing"): each for name, each in settings.missing.items()}
-    columns = [without_marks(frame[name], marks.get(name, [])) for name in frame]
-    keys = [Key.of(cells, Dtype.of(cells, kinds.get(cells.name))) for cells in columns]
-    return find_identities(keys, kinds, settings.person_on(frame.columns), ()).people

@@ -128,7 +128,7 @@ class ColumnModel(Record, Generic[N, C]):
             numbers = np.array(column.span.centre)
             if self.number is not None:
                 numbers = noise.number(self.number, x, in_span)
-            values[in_span] = column.span.settle(numbers, unseen=is_affected)
+            values[in_span] = column.span.settle(numbers, is_affected=is_affected)
         return values
 
     def invert(self, column: Column, x: Array, values: Array, rng: np.random.Generator) -> OwnNoise:

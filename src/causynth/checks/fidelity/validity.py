@@ -32,7 +32,7 @@ def _unmet(comparison: Comparison) -> list[str]:
 
     schema = comparison.schema
     if comparison.origin is None:
-        rules = declared_rules(comparison.declared.rules, schema.named, comparison.real.values)
+        rules = declared_rules(comparison.declared.rules, schema.named)
         unmet = expectations.unmet_rules(comparison.parts(), schema, rules)
     else:
         within_ranges = not comparison.origin.is_intervention

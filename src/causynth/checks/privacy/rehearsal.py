@@ -22,14 +22,14 @@ from causynth.checks.privacy.splits import (
 )
 from causynth.checks.settings import GateSettings
 from causynth.data.dataset import Dataset
-from causynth.data.limits import MIN_ROWS
+from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.errors import find_column
 from causynth.records import Array, Name, Record
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.training import SEED_RANGE
 from causynth.threads import one_blas_thread
 
-MIN_SPLIT_PEOPLE = 2 * MIN_ROWS
+MIN_SPLIT_PEOPLE = 2 * MIN_INPUT_ROWS
 """Each half must be a table that can be fitted."""
 ENOUGH_FOR_ONE_SPLIT = MAX_ATTACKED_ROWS
 """In people. One split of so many gives the AUC to about 0.02."""

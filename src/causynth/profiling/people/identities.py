@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causynth.data.people import People
-from causynth.data.settings import REPLACED, Kind, one_or_list
+from causynth.data.settings import REPLACED_KINDS, Kind, one_or_list
 from causynth.errors import InputError
 from causynth.profiling.forms import MEASURED_FORMS
 from causynth.profiling.keys import Key
@@ -59,7 +59,7 @@ def find_identities(
 
     `person` is None unless it is declared. The columns `with_roles` in the study are not ids.
     """
-    learned = [name for name, kind in declared.items() if kind not in REPLACED]
+    learned = [name for name, kind in declared.items() if kind not in REPLACED_KINDS]
     kept = {*learned, *with_roles}
     units = find_units([*columns, *split_names(columns)])
     if person is None:

@@ -59,7 +59,7 @@ def efficient(residuals: Array) -> Array:
 
 
 def noise_shape(residuals: Array) -> Array:
-    """The noise at each of `NORMAL_SCORES`: a smoothed normal Q-Q plot, with mean 0 and variance 1."""
+    """The noise at each of `NORMAL_SCORES`: a smoothed Q-Q plot, with mean 0 and variance 1."""
     step = math.ceil(len(residuals) / MAX_SMOOTHED_RESIDUALS)
     ranked = np.sort(residuals)[step // 2 :: step]
     shape = np.maximum.accumulate(_local_lines(ranked))
@@ -77,7 +77,7 @@ def entropy(shape: Array) -> float:
 
 
 def _local_lines(ranked: Array) -> Array:
-    """A local linear regression of sorted residuals on their normal scores, read at `NORMAL_SCORES`.
+    """A local regression of sorted residuals on their normal scores, read at `NORMAL_SCORES`.
 
     The outermost lines extend the tails. With few rows, all are nearly one line: a Gaussian.
     """
