@@ -44,6 +44,7 @@ def test_every_engine_has_a_stored_model():
     assert {folder.name for folder in MODELS} == {"smooth", "boosted", "dagaf", "tabpfn"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", MODELS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_a_stored_model(folder, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)

@@ -64,6 +64,7 @@ def test_comparisons_are_paired_and_corrected():
         ("spurious", "correlations"),
     ],
 )
+@pytest.mark.slow
 def test_the_papers_studies(name, first):
     results = results_of(name=name, datasets=["collider_noisy"], sizes=[20], repetitions=2)
     tables = summarize(name, results)

@@ -8,12 +8,16 @@ import pandas as pd
 import pytest
 
 from causynth import CausalGraph, InputError, Synthesizer, read_table
-from causynth.synthesis.engines import ENGINES
+from causynth.synthesis.engines import ENGINES, TORCH_ENGINES
 
 N = 600
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+def marked(engine):
+    return pytest.param(engine, marks=pytest.mark.slow) if engine in TORCH_ENGINES else engine
+
+
+@pytest.fixture(scope="module", params=[marked(engine) for engine in ENGINES])
 def make(request):
     options = {"steps": 200} if request.param == "dagaf" else {}
     if request.param == "tabpfn":

@@ -13,6 +13,8 @@ from causynth.synthesis.engines.base import FitRequest, Variable
 from causynth.synthesis.engines.tabpfn import Category, Number, Options
 from causynth.synthesis.engines.tabpfn import weights as tabpfn_weights
 
+
+pytestmark = pytest.mark.slow
 GRAPH = CausalGraph.from_edges([("a", "y"), ("b", "y"), ("y", "high")])
 
 
@@ -73,7 +75,7 @@ def test_more_classes_and_rows_than_its_context_takes(weights):
     codes = [f"c{row % 25}" for row in range(1_500)]
     frame = pd.DataFrame({"x": x, "code": codes})
     model = fit(frame, weights, "sequential", None, context_rows=100)
-    choices = model.model.nodes[1].state.choices
+    choices = model.model.mechanisms[1].models[0].state.choices
     assert max(len(choice.context.y) for choice in choices) <= 100
     assert model.sample(2_000)["code"].nunique() > 10
 
