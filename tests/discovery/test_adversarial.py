@@ -21,7 +21,6 @@ from causynth.studies.simulations import simulate
 from causynth.synthesis.engines import dagaf as dagaf_engine
 from causynth.synthesis.engines.base import FitRequest, Variable
 
-
 pytestmark = pytest.mark.slow
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]

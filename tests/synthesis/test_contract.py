@@ -212,6 +212,34 @@ def test_draws_follow_the_parents(make):
     np.testing.assert_allclose(fake.std(), frame.std(), rtol=0.2)
 
 
+def test_a_trials_effects_are_kept(make):
+    rng = np.random.default_rng(3)
+    treated = rng.permutation(N) % 2
+    y = 3 * treated + rng.normal(size=N)
+    cured = rng.random(N) < 0.2 + 0.6 * treated
+    frame = pd.DataFrame({"treated": treated, "y": y, "cured": cured})
+    fake = make(treatment="treated", outcome="y", randomized=True).fit(frame).sample(2_000)
+    real_means = frame.groupby("treated").mean()
+    fake_means = fake.groupby("treated").mean()
+    np.testing.assert_allclose(fake_means["y"], real_means["y"], atol=0.5)
+    np.testing.assert_allclose(fake_means["cured"], real_means["cured"], atol=0.15)
+
+
+def test_a_number_rises_with_its_noise_and_can_be_inverted(make):
+    """Balanced noise and counterfactuals rest on this."""
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=N)
+    frame = pd.DataFrame({"x": x, "y": x + rng.normal(size=N)})
+    model = make(strategy="sequential").fit(frame).model
+    number = model.mechanisms[1].models[0].number
+    parents = np.full((19, 1), 0.5)
+    noise = np.linspace(0.05, 0.95, 19)
+    drawn = number.draw(parents, noise)
+    assert (np.diff(drawn) > 0).all()
+    least, greatest = number.noise_range(parents, drawn)
+    np.testing.assert_allclose([least, greatest], [noise, noise], atol=1e-3)
+
+
 def test_rare_event_and_many_codes(make):
     rng = np.random.default_rng(2)
     numbers = np.concatenate([np.arange(3_000), rng.zipf(1.3, 2_000) % 3_000])

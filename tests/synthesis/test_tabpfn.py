@@ -13,7 +13,6 @@ from causynth.synthesis.engines.base import FitRequest, Variable
 from causynth.synthesis.engines.tabpfn import Category, Number, Options
 from causynth.synthesis.engines.tabpfn import weights as tabpfn_weights
 
-
 pytestmark = pytest.mark.slow
 GRAPH = CausalGraph.from_edges([("a", "y"), ("b", "y"), ("y", "high")])
 

@@ -28,8 +28,8 @@ MIN_SUBGROUP_ARM_PEOPLE = 10
 """Subgroups are many, and the smallest would only fill the report with wide intervals."""
 MIN_DEGREES_OF_FREEDOM = 3
 """With fewer, Student's t has no variance, and the interval says nothing."""
-RELATIVE_ROUNDING = 1e-6
-ABSOLUTE_ROUNDING = 1e-12
+MIN_RELATIVE_MARGIN = 1e-6
+MIN_MARGIN = 1e-12
 """An outcome that its causes fix has an interval of no width, which rounding must not miss."""
 
 Method = Literal[
@@ -53,7 +53,7 @@ class Effect(Record):
         """How far the synthetic estimate is from the real one. 1 is the real interval's end."""
         if self.synthetic is None:
             return np.inf
-        rounding = RELATIVE_ROUNDING * abs(self.real.value) + ABSOLUTE_ROUNDING
+        rounding = MIN_RELATIVE_MARGIN * abs(self.real.value) + MIN_MARGIN
         margin = self.real.high - self.real.value + rounding
         return abs(self.synthetic.value - self.real.value) / margin
 

@@ -7,6 +7,7 @@ from scipy.stats import t as student
 from causynth.records import Record
 
 CONFIDENCE = 0.95
+"""The level at which trials report, and by which analysts will judge a release."""
 
 
 class Interval(Record):

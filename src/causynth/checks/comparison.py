@@ -22,8 +22,8 @@ from causynth.records import Array
 from causynth.storage import Url
 from causynth.synthesis.recipe import Recipe
 
-MAX_SAMPLE_ROWS = 200_000
-MAX_SAMPLE_CELLS = 4_000_000
+MAX_COMPARED_ROWS = 200_000
+MAX_COMPARED_CELLS = 4_000_000
 """Of each table's sample, which stays in memory and feeds the effects and the figures."""
 MAX_LIKENESS_ROWS = 20_000
 """The likeness of columns and pairs is then known to about 0.01, well within the gate's limits."""
@@ -121,7 +121,7 @@ class Comparison:
 
     @property
     def _sample_rows(self) -> int:
-        return min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // max(len(self.compared.columns), 1))
+        return min(MAX_COMPARED_ROWS, MAX_COMPARED_CELLS // max(len(self.compared.columns), 1))
 
     def _sample_of(self, parts: Iterable[pd.DataFrame], rows: int) -> Dataset:
         first_parts = []

@@ -7,7 +7,7 @@ import numpy as np
 from causynth.data.relations import Rule, Within
 from causynth.data.schema import Schema
 from causynth.errors import InputError
-from causynth.records import Array
+from causynth.records import Array, Name
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.plans import Plan
 from causynth.synthesis.rows import Rows
@@ -16,8 +16,8 @@ from causynth.text import quoted
 MAX_ATTEMPTS = 300
 """A rule that a row still breaks after so many draws is taken as impossible to keep."""
 ATTEMPTS_PER_REACH = 8
-"""Redrawing few columns disturbs the distribution least, so each reach is tried this often before
-the next, wider one."""
+"""A redraw reaches back to the rule's last column, then to its first, and then over the whole row.
+A short reach disturbs the distribution least, so each is tried this often before the next."""
 
 Draw = Callable[[Array, Array, int], Rows]
 """Takes the rows' numbers, the step from which to draw each of them, and the attempt."""
@@ -62,13 +62,20 @@ def _first_step_to_redraw(
 ) -> int:
     """The rule's last column; if that keeps failing, its first; and in the end, the whole row."""
     nodes = {node for name in rule.columns for node in schema.sources[name]}
-    steps = {index: nodes.intersection(step.columns) for index, step in enumerate(plan.steps)}
-    involved = [index for index, columns in steps.items() if columns]
-    reaches = [max(involved, default=0), min(involved, default=0), 0]
-    reach = reaches[min(attempt // ATTEMPTS_PER_REACH, len(reaches) - 1)]
+    involved = _steps_of(nodes, plan)
+    if attempt < ATTEMPTS_PER_REACH:
+        first_step = max(involved, default=0)
+    elif attempt < 2 * ATTEMPTS_PER_REACH:
+        first_step = min(involved, default=0)
+    else:
+        first_step = 0
     # Redrawing what comes before a set column would turn the intervention into a condition.
-    set_steps = [index for index in involved if steps[index].intersection(do)]
-    return max([reach, *set_steps])
+    set_steps = _steps_of(nodes.intersection(do), plan)
+    return max([first_step, *set_steps])
+
+
+def _steps_of(nodes: set[Name], plan: Plan) -> list[int]:
+    return [index for index, step in enumerate(plan.steps) if nodes.intersection(step.columns)]
 
 
 def _impossible(rule: Rule, do: Intervention) -> InputError:

@@ -90,7 +90,7 @@ class FittedModel(Record):
 
     def describe(self) -> list[str]:
         """What the fit itself settled, for the private report. It quotes no cell."""
-        return []
+        return ["The engine does not describe its model."]
 
 
 class NumberMechanism(FittedModel):
