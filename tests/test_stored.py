@@ -98,7 +98,9 @@ def test_what_the_fixtures_lack_of_version_1():
     assert (people.columns, people.links, people.fills_down) == (["a", "b"], ["c"], True)
 
     titles = [{"check": "Association"}, {"check": "Inference of HIV status"}]
-    checks = migrate({"checks": titles}, 1, "s3://bucket/release/run/manifest.json")["checks"]
+    checks = migrate({"checks": titles, "effects": []}, 1, "s3://bucket/release/run/manifest.json")[
+        "checks"
+    ]
     assert [check["id"] for check in checks] == ["treatment_effect", "inference:HIV status"]
 
     refit = {"attacked": {"scores": {"copy": [0], "Inference of h": [1]}}}

@@ -114,12 +114,22 @@ def _v1_with_ids(findings: list[Document]) -> list[Document]:
     ]
 
 
+def _v1_with_tolerances(effects: list[Document]) -> list[Document]:
+    """An effect was always held to its real interval."""
+    return [
+        effect | {"tolerance": effect["real"]["high"] - effect["real"]["value"]}
+        for effect in effects
+    ]
+
+
 def _v1_checks(checks: Document) -> Document:
-    return checks | {"findings": _v1_with_ids(checks["findings"])}
+    findings = _v1_with_ids(checks["findings"])
+    return checks | {"findings": findings, "effects": _v1_with_tolerances(checks["effects"])}
 
 
 def _v1_manifest(manifest: Document) -> Document:
-    return manifest | {"checks": _v1_with_ids(manifest["checks"])}
+    findings = _v1_with_ids(manifest["checks"])
+    return manifest | {"checks": findings, "effects": _v1_with_tolerances(manifest["effects"])}
 
 
 def _v1_refit(refit: Document) -> Document:

@@ -95,3 +95,35 @@ def test_the_public_cluster_trial(shared):
     (clustered,) = effects(real, **question)
     (by_row,) = effects(real.drop(columns="practice_id"), **question)
     assert width(clustered) / width(by_row) == pytest.approx(2.5, abs=0.3)
+
+
+def test_a_scale_that_the_treatment_is_cut_from_is_no_cluster():
+    real = grouped(12, 50, "grade")
+    (effect,) = effects(real.assign(t=real["grade"] > 5), categorical=["grade"], covariates=[])
+    assert effect.clustered_by == []
+
+
+def test_groups_widen_the_interval_but_not_the_gate():
+    real = grouped(30, 40, "practice_id")
+    real.loc[0, "t"] = 1  # One patient crossed over.
+    (clustered,) = effects(real, randomized=True)
+    (by_row,) = effects(real.drop(columns="practice_id"), randomized=True)
+    assert clustered.real.margin > 3 * by_row.real.margin
+    assert clustered.tolerance == pytest.approx(by_row.real.margin)
+
+
+def test_an_arm_in_a_single_group_is_still_compared():
+    real = grouped(11, 30, "site")
+    real["t"] = np.where(real["site"] == 10, 2, real["t"])
+    found = effects(real, randomized=True, categorical=["site"])
+    assert [effect.clustered_by for effect in found] == [["site"], []]
+
+
+def test_weeks_do_not_replace_the_people_who_cross_them():
+    rng = np.random.default_rng(4)
+    who, week = np.divmod(np.arange(720), 12)
+    treated = week >= 6
+    y = treated * rng.normal(0, 3, 60)[who] + rng.normal(size=720)
+    real = pd.DataFrame({"who": who, "week": week, "t": treated, "y": y})
+    (effect,) = effects(real, randomized=True, person="who", categorical=["week"])
+    assert effect.clustered_by == ["who"]

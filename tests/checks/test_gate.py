@@ -123,3 +123,11 @@ def test_another_tools_table_is_held_to_what_is_declared(rng, tmp_path):
 def test_a_misspelled_keyword_is_refused(rng):
     with pytest.raises(InputError, match=r'"treatmnt". Did you mean "treatment"'):
         assess(trial(rng), trial(rng), treatmnt="t")
+
+
+def test_a_covariate_that_the_synthetic_table_lost_is_judged_not_fatal(rng):
+    real = trial(rng).assign(c=rng.normal(size=1_000))
+    result = assess(real, real.assign(c=np.nan), treatment="t", outcome="y", covariates=["c"])
+    assert "columns" in failed(result)
+    with pytest.raises(InputError, match="two columns of one name"):
+        assess(real, real[["t", "y", "c", "c"]], gate=None)

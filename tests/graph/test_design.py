@@ -118,12 +118,15 @@ def graph(*edges, **keywords):
         ({"tiers": [["t"], ["y", "a", "b"]]}, []),
         # "b" may cause the treatment, or follow from it.
         ({"tiers": [["a"], ["t", "b"]]}, None),
+        ({"tiers": [["a", "b", "t"]], "required": [("a", "t")]}, None),
         (graph("at", undirected=["bt"]), None),
         ({"tiers": [["a"], ["t", "y"]]}, ["a"]),
         # A cause of the outcome helps, unless it may be a mediator.
         (graph("at", "by", "ty"), ["a", "b"]),
         (graph("at", "tb", "by"), ["a"]),
         ({"required": [("a", "t"), ("b", "y")]}, ["a"]),
+        (graph("at", "by") | {"tiers": [["t"], ["b"]]}, ["a"]),
+        (graph("ty", "by") | {"randomized": True}, []),
         # What discovery found is no declaration.
         (graph("at", "ty", "by", declared=False), None),
     ],
@@ -144,4 +147,29 @@ def test_a_recoding_is_declared_through_its_source():
     sources = {"c": ["c"], "arms": ["arms"], "t": ["arms"], "y": ["y"]}
     user_graph = CausalGraph.from_edges([("c", "arms"), ("arms", "t"), ("c", "y")])
     design = resolve_design(Declarations(**STUDIED), user_graph, sources)
-    assert (design.treatment, design.effect.adjustment) == (["arms"], ["c"])
+    assert (design.treatment, design.effect.adjustment[0]) == (["arms"], "c")
+
+
+def test_a_constant_is_no_cause():
+    sources = {"constant": [], "z": ["z"], "t": ["t"], "y": ["y"]}
+    declarations = Declarations(required=[("constant", "t")], **STUDIED)
+    assert resolve_design(declarations, None, sources).effect.adjustment is None
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_confounder_that_the_treated_groups_set(way):
+    """Urban hospitals adopt the policy more often, and do better without it."""
+    hospital = np.repeat(np.arange(40), 20)
+    urban = hospital < 20
+    adopted = np.where(urban, hospital % 4 > 0, hospital % 4 == 0)
+    y = 5 * urban + np.random.default_rng(0).normal(size=800)
+    real = pd.DataFrame({"hospital": hospital, "urban": urban, "t": adopted, "y": y})
+    declarations = declared(way, ["urban"]) | {"categorical": ["hospital"]}
+    (effect,) = assess(real, real, **declarations).effects
+    assert effect.adjusted_for == ["urban"]
+    assert effect.real.value == pytest.approx(0, abs=0.3)
+    with pytest.raises(InputError, match='both follow exactly from "hospital"'):
+        Synthesizer(**declarations).fit(real).sample(5, do={"t": True})
+
+    inseparable = assess(real, real, covariates=["hospital"], categorical=["hospital"], **STUDIED)
+    assert inseparable.effects[0].method == "association"

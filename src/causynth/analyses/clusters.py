@@ -1,39 +1,41 @@
-"""Which rows are independent evidence of a treatment's effect."""
+"""Groups that were treated as a whole, such as the practices of a cluster trial."""
 
 import numpy as np
 import pandas as pd
 
 from causynth.data.columns import OTHER, Column
 from causynth.data.dataset import Dataset
+from causynth.profiling.hints import hint_of
 from causynth.records import Array, Name
 
 MIN_GROUPS_PER_ARM = 4
 """Fewer levels are more likely the arms of a factorial trial, or doses, than sampled groups."""
+MIN_SHARE_AS_ASSIGNED = 0.95
+"""Of the rows, which must have their group's usual treatment. A few people cross over."""
 
 
-def assigned_group(dataset: Dataset, treatment: Name, outcome: Name) -> Name | None:
-    """The category whose whole groups were given one treatment each, as in a cluster trial.
+def treated_group(
+    dataset: Dataset, treatment: Name, outcome: Name, randomized: bool
+) -> Name | None:
+    """The category whose levels were each given one treatment. Of nested ones, the widest.
 
-    Errors must be clustered at the level at which the treatment was assigned. Of nested groups,
-    such as classes within schools, that is the widest.
+    A randomized treatment follows a category only if that is what was randomized. Any other may
+    just be cut from a scale, as "college" is from "education", so there the header must tell.
     """
     doses = dataset.cells(treatment)
     is_dose = dataset.schema.named[treatment].span is not None
-    candidates = [
-        column
-        for column in dataset.compared.columns
-        if column.span is None and column.name not in (treatment, outcome)
-    ]
-    for column in sorted(candidates, key=lambda column: len(column.points)):
-        if _fixes_treatment(_groups(dataset, column), doses, is_dose):
+    categories = [column for column in dataset.compared.columns if column.span is None]
+    for column in sorted(categories, key=lambda column: len(column.points)):
+        if column.name in (treatment, outcome):
+            continue
+        may_be_groups = randomized or hint_of(column.name) in ("group", "id")
+        if may_be_groups and _fixes_treatment(_groups(dataset, column), doses, is_dose):
             return column.name
     return None
 
 
-def clusters_of(dataset: Dataset, group: Name | None) -> Array:
-    """Each row's cluster: its level of the `group` if it has one, or else its person."""
-    if group is None:
-        return dataset.people
+def clusters_of(dataset: Dataset, group: Name) -> Array:
+    """Each row's level of the group if it has one, or else its person."""
     groups = _groups(dataset, dataset.schema.named[group])
     return np.where(groups >= 0, dataset.n_people + groups, dataset.people)
 
@@ -48,8 +50,12 @@ def _groups(dataset: Dataset, column: Column) -> Array:
 
 
 def _fixes_treatment(groups: Array, doses: Array, is_dose: bool) -> bool:
-    pairs = pd.DataFrame({"group": groups, "dose": doses})[groups >= 0].dropna().drop_duplicates()
-    if len(pairs) < 2 * MIN_GROUPS_PER_ARM or not pairs["group"].is_unique:
+    pairs = pd.DataFrame({"group": groups, "dose": doses})[groups >= 0]
+    counts = pairs.value_counts().reset_index()
+    usual = counts.drop_duplicates("group")  # The counts are sorted, the largest first.
+    if usual["count"].sum() < MIN_SHARE_AS_ASSIGNED * counts["count"].sum():
         return False
-    groups_per_arm = pairs["dose"].value_counts()
-    return is_dose or (groups_per_arm >= MIN_GROUPS_PER_ARM).sum() >= 2
+    if is_dose:
+        return len(usual) >= 2 * MIN_GROUPS_PER_ARM
+    groups_per_arm = usual["dose"].value_counts()
+    return (groups_per_arm >= MIN_GROUPS_PER_ARM).sum() >= 2

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from causynth.analyses.clusters import assigned_group, clusters_of
+from causynth.analyses.clusters import clusters_of, treated_group
 from causynth.analyses.contrasts import Exposure, Response, compared_levels, contrasts
-from causynth.analyses.estimators import adjusted_difference, doubly_robust
+from causynth.analyses.estimation import Observations
 from causynth.analyses.intervals import Interval
 from causynth.data.columns import Column
 from causynth.data.comparable import ComparedColumns
 from causynth.data.dataset import Dataset
-from causynth.data.encoding import Encoder
-from causynth.data.limits import MAX_CAUSE_LEVELS
+from causynth.data.relations import Lookup
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.graph.design import CausalDesign
-from causynth.records import Array, Name, Record
+from causynth.records import Name, Record
 
 MAX_DESIGN_CELLS = 20_000_000
 """Of the regressions' matrix, which is held in memory several times over."""
@@ -26,8 +26,6 @@ MIN_ARM_PEOPLE = 5
 """With fewer, an arm's variance cannot be estimated, and its mean would describe individuals."""
 MIN_SUBGROUP_ARM_PEOPLE = 10
 """Subgroups are many, and the smallest would only fill the report with wide intervals."""
-MIN_DEGREES_OF_FREEDOM = 3
-"""With fewer, Student's t has no variance, and the interval says nothing."""
 MIN_RELATIVE_MARGIN = 1e-6
 MIN_MARGIN = 1e-12
 """An outcome that its causes fix has an interval of no width, which rounding must not miss."""
@@ -47,15 +45,25 @@ class Effect(Record):
     real: Interval
     synthetic: Interval | None
     """None if the synthetic table has too few rows in an arm."""
+    tolerance: float
+    """How far the two may differ: the margin of the real interval, when clustered by person.
+
+    Groups are only inferred, so their wider interval does not loosen the gate."""
 
     @property
     def error(self) -> float:
-        """How far the synthetic estimate is from the real one. 1 is the real interval's end."""
+        """How far the synthetic estimate is from the real one. 1 is the `tolerance`."""
         if self.synthetic is None:
             return np.inf
         rounding = MIN_RELATIVE_MARGIN * abs(self.real.value) + MIN_MARGIN
-        margin = self.real.high - self.real.value + rounding
-        return abs(self.synthetic.value - self.real.value) / margin
+        return abs(self.synthetic.value - self.real.value) / (self.tolerance + rounding)
+
+
+class Subgroup(NamedTuple):
+    label: str | None
+    """None for everyone."""
+    real: Dataset
+    synthetic: Dataset
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,7 @@ class TreatmentEffect:
     outcome: Column
     adjustment: list[Column]
     method: Method
+    randomized: bool
 
     @classmethod
     def of(cls, schema: Schema, design: CausalDesign) -> Self | None:
@@ -78,10 +87,15 @@ class TreatmentEffect:
                     f'"{column.name}" has the same value in every row, so no effect can be '
                     "studied with it."
                 )
-        if design.effect.adjustment is None:
-            return cls(treatment, outcome, [], "association")
-        wanted = design.effect.adjustment
-        adjustment = [each for each in ComparedColumns.of(schema).columns if each.name in wanted]
+        declared = design.effect.adjustment
+        learned = ComparedColumns.of(schema).columns
+        wanted = [column for column in learned if column.name in (declared or ())]
+        adjustment = [column for column in wanted if not _restates(column, treatment, schema)]
+        # No data can tell the treatment's effect from that of a confounder which fixes it.
+        lost = {column.name for column in wanted} - {column.name for column in adjustment}
+        is_inseparable = not design.randomized and bool(lost.intersection(design.covariates))
+        if declared is None or is_inseparable:
+            return cls(treatment, outcome, [], "association", design.randomized)
         method: Method
         if treatment.span:
             method = "adjusted slope"
@@ -89,7 +103,7 @@ class TreatmentEffect:
             method = "difference"
         else:
             method = "adjusted difference" if design.randomized else "doubly robust"
-        return cls(treatment, outcome, adjustment, method)
+        return cls(treatment, outcome, adjustment, method, design.randomized)
 
     def compare(
         self, real: Dataset, synthetic: Dataset, subgroups: Sequence[Name] = ()
@@ -98,70 +112,56 @@ class TreatmentEffect:
         width = 1 + sum(column.n_states + 1 for column in self.adjustment)
         real = real.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
         synthetic = synthetic.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
-        group = assigned_group(real, self.treatment.name, self.outcome.name)
-        clustered_by = list(real.schema.people.columns) if group is None else [group]
+        group = treated_group(real, self.treatment.name, self.outcome.name, self.randomized)
         compared = contrasts(real, self.treatment, self.outcome)
-        effects = []
-        for subgroup, real_part, synthetic_part in _subgroups(real, synthetic, subgroups):
-            min_people = MIN_ARM_PEOPLE if subgroup is None else MIN_SUBGROUP_ARM_PEOPLE
-            for exposure, response in compared:
-                in_real = self._estimate(real_part, exposure, response, group, min_people)
-                if in_real is None:
-                    continue
-                effect = Effect(
-                    contrast=f"{exposure.description}, on {response.description}",
-                    subgroup=subgroup,
-                    method=self.method,
-                    adjusted_for=[column.name for column in self.adjustment],
-                    clustered_by=clustered_by,
-                    real=in_real,
-                    synthetic=self._estimate(synthetic_part, exposure, response, group),
-                )
-                effects.append(effect)
-        return effects
+        effects = [
+            self._effect(subgroup, exposure, response, group)
+            for subgroup in _subgroups(real, synthetic, subgroups)
+            for exposure, response in compared
+        ]
+        return [effect for effect in effects if effect is not None]
 
-    def _estimate(
-        self,
-        dataset: Dataset,
-        exposure: Exposure,
-        response: Response,
-        group: Name | None,
-        min_people: int = MIN_ARM_PEOPLE,
-    ) -> Interval | None:
-        """None if the rows are too few."""
-        dose = exposure.of(dataset.cells(self.treatment.name))
+    def _effect(
+        self, subgroup: Subgroup, exposure: Exposure, response: Response, group: Name | None
+    ) -> Effect | None:
+        """None if the real table has too few people for it."""
+        is_doubly_robust = self.method == "doubly robust"
+        real = self._observations(subgroup.real, exposure, response)
+        min_people = MIN_ARM_PEOPLE if subgroup.label is None else MIN_SUBGROUP_ARM_PEOPLE
+        if real.smallest_arm(real.people) < min_people:
+            return None
+        by_person = real.estimate(is_doubly_robust)
+        if by_person is None:
+            return None
+
+        # People may cross groups, as patients cross weeks, so the wider interval is taken.
+        interval = by_person
+        clustered_by = list(subgroup.real.schema.people.columns)
+        if group is not None:
+            by_group = real.estimate(is_doubly_robust, clusters_of(subgroup.real, group))
+            if by_group is not None and by_group.margin > by_person.margin:
+                interval = by_group
+                clustered_by = [group]
+
+        synthetic = self._observations(subgroup.synthetic, exposure, response)
+        has_rows = synthetic.smallest_arm(synthetic.people) >= MIN_ARM_PEOPLE
+        return Effect(
+            contrast=f"{exposure.description}, on {response.description}",
+            subgroup=subgroup.label,
+            method=self.method,
+            adjusted_for=[column.name for column in self.adjustment],
+            clustered_by=clustered_by,
+            real=interval,
+            synthetic=synthetic.estimate(is_doubly_robust) if has_rows else None,
+            tolerance=by_person.margin,
+        )
+
+    def _observations(
+        self, dataset: Dataset, exposure: Exposure, response: Response
+    ) -> Observations:
         y = response.of(dataset.cells(self.outcome.name))
-        used = ~np.isnan(dose) & ~np.isnan(y)
-        dose = dose[used]
-        y = y[used]
-        clusters = np.unique(clusters_of(dataset, group)[used], return_inverse=True)[1]
-        if _smallest_arm(dataset.people[used], dose, exposure) < min_people:
-            return None
-        if _smallest_arm(clusters, dose, exposure) < 2:
-            return None  # One cluster shows nothing of how clusters vary.
-        covariates = self._covariates(dataset, used)
-        freedom = _degrees_of_freedom(covariates, clusters)
-        if freedom < MIN_DEGREES_OF_FREEDOM:
-            return None
-        if self.method == "doubly robust":
-            value, error = doubly_robust(y, dose, covariates, np.random.default_rng(0), clusters)
-        else:
-            value, error = adjusted_difference(y, dose, covariates, clusters)
-        return Interval.around(value, error, freedom)
-
-    def _covariates(self, dataset: Dataset, used: Array) -> Array:
-        """Centred regressors. A number's gaps get its mean, and an indicator of their own."""
-        blocks = [np.empty((np.count_nonzero(used), 0))]
-        for column in self.adjustment:
-            cells = dataset.cells(column.name)[used]
-            is_missing = np.isnan(cells)
-            if column.span is None:
-                blocks.append(Encoder.fit(cells, MAX_CAUSE_LEVELS).encode(cells))
-            elif not is_missing.all():
-                scores = np.nan_to_num(Encoder.fit(cells).encode(cells))
-                blocks.append(np.column_stack([scores, is_missing]))
-        design = np.hstack(blocks)
-        return design - design.mean(axis=0)
+        dose = exposure.of(dataset.cells(self.treatment.name))
+        return Observations.of(dataset, y, dose, exposure.arms is not None, self.adjustment)
 
 
 def subgroup_columns(compared: ComparedColumns, names: Sequence[Name]) -> list[Column]:
@@ -172,28 +172,31 @@ def subgroup_columns(compared: ComparedColumns, names: Sequence[Name]) -> list[C
     return columns
 
 
-def _subgroups(
-    real: Dataset, synthetic: Dataset, names: Sequence[Name]
-) -> Iterator[tuple[str | None, Dataset, Dataset]]:
+def _subgroups(real: Dataset, synthetic: Dataset, names: Sequence[Name]) -> Iterator[Subgroup]:
     """Everyone, and then the rows of each level of the named columns."""
-    yield None, real, synthetic
+    yield Subgroup(None, real, synthetic)
     for column in subgroup_columns(real.compared, names):
         for level in compared_levels(real, column):
-            yield (
-                f"{column.name} = {column.label(level)}",
-                real.take(real.cells(column.name) == level),
-                synthetic.take(synthetic.cells(column.name) == level),
+            yield Subgroup(
+                label=f"{column.name} = {column.label(level)}",
+                real=real.take(real.cells(column.name) == level),
+                synthetic=synthetic.take(synthetic.cells(column.name) == level),
             )
 
 
-def _smallest_arm(units: Array, dose: Array, exposure: Exposure) -> float:
-    """In distinct units. The two halves of a dose's range count as its arms."""
-    if exposure.arms is None:
-        return len(np.unique(units)) / 2
-    return min(len(np.unique(units[dose == arm])) for arm in (0, 1))
+def _restates(covariate: Column, treatment: Column, schema: Schema) -> bool:
+    """Whether the covariate is the treatment in another form, and would adjust its effect away.
 
-
-def _degrees_of_freedom(covariates: Array, clusters: Array) -> int:
-    """The rows less the fitted weights, or the clusters less the two arms' means if fewer."""
-    covariate_weights = np.linalg.matrix_rank(covariates) if covariates.size else 0
-    return int(min(len(clusters) - covariate_weights, clusters.max() + 1)) - 2
+    Two recodings of one category need not be: a hospital sets both its policy and its region.
+    """
+    if schema.sources[covariate.name] != schema.sources[treatment.name]:
+        return False
+    node, *_ = schema.sources[treatment.name]
+    by_level = {node: schema.named[node].points}
+    for relation in schema.relations:
+        if isinstance(relation, Lookup) and relation.sources[0] in by_level:
+            by_level[relation.column] = relation.compute(by_level)
+    if treatment.name == node or not {covariate.name, treatment.name} <= by_level.keys():
+        return True
+    treatments = pd.Series(by_level[treatment.name]).groupby(by_level[covariate.name])
+    return treatments.nunique().max() <= 1

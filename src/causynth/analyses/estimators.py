@@ -55,16 +55,20 @@ def doubly_robust(
     treated: Array,
     covariates: Array,
     rng: np.random.Generator,
+    people: Array | None = None,
     clusters: Array | None = None,
 ) -> tuple[float, float]:
     """Augmented inverse probability weighting (Robins et al. 1994), cross-fitted on splines.
 
     The estimate is the mean of each row's score, and its variance that of the clusters' sums.
+    No model scores a person whom it has seen. By default, the people are the clusters.
     """
+    if people is None:
+        people = np.arange(len(y))
     if clusters is None:
-        clusters = np.arange(len(y))
+        clusters = people
     x = _with_splines(covariates)
-    folds = _folds(treated, clusters, rng)
+    folds = _folds(treated, people, rng)
     scores = np.empty(len(y))
     for fold in np.unique(folds):
         held_out = folds == fold
@@ -91,14 +95,14 @@ def _with_splines(covariates: Array) -> Array:
     return np.hstack([covariates, splines.fit_transform(curved)])
 
 
-def _folds(treated: Array, clusters: Array, rng: np.random.Generator) -> Array:
-    """Each row's fold. A cluster stays whole, and each fold has its share of both arms."""
-    treated_share = np.bincount(clusters, treated) / np.bincount(clusters)
+def _folds(treated: Array, people: Array, rng: np.random.Generator) -> Array:
+    """Each row's fold. A person's rows stay together, and each fold has its share of both arms."""
+    treated_share = np.bincount(people, treated) / np.bincount(people)
     count = len(treated_share)
     by_arm_then_chance = np.lexsort((rng.random(count), treated_share))
-    fold_of_cluster = np.empty(count, dtype=int)
-    fold_of_cluster[by_arm_then_chance] = np.arange(count) % CROSS_FITTING_FOLDS
-    return fold_of_cluster[clusters]
+    fold_of_person = np.empty(count, dtype=int)
+    fold_of_person[by_arm_then_chance] = np.arange(count) % CROSS_FITTING_FOLDS
+    return fold_of_person[people]
 
 
 def _scores(y: Array, treated: Array, x: Array, held_out: Array) -> Array:

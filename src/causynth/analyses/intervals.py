@@ -17,6 +17,10 @@ class Interval(Record):
     low: float
     high: float
 
+    @property
+    def margin(self) -> float:
+        return self.high - self.value
+
     @classmethod
     def around(cls, value: float, standard_error: float, degrees_of_freedom: float) -> Self:
         """Student's interval."""

@@ -44,7 +44,7 @@ def assess(
     """
     expectations = declarations.pop("expectations", None)
     with settings_errors("assess"):
-        section = declarations.pop("gate", {})
+        section = declarations.pop("gate", None) or {}
         beside = {key: declarations.pop(key) for key in _gate_settings(declarations)}
         gate = GateSettings(**{**dict(section), **beside})
     declared = Synthesizer(**declarations)

@@ -70,6 +70,8 @@ def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFr
     absent = [name for name in names if name not in frame]
     if absent:
         raise InputError(f"{what} lacks the column(s) {quoted(absent)}.")
+    if frame.columns.has_duplicates:
+        raise InputError(f"{what} has two columns of one name. Rename one.")
     if not len(frame):
         raise InputError(f"{what} has no rows.")
     return frame

@@ -58,11 +58,20 @@ class Facts:
             seen.update(tiers[-1])
         return tiers
 
-    def columns_in_earlier_tiers(self, nodes: Collection[Name]) -> list[Name]:
-        for index, tier in enumerate(self.tiers):
-            if any(node in tier for node in nodes):
-                return list(chain.from_iterable(self.declarations.tiers[:index]))
-        return []
+    def columns_in_earlier_tiers(self, node: Name) -> list[Name]:
+        """The treatment counts where it is named, even if its node is behind an earlier column."""
+        named_tiers = self.declarations.tiers
+        places = [index for index, tier in enumerate(self.tiers) if node in tier]
+        if node in self.treatment:
+            treatment = self.declarations.treatment
+            places += [index for index, tier in enumerate(named_tiers) if treatment in tier]
+        return list(chain.from_iterable(named_tiers[: max(places, default=0)]))
+
+    @cached_property
+    def columns_before_treatment(self) -> list[Name]:
+        """By the tiers alone."""
+        # Of a sum's terms, the earliest decides: a later tier may follow from that one.
+        return min(map(self.columns_in_earlier_tiers, self.treatment), key=len, default=[])
 
     @cached_property
     def stated_edges(self) -> list[Edge]:
@@ -133,8 +142,9 @@ class Facts:
             *product(self._covariates + self.treatment, self.outcome),
             *product(self._covariates, confounded),
         ]
-        earlier = self.nodes_of(self.columns_in_earlier_tiers(self.treatment))
-        for pair in product(_without(earlier, self.outcome), self.outcome + confounded):
+        studied = self.treatment + self.outcome
+        earlier = _without(self.nodes_of(self.columns_before_treatment), studied)
+        for pair in product(earlier, self.outcome + confounded):
             is_ruled_out = pair in self.forbidden or self.graph_nodes.issuperset(pair)
             if not is_ruled_out:
                 pairs.append(pair)

@@ -38,7 +38,7 @@ def resolve_design(
         randomized=declarations.randomized,
         covariates=_covariates(vouched),
         has_named_baseline=declarations.covariates is not None or bool(declarations.tiers),
-        effect=_studied_effect(vouched, placements),
+        effect=_studied_effect(vouched, placements, facts.graph),
         placements=placements,
         causes=_declared_causes(vouched),
     )
@@ -99,7 +99,7 @@ def _ordered_with(facts: Facts, node: Name) -> set[Name]:
 
 
 def _declared_causes(facts: Facts) -> dict[Name, list[Name]]:
-    causes = {node: facts.columns_in_earlier_tiers([node]) for node in facts.nodes}
+    causes = {node: facts.columns_in_earlier_tiers(node) for node in facts.nodes}
     for edge in facts.stated_edges:
         if edge.directed:
             for node in facts.sources[edge.target]:
@@ -122,34 +122,31 @@ def _covariates(facts: Facts) -> list[Name]:
     named = facts.declarations.covariates or []
     if facts.declarations.randomized:
         return named
-    return [*named, *facts.columns_in_earlier_tiers(facts.treatment)]
+    return [*named, *facts.columns_before_treatment]
 
 
 def _baseline(facts: Facts) -> list[Name]:
     """The covariates, the tiers before the treatment's, and its stated parents."""
     columns = [
         *(facts.declarations.covariates or ()),
-        *facts.columns_in_earlier_tiers(facts.treatment),
+        *facts.columns_before_treatment,
         *_stated_parents(facts, facts.treatment),
     ]
     return list(dict.fromkeys(columns))
 
 
-def _studied_effect(facts: Facts, placements: Placements) -> StudiedEffect | None:
+def _studied_effect(
+    facts: Facts, placements: Placements, all_edges: CausalGraph
+) -> StudiedEffect | None:
     treatment = facts.declarations.treatment
     outcome = facts.declarations.outcome
     if treatment is None or outcome is None:
         return None
     if not all(_has_known_causes(facts, placements, node) for node in facts.treatment):
         return StudiedEffect(treatment, outcome, adjustment=None)
-    wanted = {*_baseline(facts), *_prognostic_columns(facts)}
-    adjustment = [
-        column
-        for column, nodes in facts.sources.items()
-        # Nothing is learned of a column without nodes, and a recoding of the treatment would
-        # adjust its effect away.
-        if column in wanted and nodes and nodes != facts.treatment
-    ]
+    wanted = {*_baseline(facts), *_prognostic_columns(facts, all_edges)} - {treatment}
+    # Nothing is learned of a column without nodes.
+    adjustment = [column for column, nodes in facts.sources.items() if column in wanted and nodes]
     return StudiedEffect(treatment, outcome, adjustment)
 
 
@@ -157,29 +154,33 @@ def _has_known_causes(facts: Facts, placements: Placements, node: Name) -> bool:
     """Whether the declarations name causes of this node of the treatment, or rule all out."""
     if facts.lists_all_causes:
         return True
-    ordered = _ordered_with(facts, node)
-    open_edges = [pair for pair in placements.undirected if node in pair and set(pair) - ordered]
-    if open_edges or node not in placements.placed_by:
+    if node not in placements.placed_by:
         return False
-    if _stated_parents(facts, [node]):
-        return True
-    if facts.columns_in_earlier_tiers([node]) and node in _placed_by_tier(facts):
-        return True
-    ruled_out = ordered | facts.graph_nodes if node in facts.graph_nodes else ordered
-    return ruled_out.issuperset(facts.nodes)
+    ordered = _ordered_with(facts, node)
+    if any(node in pair and not ordered.issuperset(pair) for pair in placements.undirected):
+        return False
+    # The nodes of which it is known whether they cause this one.
+    settled = ordered | facts.graph_nodes if node in facts.graph_nodes else ordered
+    if any(node in tier and not settled.issuperset(tier) for tier in facts.tiers):
+        return False
+    causes = [*_stated_parents(facts, [node]), *facts.columns_in_earlier_tiers(node)]
+    others = set(causes) - {node, facts.declarations.treatment}
+    has_named_cause = bool(facts.nodes_of(others))
+    return has_named_cause or settled.issuperset(facts.nodes)
 
 
-def _prognostic_columns(facts: Facts) -> list[Name]:
+def _prognostic_columns(facts: Facts, all_edges: CausalGraph) -> list[Name]:
     """The outcome's parents that the treatment cannot affect. They narrow the interval.
 
-    They are those declared to precede it, and those to which the user's graph shows no path.
+    They precede it, or are in a graph with it, and nothing puts them after it: not even an edge
+    that was only found.
     """
     unaffected = set()
     if facts.graph_nodes.issuperset(facts.treatment):
         unaffected = set(facts.graph_nodes)
-    paths = facts.graph.to_networkx()
     for node in facts.treatment:
         unaffected.update(facts.precedence.predecessors(node))
+    paths = nx.compose(all_edges.to_networkx(), facts.precedence)
     for node in facts.treatment:
         unaffected -= {node, *nx.descendants(paths, node)}
     parents = _stated_parents(facts, facts.outcome)

@@ -12,6 +12,9 @@ from causynth.synthesis.interventions import checked_intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.sampling import PILOT_ROWS, part_rows, sample_values
 
+FEWEST_PEOPLE = 3
+"""The least from which an interval can be had. It is then very wide, as it should be."""
+
 
 def people_behind_answer(
     model: Model, do: Mapping[Name, Any], given: Mapping[Name, Any], rng: np.random.Generator
@@ -21,6 +24,7 @@ def people_behind_answer(
     Those are the people who meet the condition, and who had the level that is set. The shares are
     the model's own, since exact counts under two close conditions could be subtracted.
     """
+    checked_intervention(model, do)
     schema = model.table_schema
     pilot_rows = min(PILOT_ROWS, part_rows(model))
 
@@ -35,4 +39,4 @@ def people_behind_answer(
         name: value for name, value in do.items() if learned_column(schema, name, "do").span is None
     }
     share = share_meeting(set_levels, under={}) * share_meeting(given, under=do)
-    return round(model.learned_people * share)
+    return max(round(model.learned_people * share), FEWEST_PEOPLE)

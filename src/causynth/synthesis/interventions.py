@@ -112,7 +112,16 @@ def _refuse_confounded(model: Model, assignment: Assignment) -> None:
             f'do: "{column}" follows exactly from the covariate "{node}", so the data cannot '
             "tell their effects apart. Leave that covariate out."
         )
-    refuse_unlearned_causes(model.table_schema, model.design.causes[node])
+    schema = model.table_schema
+    causes = model.design.causes[node]
+    others = [cause for cause in causes if cause not in (node, column)]
+    siblings = [cause for cause in others if node in schema.sources[cause]]
+    if node != column and siblings:
+        raise InputError(
+            f'do: "{column}" and its cause "{siblings[0]}" both follow exactly from "{node}", so '
+            f'one cannot be set without the other. Leave "{node}" out of the table.'
+        )
+    refuse_unlearned_causes(schema, causes)
 
 
 def _refuse_plan_against_causes(model: Model) -> None:

@@ -8,7 +8,7 @@ from causynth.checks.findings import Result, passes
 
 
 def judge(comparison: Comparison) -> Iterator[Result]:
-    """Every synthetic estimate must lie within the real one's interval.
+    """Every synthetic estimate must lie within the real one's interval by person.
 
     Subgroups are shown but do not decide: among many, some would stray by chance.
     """
@@ -29,9 +29,12 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         lead = f"In the furthest off of {len(overall)} comparisons, the"
     real = f"{worst.real.value:.4g} (95%: {worst.real.low:.4g} to {worst.real.high:.4g})"
     synthetic = f"{worst.synthetic.value:.4g}" if worst.synthetic else "too few rows to estimate it"
+    detail = f"{lead} real table gives {real}, and the synthetic one {synthetic}."
+    if worst.error > 1 and worst.tolerance < worst.real.margin:
+        detail += f" They may differ by {worst.tolerance:.4g}."
     yield Result(
         verdict=passes(worst.error <= 1),
-        detail=f"{lead} real table gives {real}, and the synthetic one {synthetic}.",
+        detail=detail,
         advice="Release more rows, name the covariates, or correct the graph around the "
         "treatment and the outcome.",
         title="Association" if worst.method == "association" else "",
