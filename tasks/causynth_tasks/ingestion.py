@@ -7,7 +7,8 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from causynth.analyses.effects import TreatmentEffect, subgroup_columns
+from causynth.analyses.effects import TreatmentEffect
+from causynth.analyses.subgroups import subgroup_columns
 from causynth.checks.privacy.splits import sensitive_columns
 from causynth.data.comparable import ComparedColumns
 from causynth.data.schema import Schema

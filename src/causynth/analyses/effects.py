@@ -1,16 +1,17 @@
 """The treatment effect in the real and the synthetic table, by the estimator the design allows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from causynth.analyses.clusters import clusters_of, treated_group
-from causynth.analyses.contrasts import Exposure, Response, compared_levels, contrasts
+from causynth.analyses.contrasts import Exposure, Response, contrasts
 from causynth.analyses.estimation import Observations
 from causynth.analyses.intervals import Interval
+from causynth.analyses.subgroups import Subgroup, subgroups_of
 from causynth.data.columns import Column
 from causynth.data.comparable import ComparedColumns
 from causynth.data.dataset import Dataset
@@ -57,13 +58,6 @@ class Effect(Record):
             return np.inf
         rounding = MIN_RELATIVE_MARGIN * abs(self.real.value) + MIN_MARGIN
         return abs(self.synthetic.value - self.real.value) / (self.tolerance + rounding)
-
-
-class Subgroup(NamedTuple):
-    label: str | None
-    """None for everyone."""
-    real: Dataset
-    synthetic: Dataset
 
 
 @dataclass(frozen=True)
@@ -116,7 +110,7 @@ class TreatmentEffect:
         compared = contrasts(real, self.treatment, self.outcome)
         effects = [
             self._effect(subgroup, exposure, response, group)
-            for subgroup in _subgroups(real, synthetic, subgroups)
+            for subgroup in subgroups_of(real, synthetic, subgroups)
             for exposure, response in compared
         ]
         return [effect for effect in effects if effect is not None]
@@ -125,36 +119,49 @@ class TreatmentEffect:
         self, subgroup: Subgroup, exposure: Exposure, response: Response, group: Name | None
     ) -> Effect | None:
         """None if the real table has too few people for it."""
-        is_doubly_robust = self.method == "doubly robust"
         real = self._observations(subgroup.real, exposure, response)
         min_people = MIN_ARM_PEOPLE if subgroup.label is None else MIN_SUBGROUP_ARM_PEOPLE
         if real.smallest_arm(real.people) < min_people:
             return None
-        by_person = real.estimate(is_doubly_robust)
+        by_person = real.estimate(self._is_doubly_robust)
         if by_person is None:
             return None
-
-        # People may cross groups, as patients cross weeks, so the wider interval is taken.
-        interval = by_person
+        in_real = self._widened(by_person, real, subgroup.real, group)
         clustered_by = list(subgroup.real.schema.people.columns)
-        if group is not None:
-            by_group = real.estimate(is_doubly_robust, clusters_of(subgroup.real, group))
-            if by_group is not None and by_group.margin > by_person.margin:
-                interval = by_group
-                clustered_by = [group]
+        if group is not None and in_real != by_person:
+            clustered_by = [group]
 
         synthetic = self._observations(subgroup.synthetic, exposure, response)
-        has_rows = synthetic.smallest_arm(synthetic.people) >= MIN_ARM_PEOPLE
+        in_synthetic = None
+        if synthetic.smallest_arm(synthetic.people) >= MIN_ARM_PEOPLE:
+            in_synthetic = synthetic.estimate(self._is_doubly_robust)
+        if in_synthetic is not None:
+            in_synthetic = self._widened(in_synthetic, synthetic, subgroup.synthetic, group)
         return Effect(
             contrast=f"{exposure.description}, on {response.description}",
             subgroup=subgroup.label,
             method=self.method,
             adjusted_for=[column.name for column in self.adjustment],
             clustered_by=clustered_by,
-            real=interval,
-            synthetic=synthetic.estimate(is_doubly_robust) if has_rows else None,
+            real=in_real,
+            synthetic=in_synthetic,
             tolerance=by_person.margin,
         )
+
+    def _widened(
+        self, by_person: Interval, observations: Observations, dataset: Dataset, group: Name | None
+    ) -> Interval:
+        """The interval by group, if it is wider. It need not be, where people cross groups."""
+        if group is None:
+            return by_person
+        by_group = observations.estimate(self._is_doubly_robust, clusters_of(dataset, group))
+        if by_group is None or by_group.margin <= by_person.margin:
+            return by_person
+        return by_group
+
+    @property
+    def _is_doubly_robust(self) -> bool:
+        return self.method == "doubly robust"
 
     def _observations(
         self, dataset: Dataset, exposure: Exposure, response: Response
@@ -162,26 +169,6 @@ class TreatmentEffect:
         y = response.of(dataset.cells(self.outcome.name))
         dose = exposure.of(dataset.cells(self.treatment.name))
         return Observations.of(dataset, y, dose, exposure.arms is not None, self.adjustment)
-
-
-def subgroup_columns(compared: ComparedColumns, names: Sequence[Name]) -> list[Column]:
-    columns = [compared.columns[compared.position(name, "gate.subgroups")] for name in names]
-    for column in columns:
-        if column.span:
-            raise InputError(f'gate.subgroups: "{column.name}" is a number. Name a category.')
-    return columns
-
-
-def _subgroups(real: Dataset, synthetic: Dataset, names: Sequence[Name]) -> Iterator[Subgroup]:
-    """Everyone, and then the rows of each level of the named columns."""
-    yield Subgroup(None, real, synthetic)
-    for column in subgroup_columns(real.compared, names):
-        for level in compared_levels(real, column):
-            yield Subgroup(
-                label=f"{column.name} = {column.label(level)}",
-                real=real.take(real.cells(column.name) == level),
-                synthetic=synthetic.take(synthetic.cells(column.name) == level),
-            )
 
 
 def _restates(covariate: Column, treatment: Column, schema: Schema) -> bool:

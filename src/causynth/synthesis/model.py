@@ -13,6 +13,7 @@ from causynth.synthesis.engines import load_engine
 from causynth.synthesis.mechanism import Mechanism
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.structure import Structure
+from causynth.text import quoted
 
 
 class EngineModel(Record, Generic[N, C]):
@@ -38,11 +39,13 @@ class EngineModel(Record, Generic[N, C]):
 
     def describe_columns(self) -> dict[Name, list[str]]:
         """For each column that is drawn, what its model is and why."""
-        return {
-            name: model.describe()
-            for mechanism in self.mechanisms
-            for name, model in zip(mechanism.step.columns, mechanism.models, strict=True)
-        }
+        described = {}
+        for mechanism in self.mechanisms:
+            for name, model in zip(mechanism.step.columns, mechanism.models, strict=True):
+                described[name] = model.describe()
+                if inputs := mechanism.step.inputs_of(name):
+                    described[name].append(f"It is drawn given {quoted(inputs)}.")
+        return described
 
 
 Model: TypeAlias = EngineModel[Any, Any]
