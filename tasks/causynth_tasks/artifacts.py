@@ -11,7 +11,7 @@ from causynth.records import Name
 from causynth.report.graph_figure import graph_figure
 from causynth_tasks.store import Run
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.")
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.")
 """Markdown's signs, and what turns a bare address into a link."""
 
 
@@ -54,4 +54,4 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 def plain(text: object) -> str:
     """Text that Markdown shows as it is: no markup, link or HTML comes of it."""
     one_line = " ".join(str(text).split())
-    return _MARKUP.sub(lambda sign: f"&#{ord(sign[0])};", one_line)
+    return _MARKDOWN_SIGNS.sub(lambda sign: f"&#{ord(sign[0])};", one_line)

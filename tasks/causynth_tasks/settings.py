@@ -16,7 +16,7 @@ from causynth.synthesis.recipe import Recipe
 Cell = bool | int | float | str | datetime.date | datetime.datetime | None
 
 
-class Source(Settings):
+class SourceSettings(Settings):
     input: str = Field(
         description="A CSV, Parquet or Excel file, a folder of Parquet, or a SQLAlchemy URL."
     )
@@ -61,7 +61,7 @@ class Request(Settings):
         return bool(self.do or self.given)
 
 
-class RunSettings(Recipe, Request, Source):
+class RunSettings(Recipe, Request, SourceSettings):
     graph: str | None = Field(
         None, description="A graph file. Without one, a graph is found in the data."
     )

@@ -12,7 +12,7 @@ from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
 from causynth.reading.ingestion import Ingested, ingest
 from causynth.records import Name
-from causynth_tasks.settings import RunSettings, Source
+from causynth_tasks.settings import RunSettings, SourceSettings
 
 
 def read_input(settings: RunSettings) -> Ingested:
@@ -27,7 +27,7 @@ def read_user_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGra
     return read_graph(settings.graph, list(columns))
 
 
-def _database_password(source: Source) -> str | None:
+def _database_password(source: SourceSettings) -> str | None:
     if source.password_block:
         return _password_in_block(source.password_block)
     if source.password_env:

@@ -16,7 +16,7 @@ from causynth_tasks.artifacts import show_kept
 from causynth_tasks.ingestion import RunInputs, stored, stored_suite, versions
 from causynth_tasks.release import Release
 from causynth_tasks.rosters import Rosters, has_rows
-from causynth_tasks.settings import Source
+from causynth_tasks.settings import SourceSettings
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, SCHEMA, Run
 
@@ -99,7 +99,7 @@ def _is_corrected(run: Run) -> bool:
 def _request(run: Run) -> list[Any]:
     """All that shapes a release, apart from the real rows and where they came from."""
     inputs = RunInputs.of(run)
-    locations = {*Source.model_fields, "graph", "expectations"}
+    locations = {*SourceSettings.model_fields, "graph", "expectations"}
     settings = inputs.settings.model_dump(mode="json", exclude=locations)
     return [settings, _parsing(run), inputs.graph, stored_suite(run), list(_columns(run))]
 

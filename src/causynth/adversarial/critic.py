@@ -10,7 +10,7 @@ ROWS_PER_PACK = 10
 
 Larger packs leave fewer of them in a batch.
 """
-HIDDEN_UNITS = 256
+CRITIC_UNITS = 256
 """In each of the two hidden layers. More could see finer differences, at more time for a step."""
 GRADIENT_PENALTY_WEIGHT = 10.0
 """λ of equation 3.9, at WGAN-GP's usual value. The penalty keeps the critic's slope near 1.
@@ -26,12 +26,12 @@ class Critic(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.rng = rng
-        layer_inputs = [features * ROWS_PER_PACK, HIDDEN_UNITS]
+        layer_inputs = [features * ROWS_PER_PACK, CRITIC_UNITS]
         self.weights = nn.ParameterList(
-            xavier(inputs, HIDDEN_UNITS, rng=rng) for inputs in layer_inputs
+            xavier(inputs, CRITIC_UNITS, rng=rng) for inputs in layer_inputs
         )
-        self.biases = nn.ParameterList(zeros(HIDDEN_UNITS, device=rng.device) for _ in layer_inputs)
-        self.last = xavier(HIDDEN_UNITS, 1, rng=rng)
+        self.biases = nn.ParameterList(zeros(CRITIC_UNITS, device=rng.device) for _ in layer_inputs)
+        self.last = xavier(CRITIC_UNITS, 1, rng=rng)
 
     def forward(self, packs: Tensor) -> Tensor:
         units = packs

@@ -14,7 +14,7 @@ from causynth.storage import exists, read_bytes, write_bytes
 
 ACYCLICITY_TOLERANCE = 1e-8
 """An h(A) this small counts as no cycle, as in NOTEARS (Zheng et al. 2018)."""
-MAX_ROUNDS = 16
+MAX_ACYCLICITY_ROUNDS = 16
 """Bounds the time. Cycles that outlast it are cut when the graph is read off."""
 FIRST_ROUND_STEP_FACTOR = 3
 """The first round starts from untrained weights, so it may take this many times the steps."""
@@ -89,7 +89,7 @@ def augmented_lagrangian(learner: GraphLearner, rounds: Rounds, threshold: float
         h = learner.acyclicity()
         return (rounds.multiplier * h + rounds.penalty_weight / 2 * h**2).float()
 
-    while rounds.done < MAX_ROUNDS and rounds.violation > ACYCLICITY_TOLERANCE:
+    while rounds.done < MAX_ACYCLICITY_ROUNDS and rounds.violation > ACYCLICITY_TOLERANCE:
         is_first = rounds.done == 0
         steps = trainer.options.steps
         if is_first:

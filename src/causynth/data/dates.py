@@ -12,7 +12,7 @@ from causynth.errors import InputError
 Order: TypeAlias = Literal["day first", "month first"]
 
 MONTHS = 12
-SCREENED_CELLS = 100
+CELLS_SCREENED_FOR_TIMES = 100
 """So many cells must look like times before a whole column is parsed, which is slow."""
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
@@ -95,7 +95,7 @@ def _only_order(year_last: pd.Series, file_orders: set[Order], where: str) -> Or
 
 def spelling_of(cells: pd.Series) -> str | None:
     """The one format in which a DataFrame's text or digits are all times, if there is one."""
-    guesses = _likely_spellings(cells.head(SCREENED_CELLS).astype(str))
+    guesses = _likely_spellings(cells.head(CELLS_SCREENED_FOR_TIMES).astype(str))
     if not guesses:
         return None
     values = cells.drop_duplicates().astype(str)

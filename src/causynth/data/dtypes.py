@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from causynth.data.families import Family, describe_cells
+from causynth.data.families import CellFamily, describe_cells
 from causynth.data.settings import Kind
 from causynth.errors import InputError
 from causynth.records import Array, Record
@@ -25,7 +25,7 @@ class Dtype(Record):
     """Times count in days since 1970, so that rules can mix them with numbers of days."""
 
     name: str
-    family: Family
+    family: CellFamily
     zone: str | None = None
     local_dates: bool = False
     """Whether the times are all midnights in their zone. Those count on the local clock, and

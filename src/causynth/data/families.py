@@ -8,19 +8,19 @@ from pandas.api import types
 from causynth.data.dates import spelling_of
 from causynth.data.settings import Kind
 
-Family: TypeAlias = Literal[
+CellFamily: TypeAlias = Literal[
     "text", "number", "boolean", "datetime", "date", "time", "duration", "fixed"
 ]
 """A "time" is one of day, and a "fixed" number is a `decimal.Decimal`."""
 
 MAX_MEASURED_DECIMALS = 10_000
 """Their places are counted one by one, which is slow. A database gives all of a column the same."""
-SCREENED_CELLS = 100
+CELLS_SCREENED_FOR_DECIMALS = 100
 """Text is tried as numbers only if a decimal is among so many cells. Trying all is slow."""
 MAX_DECIMAL_LABELS = 12
 """Text with so few distinct decimals, such as "1.1" and "1.2", may well be a list of labels."""
 
-_FAMILIES: dict[str, Family] = {
+_FAMILIES: dict[str, CellFamily] = {
     "integer": "number",
     "floating": "number",
     "mixed-integer-float": "number",
@@ -77,7 +77,7 @@ def _spells_numbers(text: pd.Series, declared: Kind | None) -> bool:
     """Text is numbers if it is declared so, or is many decimals. Digits alone may be codes."""
     if declared is not None:
         return declared in ("integer", "decimal") and _are_all_numbers(text)
-    is_decimal = text.head(SCREENED_CELLS).astype(str).str.fullmatch(r"-?\d+\.\d+")
+    is_decimal = text.head(CELLS_SCREENED_FOR_DECIMALS).astype(str).str.fullmatch(r"-?\d+\.\d+")
     if not is_decimal.any():
         return False
     return _are_all_numbers(text) and text.nunique() > MAX_DECIMAL_LABELS

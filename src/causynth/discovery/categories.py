@@ -45,7 +45,7 @@ class CategoryCost:
         self.alone = self._bdeu_cost([])
         """The cost without parents."""
 
-    def given(self, parents: Parents) -> float:
+    def with_parents(self, parents: Parents) -> float:
         blocks = [parent.block for parent in parents.nodes]
         cells = self.levels * math.prod(block.n_cells for block in blocks)
         costs = []

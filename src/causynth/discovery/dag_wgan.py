@@ -26,10 +26,10 @@ from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
 
-HIDDEN_UNITS = 64
+AUTOENCODER_UNITS = 64
 """Of the encoder, and of the decoder. More bend a column more finely, at more time for a step."""
-INITIAL_BIAS_SPREAD = 0.3
-"""With no biases, all the hidden units would start by bending at 0."""
+AUTOENCODER_BIAS_SPREAD = 0.3
+"""At the start. With no biases, all the hidden units would bend at 0."""
 POSTERIOR_SPREAD = 0.2
 """The standard deviation of the posterior, and of the decoder's output, in the data's units.
 
@@ -63,13 +63,13 @@ class SharedNetwork(nn.Module):
 
     def __init__(self, width: int, rng: Generator) -> None:
         super().__init__()
-        self.first = xavier(width, HIDDEN_UNITS, rng=rng)
-        self.bias = gaussian(HIDDEN_UNITS, spread=INITIAL_BIAS_SPREAD, rng=rng)
-        self.second = zeros(HIDDEN_UNITS, width, device=rng.device)
+        self.first = xavier(width, AUTOENCODER_UNITS, rng=rng)
+        self.bias = gaussian(AUTOENCODER_UNITS, spread=AUTOENCODER_BIAS_SPREAD, rng=rng)
+        self.second = zeros(AUTOENCODER_UNITS, width, device=rng.device)
 
     def forward(self, x: Tensor) -> Tensor:
         units = torch.relu(x @ self.first + self.bias)
-        return x + units @ self.second / HIDDEN_UNITS**0.5
+        return x + units @ self.second / AUTOENCODER_UNITS**0.5
 
 
 class Autoencoder(GraphLearner):

@@ -35,7 +35,7 @@ SIGMOID_HEIGHT = 3.0
 """With these, a unit bends within a standardised column's range while its weights are small."""
 INITIAL_WEIGHT_SPREAD = 0.02
 """Small, so that training starts near the empty graph."""
-INITIAL_BIAS_SPREAD = 2
+STRUCTURE_BIAS_SPREAD = 2
 """Wide, so that the units start at different parts of the sigmoid."""
 MIN_NOISE_SCALE = 0.01
 """Without it, a column that others determine would have a likelihood without bound."""
@@ -103,7 +103,7 @@ class NodeNetworks(GraphLearner):
         units = self.sigmoids + slots
 
         self.first = gaussian(self.features, count, units, spread=INITIAL_WEIGHT_SPREAD, rng=rng)
-        self.bias = gaussian(count, self.sigmoids, spread=INITIAL_BIAS_SPREAD, rng=rng)
+        self.bias = gaussian(count, self.sigmoids, spread=STRUCTURE_BIAS_SPREAD, rng=rng)
         self.second = xavier(count, self.sigmoids, slots, rng=rng)
         self.last_bias = zeros(count, slots, device=rng.device)
         self.log_scale = zeros(count, device=rng.device)

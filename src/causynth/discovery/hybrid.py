@@ -38,20 +38,22 @@ class HybridTest(CIT_Base):
 
     def __call__(self, X: int, Y: int, condition_set: Sequence[int] | None = None) -> float:
         """The p-value of the columns' independence. The names are those of causal-learn."""
-        (x,), (y,), given, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)
+        (x,), (y,), conditioning, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)
         if key not in self.pvalue_cache:
-            self.pvalue_cache[key] = self._p_value(x, y, given)
+            self.pvalue_cache[key] = self._p_value(x, y, conditioning)
         return self.pvalue_cache[key]
 
-    def _p_value(self, x: int, y: int, given: list[int]) -> float:
-        is_category = self.categorical[[x, y, *given]]
+    def _p_value(self, x: int, y: int, conditioning: list[int]) -> float:
+        is_category = self.categorical[[x, y, *conditioning]]
         if is_category.all():
-            return self.g_squared(x, y, given)
+            return self.g_squared(x, y, conditioning)
         if not is_category.any():
-            return self.kci(x, y, given)
-        rng = np.random.default_rng([self.seed, x, y, *given])
+            return self.kci(x, y, conditioning)
+        rng = np.random.default_rng([self.seed, x, y, *conditioning])
         points = self.points
-        return cmi_test(points[:, [x]], points[:, [y]], points[:, given], self.permutations, rng)
+        return cmi_test(
+            points[:, [x]], points[:, [y]], points[:, conditioning], self.permutations, rng
+        )
 
 
 def cmi_test(x: Array, y: Array, z: Array, permutations: int, rng: np.random.Generator) -> float:

@@ -25,7 +25,7 @@ from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
 
-MAX_TRAINING_ROWS = 50_000
+MAX_ROWS_ON_DEVICE = 50_000
 """All of them are held on the device, padded to the widest node. A longer table gives a sample."""
 MAX_SLOTS_PER_CATEGORY = 12
 """Rarer levels share the last slot. More would slow every node, as all are padded alike."""
@@ -81,7 +81,7 @@ class Nodes:
         groups: dict[str, list[Name]],
         rng: np.random.Generator,
     ) -> Self:
-        dataset = dataset.sample(MAX_TRAINING_ROWS, rng)
+        dataset = dataset.sample(MAX_ROWS_ON_DEVICE, rng)
         device = torch_device(options.device)
         matrix, levels = node_matrix(dataset)
         values = dict(zip(design.nodes, matrix.T, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from causynth.discovery.parents import Parents
-from causynth.discovery.regressions import Fit, Regression
+from causynth.discovery.regressions import NumberFit, NumberRegression
 from causynth.discovery.single_index import single_index_fit
 from causynth.discovery.transforms import RisingTransforms
 from causynth.records import Array
@@ -41,7 +41,7 @@ class NumberCost:
         explained = covariances.T @ inverse_gram @ covariances
         weights, transform_cost = self.transforms.best(self.transforms.covariance - explained)
 
-        regression = Regression(
+        regression = NumberRegression(
             target=self.transforms.apply(weights),
             parents=parents,
             covariances=covariances @ weights,
@@ -51,7 +51,7 @@ class NumberCost:
         fit = min(self._fits(regression), key=lambda fit: fit.cost(self.charge))
         return transform_cost + fit.cost(self.charge) - self._shape_gain(fit), weights
 
-    def _fits(self, regression: Regression) -> list[Fit]:
+    def _fits(self, regression: NumberRegression) -> list[NumberFit]:
         """The forms of f that are worth a try."""
         parents = regression.parents
         additive = regression.additive()
@@ -62,7 +62,7 @@ class NumberCost:
             fits.append(single_index_fit(regression))
         return fits
 
-    def _shape_gain(self, fit: Fit) -> float:
+    def _shape_gain(self, fit: NumberFit) -> float:
         """What a histogram of the noise gains over a Gaussian, if that pays a nat for each bin.
 
         The bins are equally likely under the Gaussian, so the gain is Σ count log(count / mean).

@@ -21,7 +21,7 @@ from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
 from causynth.settings import Settings
 
-MAX_TESTED_ROWS = {"fisherz": 20_000, "hybrid": 1_000}
+MAX_ROWS_BY_PC_TEST = {"fisherz": 20_000, "hybrid": 1_000}
 """With more rows, ever slighter relations pass Fisher's test, and more edges need more tests. The
 hybrid test's time and memory grow at least as the square of the rows."""
 MAX_INDEPENDENCE_TESTS = 1_000_000
@@ -63,7 +63,7 @@ register_ci_test("hybrid", HybridTest)
 def find(
     dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
 ) -> CausalGraph:
-    sample = dataset.sample(MAX_TESTED_ROWS[options.test], rng)
+    sample = dataset.sample(MAX_ROWS_BY_PC_TEST[options.test], rng)
     data, levels = node_matrix(sample)
     names = design.nodes
     kept, sources_of = _set_aside_determined(data)

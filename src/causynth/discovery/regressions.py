@@ -22,7 +22,7 @@ PRODUCT_RIDGE = 1e-9
 
 
 @dataclass(frozen=True)
-class Fit:
+class NumberFit:
     residuals: Array
     parameters: float
     """Each counted as often as its inflation says."""
@@ -40,7 +40,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Regression:
+class NumberRegression:
     target: Array
     parents: Parents
     covariances: Array
@@ -54,7 +54,7 @@ class Regression:
         gram = self.parents.gram[np.ix_(columns, columns)]
         return np.linalg.solve(gram, self.covariances[columns])
 
-    def additive(self) -> Fit:
+    def additive(self) -> NumberFit:
         """On each parent's plain features, and on its curves if by a Wald test they pay."""
         rows, width = self.parents.features.shape
         coefficients = self.inverse_gram @ self.covariances
@@ -72,9 +72,9 @@ class Regression:
             kept += columns
             parameters += parent.inflation * len(columns)
         fitted = self.parents.features[:, kept] @ self.coefficients_on(kept)
-        return Fit(self.target - fitted, parameters)
+        return NumberFit(self.target - fitted, parameters)
 
-    def with_products(self, fit: Fit) -> Fit:
+    def with_products(self, fit: NumberFit) -> NumberFit:
         """The fit with each product of two parents' first features that pays, in turn."""
         rows = len(self.target)
         residuals = fit.residuals
@@ -92,7 +92,7 @@ class Regression:
             if coefficient * cross_product > needed_share * (residuals @ residuals):
                 residuals = residuals - coefficient * product
                 parameters += inflation
-        return Fit(residuals, parameters)
+        return NumberFit(residuals, parameters)
 
 
 def _factor(features: Array) -> Array:

@@ -186,7 +186,7 @@ class GraphScore:
             cost += number_cost
         if node in self._categories:
             category = self._categories[node]
-            category_cost = category.given(regressors)
+            category_cost = category.with_parents(regressors)
             if node in self._numbers:
                 # The edges of a number with gaps may be about its values alone.
                 category_cost = min(category_cost, category.alone)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causynth.discovery.regressions import Fit, Regression
+from causynth.discovery.regressions import NumberFit, NumberRegression
 from causynth.records import Array
 
 COARSE_KNOTS = 8
@@ -37,7 +37,7 @@ class _Curve:
         return float(self.residuals @ self.residuals)
 
 
-def single_index_fit(regression: Regression) -> Fit:
+def single_index_fit(regression: NumberRegression) -> NumberFit:
     """The weights start as those of least squares, and are corrected if the curve bends."""
     parents = regression.parents.nodes
     target = regression.target
@@ -51,16 +51,16 @@ def single_index_fit(regression: Regression) -> Fit:
     inflation = max(parent.inflation for parent in parents)
     fine_knots = int(np.clip(len(target) // ROWS_PER_FINE_KNOT, COARSE_KNOTS, MAX_FINE_KNOTS))
     curves = [_broken_line(index, target, knots) for knots in sorted({COARSE_KNOTS, fine_knots})]
-    costs = [Fit(curve.residuals, inflation * curve.knots).cost(charge) for curve in curves]
+    costs = [NumberFit(curve.residuals, inflation * curve.knots).cost(charge) for curve in curves]
     curve = curves[np.argmin(costs)]
 
-    line_cost = Fit(target - index, inflation).cost(charge)
+    line_cost = NumberFit(target - index, inflation).cost(charge)
     may_bend = min(costs) < line_cost + CHARGES_OF_DOUBT_IN_A_CURVE * charge * inflation
     if may_bend and len(weights) > 1:
         curve = _with_corrected_weights(curve, features, weights, target)
     # The target is centred and the index has no scale, which frees two parameters.
     for_weights = sum(parent.inflation * len(parent.plain_columns) for parent in parents)
-    return Fit(curve.residuals, inflation * (curve.knots - 2) + for_weights)
+    return NumberFit(curve.residuals, inflation * (curve.knots - 2) + for_weights)
 
 
 def _with_corrected_weights(

@@ -13,7 +13,7 @@ from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Values
 from causynth.records import Array, Name
 
-MAX_SEARCHED_ROWS = 2_000
+MAX_DECOMPOSED_ROWS = 2_000
 """In each decomposition, whose time grows with them. They must outnumber the columns."""
 MIN_SPARE_ROWS = 6
 """A relation counts only if this many rows beyond its number of terms bear it out. Any k columns
@@ -84,7 +84,7 @@ def _row_sets(numbers: Values, names: list[Name]) -> Iterator[Array]:
     for mask in distinct_masks.values():
         rows = np.flatnonzero(mask)
         if len(rows) > MIN_SPARE_ROWS + 2:  # The smallest relation has two columns.
-            stride = math.ceil(len(rows) / MAX_SEARCHED_ROWS)
+            stride = math.ceil(len(rows) / MAX_DECOMPOSED_ROWS)
             yield rows[::stride]
 
 

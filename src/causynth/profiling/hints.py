@@ -20,18 +20,18 @@ _GROUP = (
     r"(?:site|cent(?:re|er)|hospital|clinic|ward|practice|facility|school|region|state|province"
     r"|county|district|village|country|cluster|stratum|drug)"
 )
-_NUMBER = r" ?(?:id|no|nr|num|number|key|code)"
+_ID_SUFFIX = r" ?(?:id|no|nr|num|number|key|code)"
 _NAME = rf"(?:first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name"
 _PHONE = r"(?:tele)?phone(?: number| no)?"
 _NOT_HOSPITAL_NUMBER = r"(?!hospital ?n[ou])"  # That one is a patient's.
 
 # The first pattern that matches the whole header gives the hint.
 _PATTERNS: dict[Hint, str] = {
-    "person id": rf"{_ANY_WORDS}(?:{_PERSON}{_NUMBER}|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id",
+    "person id": rf"{_ANY_WORDS}(?:{_PERSON}{_ID_SUFFIX}|pid ?\w*|mrn|ssn|nhs ?(?:no|number))|id",
     "person": _PERSON,
     "full name": rf"(?:(?:full|{_PERSON}) ?)?name|{_ANY_WORDS}e ?mail(?: address)?",
     "contact": rf"{_ANY_WORDS}(?:{_NAME}|{_PHONE}|address|street|iban|passport)",
-    "group": rf"{_ANY_WORDS}{_NOT_HOSPITAL_NUMBER}{_GROUP}(?:{_NUMBER}| ?name)|{_GROUP}",
+    "group": rf"{_ANY_WORDS}{_NOT_HOSPITAL_NUMBER}{_GROUP}(?:{_ID_SUFFIX}| ?name)|{_GROUP}",
     "id": (
         rf"{_ANY_WORDS}(?:id|uuid|guid|identifier)|id .*"
         r"|unnamed \d+|row ?(?:no|num|number|names?)"

@@ -25,7 +25,7 @@ SNIFFED_CHARACTERS = 20_000
 BLOCK_BYTES = 4 * 2**20
 """Parsed at a time. A row must fit in one block, and larger blocks take more memory."""
 
-_MARKUP = r'\s*(?:[\[\s]*\{\s*"[^"]*"\s*:|[\[\s]+"|<[?!])'
+_JSON_OR_XML_START = r'\s*(?:[\[\s]*\{\s*"[^"]*"\s*:|[\[\s]+"|<[?!])'
 """How JSON and XML begin. Read as CSV, their first record would become the column names."""
 
 
@@ -37,7 +37,7 @@ def sniff_separator(url: str) -> str:
         start = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
         if not start:
             return ","
-        if re.match(_MARKUP, start):
+        if re.match(_JSON_OR_XML_START, start):
             raise InputError(f"{url} holds JSON or XML, not CSV. Save the table as CSV or Parquet.")
         dialect = clevercsv.Sniffer().sniff(start, delimiters=list(SEPARATORS))
     if dialect and dialect.delimiter:

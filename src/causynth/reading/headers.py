@@ -18,9 +18,9 @@ MIN_TELLING_SERIES = 3
 """Any two numbers are evenly spaced, and two columns are often alike, so two show no pattern."""
 
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*"
-_NUMBER = r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?"
-_TYPES = {"date": _DATE, "number": _NUMBER, "e-mail": EMAIL}
-_CODE = r"^\d|\d.*\d.*\d"
+_NUMBER_CELL = r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?"
+_TYPES = {"date": _DATE, "number": _NUMBER_CELL, "e-mail": EMAIL}
+_CODE_LIKE_CELL = r"^\d|\d.*\d.*\d"
 """A digit first, or three anywhere, as in an address or a postcode."""
 
 
@@ -95,7 +95,7 @@ def _is_spelled_alike(column: _Column) -> bool:
 
 
 def _is_code(cell: str) -> bool:
-    return re.search(_CODE, cell) is not None
+    return re.search(_CODE_LIKE_CELL, cell) is not None
 
 
 def _is_proper_name(cell: str) -> bool:

@@ -6,7 +6,7 @@ import pandas as pd
 
 QUICK_LOOK_CELLS = 50
 """A pattern is tried on so many cells first, to rule columns out early. No result rests on it."""
-SCREENED_CELLS = 1_000
+CELLS_SCREENED_BEFORE_PARSING = 1_000
 """A slow step is skipped if so many cells show no need of it. More miss less, but take longer."""
 
 _SPACES = " '\u00a0\u202f’"
@@ -14,7 +14,7 @@ _SPACES = " '\u00a0\u202f’"
 _THOUSANDS_MARK = {".": ",", ",": "."}
 _UNIT = r"^[$€£¥]\s?|\s?[$€£¥%]$"
 _INT64 = r"-?\d{1,18}"
-_CODE = r"0\d+|\d{19,}"
+_PADDED_OR_LONG_DIGITS = r"0\d+|\d{19,}"
 
 
 def _number_pattern(decimal_mark: str) -> str:
@@ -38,7 +38,7 @@ def all_match(text: pd.Series, pattern: str) -> bool:
 
 def bare_numerals(text: pd.Series) -> pd.Series:
     """The text without a currency or per cent sign, and with a plain minus in front."""
-    if not text.head(SCREENED_CELLS).str.isascii().all():
+    if not text.head(CELLS_SCREENED_BEFORE_PARSING).str.isascii().all():
         text = text.str.normalize("NFKC")  # Full-width digits become plain ones.
     text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)  # 3.5-
     text = text.str.replace("−", "-")  # The typographic minus.
@@ -54,7 +54,7 @@ def decimal_marks(numerals: pd.Series) -> set[str]:
 
 def are_codes(text: pd.Series) -> bool:
     """Leading zeros, or more digits than an integer holds, mark postcodes and the like."""
-    return bool(text.str.fullmatch(_CODE).any())
+    return bool(text.str.fullmatch(_PADDED_OR_LONG_DIGITS).any())
 
 
 def parse_numbers(numerals: pd.Series, decimal_mark: str) -> pd.Series:

@@ -12,8 +12,8 @@ from causynth.data.settings import Kind
 from causynth.errors import InputError
 from causynth.reading.missing import MISSING_AMONG_NUMBERS, with_gaps
 from causynth.reading.numerals import (
+    CELLS_SCREENED_BEFORE_PARSING,
     NUMBER,
-    SCREENED_CELLS,
     all_match,
     are_codes,
     bare_numerals,
@@ -170,8 +170,14 @@ class _Parser:
     def _refuse_stray_text(self, column: _TextColumn) -> None:
         """A measurement with a few remarks in it must not be mistaken for free text or codes."""
         text = column.numerals
-        for what, pattern in (("numbers", NUMBER["."]), ("numbers", NUMBER[","]), ("dates", DATE)):
-            if text.head(SCREENED_CELLS).str.fullmatch(pattern).mean() < MIN_MEASURED_SHARE:
+        screened = text.head(CELLS_SCREENED_BEFORE_PARSING)
+        patterns = [
+            ("numbers", NUMBER["."]),
+            ("numbers", NUMBER[","]),
+            ("dates", DATE),
+        ]
+        for what, pattern in patterns:
+            if screened.str.fullmatch(pattern).mean() < MIN_MEASURED_SHARE:
                 continue
             matches = text.str.fullmatch(pattern)
             if matches.sum() >= MIN_MEASURED_VALUES and not are_codes(text[matches]):

@@ -33,7 +33,7 @@ MAX_SHORT_EDGES = 5
 MAX_LONG_EDGES = 3
 """So many of a number's edges are labelled, by whether the labels are short."""
 MAX_MATRIX_NAME_LENGTH = 16
-MAX_NAMED_COLUMNS = 40
+MAX_LABELLED_MATRIX_COLUMNS = 40
 """The names of more columns would be too small to read, so a matrix numbers them."""
 MATRIX_SIDE_POINTS = 190
 MAX_MATRIX_FONT = 8
@@ -92,7 +92,7 @@ def draw_grids(
 def draw_associations(axes: Axes, matrix: Array, names: Sequence[object]) -> AxesImage:
     """A matrix of values from −1 in blue to 1 in red."""
     image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none")
-    if len(names) > MAX_NAMED_COLUMNS:
+    if len(names) > MAX_LABELLED_MATRIX_COLUMNS:
         axes.set_xlabel("column number")
         return image
     positions = range(len(names))

@@ -10,7 +10,7 @@ from causynth.text import quoted
 
 MEAN_CHANCE_RATIO = 1.5
 """The mean distance may be this many times that of two real samples, which is only estimated."""
-MAX_NAMED_COLUMNS = 5
+MAX_QUOTED_RUINED_COLUMNS = 5
 """The report's table shows the rest."""
 
 
@@ -32,7 +32,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     )
     worst = worst_first[0].column
     if ruined:
-        detail += f" Far from the real one: {quoted(ruined[:MAX_NAMED_COLUMNS])}."
+        detail += f" Far from the real one: {quoted(ruined[:MAX_QUOTED_RUINED_COLUMNS])}."
         worst = ruined[0]
     is_close = distance <= MEAN_CHANCE_RATIO * chance + limit
     advice = f'Check the kind of "{worst}", or try another engine.'

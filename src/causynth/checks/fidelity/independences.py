@@ -13,9 +13,9 @@ from causynth.data.encoding import Encoder
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 
-MAX_TESTED_ROWS = 5_000
+MAX_ROWS_TESTING_A_CLAIM = 5_000
 """With many more, the test would reject for the slightest bend that ranks cannot follow."""
-MIN_TESTED_ROWS = 20
+MIN_ROWS_TESTING_A_CLAIM = 20
 """With fewer it rejects next to nothing."""
 MAX_TESTED_CLAIMS = 200
 """A sample of so many gives the share that holds to within a few points."""
@@ -32,11 +32,11 @@ LEAST_UNEXPLAINED = 1e-12
 
 
 class Claim(NamedTuple):
-    """Two columns are independent given some others. Each is a position in the matrix."""
+    """Two columns are independent given the `conditioning` ones. All are places in the matrix."""
 
     first: int
     second: int
-    given: list[int]
+    conditioning: list[int]
 
 
 def independence_score(comparison: Comparison) -> FidelityScore | None:
@@ -45,8 +45,8 @@ def independence_score(comparison: Comparison) -> FidelityScore | None:
         return None
     real, synthetic = comparison.likeness_matrices
     claims = _claims(comparison.graph, comparison.compared.names)
-    size = min(len(real), len(synthetic), MAX_TESTED_ROWS)
-    if not claims or size < MIN_TESTED_ROWS:
+    size = min(len(real), len(synthetic), MAX_ROWS_TESTING_A_CLAIM)
+    if not claims or size < MIN_ROWS_TESTING_A_CLAIM:
         return None
     rng = np.random.default_rng(0)
     tested = [claims[index] for index in rng.permutation(len(claims))[:MAX_TESTED_CLAIMS]]
@@ -89,12 +89,20 @@ def _regressors(cells: Array, is_category: bool) -> Array:
 
 def _p_value(claim: Claim, regressors: list[Array]) -> float:
     """Student's test of the partial correlation. A category is tested by its first level."""
-    pair = np.column_stack([regressors[claim.first][:, 0], regressors[claim.second][:, 0]])
-    rows = len(pair)
-    given = np.hstack([np.ones((rows, 1)), *(regressors[column] for column in claim.given)])
-    weights = np.linalg.lstsq(given, pair)[0]
-    first, second = (pair - given @ weights).T
-    freedom = rows - given.shape[1] - 1
+    tested = [regressors[column][:, 0] for column in (claim.first, claim.second)]
+    pair = np.column_stack(tested)
+    intercept = np.ones((len(pair), 1))
+    conditioning = [regressors[column] for column in claim.conditioning]
+    design = np.hstack([intercept, *conditioning])
+
+    slopes = np.linalg.lstsq(design, pair)[0]
+    residuals = pair - design @ slopes
+    rows, parameters = design.shape
+    return _correlation_p_value(*residuals.T, freedom=rows - parameters - 1)
+
+
+def _correlation_p_value(first: Array, second: Array, freedom: int) -> float:
+    """Two-sided, from t = r √(freedom / (1 − r²)). Both columns are centred."""
     lengths = np.linalg.norm(first) * np.linalg.norm(second)
     if freedom < 1 or lengths < NO_RESIDUAL:
         return 1.0

@@ -14,11 +14,11 @@ BOOSTING_ROUNDS = 50
 """Half of LightGBM's default, for half the time."""
 HISTOGRAM_BINS = 63
 """A quarter of LightGBM's default. Coarser splits are found sooner."""
-ROOT_ROWS_PER_LEAF = 4
+ROOT_ROWS_PER_LEARNER_LEAF = 4
 MIN_LEAVES = 3
 MAX_LEAVES = 31
-"""A tree on n rows has √n / `ROOT_ROWS_PER_LEAF` leaves, so that it does not memorise a small
-table. It needs three to see an interaction, and stops at LightGBM's default."""
+"""A tree on n rows has √n / 4 leaves, so that it does not memorise a small table. It needs three to
+see an interaction, and stops at LightGBM's default."""
 SMALLEST_LEAF_DIVISOR = 10
 SMALLEST_LEAF_BOUNDS = (2, 20)
 """A leaf holds at least a tenth of the rows, within these bounds. At LightGBM's default of 20, a
@@ -100,7 +100,7 @@ def _can_fit(x: Array) -> bool:
 def _fit_trees(x: Array, y: Array, categorical: Array) -> lightgbm.Booster:
     """Boosted regression trees, under squared error."""
     n_rows = len(y)
-    leaves = np.clip(np.sqrt(n_rows) / ROOT_ROWS_PER_LEAF, MIN_LEAVES, MAX_LEAVES)
+    leaves = np.clip(np.sqrt(n_rows) / ROOT_ROWS_PER_LEARNER_LEAF, MIN_LEAVES, MAX_LEAVES)
     smallest_leaf = np.clip(n_rows // SMALLEST_LEAF_DIVISOR, *SMALLEST_LEAF_BOUNDS)
     parameters = {
         "num_leaves": int(leaves),

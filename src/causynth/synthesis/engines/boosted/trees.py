@@ -19,7 +19,7 @@ MIN_LOG_LIKELIHOOD_GAIN = 1.5
 MIN_REFITTED_GAIN = 0.1
 """Trees that remove this share of a constant's loss are grown again on all rows. For weaker ones,
 that is not worth twice the time."""
-ROOT_ROWS_PER_LEAF = 8
+ROOT_ROWS_PER_BOOSTED_LEAF = 8
 LEAF_BOUNDS = (4, 31)
 """A tree has √rows / 8 leaves, up to LightGBM's default. Larger trees follow noise in few rows."""
 
@@ -46,7 +46,7 @@ PARAMETERS = {
 
 def fit_trees(x: Array, y: Array, categories: list[int]) -> lightgbm.Booster | None:
     """None if the trees do not clearly beat a constant. `categories` are columns of `x`."""
-    leaves = int(np.clip(np.sqrt(len(y)) / ROOT_ROWS_PER_LEAF, *LEAF_BOUNDS))
+    leaves = int(np.clip(np.sqrt(len(y)) / ROOT_ROWS_PER_BOOSTED_LEAF, *LEAF_BOUNDS))
     parameters: dict[str, Any] = {**PARAMETERS, "num_leaves": leaves}
     is_held_out = np.zeros(len(y), dtype=bool)
     by_side = np.argsort(y, kind="stable")

@@ -11,7 +11,7 @@ from causynth.adversarial.losses import mmd
 from causynth.data.encoding import Encoder
 from causynth.records import Name
 from causynth.synthesis.engines.base import FitRequest, Variable
-from causynth.synthesis.engines.dagaf.node import Features, NodeGenerator, Part, float_tensor
+from causynth.synthesis.engines.dagaf.node import ColumnPart, Features, NodeGenerator, float_tensor
 
 MAX_INDICATORS = 16
 """A category's commonest levels, as its children and the critic see it. More widen both."""
@@ -46,7 +46,7 @@ class Generators(Learner):
 
         self.number_by_state: dict[Name, Tensor] = {}
         for node in self.nodes:
-            state = variables.get(Part(node.part.column, is_state=True))
+            state = variables.get(ColumnPart(node.part.column, is_state=True))
             if state and not node.part.is_state:
                 self.number_by_state[node.part.column] = _number_by_state(node, state)
 
@@ -98,12 +98,12 @@ class Generators(Learner):
         return _side_by_side(features)
 
 
-def _variables(requests: Sequence[FitRequest]) -> dict[Part, Variable]:
+def _variables(requests: Sequence[FitRequest]) -> dict[ColumnPart, Variable]:
     """Every target and parent. One that is both keeps a parent's values, which have no gaps."""
     variables = [request.target for request in requests]
     for request in requests:
         variables += request.parents
-    return {Part.of(variable): variable for variable in variables}
+    return {ColumnPart.of(variable): variable for variable in variables}
 
 
 def _encoder(variable: Variable) -> Encoder:

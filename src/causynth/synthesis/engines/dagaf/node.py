@@ -16,15 +16,15 @@ SIGMOID_UNITS = 10
 """As in step 1. More fit finer curves, at more time for a step."""
 LINEAR_UNITS = 2
 """Enough for a number's mean and its log scale each to follow a straight line."""
-INITIAL_BIAS_SPREAD = 0.5
-"""With no biases, all the sigmoid units would start by bending at the same place."""
+GENERATOR_BIAS_SPREAD = 0.5
+"""At the start. With no biases, all the sigmoid units would bend at the same place."""
 LOG_SCALE_LIMITS = (-7.0, 2.0)
 """The noise is 0.001 to 7 times the column's spread, so the likelihood and draws stay finite."""
 PSEUDO_COUNT = 1e-6
 """Keeps the logit of a level without rows finite."""
 
 
-class Part(NamedTuple):
+class ColumnPart(NamedTuple):
     """Names a variable: a column's state, which is a category, or its number."""
 
     column: Name
@@ -35,7 +35,7 @@ class Part(NamedTuple):
         return cls(variable.column, is_state=variable.levels > 0)
 
 
-Features = dict[Part, Tensor]
+Features = dict[ColumnPart, Tensor]
 """Encoded variables, each rows × its encoder's width."""
 
 
@@ -46,12 +46,16 @@ class NodeGenerator(nn.Module):
     """The quantiles of a number's noise, at the normal scores `NORMAL_SCORES`."""
 
     def __init__(
-        self, request: FitRequest, encoders: dict[Part, Encoder], real: Features, rng: Generator
+        self,
+        request: FitRequest,
+        encoders: dict[ColumnPart, Encoder],
+        real: Features,
+        rng: Generator,
     ) -> None:
         super().__init__()
         device = rng.device
-        self.part = Part.of(request.target)
-        self.parents = [Part.of(parent) for parent in request.parents]
+        self.part = ColumnPart.of(request.target)
+        self.parents = [ColumnPart.of(parent) for parent in request.parents]
         self.encoder = encoders[self.part]
         self.parent_encoders = [encoders[parent] for parent in self.parents]
 
@@ -67,7 +71,7 @@ class NodeGenerator(nn.Module):
         units = SIGMOID_UNITS + LINEAR_UNITS
         initial_outputs = _outputs_without_parents(request)
         self.first = xavier(inputs, units, rng=rng)
-        self.bias = gaussian(units, spread=INITIAL_BIAS_SPREAD, rng=rng)
+        self.bias = gaussian(units, spread=GENERATOR_BIAS_SPREAD, rng=rng)
         self.second = zeros(units, len(initial_outputs), device=device)
         self.last_bias = nn.Parameter(float_tensor(initial_outputs, device))
         self.register_buffer("shape", float_tensor(NORMAL_SCORES, device))

@@ -30,7 +30,7 @@ LOGIT_NOISE = 4
 """The variance of a logistic fit's working response, 1 / μ(1 − μ), at even odds."""
 DIAGONAL_JITTER = 1e-13
 """A share of the diagonal, added so that rounding cannot make Cholesky's method fail."""
-MAX_ROUNDS = 40
+MAX_EVIDENCE_ROUNDS = 40
 SETTLED_CHANGE = 1e-5
 """A fit ends when a round changes its predictions by a mean square of less than this share of the
 noise's variance. The limit on rounds bounds the time where that is slow to come."""
@@ -84,7 +84,7 @@ def fit_groups(
     predictor = design @ weights
     gram = None
 
-    for _ in range(MAX_ROUNDS):
+    for _ in range(MAX_EVIDENCE_ROUNDS):
         response, row_weights = linearised(family, y, predictor, precision)
         if gram is None or family in REWEIGHTED_FAMILIES:
             weighted = design * np.sqrt(row_weights)[:, None]
