@@ -47,21 +47,25 @@ class Parents:
 
 
 class Regressors:
+    """The features of all nodes as one matrix X, with X'X / n computed once for every regression.
+
+    Nodes differ in their number of features. To screen all nodes in one array operation, each
+    node's columns are also listed at the widest node's width, filled up with a column of zeros.
+    """
+
     def __init__(self, blocks: Sequence[Block], rows: int) -> None:
         self.blocks = blocks
         self.rows = rows
-        side_by_side = np.hstack([*(block.features for block in blocks), np.zeros((rows, 1))])
-        self.features = np.asfortranarray(side_by_side)
-        ridge = GRAM_RIDGE * np.eye(self.features.shape[1])
-        self.gram = self.features.T @ self.features / rows + ridge
+        self.features = _side_by_side(blocks, rows)
+        cross_products = self.features.T @ self.features
+        ridge = GRAM_RIDGE * np.eye(len(cross_products))
+        self.gram = cross_products / rows + ridge
 
         self.widths = np.array([block.width for block in blocks])
-        starts = np.cumsum(self.widths) - self.widths
-        offsets = np.arange(max(self.widths.max(), 1))
-        is_used = offsets < self.widths[:, None]
-        self.padded_columns = np.where(is_used, starts[:, None] + offsets, PADDING)
-        """Each node's columns, padded to one width so that all nodes can be handled at once."""
-        self.own_grams = self.gram[self.padded_columns[:, :, None], self.padded_columns[:, None, :]]
+        self.padded_columns = _padded_columns(self.widths)
+        """Nodes × width: the numbers of each node's columns."""
+        own_grams = [self._gram_of(columns) for columns in self.padded_columns]
+        self.own_grams = np.stack(own_grams)
         """Nodes × width × width: the Gram matrix of each node's padded columns."""
 
     def columns_of(self, nodes: list[int]) -> Array:
@@ -77,4 +81,23 @@ class Regressors:
             parents.append(Parent(block, range(start, start + block.width), inflations[node]))
             start += block.width
         columns = self.columns_of(nodes)
-        return Parents(parents, self.features[:, columns], self.gram[np.ix_(columns, columns)])
+        return Parents(parents, self.features[:, columns], self._gram_of(columns))
+
+    def _gram_of(self, columns: Array) -> Array:
+        return self.gram[np.ix_(columns, columns)]
+
+
+def _side_by_side(blocks: Sequence[Block], rows: int) -> Array:
+    """All the features and then the column of zeros, stored by column to be cut out quickly."""
+    features = [block.features for block in blocks]
+    padding = np.zeros((rows, 1))
+    return np.asfortranarray(np.hstack([*features, padding]))
+
+
+def _padded_columns(widths: Array) -> Array:
+    """For the widths 2 and 1, it is [[0, 1], [2, PADDING]]."""
+    greatest_width = max(widths.max(), 1)
+    is_used = np.arange(greatest_width) < widths[:, None]
+    columns = np.full(is_used.shape, PADDING)
+    columns[is_used] = np.arange(widths.sum())
+    return columns

@@ -1,7 +1,12 @@
 """A learned rising transform h of a number, under which its noise is as near Gaussian as can be.
 
-h is a broken line: a weighted sum of the number itself and of ramps along its normal scores. If
-the parents leave the covariance U of those terms, the weights w minimise the convex loss
+h is a broken line. Its *knots* are quantiles of the number, and its *segments* are the straight
+pieces between them. A free slope for each segment would be too many parameters, so h is a weighted
+sum of a few *terms*: the number itself, and some *ramps*. A ramp equals the number's normal score
+over one stretch of those scores, and is flat on either side. Together the ramps give the normal
+score, up to a constant. So h can leave the number alone, make it Gaussian, or blend the two.
+
+If the parents leave the covariance U of the terms, the weights w minimise the convex loss
 
     w'Uw / 2 − mean(log h'),
 
@@ -15,8 +20,8 @@ from causynth.records import Array
 
 SEGMENTS_PER_ROOT_ROW = 0.7
 SEGMENT_RANGE = (2, 50)
-"""n rows get 0.7 √n straight segments. More follow the density more closely, with fewer rows to
-estimate each slope."""
+"""n rows get 0.7 √n segments between the two at the ends. More follow the density more closely,
+with fewer rows to estimate each slope."""
 ROWS_OF_AN_END_SEGMENT = 8
 MAX_SHARE_OF_AN_END_SEGMENT = 0.2
 """The outermost segments hold several rows, so that no slope rests on one extreme value."""
@@ -46,23 +51,29 @@ class RisingTransforms:
         self.rows = len(numbers)
         effective_rows = self.rows / design_effect
         knots, normal_scores = _knots(numbers, effective_rows)
-        ramps = int(np.clip(effective_rows**0.5 / ROOT_ROWS_PER_RAMP, *RAMP_RANGE))
-        bends = np.linspace(normal_scores[0], normal_scores[-1], ramps + 1)
-        ramps_at_knots = normal_scores[:, None].clip(bends[:-1], bends[1:])
+        n_ramps = int(np.clip(effective_rows**0.5 / ROOT_ROWS_PER_RAMP, *RAMP_RANGE))
+        ramps_at_knots = _ramps(normal_scores, n_ramps)
         terms_at_knots = np.column_stack([knots, ramps_at_knots])
-        terms = np.column_stack([np.interp(numbers, knots, term) for term in terms_at_knots.T])
 
-        self.terms = terms - terms.mean(axis=0)
+        self.terms = _centred_terms(numbers, knots, terms_at_knots)
         """Rows × terms. The first is the number itself."""
         self.covariance = self.terms.T @ self.terms / self.rows
-        self._slopes = np.diff(terms_at_knots, axis=0) / np.diff(knots)[:, None]
+
+        # The Jacobian needs each term's slope on each segment, and the segments' shares of rows.
+        rises = np.diff(terms_at_knots, axis=0)
+        segment_lengths = np.diff(knots)
+        self._slopes = rises / segment_lengths[:, None]
         """Segments × terms."""
-        self._segment_shares = np.histogram(numbers, knots)[0] / self.rows
-        self._identity = np.array([1.0] + [0.0] * ramps)
-        self._to_normal_scores = np.array([0.0] + [1.0] * ramps)
-        for_ramps = SHARE_OF_CHARGE_FOR_A_RAMP * charge * ramps
-        for_segments = OVERFIT_PER_SEGMENT * len(self._segment_shares)
-        self._charges = design_effect * (for_ramps + for_segments)
+        rows_in_segments, _ = np.histogram(numbers, knots)
+        self._segment_shares = rows_in_segments / self.rows
+
+        # The weights of two transforms: the number alone, and the ramps alone.
+        self._identity = np.array([1.0] + [0.0] * n_ramps)
+        self._to_normal_scores = 1 - self._identity
+
+        ramp_charges = SHARE_OF_CHARGE_FOR_A_RAMP * charge * n_ramps
+        segment_charges = OVERFIT_PER_SEGMENT * len(segment_lengths)
+        self._charges = design_effect * (ramp_charges + segment_charges)
 
     def apply(self, weights: Array) -> Array:
         return self.terms @ weights
@@ -102,12 +113,42 @@ class RisingTransforms:
 
 
 def _knots(numbers: Array, effective_rows: float) -> tuple[Array, Array]:
-    """The extremes and quantiles at evenly spaced normal scores, and the normal score of each."""
-    segments = int(np.clip(effective_rows**0.5 * SEGMENTS_PER_ROOT_ROW, *SEGMENT_RANGE))
-    end_share = min(ROWS_OF_AN_END_SEGMENT / effective_rows, MAX_SHARE_OF_AN_END_SEGMENT)
-    shares = ndtr(np.linspace(-1, 1, segments + 1) * ndtri(1 - end_share))
-    quantiles = np.quantile(numbers, np.r_[0, shares, 1])
+    """The knots in rising order, and the normal score of each.
+
+    They are the least value, some inner quantiles, and the greatest value.
+    """
+    inner_shares = _inner_knot_shares(effective_rows)
+    quantiles = np.quantile(numbers, np.r_[0, inner_shares, 1])
+
     extreme_share = RANK_OF_AN_EXTREME / len(numbers)
-    normal_scores = ndtri(np.r_[extreme_share, shares, 1 - extreme_share])
-    knots, first = np.unique(quantiles, return_index=True)
-    return knots, normal_scores[first]
+    scored_shares = np.r_[extreme_share, inner_shares, 1 - extreme_share]
+    normal_scores = ndtri(scored_shares)
+
+    # Tied quantiles make one knot, since a segment without length has no slope.
+    knots, first_of_ties = np.unique(quantiles, return_index=True)
+    return knots, normal_scores[first_of_ties]
+
+
+def _inner_knot_shares(effective_rows: float) -> Array:
+    """The share of rows below each inner knot. Their normal scores are evenly spaced."""
+    wanted_segments = effective_rows**0.5 * SEGMENTS_PER_ROOT_ROW
+    n_segments = int(np.clip(wanted_segments, *SEGMENT_RANGE))
+    end_share = min(ROWS_OF_AN_END_SEGMENT / effective_rows, MAX_SHARE_OF_AN_END_SEGMENT)
+    outermost_score = ndtri(1 - end_share)
+    normal_scores = np.linspace(-1, 1, n_segments + 1) * outermost_score
+    return ndtr(normal_scores)
+
+
+def _ramps(normal_scores: Array, n_ramps: int) -> Array:
+    """Knots × ramps: the rising scores, clipped to each of so many equal stretches."""
+    borders = np.linspace(normal_scores[0], normal_scores[-1], n_ramps + 1)
+    starts = borders[:-1]
+    ends = borders[1:]
+    return normal_scores[:, None].clip(starts, ends)
+
+
+def _centred_terms(numbers: Array, knots: Array, terms_at_knots: Array) -> Array:
+    """Rows × terms. Between two knots each term is a straight line."""
+    columns = [np.interp(numbers, knots, heights) for heights in terms_at_knots.T]
+    terms = np.column_stack(columns)
+    return terms - terms.mean(axis=0)

@@ -48,8 +48,7 @@ def find_sums(
     free = [name for name in numbers if name not in taken]
     found: list[Arithmetic] = []
     for rows in _row_sets(numbers, free):
-        searched = {name: numbers[name][rows] for name in free}
-        searched = {name: cells for name, cells in searched.items() if not np.isnan(cells).any()}
+        searched = _complete_columns(numbers, free, rows)
         while weights := _first_dependency(searched, slack):
             relation = _as_sum(weights, numbers, slack, rank)
             if relation is None:
@@ -88,6 +87,16 @@ def _row_sets(numbers: Values, names: list[Name]) -> Iterator[Array]:
             yield rows[::stride]
 
 
+def _complete_columns(numbers: Values, names: list[Name], rows: Array) -> dict[Name, Array]:
+    """These rows of each named column that has no gap in them."""
+    complete = {}
+    for name in names:
+        cells = numbers[name][rows]
+        if not np.isnan(cells).any():
+            complete[name] = cells
+    return complete
+
+
 def _first_dependency(numbers: Values, slack: Mapping[Name, float]) -> dict[Name, float]:
     """Weights under which some of the columns add up to about a constant, if there are any.
 
@@ -106,23 +115,38 @@ def _first_dependency(numbers: Values, slack: Mapping[Name, float]) -> dict[Name
 
     for j in range(1, min(len(names), n_rows - MIN_SPARE_ROWS)):
         residual_sd = abs(triangle[j, j])
-        if not residual_sd <= min(roundings[: j + 1].max(), MAX_ROUNDING_SHARE):
+        coarsest_rounding = roundings[: j + 1].max()
+        if not residual_sd <= min(coarsest_rounding, MAX_ROUNDING_SHARE):
             continue
         weights, errors = _regression_weights(triangle, j, n_rows)
-        terms = np.flatnonzero(np.abs(weights) > MIN_TERM_Z * errors + MIN_TERM_WEIGHT)
-        weighted_roundings = np.abs(weights[terms]) * roundings[terms]
+        sizes = np.abs(weights)
+        is_term = sizes > MIN_TERM_Z * errors + MIN_TERM_WEIGHT
+        terms = np.flatnonzero(is_term)
+        weighted_roundings = sizes[terms] * roundings[terms]
         if len(terms) > 1 and residual_sd <= weighted_roundings.max():
             return {names[i]: weights[i] for i in terms}
     return {}
 
 
 def _regression_weights(triangle: Array, j: int, n_rows: int) -> tuple[Array, Array]:
-    """The slopes of column j on those before it, then −1 for itself; and their standard errors."""
-    inverse = np.linalg.inv(triangle[:j, :j])
-    slopes = inverse @ triangle[:j, j]
+    """Regress column j on those before it: weights of the columns 0 to j, and standard errors.
+
+    The fit is written as Σ slope × column − column j ≈ 0, so the last weight is exactly −1.
+    `triangle` is R. If R₁ is its block for the earlier columns, and r is the part of column j above
+    the diagonal, the slopes are R₁⁻¹ r. Their covariance is σ² R₁⁻¹ R₁⁻ᵀ / (n − j), with σ = |Rⱼⱼ|.
+    """
+    earlier_block = triangle[:j, :j]
+    above_diagonal = triangle[:j, j]
     residual_sd = abs(triangle[j, j])
-    errors = np.linalg.norm(inverse, axis=1) * residual_sd / np.sqrt(n_rows - j)
-    return np.append(slopes, -1.0), np.append(errors, 0)
+
+    inverse = np.linalg.inv(earlier_block)
+    slopes = inverse @ above_diagonal
+    row_lengths = np.linalg.norm(inverse, axis=1)  # The roots of the diagonal of R₁⁻¹ R₁⁻ᵀ.
+    slope_errors = row_lengths * residual_sd / np.sqrt(n_rows - j)
+
+    weights = np.append(slopes, -1.0)
+    errors = np.append(slope_errors, 0)
+    return weights, errors
 
 
 def _as_sum(
@@ -163,7 +187,9 @@ def verified_sum(
     if telling_rows < len(sources) + MIN_SPARE_ROWS:
         return None
 
-    fitted = np.linalg.lstsq(terms - terms.mean(axis=0), target - target.mean())[0]
+    centred_terms = terms - terms.mean(axis=0)
+    centred_target = target - target.mean()
+    fitted = np.linalg.lstsq(centred_terms, centred_target)[0]
     tidy = [fitted.round(decimals) for decimals in TIDY_DECIMALS]
     term_errors = FLOAT64_ERROR * np.abs(terms).max(axis=0)
     for weights in [*tidy, fitted]:

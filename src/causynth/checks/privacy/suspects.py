@@ -50,14 +50,14 @@ def find_suspects(
     else:
         holders = Holders(People(columns=person).index(cells))
     min_people = max(declared.min_people, MIN_SHARING_PEOPLE)
-    of_groups = _keys_of_groups(keys, declared)
+    about_groups = _keys_about_groups(keys, declared)
 
     suspects = []
     for key in keys:
         if key.is_telling or key.weight or key.form in MEASURED_FORMS:
             is_rare = holders.of_levels(key) < min_people
             values = pd.Index(key.levels[is_rare & _is_detailed(key)])
-            is_public = key in of_groups or not _points_alone(key, keys)
+            is_public = key in about_groups or not _points_alone(key, keys)
             suspects.append(Suspect(key, values, _chance_of_match(key), is_public))
         if key.is_text and key.form != "e-mail":
             stray_addresses = pd.Index(key.levels[key.levels.str.contains(EMAIL)])
@@ -94,15 +94,31 @@ def _is_detailed(key: Key) -> Array:
     return is_detailed
 
 
-def _keys_of_groups(keys: Sequence[Key], declared: Recipe) -> set[Key]:
-    """The labels of groups, and the columns that describe those groups."""
+def _keys_about_groups(keys: Sequence[Key], declared: Recipe) -> set[Key]:
+    """The columns whose values belong to a group, such as a hospital, and not to a person.
+
+    A hospital's name or telephone number looks as personal as a patient's, but is shared by all
+    its patients. A faithful table repeats it, and that alone is no leak. Three sorts count:
+
+    - A group's label: a column that the user declared, or one with a header such as "hospital".
+    - A column that is constant within such a group, such as the hospital's telephone number. An
+      e-mail address never counts, since it may be one person's.
+    - An exact number or date that is constant within any ordinary category, such as a product's
+      price. Nobody has vouched for that category, so a name that goes with it does not count.
+    """
     vouched = _vouched_columns(names_of(keys), declared)
-    labels = [key for key in keys if vouched.issuperset(key.names) or key.is_headed_as_group]
-    descriptions = {key for key in settled_by(labels, keys) if key.form != "e-mail"}
-    # A plain label, such as a product, may have an exact number of its own, but no person's name.
-    plain_labels = [key for key in keys if _is_plain_label(key)]
-    numbers = {key for key in settled_by(plain_labels, keys) if key.form in MEASURED_FORMS}
-    return {*labels, *descriptions, *numbers}
+    group_labels = [key for key in keys if _labels_groups(key, vouched)]
+    constant_in_groups = settled_by(group_labels, keys)
+    descriptions = {key for key in constant_in_groups if key.form != "e-mail"}
+
+    categories = [key for key in keys if _is_ordinary_category(key)]
+    constant_in_categories = settled_by(categories, keys)
+    quantities = {key for key in constant_in_categories if key.form in MEASURED_FORMS}
+    return {*group_labels, *descriptions, *quantities}
+
+
+def _labels_groups(key: Key, vouched: set[Name]) -> bool:
+    return vouched.issuperset(key.names) or key.is_headed_as_group
 
 
 def _vouched_columns(names: Sequence[Name], declared: Recipe) -> set[Name]:
@@ -113,7 +129,8 @@ def _vouched_columns(names: Sequence[Name], declared: Recipe) -> set[Name]:
     return {find_column(name, names, "kinds") for name in vouched}
 
 
-def _is_plain_label(key: Key) -> bool:
+def _is_ordinary_category(key: Key) -> bool:
+    """Whether its labels are codes or words that do not look like people's names or ids."""
     if key.is_telling:
         return False
     if not key.is_text:

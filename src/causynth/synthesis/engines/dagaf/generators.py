@@ -1,6 +1,7 @@
 """All the nodes' generators as one learner, which draws whole rows ancestrally."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +20,24 @@ JUDGED_ROWS = 4_000
 """Drawn to compare rounds. With fewer, luck would have more say in which round is kept."""
 JUDGING_SEED = 0
 """Every round is judged on the same noise, so that only the weights differ."""
+
+
+class NumberByState(NamedTuple):
+    """How a column's drawn state decides its number. Both fields are states × 1.
+
+    A cell's *state* is the span, where its number is drawn, a spike such as an exact 0, or a gap.
+    """
+
+    is_span: Tensor
+    """1 where the drawn number stands, and otherwise 0."""
+    fixed_scores: Tensor
+    """The standard score that a spike or a gap has in the real rows. It is 0 for the span."""
+
+    def number(self, states: Tensor, drawn: Tensor) -> Tensor:
+        """`states` is one-hot. Products, unlike indexing, pass a gradient back to it."""
+        in_span = states @ self.is_span
+        fixed_scores = states @ self.fixed_scores
+        return in_span * drawn + fixed_scores
 
 
 class Generators(Learner):
@@ -44,14 +63,18 @@ class Generators(Learner):
         self.nodes = [NodeGenerator(request, encoders, self.real, rng) for request in requests]
         self.networks = nn.ModuleList(self.nodes)  # Registers their weights with torch.
 
-        self.number_by_state: dict[Name, Tensor] = {}
+        self.number_by_state: dict[Name, NumberByState] = {}
         for node in self.nodes:
             state = variables.get(ColumnPart(node.part.column, is_state=True))
             if state and not node.part.is_state:
                 self.number_by_state[node.part.column] = _number_by_state(node, state)
 
     def losses(self, batch: Tensor, generate: bool) -> tuple[Tensor, CriticRows | None]:
-        """Step 1's loss is the nodes' likelihoods. Step 2's is the MMD of whole rows."""
+        """Step 1's loss is the nodes' likelihoods. Step 2's is the MMD of whole rows.
+
+        `generate` is ignored. It lets a learner skip drawing rows that no critic will see, but
+        step 1 has no critic, and step 2 must draw them for its own loss anyway.
+        """
         real = self._real_features(batch)
         if self.is_transferred:
             rows = CriticRows(_side_by_side(real), self._generate(real, self.rng))
@@ -92,8 +115,7 @@ class Generators(Learner):
                 states[column] = drawn
                 drawn = drawn[:, node.encoder.levels.astype(int)]
             elif column in states:
-                weight, fixed_value = (states[column] @ self.number_by_state[column]).chunk(2, 1)
-                drawn = weight * drawn + fixed_value
+                drawn = self.number_by_state[column].number(states[column], drawn)
             features[node.part] = drawn
         return _side_by_side(features)
 
@@ -112,18 +134,23 @@ def _encoder(variable: Variable) -> Encoder:
     return Encoder.fit(variable.values)
 
 
-def _number_by_state(number: NodeGenerator, state: Variable) -> Tensor:
-    """States × 2: a weight and a fixed value, for the number weight × draw + fixed value.
-
-    In a state of the span, the weight is 1. In any other, a gap or a spike, it is 0.
-    """
+def _number_by_state(number: NodeGenerator, state: Variable) -> NumberByState:
+    """Read off the real rows of one column, whose number and state these are."""
     device = number.target.device
-    codes = float_tensor(state.values, device).long()
-    # A trait is learned from only some rows of the span, so a row's own mark does not tell.
-    is_span = codes[number.is_learned].bincount(minlength=state.levels) > 0
-    sums = torch.zeros(state.levels, device=device).index_add_(0, codes, number.target)
-    means = sums / codes.bincount(minlength=state.levels).clamp(min=1)
-    return torch.stack([is_span.float(), torch.where(is_span, 0.0, means)], 1)
+    state_of_row = float_tensor(state.values, device).long()
+
+    # The number is learned only from rows in the span, though not always from all of them: one
+    # that is constant within a person is learned from a row of each. So any such row marks a state.
+    learned_rows = state_of_row[number.is_learned].bincount(minlength=state.levels)
+    is_span = learned_rows > 0
+
+    # All rows of a spike, or of the gaps, have one score, which is therefore their mean.
+    rows = state_of_row.bincount(minlength=state.levels)
+    sums = torch.zeros(state.levels, device=device)
+    sums.index_add_(0, state_of_row, number.target)
+    mean_scores = sums / rows.clamp(min=1)
+    fixed_scores = torch.where(is_span, 0.0, mean_scores)
+    return NumberByState(is_span=is_span.float()[:, None], fixed_scores=fixed_scores[:, None])
 
 
 def _side_by_side(features: Features) -> Tensor:

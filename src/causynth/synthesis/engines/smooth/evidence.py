@@ -1,12 +1,13 @@
 """Generalised linear models whose groups of weights are shrunk as far as the evidence says.
 
-Each group has a Gaussian prior whose variance follows MacKay's (1992) fixed point, so this is a
-Gaussian process with one kernel for each group.
+Each group has a Gaussian prior whose variance is estimated from the data, so this is a Gaussian
+process with one kernel for each group.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -72,42 +73,86 @@ def fit_groups(
     """The weights, and each row's leverage: how far its fitted value follows its own response.
 
     The design's first column holds ones. `groups` gives the place of each column's prior, and
-    `precision` weights the rows of a "mean" or a "scale". Each round takes a step of penalised,
-    reweighted least squares, and then estimates the noise and the groups' variances again.
+    `precision` weights the rows of a "mean" or a "scale". The weights and the variances are
+    estimated in turn, each given the other, until the fit settles (MacKay 1992).
     """
     if precision is None:
         precision = np.ones(len(y))
-    variances = np.array([prior.first_variance(len(priors)) for prior in priors])
-    noise = 1.0 if family == "logit" else FIRST_NOISE
-    weights = np.zeros(len(groups))
-    weights[0] = first_intercept(family, y)
-    predictor = design @ weights
-    gram = None
-
+    fit = _GroupedFit(design, groups, priors, y, family, precision)
     for _ in range(MAX_EVIDENCE_ROUNDS):
-        response, row_weights = linearised(family, y, predictor, precision)
-        if gram is None or family in REWEIGHTED_FAMILIES:
-            weighted = design * np.sqrt(row_weights)[:, None]
-            gram = weighted.T @ weighted
-        relative_variances = variances[groups] / noise
-        ridge = _Ridge(gram, relative_variances)
-        solved = ridge.solve(design.T @ (row_weights * response))
-        if family in REWEIGHTED_FAMILIES:
-            solved = damped(family, weights, solved, design, y, relative_variances)
-        weights = solved
-        previous = predictor
-        predictor = design @ weights
-
-        degrees = np.bincount(groups, ridge.degrees_of_freedom())
-        if family != "logit":
-            noise = _noise_variance(response - predictor, row_weights, degrees.sum())
-        squares = np.bincount(groups, weights**2)
-        variances = _next_variances(priors, squares, degrees, _prior_unit(family, noise))
-
-        change = np.mean(row_weights * (predictor - previous) ** 2)
-        if change < SETTLED_CHANGE * noise:
+        previous = fit.predictor
+        step = fit.update_weights()
+        fit.update_variances(step)
+        change = np.mean(step.row_weights * (fit.predictor - previous) ** 2)
+        if change < SETTLED_CHANGE * fit.noise:
             break
-    return weights, row_weights * ridge.prediction_variances(design)
+    leverage = step.row_weights * step.ridge.prediction_variances(design)
+    return fit.weights, leverage
+
+
+class _WeightStep(NamedTuple):
+    """The weighted ridge regression that gave the latest weights."""
+
+    working_response: Array
+    row_weights: Array
+    ridge: "_Ridge"
+
+
+@dataclass
+class _GroupedFit:
+    """The arguments of `fit_groups`, and its estimates so far."""
+
+    design: Array
+    groups: Array
+    priors: Sequence[Prior]
+    y: Array
+    family: Family
+    precision: Array
+
+    def __post_init__(self) -> None:
+        n_groups = len(self.priors)
+        self.variances = np.array([prior.first_variance(n_groups) for prior in self.priors])
+        self.noise = 1.0 if self.family == "logit" else FIRST_NOISE
+        self.weights = np.zeros(len(self.groups))
+        self.weights[0] = first_intercept(self.family, self.y)
+        self.predictor = self.design @ self.weights
+        self._gram: Array | None = None
+
+    def update_weights(self) -> _WeightStep:
+        """Given the variances: one step of penalised, iteratively reweighted least squares."""
+        response, row_weights = linearised(self.family, self.y, self.predictor, self.precision)
+        is_reweighted = self.family in REWEIGHTED_FAMILIES
+        if self._gram is None or is_reweighted:
+            weighted = self.design * np.sqrt(row_weights)[:, None]
+            self._gram = weighted.T @ weighted
+
+        relative_variances = self.variances[self.groups] / self.noise
+        ridge = _Ridge(self._gram, relative_variances)
+        moments = self.design.T @ (row_weights * response)
+        solved = ridge.solve(moments)
+        if is_reweighted:
+            solved = damped(
+                self.family, self.weights, solved, self.design, self.y, relative_variances
+            )
+        self.weights = solved
+        self.predictor = self.design @ solved
+        return _WeightStep(response, row_weights, ridge)
+
+    def update_variances(self, step: _WeightStep) -> None:
+        """Given the weights: a step towards the greatest evidence, by MacKay's (1992) fixed point.
+
+        A group that uses γ degrees of freedom gets the variance Σw² / γ. The noise gets the
+        residual sum of squares over the n − Σγ that are left.
+        """
+        degrees = np.bincount(self.groups, step.ridge.degrees_of_freedom())
+        if self.family != "logit":
+            residuals = step.working_response - self.predictor
+            self.noise = _noise_variance(residuals, step.row_weights, degrees.sum())
+
+        squares = np.bincount(self.groups, self.weights**2)
+        unit = _prior_unit(self.family, self.noise)
+        for group, prior in enumerate(self.priors):
+            self.variances[group] = prior.next_variance(squares[group], degrees[group], unit)
 
 
 class _Ridge:
@@ -120,7 +165,8 @@ class _Ridge:
     def __init__(self, gram: Array, relative_variances: Array) -> None:
         self.spreads = np.sqrt(relative_variances)
         system = gram * np.outer(self.spreads, self.spreads)
-        system[np.diag_indices_from(system)] += 1 + DIAGONAL_JITTER * system.diagonal()
+        jitter = DIAGONAL_JITTER * system.diagonal()
+        system[np.diag_indices_from(system)] += 1 + jitter
         factor = np.linalg.cholesky(system)
         self.inverse_factor, _ = lapack.dtrtri(factor, lower=True)
 
@@ -152,10 +198,3 @@ def _prior_unit(family: Family, noise: float) -> float:
     if family == "count":
         return 1  # That of a Poisson's working response, 1 / μ, at a mean of 1.
     return noise
-
-
-def _next_variances(priors: Sequence[Prior], squares: Array, degrees: Array, noise: float) -> Array:
-    variances = np.empty(len(priors))
-    for g, prior in enumerate(priors):
-        variances[g] = prior.next_variance(squares[g], degrees[g], noise)
-    return variances
