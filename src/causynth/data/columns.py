@@ -5,63 +5,15 @@ import pandas as pd
 
 from causynth.data.dtypes import Dtype
 from causynth.data.settings import REPLACED_KINDS, Kind
+from causynth.data.span import Span, round_to
 from causynth.records import Array, Name, Record
 
 OTHER = "other"
 """The label that stands for all that are too rare to release."""
-GRID_TOLERANCE = 1e-6
-"""In steps. A bound this near a point of the grid is on it, and differs only by rounding error."""
 COMPUTED_DECIMALS = 9
 """Of a computed level that is not whole. Later places hold only the error of floating point."""
 FRESH_ID_DIGITS = 6
 """After a prefix, numbers are padded to this width, so that up to a million sort as text."""
-
-
-class Span(Record):
-    """The part of a numeric column that is drawn afresh."""
-
-    low: float
-    high: float
-    floor: float = -np.inf
-    ceiling: float = np.inf
-    """Draws lie from `low` to `high`. An intervention may push them further, but not past these."""
-    least: float
-    greatest: float
-    """Real values are pulled in to `least` and `greatest`, which leave out lone extremes."""
-    centre: float
-    """The median, which stands in for a missing number where the column is a regressor."""
-    step: float = 0.0
-    origin: float = 0.0
-    """Values lie on a grid, at whole steps from the origin. With a step of 0 there is none."""
-    decimals: int | None = None
-    shared: Array
-    """Values that enough people hold for an engine to draw them as they are."""
-
-    def settle(self, draws: Array, is_affected: bool = False) -> Array:
-        """Bring draws within bounds and onto the grid. Those that `do` affects may go further."""
-        low = self.floor if is_affected else self.low
-        high = self.ceiling if is_affected else self.high
-        # Reflecting keeps draws from piling up on a bound, unless real rows pile up there too.
-        if low == self.low and low not in self.shared:
-            draws = np.where(draws < low, 2 * low - draws, draws)
-        if high == self.high and high not in self.shared:
-            draws = np.where(draws > high, 2 * high - draws, draws)
-        if not self.step:
-            return np.clip(draws, low, high)
-        lowest, highest = self._grid_ends(low, high)
-        return self.rounded(np.clip(draws, lowest, highest))
-
-    def rounded(self, values: Array) -> Array:
-        if self.step:
-            steps = np.round((values - self.origin) / self.step)
-            values = self.origin + steps * self.step
-        return values if self.decimals is None else _round(values, self.decimals)
-
-    def _grid_ends(self, low: float, high: float) -> tuple[float, float]:
-        """The outermost points of the grid from `low` to `high`."""
-        first = np.ceil((low - self.origin) / self.step - GRID_TOLERANCE)
-        last = np.floor((high - self.origin) / self.step + GRID_TOLERANCE)
-        return self.origin + self.step * first, self.origin + self.step * last
 
 
 class Column(Record):
@@ -161,7 +113,7 @@ class Column(Record):
             is_point = np.isin(values, self.points)
             return np.where(is_point, values, self.span.rounded(values))
         has_fractions = (self.points % 1).any()
-        return _round(values, COMPUTED_DECIMALS if has_fractions else 0)
+        return round_to(values, COMPUTED_DECIMALS if has_fractions else 0)
 
     def states(self, values: Array) -> Array:
         """The state of each value. One that has no state of its own takes the last."""
@@ -238,7 +190,3 @@ def _label_codes(series: pd.Series, labels: list[str]) -> Array:
     codes = pd.Index(labels).get_indexer(series.astype(str)).astype(float)
     codes[codes < 0] = labels.index(OTHER) if OTHER in labels else np.nan
     return codes
-
-
-def _round(values: Array, decimals: int) -> Array:
-    return np.round(values, decimals) + 0.0  # The sum turns -0.0 into 0.0.

@@ -1,4 +1,7 @@
-"""Columns as regressors. Every design matrix is built from these."""
+"""Columns as regressors. Engines, discovery and checks build their design matrices from these.
+
+Code that only rescales a table of numbers, as a study does before a search, may do so itself.
+"""
 
 from collections.abc import Sequence
 from typing import Self

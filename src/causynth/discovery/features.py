@@ -134,7 +134,9 @@ def _standardised(values: Array) -> Array:
 
 def _contrasts(codes: Array) -> list[Array]:
     """An indicator of each code but the last."""
-    return [codes == code for code in range(codes.max())]
+    encoder = Encoder.fit(codes, max_levels=codes.max() + 1)
+    by_code = np.ascontiguousarray(encoder.encode(codes).T)
+    return list(by_code[:-1])
 
 
 def _quantile_cells(scores: Array, is_present: Array) -> Array:

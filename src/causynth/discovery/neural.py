@@ -12,7 +12,7 @@ from torch import Generator, Tensor
 
 from causynth.adversarial.learners import GraphLearner
 from causynth.adversarial.training import TrainingOptions
-from causynth.arrays import frequent_codes, indicators
+from causynth.arrays import frequent_codes
 from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder
 from causynth.devices import torch_device
@@ -180,10 +180,11 @@ def _slots(values: Array, is_category: bool, options: GraphOptions) -> Array:
     """One column as rows × slots: a category's indicators, or a centred number."""
     if is_category:
         codes = frequent_codes(values, MAX_SLOTS_PER_CATEGORY)
-        return indicators(codes, np.unique(codes))
-    if options.standardize:
-        return Encoder.fit(values).standard_scores(values)
-    return (values - values.mean())[:, None]
+        return Encoder.fit(codes, MAX_SLOTS_PER_CATEGORY).encode(codes)
+    encoder = Encoder.fit(values)
+    if not options.standardize:
+        encoder = Encoder(mean=encoder.mean, spread=1.0, levels=[])
+    return encoder.encode(values)
 
 
 def _padded(blocks: list[Array]) -> tuple[Array, Array]:

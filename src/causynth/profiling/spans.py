@@ -8,8 +8,9 @@ import math
 import numpy as np
 import pandas as pd
 
-from causynth.data.columns import Column, Span
+from causynth.data.columns import Column
 from causynth.data.dtypes import DAY_MS, Dtype
+from causynth.data.span import Span
 from causynth.profiling.forms import Form
 from causynth.profiling.keys import MAX_SCALE_LEVELS
 from causynth.profiling.quantities import is_precise

@@ -39,8 +39,7 @@ def principal_scores(
 def _encoder(values: Array, is_category: bool) -> Encoder:
     if is_category:
         return Encoder.fit(values, MAX_ENCODED_LEVELS)
-    # The sample's standard deviation, where `Encoder.fit` would divide by n.
-    return Encoder(mean=np.nanmean(values), spread=np.nanstd(values, ddof=1) or 1.0, levels=[])
+    return Encoder.fit(values)
 
 
 def _regressors(encoders: list[Encoder], rows: Array) -> Array:

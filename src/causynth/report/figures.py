@@ -16,9 +16,11 @@ from causynth.records import Array
 from causynth.report import panels
 from causynth.report.aggregates import Bins, ShownTables
 from causynth.report.canvas import FULL_WIDTH, NARROW_WIDTH, SMALL_FONT, embedded, short
-from causynth.report.components import principal_scores
+from causynth.report.components import N_COMPONENTS, principal_scores
 
 PANELS_ACROSS = 4
+"""More would leave no room for their labels. It is even, so that a real grid and its synthetic twin
+share a row."""
 
 HISTOGRAM_ROOT_ROWS_PER_BIN = 1.5
 HISTOGRAM_BIN_BOUNDS = (4, 16)
@@ -29,6 +31,8 @@ GRID_SIDE_BOUNDS = (3, 10)
 """Likewise, a grid's cells average about this many rows, and its side is within these bounds."""
 EXTRA_COMPONENT_BINS = 2
 """The components' panels are larger than the others, and have room for a finer grid."""
+MIN_COMPONENT_ROWS = N_COMPONENTS + 1
+"""Centred rows span one dimension fewer than their number."""
 MAX_SHOWN_LEVELS = 8
 """A category's commonest levels. The labels of more would not fit a panel."""
 
@@ -117,8 +121,8 @@ def pairs_figure(tables: ShownTables, pairs: Sequence[tuple[int, int]]) -> Figur
 def components_figure(tables: ShownTables) -> Figure | None:
     """The joint distribution of the first two principal components."""
     categorical = tables.compared.categorical
-    if len(categorical) < 2 or len(tables.synthetic_rows) < 3:
-        return None  # Two components need two columns and three rows.
+    if len(categorical) < N_COMPONENTS or len(tables.synthetic_rows) < MIN_COMPONENT_ROWS:
+        return None
     real, synthetic = principal_scores(tables.real_rows, tables.synthetic_rows, categorical)
     side = _grid_side(len(tables.real_rows)) + EXTRA_COMPONENT_BINS
     bins = [Bins.of(scores, None, side) for scores in synthetic]

@@ -17,6 +17,7 @@ USED_COLOUR_RANGE = 0.8
 USED_BAND_HEIGHT = 0.8
 """The share of a dataset's band that its estimates fill. The rest parts it from the next."""
 MARKER_SIZE = 4.5
+"""In points. A hollow marker must look hollow, yet not touch the next estimate in its band."""
 
 
 @embedded

@@ -16,7 +16,9 @@ from causynth.report.canvas import MUTED_COLOUR, REAL_COLOUR, SMALL_FONT, SYNTHE
 
 # In units of the distance between two rows of a panel.
 BAR_THICKNESS = 0.4
+"""A row's two bars then leave a fifth of it empty, which parts them from the next row's."""
 INTERVAL_OFFSET = 0.15
+"""A row's two intervals are then clear of each other, yet nearer than those of the next row."""
 
 PALEST_SHADE = 0.15
 """A grid's colours start this share of its fullest cell below 0. A cell with few rows is then

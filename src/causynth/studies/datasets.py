@@ -22,6 +22,8 @@ COLLIDER_NOISE = {"collider": 1e-5, "collider_noisy": 1e-2}
 """The standard deviation of the noise, in each version."""
 COLLIDER_ROWS = 6_000
 COLLIDER_ARM_ROWS = 2_000
+"""As in their `data.csv`, and in each of their two files of interventions. A study then splits as
+many rows whether it reads those files or simulates them."""
 
 DATASETS = (*COLLIDER_NOISE, *(f"csuite_{name}" for name in CSUITE), "simglucose")
 

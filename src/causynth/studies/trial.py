@@ -10,10 +10,11 @@ TRUE_EFFECT = -8.0
 """The drug's average effect on `sbp_12_weeks`, in mmHg."""
 COVARIATES = ["age", "sex", "smoker", "bmi", "sbp_baseline"]
 
-# Effects are measured from these typical values.
 TYPICAL_AGE = 58
 TYPICAL_BMI = 27
 TYPICAL_BASELINE = 148
+"""In years, kg/m² and mmHg, plausible for people with high blood pressure. Effects are measured
+from these, so that each equation's intercept describes a typical patient."""
 
 
 def simulate_trial(
@@ -31,7 +32,8 @@ def simulate_trial(
     age = rng.normal(TYPICAL_AGE, 10, rows).clip(25, 88).round()
     extra_years = age - TYPICAL_AGE
     male = happens(0.52).astype(int)
-    smoker = happens(expit(-1.2 + 0.5 * male - 0.03 * extra_years)).astype(int)
+    log_odds_of_smoking = -1.2 + 0.5 * male - 0.03 * extra_years
+    smoker = happens(expit(log_odds_of_smoking)).astype(int)
     mean_log_bmi = 3.3 + 0.03 * male - 0.05 * smoker
     bmi = np.exp(rng.normal(mean_log_bmi, 0.14))
     extra_bmi = bmi - TYPICAL_BMI

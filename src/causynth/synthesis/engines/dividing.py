@@ -22,9 +22,9 @@ def class_profiles(request: FitRequest) -> Array:
         if levels:
             regressors = Encoder.fit(values, MAX_PROFILE_LEVELS).encode(values)
         for regressor in regressors.T:
-            sums = np.bincount(classes, regressor - regressor.mean())
-            spread = regressor.std() or 1
-            profiles.append(sums / sizes / spread)
+            scale = Encoder.fit(regressor)
+            sums = np.bincount(classes, regressor - scale.mean)
+            profiles.append(sums / sizes / scale.spread)
     return np.column_stack(profiles)
 
 

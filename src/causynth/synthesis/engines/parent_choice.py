@@ -32,7 +32,9 @@ weight on it would take half the effect."""
 
 def choose_parents(request: FitRequest) -> ParentChoice:
     """Where a cause is declared, each sure parent is adjusted for as a confounder would be."""
-    in_full, possible_codes, exposed = [], [], []
+    in_full = []
+    possible_codes = []
+    exposed = []
     for j, parent in enumerate(request.parents):
         if not request.is_declared or parent.role == Role.POSSIBLE:
             continue

@@ -23,7 +23,7 @@ ROOT_ROWS_PER_BOOSTED_LEAF = 8
 LEAF_BOUNDS = (4, 31)
 """A tree has √rows / 8 leaves, up to LightGBM's default. Larger trees follow noise in few rows."""
 
-PARAMETERS = {
+LIGHTGBM_PARAMETERS = {
     "objective": "binary",
     # Above the default of 0.1, since a column needs many models.
     "learning_rate": 0.15,
@@ -42,12 +42,14 @@ PARAMETERS = {
     "num_threads": 1,
     "verbosity": -1,
 }
+"""LightGBM's settings for one two-way choice. They are fixed, since tuning them for each of a
+table's many choices would multiply the time."""
 
 
 def fit_trees(x: Array, y: Array, categories: list[int]) -> lightgbm.Booster | None:
     """None if the trees do not clearly beat a constant. `categories` are columns of `x`."""
     leaves = int(np.clip(np.sqrt(len(y)) / ROOT_ROWS_PER_BOOSTED_LEAF, *LEAF_BOUNDS))
-    parameters: dict[str, Any] = {**PARAMETERS, "num_leaves": leaves}
+    parameters: dict[str, Any] = {**LIGHTGBM_PARAMETERS, "num_leaves": leaves}
     is_held_out = np.zeros(len(y), dtype=bool)
     by_side = np.argsort(y, kind="stable")
     is_held_out[by_side[::VALIDATION_STEP]] = True

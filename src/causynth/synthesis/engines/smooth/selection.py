@@ -16,12 +16,19 @@ from causynth.synthesis.engines.smooth.basis import Term
 from causynth.synthesis.engines.smooth.families import Family
 from causynth.synthesis.engines.smooth.regression import Fit, Regression, Regressor
 
-# These limits trade the rarer kinds of dependence for time.
 MAX_CURVES = 12
+"""Each adds up to 12 features. With more numbers, those that bend least keep only their lines."""
 MAX_PAIRED_PARENTS = 12
+"""Pairs grow as the square of the parents, and each needs a score test. The 12 most important make
+66, and an interaction with a lesser parent is missed."""
 MAX_PRODUCTS = 10
+"""The best of those pairs. Each more would widen the fit, for a weaker sign of an interaction."""
 MAX_PRODUCT_FEATURES = 24
+"""A product has a feature for each pair of its parents' levels. Two categories of many levels would
+make a term wider than several curves, with few rows behind each weight."""
 MAX_JOINT_PARENTS = 5
+"""A joint term has at most 64 features however many its parents, so it follows more of them only
+more coarsely."""
 
 ROWS_PER_FEATURE = 8
 CURVE_FEATURES = (5, 12)
