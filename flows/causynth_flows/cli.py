@@ -134,7 +134,10 @@ def discover(
         graph = discover_file(job)
         if out:
             write_graph(graph, out)
-    say(f"Wrote {len(graph.edges)} edges to {out}." if out else to_csv(graph).rstrip())
+    if out:
+        say(f"Wrote {len(graph.edges)} edges to {out}.")
+    else:
+        say(to_csv(graph).rstrip())
 
 
 @app.command()

@@ -108,7 +108,8 @@ class Cluster:
         for future in futures:
             results.append(self._await_result(future, needs_gpu))
             if len(futures) > 1:
-                logger.info(f"{task.name.capitalize()}: {len(results)} of {len(futures)}")
+                done = f"{len(results)} of {len(futures)}"
+                logger.info(f"{task.name.capitalize()}: {done}")
         return results
 
     def _sends_torch_to_gpu(self, workers: _Workers) -> bool:

@@ -96,7 +96,9 @@ def _v1_context_rows(nodes: list[Document]) -> list[int]:
     """The length of TabPFN's longest context, if that is the engine."""
     holders = []
     for node in nodes:
-        holders += [node["number"] or {}, *(node["state"] or {}).get("choices", [])]
+        number = node["number"] or {}
+        state = node["state"] or {}
+        holders += [number, *state.get("choices", [])]
     lengths = [len(holder["context"]["y"]) for holder in holders if "context" in holder]
     return [max(lengths)] if lengths else []
 

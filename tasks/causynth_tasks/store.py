@@ -46,7 +46,9 @@ class Run(Record):
 
     @classmethod
     def start(cls, out: str) -> Self:
-        return cls(out=absolute(out), id=f"{datetime.now(UTC):{ID_TIME}}-{secrets.token_hex(3)}")
+        started = datetime.now(UTC).strftime(ID_TIME)
+        random_suffix = secrets.token_hex(3)
+        return cls(out=absolute(out), id=f"{started}-{random_suffix}")
 
     @classmethod
     def latest(cls, out: str) -> Self | None:
@@ -61,7 +63,8 @@ class Run(Record):
             raise InputError(f"{pointer} is damaged. Remove it, or publish another run.") from None
 
     def mark_latest(self) -> None:
-        write_bytes(f"{self.out}/{LATEST}", json.dumps({"run": self.id}).encode())
+        pointer = json.dumps({"run": self.id})
+        write_bytes(f"{self.out}/{LATEST}", pointer.encode())
 
     def private(self, name: str = "") -> str:
         return f"{self.out}/private/{self.id}/{name}".rstrip("/")
@@ -97,8 +100,9 @@ class Run(Record):
         if exists(self.private(name)):
             return True
         for run in self.earlier:
+            earlier_file = f"{self.out}/private/{run}/{name}"
             try:
-                write_bytes(self.private(name), read_bytes(f"{self.out}/private/{run}/{name}"))
+                write_bytes(self.private(name), read_bytes(earlier_file))
             except FileNotFoundError:
                 continue
             return True

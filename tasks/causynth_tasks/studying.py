@@ -60,11 +60,13 @@ class StudyResult(Record):
 @stage
 def plan_study(folder: StudyFolder, study: Study) -> tuple[StudyFolder, list[list[Cell]]]:
     """The folder with its digest, and the cells that are still to be run, in batches."""
-    folder = folder.model_copy(update={"digest": study.prepare()})
+    digest = study.prepare()
+    folder = folder.model_copy(update={"digest": digest})
     finished_keys = set(folder.finished()["key"])
     cells = [cell for cell in study.cells() if cell.key not in finished_keys]
     size = _batch_size(study, len(cells))
-    batches = [cells[start : start + size] for start in range(0, len(cells), size)]
+    starts = range(0, len(cells), size)
+    batches = [cells[start : start + size] for start in starts]
     return folder, batches
 
 

@@ -41,8 +41,12 @@ def check_files(
 
 def result_lines(assessment: Assessment) -> Iterator[str]:
     for finding in assessment.findings:
-        line = f"{finding.verdict:<{VERDICT_WIDTH}}{finding.check}: {finding.detail}"
-        yield line if finding.verdict == "pass" else f"{line} {finding.advice}"
+        verdict = finding.verdict.ljust(VERDICT_WIDTH)
+        line = f"{verdict}{finding.check}: {finding.detail}"
+        if finding.verdict != "pass":
+            line += f" {finding.advice}"
+        yield line
     indent = " " * VERDICT_WIDTH
     for score in assessment.scores:
-        yield f"{indent}{score.name}: {score.synthetic:.3f} (real rows: {score.real:.3f})"
+        figures = f"{score.synthetic:.3f} (real rows: {score.real:.3f})"
+        yield f"{indent}{score.name}: {figures}"

@@ -118,7 +118,10 @@ def _as_seen_from(job_file: str, url: str) -> str:
 
 def _reading_section(job: Job) -> str:
     settings = job.model_dump(mode="json", include=READING_SETTINGS, exclude_defaults=True)
-    return "".join(f"{name}: {yaml_text(value)}\n" for name, value in settings.items())
+    section = ""
+    for name, value in settings.items():
+        section += f"{name}: {yaml_text(value)}\n"
+    return section
 
 
 def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | None) -> str:
@@ -130,7 +133,8 @@ def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | 
     ]
     if question:
         lines.append("  # If these are groups, and not people, take the # off:")
-        lines += [f"  # {yaml_text(name)}: {kind}" for name, kind in question.kinds.items()]
+        for name, kind in question.kinds.items():
+            lines.append(f"  # {yaml_text(name)}: {kind}")
     return "\n".join(lines)
 
 

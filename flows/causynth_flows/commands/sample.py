@@ -66,8 +66,9 @@ def _write_sample(
 ) -> None:
     """A table of several parts is a folder."""
     count = synthesizer.count_parts(rows)
+    suffix = Path(out).suffix
     for part in range(count):
-        url = out if count == 1 else f"{out}/part-{part:05}{Path(out).suffix}"
+        url = out if count == 1 else f"{out}/part-{part:05}{suffix}"
         write_frame(url, synthesizer.sample_part(rows, part, seed, do=do, given=given))
 
 

@@ -45,7 +45,8 @@ def serve_flows(
 
         say(f"The Prefect UI is at {address}/v2/deployments. Press Ctrl-C to stop.")
         if job_options:
-            say(f'The deployment "{deployments[-1].name}" runs {_when(cron, timezone)}.')
+            job_deployment = deployments[-1]
+            say(f'The deployment "{job_deployment.name}" runs {_when(cron, timezone)}.')
         serve(
             *deployments,
             limit=MAX_CONCURRENT_RUNS,

@@ -57,7 +57,9 @@ class Critic(nn.Module):
         """E (‖∇D‖ − 1)², at a random point on the line from each real pack to a fake one."""
         shares = uniform((len(real_packs), 1), self.rng)
         between = torch.lerp(real_packs, fake_packs, shares).requires_grad_()
-        (gradient,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
+        # Each score depends on its own pack alone, so the gradient of the sum holds every pack's.
+        total_score = self(between).sum()
+        (gradient,) = torch.autograd.grad(total_score, between, create_graph=True)
         slopes = gradient.norm(dim=1)
         return (slopes - 1).square().mean()
 

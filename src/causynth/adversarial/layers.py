@@ -36,7 +36,8 @@ def uniform(shape: tuple[int, ...], rng: Generator) -> Tensor:
 def one_hot_draw(logits: Tensor, rng: Generator) -> Tensor:
     """A draw that is exactly one-hot, with the gradient of its Gumbel-softmax relaxation."""
     uniforms = uniform(logits.shape, rng).clamp(*UNIFORM_LIMITS)
-    gumbel_noise = -torch.log(-torch.log(uniforms))
+    exponentials = -torch.log(uniforms)
+    gumbel_noise = -torch.log(exponentials)
     relaxed = (logits + gumbel_noise).softmax(-1)
 
     level = relaxed.argmax(-1, keepdim=True)

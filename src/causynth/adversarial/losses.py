@@ -18,7 +18,8 @@ def mmd(first: Tensor, second: Tensor) -> Tensor:
 
     # −‖x − y‖² = 2 x·y − ‖x‖² − ‖y‖²
     squared_norms = both.square().sum(1)
-    closeness = 2 * both @ both.T - squared_norms - squared_norms[:, None]
+    doubled_products = 2 * both @ both.T
+    closeness = doubled_products - squared_norms - squared_norms[:, None]
     kernel = torch.exp(closeness / (2 * columns))
 
     # Pairs within a table are added, and pairs across the two are subtracted.

@@ -52,7 +52,8 @@ class Rounds:
     def finish_round(self, violation: float) -> None:
         self.done += 1
         self.violation = violation
-        progress.info(f"{self.trainer.name}: round {self.done}, cycles {violation:.1e}")
+        method = self.trainer.name
+        progress.info(f"{method}: round {self.done}, cycles {violation:.1e}")
         if self.checkpoint:
             self._save(self.checkpoint)
 
@@ -110,9 +111,15 @@ def _training_key(trainer: Trainer) -> Tensor:
     settings = trainer.options.model_dump_json(exclude={"checkpoint"})
     seed = trainer.rng.initial_seed()
     device = trainer.rng.device.type
-    digest = hashlib.sha256(f"{CHECKPOINT_VERSION}{settings}{seed}{device}".encode())
-    digest.update(trainer.data.cpu().numpy().tobytes())
-    is_forbidden = trainer.learner.get_buffer("allowed").cpu().numpy() == 0
+    description = f"{CHECKPOINT_VERSION}{settings}{seed}{device}"
+
+    data = trainer.data.cpu().numpy()
+    allowed = trainer.learner.get_buffer("allowed").cpu().numpy()
+    is_forbidden = allowed == 0
     np.fill_diagonal(is_forbidden, False)
-    digest.update(np.flatnonzero(is_forbidden).tobytes())
+    forbidden_edges = np.flatnonzero(is_forbidden)
+
+    digest = hashlib.sha256(description.encode())
+    digest.update(data.tobytes())
+    digest.update(forbidden_edges.tobytes())
     return torch.tensor(list(digest.digest()), dtype=torch.uint8)

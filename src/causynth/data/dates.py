@@ -90,7 +90,8 @@ def _only_order(year_last: pd.Series, file_orders: set[Order], where: str) -> Or
     if not orders and year_last.str.match(r"\d+\.").all():
         return "day first"  # Nobody writes the month first with dots.
     problem = "mix day first and month first" if orders else "may be day first or month first"
-    raise InputError(f"{where}, line {year_last.index[0]}: the dates {problem}. {_ADVICE}")
+    first_line = year_last.index[0]
+    raise InputError(f"{where}, line {first_line}: the dates {problem}. {_ADVICE}")
 
 
 def spelling_of(cells: pd.Series) -> str | None:
@@ -127,7 +128,9 @@ def _likely_spellings(text: pd.Series) -> list[str]:
     # pandas guesses the clock's format only after a date, so it is given an unambiguous one.
     with_clock = guess_datetime_format(f"2000-01-13{time_of_day}") or ""
     clock = with_clock[len("%Y-%m-%d") :]
-    return [f"%d{mark}%m{mark}%Y{clock}", f"%m{mark}%d{mark}%Y{clock}"]
+    day_first = f"%d{mark}%m{mark}%Y{clock}"
+    month_first = f"%m{mark}%d{mark}%Y{clock}"
+    return [day_first, month_first]
 
 
 def _to_datetime(text: pd.Series, spelling: str) -> pd.Series:

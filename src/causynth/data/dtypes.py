@@ -161,7 +161,9 @@ class Dtype(Record):
         return times
 
     def _to_decimal(self, number: float) -> decimal.Decimal | None:
-        return None if np.isnan(number) else decimal.Decimal(f"{number:.{self.places}f}")
+        if np.isnan(number):
+            return None
+        return decimal.Decimal(f"{number:.{self.places}f}")
 
     def cast(self, series: pd.Series) -> pd.Series:
         """Cells of this family, in this very type."""

@@ -45,11 +45,14 @@ class People(Record):
 
 def _first_equal_row(cells: pd.DataFrame) -> Array:
     """For each row, the first with the same cells, unless they are all empty."""
-    codes = pd.DataFrame({j: pd.factorize(cells[name])[0] for j, name in enumerate(cells)})
-    groups = codes.groupby(list(codes.columns), sort=False).ngroup().to_numpy()
-    _, first_of_group = np.unique(groups, return_index=True)
+    code_columns = [pd.factorize(cells[name])[0] for name in cells]  # An empty cell gets −1.
+    codes = pd.DataFrame(dict(enumerate(code_columns)))
     is_empty = (codes.to_numpy() < 0).all(axis=1)
-    return np.where(is_empty, NO_ROW, first_of_group[groups])
+
+    equal_rows = codes.groupby(list(codes.columns), sort=False)
+    group_of_row = equal_rows.ngroup().to_numpy()
+    _, first_of_group = np.unique(group_of_row, return_index=True)
+    return np.where(is_empty, NO_ROW, first_of_group[group_of_row])
 
 
 def _placed_by_link(link: pd.DataFrame, lacks_id: Array) -> Array:

@@ -99,12 +99,14 @@ class CategoryCost:
             slopes += parent.inflation * len(columns)
         null_loss = -np.log(self.shares[self.codes]).sum()
         loss = self._logit_loss(parents.features[:, used], null_loss)
-        return float(self.alone + loss - null_loss + self.charge * slopes * (self.levels - 1))
+        charges = self.charge * slopes * (self.levels - 1)
+        return float(self.alone + loss - null_loss + charges)
 
     def _logit_loss(self, features: Array, null_loss: float) -> float:
         """The least negative log-likelihood that a few steps from the levels' shares reach."""
         design = np.vstack([np.ones(self.rows), features.T])
-        inverse_gram = np.linalg.inv(design @ design.T + LOGIT_RIDGE * np.eye(len(design)))
+        ridge = LOGIT_RIDGE * np.eye(len(design))
+        inverse_gram = np.linalg.inv(design @ design.T + ridge)
         logits = np.log(self.shares) + np.zeros(self.rows)
         chances = np.broadcast_to(self.shares, logits.shape)
         least_loss = null_loss

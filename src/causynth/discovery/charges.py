@@ -31,9 +31,11 @@ class Charges:
         self.design_effects = design_effects
         self.parameter = np.log(rows) / 2
         """BIC's charge for a parameter that rests on independent rows."""
-        self.edge = 2 * np.log(max(len(design_effects) / NODES_WITHOUT_EDGE_CHARGE, 1))
+        relative_width = len(design_effects) / NODES_WITHOUT_EDGE_CHARGE
+        self.edge = 2 * np.log(max(relative_width, 1))
         """What such an edge is charged beside its parameters."""
-        log_effective_rows = np.log(np.maximum(rows / design_effects, MIN_CHARGED_ROWS))
+        effective_rows = rows / design_effects
+        log_effective_rows = np.log(np.maximum(effective_rows, MIN_CHARGED_ROWS))
         log_rows = np.log(np.maximum(rows, MIN_CHARGED_ROWS))
         self.inflations = design_effects * log_effective_rows / log_rows
         """Nodes × nodes: how many parameters each one of an edge counts as. With a design effect

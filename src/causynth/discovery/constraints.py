@@ -13,16 +13,18 @@ class Constraints:
     def __init__(self, design: CausalDesign, names: Sequence[Name]) -> None:
         self.number_of = {name: node for node, name in enumerate(names)}
         self.graph_nodes = self._set_of(design.graph_nodes)
-        self.earlier = [self._set_of(design.precedence.predecessors(name)) for name in names]
-        self.later = [self._set_of(design.precedence.successors(name)) for name in names]
+        precedence = design.precedence
+        self.earlier = [self._set_of(precedence.predecessors(name)) for name in names]
+        self.later = [self._set_of(precedence.successors(name)) for name in names]
         arcs = design.graph.to_networkx()
         self.required = [self._set_of(arcs.predecessors(name)) for name in names]
         """Parents if they come first. The ends of an undirected edge require each other."""
         self.forbidden = [EMPTY] * len(names)
         """Never parents, even if they come first."""
         for cause, effect in design.forbidden:
-            node = self.number_of[effect]
-            self.forbidden[node] = with_node(self.forbidden[node], self.number_of[cause])
+            parent = self.number_of[cause]
+            child = self.number_of[effect]
+            self.forbidden[child] = with_node(self.forbidden[child], parent)
 
     def room(self, node: int, others: Sequence[int]) -> tuple[int, int]:
         """The first and the last place at which the node may be inserted among the others."""

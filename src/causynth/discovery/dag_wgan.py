@@ -155,7 +155,8 @@ class Autoencoder(GraphLearner):
 
     def _reconstruction(self, rows: Tensor, codes: Tensor) -> Tensor:
         """The negative log-likelihood of numbers (equation 3.5) and of categories (3.8)."""
-        residuals = self.decoder(self._unpadded(codes)) - rows[..., : self.width]
+        decoded = self.decoder(self._unpadded(codes))
+        residuals = decoded - rows[..., : self.width]
         squares = self._unpadded(residuals.square()).sum(-1)
         errors = squares / (2 * POSTERIOR_SPREAD**2)
         if self.nodes.has_categories:

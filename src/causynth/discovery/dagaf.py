@@ -160,8 +160,9 @@ class NodeNetworks(GraphLearner):
     def _predict(self, inputs: Tensor) -> Tensor:
         """f, as rows × nodes × slots: a category's logits, or a number's mean in the first slot."""
         first = self._masked_first()
-        layer = self.nodes.flattened(inputs) @ first.flatten(1)
-        layer = layer.unflatten(1, first.shape[1:])
+        features = self.nodes.flattened(inputs)
+        flat_layer = features @ first.flatten(1)
+        layer = flat_layer.unflatten(1, first.shape[1:])  # Rows × nodes × units.
 
         activation = SIGMOID_STEEPNESS * layer[..., : self.sigmoids] + self.bias
         sigmoids = torch.sigmoid(activation) - torch.sigmoid(self.bias)

@@ -149,23 +149,33 @@ def _quantile_cells(scores: Array, is_present: Array) -> Array:
 
 def _curves(scores: Array, max_curves: int) -> list[Array]:
     """Regressors that let the number's effect bend: cubic B-splines, or a square and a cube."""
-    scores = scores.clip(*np.quantile(scores, CURVED_QUANTILES))
-    # A constant and a line already fit two of the distinct values.
-    count = min(max_curves, len(np.unique(scores)) - 2)
+    low, high = np.quantile(scores, CURVED_QUANTILES)
+    scores = scores.clip(low, high)
+    n_distinct = len(np.unique(scores))
+    count = min(max_curves, n_distinct - 2)  # A constant and a line already fit two values.
     if count < MIN_SPLINE_CURVES:
-        return [scores**power for power in range(2, count + 2)]
-    splines = BSpline.design_matrix(scores, _knots(scores, count), SPLINE_DEGREE).toarray()
+        powers = range(2, count + 2)
+        return [scores**power for power in powers]
+    knots = _knots(scores, count)
+    splines = BSpline.design_matrix(scores, knots, SPLINE_DEGREE).toarray()
+    # Together the splines also span a constant and a line, so two of them are left out.
     return list(splines.T[1:-1])
 
 
 def _knots(scores: Array, count: int) -> Array:
     """Evenly spaced on a blend of rank and value, with the ends repeated as B-splines need."""
     distinct = np.unique(scores)
-    by_rank = np.searchsorted(np.sort(scores), distinct) / len(scores)
-    bulk = distinct.clip(*np.quantile(scores, BULK_QUANTILES))
-    by_value = (bulk - bulk[0]) / (np.ptp(bulk) or 1)
+    rows_below = np.searchsorted(np.sort(scores), distinct)
+    by_rank = rows_below / len(scores)
+
+    low, high = np.quantile(scores, BULK_QUANTILES)
+    bulk = distinct.clip(low, high)
+    bulk_range = np.ptp(bulk) or 1
+    by_value = (bulk - bulk[0]) / bulk_range
+
     blend = by_rank + VALUE_WEIGHT_OF_KNOTS * by_value
-    knots = np.interp(np.linspace(0, blend[-1], count), blend, distinct)
+    even_steps = np.linspace(0, blend[-1], count)
+    knots = np.interp(even_steps, blend, distinct)
     return np.pad(knots, SPLINE_DEGREE, mode="edge")
 
 
@@ -181,9 +191,19 @@ def _orthonormal(regressors: list[Array], rows: int) -> Array:
 
 def _spread_out(scores: Array, is_present: Array, rng: np.random.Generator) -> Array:
     """Gaps get random present values, and ties move up to halfway to the nearest other value."""
-    filled = np.where(is_present, scores, rng.choice(scores[is_present], len(scores)))
-    distinct, index, counts = np.unique(filled, return_inverse=True, return_counts=True)
+    rows = len(scores)
+    stand_ins = rng.choice(scores[is_present], rows)
+    filled = np.where(is_present, scores, stand_ins)
+    jitter = _room_of_ties(filled) * rng.uniform(-0.5, 0.5, rows)
+    return _standardised(filled + jitter)
+
+
+def _room_of_ties(values: Array) -> Array:
+    """For each tied row, the distance to the nearest other value. It is 0 for the rest."""
+    distinct, value_of_row, counts = np.unique(values, return_inverse=True, return_counts=True)
     spacings = np.pad(np.diff(distinct), 1, mode="edge")
-    to_nearest = np.minimum(spacings[:-1], spacings[1:])
+    to_previous = spacings[:-1]
+    to_next = spacings[1:]
+    to_nearest = np.minimum(to_previous, to_next)
     room = np.where(counts > 1, to_nearest, 0.0)
-    return _standardised(filled + room[index] * rng.uniform(-0.5, 0.5, len(filled)))
+    return room[value_of_row]

@@ -50,9 +50,12 @@ class HybridTest(CIT_Base):
         if not is_category.any():
             return self.kci(x, y, conditioning)
         rng = np.random.default_rng([self.seed, x, y, *conditioning])
-        points = self.points
         return cmi_test(
-            points[:, [x]], points[:, [y]], points[:, conditioning], self.permutations, rng
+            x=self.points[:, [x]],
+            y=self.points[:, [y]],
+            z=self.points[:, conditioning],
+            permutations=self.permutations,
+            rng=rng,
         )
 
 
@@ -102,7 +105,8 @@ def _conditional_information(in_x: Array, in_yz: Array, in_z: Array) -> float:
     def psi(distances: Array) -> Array:
         return digamma((distances <= radii).sum(axis=1) - 1)
 
-    return float(np.mean(psi(in_xyz) - psi(in_xz) - psi(in_yz) + psi(in_z)))
+    information_of_rows = psi(in_xyz) - psi(in_xz) - psi(in_yz) + psi(in_z)
+    return float(information_of_rows.mean())
 
 
 def _local_shuffle(neighbours: list[Array], rng: np.random.Generator) -> Array:

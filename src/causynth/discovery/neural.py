@@ -89,7 +89,8 @@ class Nodes:
 
         columns = _columns_by_node(list(values), groups, categories)
         encoded = {name: _slots(values[name], name in categories, options) for name in values}
-        data, is_used = _padded([np.hstack([encoded[name] for name in node]) for node in columns])
+        blocks = [np.hstack([encoded[name] for name in node]) for node in columns]
+        data, is_used = _padded(blocks)
         is_category = [node[0] in categories for node in columns]
         allowed = _allowed_edges(columns, design)
         seed = int(rng.integers(2**31))
@@ -190,16 +191,19 @@ def _slots(values: Array, is_category: bool, options: GraphOptions) -> Array:
 def _padded(blocks: list[Array]) -> tuple[Array, Array]:
     """Blocks of rows × slots as one array of rows × nodes × slots, and which slots they fill."""
     widths = np.array([block.shape[1] for block in blocks])
-    is_used = np.arange(widths.max()) < widths[:, None]
-    data = np.zeros((len(blocks[0]), *is_used.shape))
-    data[:, is_used] = np.hstack(blocks)
+    slots = np.arange(widths.max())
+    is_used = slots < widths[:, None]
+    features = np.hstack(blocks)
+    data = np.zeros((len(features), *is_used.shape))
+    data[:, is_used] = features
     return data, is_used
 
 
 def _allowed_edges(nodes: list[list[Name]], design: CausalDesign) -> Array:
     """One node may cause another if each of its columns may cause each of the other's."""
-    allowed = np.zeros((len(nodes), len(nodes)), dtype=bool)
-    for cause, effect in permutations(range(len(nodes)), 2):
-        pairs = product(nodes[cause], nodes[effect])
-        allowed[cause, effect] = all(design.allows(*pair) for pair in pairs)
+    n_nodes = len(nodes)
+    allowed = np.zeros((n_nodes, n_nodes), dtype=bool)
+    for cause, effect in permutations(range(n_nodes), 2):
+        column_pairs = product(nodes[cause], nodes[effect])
+        allowed[cause, effect] = all(design.allows(*pair) for pair in column_pairs)
     return allowed

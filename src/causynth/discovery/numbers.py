@@ -68,8 +68,12 @@ class NumberCost:
         The bins are equally likely under the Gaussian, so the gain is Σ count log(count / mean).
         """
         bins = self.noise_bins
-        quantiles = ndtr(fit.residuals / np.sqrt(fit.noise_variance))
+        standard_residuals = fit.residuals / np.sqrt(fit.noise_variance)
+        quantiles = ndtr(standard_residuals)
         bin_of_row = (quantiles * bins).astype(int).clip(0, bins - 1)
         counts = np.bincount(bin_of_row, minlength=bins)
-        gain = float(xlogy(counts, counts * bins / self.rows).sum())
-        return max(gain - self.design_effect * bins, 0.0)
+
+        ratios_to_mean = counts * bins / self.rows
+        gain = float(xlogy(counts, ratios_to_mean).sum())
+        charges = self.design_effect * bins
+        return max(gain - charges, 0.0)

@@ -105,8 +105,11 @@ def _marked_edges(marks: Array, names: list[Name]) -> list[Edge]:
     """causal-learn writes a → b as a tail (-1) at [a, b] and a head (1) at [b, a]."""
     edges = []
     for a, b in np.argwhere(np.triu(marks)):
-        source, target = (b, a) if marks[a, b] > marks[b, a] else (a, b)
-        is_directed = marks[a, b] != marks[b, a]
+        mark_at_a = marks[a, b]
+        mark_at_b = marks[b, a]
+        points_at_a = mark_at_a > mark_at_b
+        source, target = (b, a) if points_at_a else (a, b)
+        is_directed = mark_at_a != mark_at_b
         edges.append(
             Edge(source=names[source], target=names[target], directed=is_directed, declared=False)
         )
@@ -125,8 +128,9 @@ def _set_aside_determined(data: Array) -> tuple[list[int], dict[int, list[int]]]
     sources_of = {}
     for column in varying:
         with_column = correlations[:, column]
+        closest_first = sorted(kept, key=lambda other: -abs(with_column[other]))
         # With few rows any column is a sum of enough others, so only the closest ones count.
-        closest = sorted(kept, key=lambda other: -abs(with_column[other]))[: len(data) // 2]
+        closest = closest_first[: len(data) // 2]
         among_closest = correlations[np.ix_(closest, closest)]
         coefficients = np.linalg.lstsq(among_closest, with_column[closest])[0]
         unexplained = 1 - coefficients @ with_column[closest]

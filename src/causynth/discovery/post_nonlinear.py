@@ -32,10 +32,12 @@ def inverse_map(scores: Tensor, log_slopes: Tensor) -> tuple[Tensor, Tensor]:
 
     within_pieces = scores[..., None].clamp(starts, ends)
     centred = within_pieces - within_pieces.mean(0)
-    mapped = (centred * log_slopes.exp()).sum(-1)
+    rises = centred * log_slopes.exp()
+    mapped = rises.sum(-1)
 
     piece = torch.bucketize(scores.contiguous(), knots)
-    return mapped, log_slopes.T.gather(0, piece)
+    log_slope_at_scores = log_slopes.T.gather(0, piece)
+    return mapped, log_slope_at_scores
 
 
 def normal_scores(data: Tensor) -> Tensor:

@@ -23,13 +23,16 @@ def linear_gains(
     Each candidate has its own n, and is judged by its best number of leading features.
     """
     explained = _partial_r_squared(regressors, targets, parents)
-    leading = np.arange(1, explained.shape[1] + 1)
+    greatest_width = explained.shape[1]
+    leading = np.arange(1, greatest_width + 1)
     widths = np.maximum(regressors.widths, 1)[:, None]
-    parameters = np.minimum(leading, widths) * targets.shape[1]
+    features_used = np.minimum(leading, widths)
+    parameters = features_used * targets.shape[1]
 
     rows = effective_rows[:, None]
+    gain_beyond_chance = rows / 2 * explained - parameters / 2
     charge = SCREENING_SHARE_OF_CHARGE * np.log(rows) / 2
-    gains = rows / 2 * explained - parameters / 2 - charge * np.sqrt(parameters)
+    gains = gain_beyond_chance - charge * np.sqrt(parameters)
     return gains.max(axis=1)
 
 
@@ -52,7 +55,9 @@ def _partial_r_squared(regressors: Regressors, targets: Array, parents: list[int
 
     # Of S_xx only each node's own block is needed.
     by_node = regressors.padded_columns
-    xx_given_p = regressors.own_grams - s_px.T[by_node] @ x_on_p.T[by_node].transpose(0, 2, 1)
+    own_s_xp = s_px.T[by_node]
+    own_x_on_p = x_on_p.T[by_node].transpose(0, 2, 1)
+    xx_given_p = regressors.own_grams - own_s_xp @ own_x_on_p
     yy_given_p = s_yy - s_py.T @ y_on_p
     xy_given_p = s_xy - s_px.T @ y_on_p
 
@@ -86,4 +91,6 @@ def passes_wald_test(parents: Parents, target: Array, thresholds: Array) -> Arra
 def variance_explained_by(columns: range, coefficients: Array, inverse_gram: Array) -> float:
     """How much the residual variance of a regression would rise without these columns."""
     own = slice(columns.start, columns.stop)
-    return float(coefficients[own] @ np.linalg.solve(inverse_gram[own, own], coefficients[own]))
+    own_coefficients = coefficients[own]
+    own_block = inverse_gram[own, own]
+    return float(own_coefficients @ np.linalg.solve(own_block, own_coefficients))

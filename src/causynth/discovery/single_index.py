@@ -98,7 +98,8 @@ def _broken_line(index: Array, target: Array, knots: int) -> _Curve:
 
     diagonal = sum_by_knot(left * left, right * right) + KNOT_RIDGE
     off_diagonal = np.bincount(segment, left * right, knots - 1)
-    gram = np.diag(diagonal) + np.diag(off_diagonal, 1) + np.diag(off_diagonal, -1)
+    above_diagonal = np.diag(off_diagonal, 1)
+    gram = np.diag(diagonal) + above_diagonal + above_diagonal.T
     heights = np.linalg.solve(gram, sum_by_knot(left * target, right * target))
     rises = np.diff(heights)[segment]
     residuals = target - heights[segment] - rises * right

@@ -115,8 +115,9 @@ def _adjoin(lows: Array, highs: Array) -> bool:
     distances = lows[1:] - highs[:-1]
     widths = highs - lows
     narrower = np.minimum(widths[1:], widths[:-1])
-    is_far_apart = (narrower > 0) & (distances > narrower)
-    return bool((distances > 0).all() and not is_far_apart.any())
+    are_disjoint = distances > 0
+    are_far_apart = (narrower > 0) & (distances > narrower)
+    return bool(are_disjoint.all() and not are_far_apart.any())
 
 
 def find_gap_patterns(columns: Sequence[Column], values: Values) -> list[EmptyWhen]:

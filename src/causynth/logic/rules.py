@@ -99,7 +99,8 @@ def _checked_formula(relation: Arithmetic, column: Column, numbers: Values) -> A
     real = numbers[column.name]
     step = column.span.step if column.span else 1.0
     tolerance = MAX_ROUNDING_STEPS * step + MAX_RELATIVE_ERROR * np.abs(real)
-    _refuse_broken(np.abs(computed - real) > tolerance, f'the formula of "{column.name}"')
+    is_missed = np.abs(computed - real) > tolerance
+    _refuse_broken(is_missed, f'the formula of "{column.name}"')
     has_same_gaps = np.array_equal(np.isnan(computed), np.isnan(real))
     return relation.model_copy(update={"total": has_same_gaps})
 

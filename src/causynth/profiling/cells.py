@@ -53,7 +53,8 @@ class TypedTable:
         dtypes = {}
         for name in frame:
             cells[name] = without_marks(frame[name], marks.get(name, []))
-            dtypes[name] = spelled.get(name) or Dtype.of(cells[name], kinds.get(name))
+            declared_kind = kinds.get(name)
+            dtypes[name] = spelled.get(name) or Dtype.of(cells[name], declared_kind)
         not_text = [name for name in frame if dtypes[name].family != "text"]
         numbers = {name: dtypes[name].to_numbers(cells[name]) for name in not_text}
 

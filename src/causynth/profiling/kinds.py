@@ -29,7 +29,14 @@ MAX_CREEPING_ROUGHNESS = 0.01
 MIN_CREEPING_COLUMNS = 2
 """A table that is nearly sorted by a column has one such column, and need not be a series."""
 
-_YES_NO = [{"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"}, {"m", "f"}, {"male", "female"}]
+_YES_NO = [
+    {"yes", "no"},
+    {"y", "n"},
+    {"true", "false"},
+    {"t", "f"},
+    {"m", "f"},
+    {"male", "female"},
+]
 
 
 def infer_kind(key: Key, dtype: Dtype, people: Array, columns: Sequence[Key]) -> Kind:

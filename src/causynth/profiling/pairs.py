@@ -59,7 +59,9 @@ def _paired(first: Key, last: Key, rows: Array) -> Key:
     codes = np.full(len(rows), -1, dtype=np.int32)
     codes[rows] = pairing_of_row
     in_first, in_last = np.divmod(pairings, last.n_levels)
-    levels = joined([first.levels.iloc[in_first], last.levels.iloc[in_last]])
+    first_labels = first.levels.iloc[in_first]
+    last_labels = last.levels.iloc[in_last]
+    levels = joined([first_labels, last_labels])
     return Key((first.name, last.name), codes, levels, is_text=True)
 
 

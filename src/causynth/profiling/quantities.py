@@ -62,7 +62,9 @@ def is_precise(values: Array) -> Array:
     leading_power = np.floor(np.log10(size))
     last_round_digit = 10 ** (leading_power - MAX_ROUND_DIGITS + 1)
     rounded = np.round(size / last_round_digit) * last_round_digit
-    return np.abs(size - rounded) > size * np.finfo(np.float32).eps
+    lost_by_rounding = np.abs(size - rounded)
+    float_error = size * np.finfo(np.float32).eps
+    return lost_by_rounding > float_error
 
 
 def roughness(values: Array) -> float:

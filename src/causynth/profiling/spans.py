@@ -53,9 +53,11 @@ MAX_ROUNDING_ERRORS = 2
 
 def find_spikes(values: Array, people: pd.Series, min_people: int) -> Array:
     """Values that hold a large share of the rows, and far more than the values beside them."""
-    levels, rows = np.unique(values[~np.isnan(values)], return_counts=True)
+    present = values[~np.isnan(values)]
+    levels, rows = np.unique(present, return_counts=True)
     is_large = rows >= MIN_SPIKE_SHARE * rows.sum()
-    has_enough_people = people.to_numpy() >= max(min_people, MIN_SPIKE_PEOPLE)
+    needed_people = max(min_people, MIN_SPIKE_PEOPLE)
+    has_enough_people = people.to_numpy() >= needed_people
     candidates = np.flatnonzero(is_large & has_enough_people).tolist()
     spikes = [i for i in candidates if rows[i] > MIN_SPIKE_HEIGHT * _most_beside(rows, i)]
     return levels[spikes]
@@ -137,12 +139,14 @@ def _ordinary_range(levels: Array, people: Array, min_people: int) -> tuple[floa
     total = people.sum()
     tail = min(min_people, math.ceil(MAX_TAIL_SHARE * total))
     ranks = [tail, total - tail + 1]
-    inner_low, inner_high = levels[np.searchsorted(np.cumsum(people), ranks)]
+    people_up_to_level = np.cumsum(people)
+    inner_low, inner_high = levels[np.searchsorted(people_up_to_level, ranks)]
 
     fence = TUKEY_FENCE * TUKEY_FENCE_PEOPLE / max(total, TUKEY_FENCE_PEOPLE)
     reach = max(fence, MIN_FENCE) * (inner_high - inner_low)
-    is_ordinary = (levels >= inner_low - reach) & (levels <= inner_high + reach)
-    ordinary = levels[is_ordinary]
+    low_fence = inner_low - reach
+    high_fence = inner_high + reach
+    ordinary = levels[(levels >= low_fence) & (levels <= high_fence)]
     return float(ordinary[0]), float(ordinary[-1])
 
 

@@ -28,8 +28,11 @@ def checked_names(header: list[str]) -> list[str]:
 
 def text_batch(cells: pa.Table, lines_before: int) -> pa.Table:
     """Trim the cells, number the rows, and drop the empty ones."""
-    trimmed = pa.table({name: pc.utf8_trim_whitespace(cells[name]) for name in cells.column_names})
-    is_filled = [pc.not_equal(column, "").to_numpy() for column in trimmed.columns]
-    lines = np.arange(len(cells)) + lines_before + 1
-    numbered = trimmed.append_column(LINE, pa.array(lines))
-    return numbered.filter(np.any(is_filled, axis=0))
+    trimmed = {name: pc.utf8_trim_whitespace(cells[name]) for name in cells.column_names}
+    is_filled = [pc.not_equal(column, "").to_numpy() for column in trimmed.values()]
+    has_a_value = np.any(is_filled, axis=0)
+
+    first_line = lines_before + 1
+    lines = pa.array(first_line + np.arange(len(cells)))
+    numbered = pa.table(trimmed).append_column(LINE, lines)
+    return numbered.filter(has_a_value)

@@ -33,8 +33,9 @@ def sniff_separator(url: str) -> str:
     """A comma, unless the start of the file shows another separator."""
     with _opened(url, "rt", encoding="utf-8-sig") as file:
         lines = file.readlines(SNIFFED_CHARACTERS)
+        filled = [line for line in lines if line.strip()]
         # A line such as "sep=;" is a note to Excel, and no row.
-        start = "".join(line for line in lines if line.strip() and not line.startswith("sep="))
+        start = "".join(line for line in filled if not line.startswith("sep="))
         if not start:
             return ","
         if re.match(_JSON_OR_XML_START, start):
@@ -73,7 +74,8 @@ def _first_rows(url: str, separator: str) -> tuple[list[list[str]], list[int]]:
 
 
 def _has_trailing_separator(row: list[str], header: list[str]) -> bool:
-    return len(row) == len(header) + 1 and not row[-1].strip()
+    has_one_more_cell = len(row) == len(header) + 1
+    return has_one_more_cell and not row[-1].strip()
 
 
 def _body_batches(
@@ -108,8 +110,9 @@ def _body_batches(
         if "UTF8" in str(error):
             raise UnicodeError from None
         if ragged:
+            row = ragged[0]
             raise InputError(
-                f"{url} line {ragged[0].number} has {ragged[0].actual_columns} cell(s), "
+                f"{url} line {row.number} has {row.actual_columns} cell(s), "
                 f"but the header has {len(names)}. Mend or remove that line."
             ) from None
         raise InputError(

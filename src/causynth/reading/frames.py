@@ -46,8 +46,13 @@ def _typed_frame(cells: pa.Table) -> pd.DataFrame:
 def _without_blank_columns(cells: pa.Table) -> pa.Table:
     """Drop the columns that have neither a name nor a value."""
     unnamed = [name for name in cells.column_names if name.startswith(UNNAMED)]
-    blank = [name for name in unnamed if not pc.any(pc.not_equal(cells[name], "")).as_py()]
+    blank = [name for name in unnamed if not _has_a_value(cells[name])]
     return cells.drop_columns(blank)
+
+
+def _has_a_value(column: pa.ChunkedArray) -> bool:
+    is_filled = pc.not_equal(column, "")
+    return bool(pc.any(is_filled).as_py())
 
 
 def _refuse_repeated_header(text: pd.DataFrame, url: str) -> None:

@@ -18,11 +18,13 @@ def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[
     values = _chosen_sheet(url, sheet).to_python(skip_empty_area=False)
     rows = [list(map(_cell_text, row)) for row in values]
     header_index, header = find_header(rows[:HEADER_SEARCH_ROWS], url, has_header)
-    body = rows[header_index + 1 :]
+    lines_before_body = header_index + 1
+    body = rows[lines_before_body:]
     columns = {}
     for position, name in enumerate(checked_names(header)):
-        columns[name] = pa.array([row[position] for row in body], pa.string())
-    yield text_batch(pa.table(columns), lines_before=header_index + 1)
+        cells = [row[position] for row in body]
+        columns[name] = pa.array(cells, pa.string())
+    yield text_batch(pa.table(columns), lines_before_body)
 
 
 def _chosen_sheet(url: str, name: str | None) -> CalamineSheet:

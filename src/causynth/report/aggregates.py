@@ -59,8 +59,9 @@ class Bins:
         """Each value's cell, or `NO_CELL`. The last interval includes its upper edge."""
         if self.edges is None:
             return pd.Index(self.levels).get_indexer(values)
-        cells = np.searchsorted(self.edges, values, side="right") - 1
-        cells = np.minimum(cells, len(self) - 1)
+        edges_reached = np.searchsorted(self.edges, values, side="right")
+        last_cell = len(self) - 1
+        cells = np.minimum(edges_reached - 1, last_cell)  # Below the first edge, it is `NO_CELL`.
         return np.where(values <= self.edges[-1], cells, NO_CELL)
 
 

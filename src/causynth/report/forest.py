@@ -29,10 +29,10 @@ def forest_figure(comparisons: pd.DataFrame) -> Figure:
     methods = list(comparisons["method"].unique())
     datasets = list(comparisons["dataset"].unique())
     sizes = list(comparisons["train_size"].unique())
-    colours = matplotlib.colormaps["viridis"](np.linspace(0, USED_COLOUR_RANGE, len(sizes)))
+    colour_map = matplotlib.colormaps["viridis"]
+    colours = colour_map(np.linspace(0, USED_COLOUR_RANGE, len(sizes)))
 
-    band_height = 0.2 + 0.1 * len(sizes)
-    figure = Figure((1.9 + 2.6 * len(methods), 1.3 + band_height * len(datasets)))
+    figure = Figure(_inches(len(methods), len(datasets), len(sizes)))
     (panels,) = figure.subplots(1, len(methods), sharey=True, squeeze=False)
 
     for comparison in comparisons.itertuples():
@@ -44,10 +44,25 @@ def forest_figure(comparisons: pd.DataFrame) -> Figure:
     for axes, method in zip(panels, methods, strict=True):
         _frame_panel(axes, method, len(datasets))
 
-    panels[0].set_yticks(range(len(datasets)), [short(name) for name in datasets])
-    panels[0].set_ylim(len(datasets) - 0.5, -0.5)
-    _add_key(figure, comparisons["measure"].iloc[0], sizes, colours)
+    _label_bands(panels[0], datasets)
+    measure = comparisons["measure"].iloc[0]
+    _add_key(figure, measure, sizes, colours)
     return figure
+
+
+def _inches(n_panels: int, n_bands: int, estimates_per_band: int) -> tuple[float, float]:
+    """The figure's width and height. Each is a margin for the text, and room for what is drawn."""
+    band_height = 0.2 + 0.1 * estimates_per_band
+    width = 1.9 + 2.6 * n_panels
+    height = 1.3 + band_height * n_bands
+    return width, height
+
+
+def _label_bands(axes: Axes, datasets: list[str]) -> None:
+    """With the first dataset at the top."""
+    labels = [short(name) for name in datasets]
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
 def _offset_in_band(place: int, n_places: int) -> float:

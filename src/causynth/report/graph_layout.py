@@ -31,12 +31,17 @@ def layout(graph: CausalGraph) -> dict[Name, Place]:
     downwards = range(len(rows))
     # Each row moves towards its neighbours, which then move in turn. So the sweep is repeated.
     for i in [*downwards, *reversed(downwards), *downwards]:
-        rows[i].sort(key=lambda name: _barycentre(name, arrows, across))
+        row = rows[i]
+        row.sort(key=lambda name: _barycentre(name, arrows, across))
         shift = ROW_SHIFTS[i % len(ROW_SHIFTS)]
-        for slot, name in enumerate(rows[i]):
-            across[name] = (slot + 0.5 + shift) / len(rows[i])
+        for slot, name in enumerate(row):
+            across[name] = (slot + 0.5 + shift) / len(row)
 
-    return {name: Place(across[name], -float(i)) for i, row in enumerate(rows) for name in row}
+    places = {}
+    for i, row in enumerate(rows):
+        for name in row:
+            places[name] = Place(x=across[name], y=-float(i))
+    return places
 
 
 def _oriented(graph: CausalGraph, order: list[Name]) -> nx.DiGraph:

@@ -71,7 +71,8 @@ def run_recovery(
     if vectors and method.startswith("dag-wgan"):
         options = options | {"groups": vectors}
     elif vectors:
-        frame = pd.DataFrame({node: frame[columns[0]] for node, columns in vectors.items()})
+        first_columns = {node: frame[columns[0]] for node, columns in vectors.items()}
+        frame = pd.DataFrame(first_columns)
     if standardize:
         frame = _standardized(frame)
 

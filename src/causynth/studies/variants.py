@@ -57,5 +57,6 @@ def sensitivity_variants() -> dict[str, Variant]:
     variants = {"empty": Variant("empty", {}), "dagaf, baseline": Variant("dagaf", baseline)}
     for option, values in changes.items():
         for value in values:
-            variants[f"dagaf, {option} {value}"] = Variant("dagaf", baseline | {option: value})
+            changed = baseline | {option: value}
+            variants[f"dagaf, {option} {value}"] = Variant("dagaf", changed)
     return variants

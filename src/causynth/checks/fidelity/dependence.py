@@ -51,11 +51,15 @@ def _clearly_dependent(strengths: Array, real: Array, synthetic_rows: int) -> Ar
     """A mask of the pairs, each once, whose dependence both tables have the rows to show."""
     is_present = (~np.isnan(real)).astype(float)
     rows_with_both = (is_present.T @ is_present).clip(1)
-    rows_in_shorter_table = rows_with_both * min(synthetic_rows / len(real), 1)
+    shorter_table_share = min(synthetic_rows / len(real), 1)
+    rows_in_shorter_table = rows_with_both * shorter_table_share
     beyond_chance = MIN_CLEAR_ERRORS / np.sqrt(rows_in_shorter_table)
     is_strong = strengths > np.maximum(MIN_CLEAR_ASSOCIATION, beyond_chance)
-    is_varied = np.array([_varied_rows(cells) >= MIN_VARIED_ROWS for cells in real.T], dtype=bool)
-    return np.triu(is_strong & np.outer(is_varied, is_varied), 1)
+
+    varied_rows = np.array([_varied_rows(cells) for cells in real.T])
+    is_varied = varied_rows >= MIN_VARIED_ROWS
+    are_both_varied = np.outer(is_varied, is_varied)
+    return np.triu(is_strong & are_both_varied, 1)
 
 
 def _varied_rows(cells: Array) -> int:

@@ -27,7 +27,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     lead = "The"
     if len(overall) > 1:
         lead = f"In the furthest off of {len(overall)} comparisons, the"
-    real = f"{worst.real.value:.4g} (95%: {worst.real.low:.4g} to {worst.real.high:.4g})"
+    real_interval = f"{worst.real.low:.4g} to {worst.real.high:.4g}"
+    real = f"{worst.real.value:.4g} (95%: {real_interval})"
     synthetic = f"{worst.synthetic.value:.4g}" if worst.synthetic else "too few rows to estimate it"
     yield Result(
         verdict=passes(worst.error <= 1),

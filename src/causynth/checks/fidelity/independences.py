@@ -96,9 +96,9 @@ def _p_value(claim: Claim, regressors: list[Array]) -> float:
     design = np.hstack([intercept, *conditioning])
 
     slopes = np.linalg.lstsq(design, pair)[0]
-    residuals = pair - design @ slopes
+    first_residuals, second_residuals = (pair - design @ slopes).T
     rows, parameters = design.shape
-    return _correlation_p_value(*residuals.T, freedom=rows - parameters - 1)
+    return _correlation_p_value(first_residuals, second_residuals, freedom=rows - parameters - 1)
 
 
 def _correlation_p_value(first: Array, second: Array, freedom: int) -> float:

@@ -70,9 +70,11 @@ def associations(rows: Array, categorical: Array) -> Array:
     codes = {j: _renumbered(rows[:, j]) for j in categories}
     for j in categories:
         for k in numbers:
-            matrix[j, k] = matrix[k, j] = _eta_squared(codes[j], rows[:, k])
+            association = _eta_squared(codes[j], rows[:, k])
+            matrix[j, k] = matrix[k, j] = association
     for j, k in combinations(categories, 2):
-        matrix[j, k] = matrix[k, j] = _cramers_v_squared(codes[j], codes[k])
+        association = _cramers_v_squared(codes[j], codes[k])
+        matrix[j, k] = matrix[k, j] = association
 
     np.fill_diagonal(matrix, 1)
     return matrix
@@ -161,10 +163,12 @@ def _cramers_v_squared(first: Array, second: Array) -> float:
     As in `scipy.stats.chi2_contingency`, a 2 × 2 table has Yates's correction.
     """
     shape = (first.max() + 1, second.max() + 1)
-    if min(shape) == 1:
+    fewer_levels = min(shape)
+    if fewer_levels == 1:
         return 0.0
     chi_squared = _yates(first, second) if shape == (2, 2) else _pearson(first, second)
-    return chi_squared / (len(first) * (min(shape) - 1))
+    greatest_chi_squared = len(first) * (fewer_levels - 1)
+    return chi_squared / greatest_chi_squared
 
 
 def _pearson(first: Array, second: Array) -> float:

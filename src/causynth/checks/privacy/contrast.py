@@ -138,13 +138,19 @@ def _delong_auc(inside: Array, outside: Array) -> Estimate:
     """The AUC of two independent groups, with DeLong's variance."""
     pooled_ranks = rankdata(np.concatenate([inside, outside]))
     inside_ranks, outside_ranks = np.split(pooled_ranks, [len(inside)])
-    # A person's placement is the share of the other group that they outscore.
-    inside_placements = (inside_ranks - rankdata(inside)) / len(outside)
-    outside_placements = (outside_ranks - rankdata(outside)) / len(inside)
+    inside_placements = _placements(inside, inside_ranks, n_others=len(outside))
+    outside_placements = _placements(outside, outside_ranks, n_others=len(inside))
 
+    auc = float(inside_placements.mean())
     variance = _variance_of_mean(inside_placements, MAX_VARIANCE_OF_SHARE)
     variance += _variance_of_mean(outside_placements, MAX_VARIANCE_OF_SHARE)
-    return Estimate(float(inside_placements.mean()), float(np.sqrt(variance)))
+    return Estimate(auc, float(np.sqrt(variance)))
+
+
+def _placements(scores: Array, pooled_ranks: Array, n_others: int) -> Array:
+    """For each person of one group, the share of the other group that they outscore."""
+    others_outscored = pooled_ranks - rankdata(scores)
+    return others_outscored / n_others
 
 
 def _mean_over_pairs(values: Array, max_variance: float) -> Estimate:

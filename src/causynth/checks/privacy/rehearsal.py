@@ -152,7 +152,8 @@ class Rehearsal:
             name = condition.column
             # A column that is set by intervention says nothing of who the real people are.
             if name not in set_columns:
-                meets &= condition.holds({name: schema.named[name].encode(self.real.frame[name])})
+                values = schema.named[name].encode(self.real.frame[name])
+                meets &= condition.holds({name: values})
         return meets
 
     @cached_property

@@ -56,15 +56,19 @@ def _pairs_within_levels(key: Key, rng: np.random.Generator) -> tuple[Array, Arr
     """Random pairs of rows that share a level. Each gives about as many, so that none decides."""
     repeated = np.flatnonzero(key.sizes > 1)
     chosen = rng.permutation(repeated)[:COMPARED_PAIRS]
-    pairs_per_level = min(np.median(key.sizes[chosen]), COMPARED_PAIRS // len(chosen))
+    usual_size = np.median(key.sizes[chosen])
+    pairs_per_level = min(usual_size, COMPARED_PAIRS // len(chosen))
 
     # Line the rows up by level, at random within each, and pair each row with the one before.
     rows = np.flatnonzero(np.isin(key.codes, chosen))
     rows = rng.permutation(rows)
-    rows = rows[np.argsort(key.codes[rows], kind="stable")]
+    by_level = np.argsort(key.codes[rows], kind="stable")
+    rows = rows[by_level]
     levels = key.codes[rows]
-    place_in_level = np.arange(len(rows)) - np.searchsorted(levels, levels)
-    later = np.flatnonzero((place_in_level > 0) & (place_in_level <= pairs_per_level))
+    start_of_level = np.searchsorted(levels, levels)
+    place_in_level = np.arange(len(rows)) - start_of_level
+    ends_a_pair = (place_in_level > 0) & (place_in_level <= pairs_per_level)
+    later = np.flatnonzero(ends_a_pair)
     return rows[later - 1], rows[later]
 
 

@@ -21,7 +21,8 @@ def copied_columns(columns: Sequence[Key]) -> list[Name]:
     record = [key for key in columns if key.n_levels > 1 and not _is_row_number(key)]
     if not record or not all(key.repeats for key in record):
         return []
-    rows = pd.DataFrame({j: key.codes.astype(np.int64) for j, key in enumerate(record)})
+    codes = np.column_stack([key.codes for key in record])
+    rows = pd.DataFrame(codes, dtype=np.int64)
     if _copied_share(rows) < MIN_COPIED_SHARE or _chance_copies(rows) > MAX_CHANCE_COPIES:
         return []
     # Dependent columns make copies too, but then many rows differ in one column alone.
@@ -54,5 +55,6 @@ def _fewest_without_a_column(rows: pd.DataFrame) -> int:
     width = rows.shape[1]
     cells = rows.to_numpy() * width + np.arange(width)  # No two columns share a code.
     hashes = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
-    without_each = hashes.sum(axis=1, keepdims=True) - hashes
-    return pd.DataFrame(without_each).nunique().min()
+    row_hashes = hashes.sum(axis=1, keepdims=True)
+    without_each = pd.DataFrame(row_hashes - hashes)
+    return without_each.nunique().min()

@@ -152,7 +152,8 @@ def _question(units: Sequence[Unit]) -> UnsureError:
 
 
 def _doubt(unit: Unit) -> str:
-    sets = f"{unit.lead.n_levels:,} sets by {quoted(unit.names[:MAX_QUOTED_KEYS])}"
+    key_names = quoted(unit.names[:MAX_QUOTED_KEYS])
+    sets = f"{unit.lead.n_levels:,} sets by {key_names}"
     traits = [key.name for key in unit.traits if key.name not in unit.names]
     if traits:
         sets += f", each with its own {quoted(traits[:MAX_QUOTED_TRAITS])}"

@@ -169,8 +169,13 @@ def _classes(fact: Key, rows: Array) -> Array:
 def _are_independent(first: Array, second: Array) -> bool:
     """Pearson's χ² test. With f degrees of freedom, χ² has mean f and variance 2f."""
     counts = pd.crosstab(first, second).to_numpy()
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    chi_square = (np.square(counts - expected) / expected).sum()
+    row_totals = counts.sum(axis=1)
+    column_totals = counts.sum(axis=0)
+    expected = np.outer(row_totals, column_totals) / counts.sum()
+    misfits = np.square(counts - expected) / expected
+    chi_square = misfits.sum()
+
     rows, columns = counts.shape
     freedom = max((rows - 1) * (columns - 1), 1)
-    return bool(chi_square - freedom < MIN_DEPENDENT_Z * np.sqrt(2 * freedom))
+    chance_spread = np.sqrt(2 * freedom)
+    return bool(chi_square - freedom < MIN_DEPENDENT_Z * chance_spread)

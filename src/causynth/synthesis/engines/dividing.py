@@ -57,5 +57,7 @@ def _best_cut(positions: Array, shares: Array) -> int:
     deviations = positions - shares @ positions
     lower_sums = np.cumsum(shares * deviations)[:-1]
     lower_shares = np.cumsum(shares)[:-1]
-    between = lower_sums**2 / (lower_shares * (1 - lower_shares))
-    return int(np.argmax(between)) + 1
+    upper_shares = 1 - lower_shares
+    variance_between = lower_sums**2 / (lower_shares * upper_shares)
+    last_lower_class = int(np.argmax(variance_between))
+    return last_lower_class + 1

@@ -9,7 +9,8 @@ from causynth.records import Array
 
 NORMAL_SCORES = np.linspace(-6, 6, 121)
 """The normal scores at which a shape is stored. Saved models depend on this grid."""
-_BORDERS = np.r_[-np.inf, (NORMAL_SCORES[1:] + NORMAL_SCORES[:-1]) / 2, np.inf]
+_MIDPOINTS = (NORMAL_SCORES[1:] + NORMAL_SCORES[:-1]) / 2
+_BORDERS = np.r_[-np.inf, _MIDPOINTS, np.inf]
 SCORE_CHANCES = np.diff(ndtr(_BORDERS))
 """The chance that a standard normal lies nearest to each score."""
 
@@ -45,17 +46,28 @@ def efficient(residuals: Array) -> Array:
     centre = residuals.mean()
     spread = residuals.std() or 1.0
     standard = (residuals - centre) / spread
+    basis, mean_slopes = _score_basis(standard)
 
-    bends = np.tanh(BEND_STEEPNESS * (standard[:, None] - BEND_CENTRES))
-    basis = np.column_stack([standard, bends - bends.mean(axis=0)])
-    bend_slopes = BEND_STEEPNESS * (1 - bends**2).mean(axis=0)
-    mean_slopes = np.r_[1, bend_slopes]
-
-    bend_ridges = np.full(len(BEND_CENTRES), BEND_RIDGE / len(residuals))
+    rows = len(residuals)
+    bend_ridges = np.full(len(BEND_CENTRES), BEND_RIDGE / rows)
     ridge = np.diag(np.r_[LINE_RIDGE, bend_ridges])
-    moments = basis.T @ basis / len(residuals)
+    moments = basis.T @ basis / rows
     weights = np.linalg.solve(moments + ridge, mean_slopes)
-    return centre + spread * basis @ weights / (mean_slopes @ weights)
+
+    mean_slope_of_score = mean_slopes @ weights
+    return centre + spread * basis @ weights / mean_slope_of_score
+
+
+def _score_basis(standard: Array) -> tuple[Array, Array]:
+    """b(e), as rows × the line and the centred bends, and the mean slope E[b′] of each."""
+    from_centres = standard[:, None] - BEND_CENTRES
+    bends = np.tanh(BEND_STEEPNESS * from_centres)
+    centred_bends = bends - bends.mean(axis=0)
+    basis = np.column_stack([standard, centred_bends])
+
+    tanh_slopes = 1 - bends**2
+    bend_slopes = BEND_STEEPNESS * tanh_slopes.mean(axis=0)
+    return basis, np.r_[1, bend_slopes]
 
 
 def noise_shape(residuals: Array) -> Array:
@@ -97,8 +109,12 @@ def _windows(row_scores: Array) -> Array:
     n = len(row_scores)
     middles = NORMAL_SCORES.clip(row_scores[0], row_scores[-1])
     distances = np.abs(row_scores - middles[:, None])
+
     last_covered = min(MIN_WINDOW_ROWS, n) - 1
     reach = np.sort(distances, axis=1)[:, [last_covered]]
-    widths = np.maximum(WINDOW_FACTOR * n**WINDOW_POWER, reach / WINDOW_REACH)
+    usual_width = WINDOW_FACTOR * n**WINDOW_POWER
+    width_to_cover_rows = reach / WINDOW_REACH
+    widths = np.maximum(usual_width, width_to_cover_rows)
+
     weights = np.exp(-np.square(distances / widths) / 2)
     return weights / weights.sum(axis=1, keepdims=True)

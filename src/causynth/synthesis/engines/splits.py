@@ -105,7 +105,8 @@ class SplitTree(Record, Generic[P]):
     def position(self, x: Array, noise: Array) -> Array:
         """Where each row falls among the cumulative shares."""
         noise = noise.copy()
-        rows_at = {(0, len(self.classes)): np.arange(len(x))}
+        root = (0, len(self.classes))  # A node is the range of classes that it holds.
+        rows_at = {root: np.arange(len(x))}
         for split in self.splits:
             rows = rows_at.pop((split.low, split.high))
             is_upper, noise[rows] = _branch(split.model, x[rows], noise[rows])
@@ -115,8 +116,9 @@ class SplitTree(Record, Generic[P]):
         positions = np.empty(len(x))
         for (low, high), rows in rows_at.items():
             within_leaf = noise[rows].clip(LEAF_MARGIN, 1 - LEAF_MARGIN)
-            leaf_share = self.edges[high] - self.edges[low]
-            positions[rows] = self.edges[low] + within_leaf * leaf_share
+            leaf_start = self.edges[low]
+            leaf_share = self.edges[high] - leaf_start
+            positions[rows] = leaf_start + within_leaf * leaf_share
         return positions
 
     def leaf_chances(self, x: Array) -> dict[tuple[int, int], Array]:
@@ -150,8 +152,10 @@ class TreeCategory(CategoryMechanism, Generic[P]):
         shares = np.diff(self.tree.edges)
         result = np.zeros((len(x), self.levels))
         for (low, high), chances in self.tree.leaf_chances(x).items():
-            within_leaf = shares[low:high] / shares[low:high].sum()
-            result[:, classes[low:high]] = np.outer(chances, within_leaf)
+            leaf_classes = classes[low:high]
+            leaf_shares = shares[low:high]
+            within_leaf = leaf_shares / leaf_shares.sum()
+            result[:, leaf_classes] = np.outer(chances, within_leaf)
         return result
 
     def describe(self) -> list[str]:

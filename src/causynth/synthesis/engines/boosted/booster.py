@@ -75,7 +75,11 @@ def fit_booster(x: Array, request: FitRequest, rows: Array, is_upper: Array) -> 
 
     categories = [j for j, parent in enumerate(request.parents) if has_indicators(parent)]
     trees = fit_trees(x, y, categories)
-    offset = np.full(len(y), logit(y.mean())) if trees is None else log_odds(trees, x)
+    if trees is None:
+        overall_log_odds = logit(y.mean())
+        offset = np.full(len(y), overall_log_odds)
+    else:
+        offset = log_odds(trees, x)
 
     corrected = []
     if trees is not None or request.choice.protects_effect:

@@ -71,11 +71,15 @@ def fit_logistic(
     for _ in range(NEWTON_STEPS):
         chances = expit(offset + matrix @ weights)
         variances = chances * (1 - chances)
-        curvature = matrix.T @ (matrix * variances[:, None]) + prior_curvature
-        gradient = matrix.T @ (y - chances) - weights / CORRECTION_VARIANCE
+        weighted = matrix * variances[:, None]
+        curvature = matrix.T @ weighted + prior_curvature
+        residuals = y - chances
+        gradient = matrix.T @ residuals - weights / CORRECTION_VARIANCE
         stepped = weights + np.linalg.solve(curvature, gradient)
         weights = damped("logit", weights, stepped, matrix, y, CORRECTION_VARIANCE, offset)
-    return design.linear(weights[:-1], weights[-1])
+    slopes = weights[:-1]
+    intercept = weights[-1]
+    return design.linear(slopes, intercept)
 
 
 def _blank(x: Array, levels: Sequence[int], parents: Sequence[int]) -> Linear:

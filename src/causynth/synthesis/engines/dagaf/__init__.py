@@ -55,7 +55,8 @@ class Network(Record):
         first = self.first.reshape(features.shape[1], len(self.bias))
         layer = features @ first + self.bias
         sigmoids = expit(layer[:, :SIGMOID_UNITS]) - 0.5
-        units = np.hstack([sigmoids, layer[:, SIGMOID_UNITS:]])
+        linear_units = layer[:, SIGMOID_UNITS:]
+        units = np.hstack([sigmoids, linear_units])
         return units @ self.second + self.last_bias
 
 

@@ -139,8 +139,8 @@ def _number_by_state(number: NodeGenerator, state: Variable) -> NumberByState:
     device = number.target.device
     state_of_row = float_tensor(state.values, device).long()
 
-    # The number is learned only from rows in the span, though not always from all of them: one
-    # that is constant within a person is learned from a row of each. So any such row marks a state.
+    # The number is learned only from rows in the span, but if it is constant within people, not
+    # from all of them. So a state is the span if any of its rows is learned from.
     learned_rows = state_of_row[number.is_learned].bincount(minlength=state.levels)
     is_span = learned_rows > 0
 

@@ -84,7 +84,8 @@ class NodeGenerator(nn.Module):
         inputs = torch.cat([features[parent] for parent in self.parents], 1)
         layer = torch.addmm(self.bias, inputs, self.first)
         sigmoids = torch.sigmoid(layer[:, :SIGMOID_UNITS]) - 0.5
-        units = torch.cat([sigmoids, layer[:, SIGMOID_UNITS:]], 1)
+        linear_units = layer[:, SIGMOID_UNITS:]
+        units = torch.cat([sigmoids, linear_units], 1)
         return torch.addmm(self.last_bias, units, self.second)
 
     def noise_quantiles(self) -> Tensor:

@@ -117,10 +117,15 @@ class Term(Record):
 def _taming_map(quantiles: Array) -> tuple[Array, Array]:
     """The knots and heights of a broken line that takes a number halfway to its normal score."""
     normal_scores = ndtri(KNOT_SHARES)
-    knots = quantiles + KNOT_JITTER * KNOT_SHARES
+    inner_knots = quantiles + KNOT_JITTER * KNOT_SHARES
+    first_knot = quantiles[0] - TAIL_LENGTH
+    last_knot = quantiles[-1] + TAIL_LENGTH
+    knots = np.r_[first_knot, inner_knots, last_knot]
+
     halfway = (normal_scores + quantiles) / 2
-    knots = np.r_[quantiles[0] - TAIL_LENGTH, knots, quantiles[-1] + TAIL_LENGTH]
-    heights = np.r_[normal_scores[0] - TAIL_RISE, halfway, normal_scores[-1] + TAIL_RISE]
+    first_height = normal_scores[0] - TAIL_RISE
+    last_height = normal_scores[-1] + TAIL_RISE
+    heights = np.r_[first_height, halfway, last_height]
     return knots, heights
 
 
@@ -141,7 +146,9 @@ def _joint(parts: Sequence[Array], size: int) -> Array:
     """Fourier features of a Gaussian kernel over several parents."""
     points = np.hstack(parts)
     length = JOINT_LENGTH * np.sqrt(len(parts))
-    angles = points @ _frequencies(points.shape[1], size // 2) / length
+    n_frequencies = size // 2  # Each gives a cosine and a sine.
+    frequencies = _frequencies(points.shape[1], n_frequencies)
+    angles = points @ frequencies / length
     waves = np.hstack([np.cos(angles), np.sin(angles)])
     return waves * np.sqrt(2 / size)
 

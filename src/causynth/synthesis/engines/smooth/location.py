@@ -87,9 +87,11 @@ class LocationScale(Calibrated):
         return notes + super().describe()
 
     def unwarped(self, x: Array, noise: Array) -> Array:
-        log_scale = self.log_scale.predict(x).clip(*np.log(self.scale_range))
+        log_scale_range = np.log(self.scale_range)
+        log_scale = self.log_scale.predict(x).clip(*log_scale_range)
+        scale = np.exp(log_scale)
         residual = np.interp(ndtri(noise), NORMAL_SCORES, self.residuals)
-        standard = self.mean.predict(x) + np.exp(log_scale) * residual
+        standard = self.mean.predict(x) + scale * residual
         y = self.centre + self.spread * standard + self.shift(x)
         if self.logged:
             return np.exp(np.minimum(y, MAX_DRAWN_LOG))

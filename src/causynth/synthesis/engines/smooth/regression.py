@@ -87,7 +87,8 @@ class Regressor:
         self.scales = _fit_scales(request)
         self.n_values = [len(np.unique(values)) for values in self.x.T]
         self.varying = [j for j, count in enumerate(self.n_values) if count > 1]
-        self.bending = [j for j in self.varying if j not in request.choice.parents.straight]
+        kept_straight = request.choice.parents.straight
+        self.bending = [j for j in self.varying if j not in kept_straight]
         self._features: dict[Term, Array] = {}
 
     def features(self, term: Term) -> Array:
@@ -109,9 +110,12 @@ class Regressor:
         groups = np.repeat(np.arange(len(blocks)), widths)
         weights, leverage = fit_groups(design, groups, priors, y, family, precision)
 
-        noise = float(np.var(y - design @ weights)) if family == "mean" else 1.0
+        noise = 1.0
+        if family == "mean":
+            noise = float(np.var(y - design @ weights))
+        intercept = weights[0]
         term_weights = {term: weights[groups == g] for g, term in enumerate(terms, start=1)}
-        regression, predictor = self._pruned(weights[0], term_weights, noise)
+        regression, predictor = self._pruned(intercept, term_weights, noise)
         residuals = y - expected_response(family, predictor)
         return Fit(regression, predictor, residuals, leverage)
 

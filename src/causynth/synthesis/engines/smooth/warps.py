@@ -54,12 +54,15 @@ def _misses_heaps(y: Array, drawn: Array, shared: Array) -> bool:
     if not is_shared.any():
         return False
     midpoints = (values[1:] + values[:-1]) / 2
-    borders = np.r_[0, np.searchsorted(drawn, midpoints), len(drawn)]
-    expected = np.diff(borders) * len(y) / len(drawn)
+    draws_below = np.searchsorted(drawn, midpoints)
+    nearest_draws = np.diff(np.r_[0, draws_below, len(drawn)])
+    expected = nearest_draws * len(y) / len(drawn)
     misfits = np.square(counts - expected) / (expected + VARIANCE_PADDING)
 
     is_tested = is_shared | (expected >= MIN_EXPECTED_ROWS)
-    if chdtrc(is_tested.sum(), misfits[is_tested].sum()) < HEAPING_TEST_LEVEL:
+    chi_square = misfits[is_tested].sum()
+    p_value = chdtrc(is_tested.sum(), chi_square)
+    if p_value < HEAPING_TEST_LEVEL:
         return True
     shared_ends = [end for end in (0, -1) if is_shared[end]]
     return any(chdtrc(1, misfits[end]) < END_TEST_LEVEL for end in shared_ends)
