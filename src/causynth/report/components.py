@@ -39,7 +39,8 @@ def principal_scores(
 def _encoder(values: Array, is_category: bool) -> Encoder:
     if is_category:
         return Encoder.fit(values, MAX_ENCODED_LEVELS)
-    return Encoder.fit(values)
+    # The sample's standard deviation, where `Encoder.fit` would divide by n.
+    return Encoder(mean=np.nanmean(values), spread=np.nanstd(values, ddof=1) or 1.0, levels=[])
 
 
 def _regressors(encoders: list[Encoder], rows: Array) -> Array:
