@@ -10,7 +10,7 @@ ROWS_PER_PACK = 10
 
 Larger packs leave fewer of them in a batch.
 """
-HIDDEN_UNITS = 256
+CRITIC_UNITS = 256
 """In each of the two hidden layers. More could see finer differences, at more time for a step."""
 GRADIENT_PENALTY_WEIGHT = 10.0
 """λ of equation 3.9, at WGAN-GP's usual value. The penalty keeps the critic's slope near 1.
@@ -26,12 +26,12 @@ class Critic(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.rng = rng
-        layer_inputs = [features * ROWS_PER_PACK, HIDDEN_UNITS]
+        layer_inputs = [features * ROWS_PER_PACK, CRITIC_UNITS]
         self.weights = nn.ParameterList(
-            xavier(inputs, HIDDEN_UNITS, rng=rng) for inputs in layer_inputs
+            xavier(inputs, CRITIC_UNITS, rng=rng) for inputs in layer_inputs
         )
-        self.biases = nn.ParameterList(zeros(HIDDEN_UNITS, device=rng.device) for _ in layer_inputs)
-        self.last = xavier(HIDDEN_UNITS, 1, rng=rng)
+        self.biases = nn.ParameterList(zeros(CRITIC_UNITS, device=rng.device) for _ in layer_inputs)
+        self.last = xavier(CRITIC_UNITS, 1, rng=rng)
 
     def forward(self, packs: Tensor) -> Tensor:
         units = packs
@@ -57,7 +57,9 @@ class Critic(nn.Module):
         """E (‖∇D‖ − 1)², at a random point on the line from each real pack to a fake one."""
         shares = uniform((len(real_packs), 1), self.rng)
         between = torch.lerp(real_packs, fake_packs, shares).requires_grad_()
-        (gradient,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
+        # Each score depends on its own pack alone, so the gradient of the sum holds every pack's.
+        total_score = self(between).sum()
+        (gradient,) = torch.autograd.grad(total_score, between, create_graph=True)
         slopes = gradient.norm(dim=1)
         return (slopes - 1).square().mean()
 

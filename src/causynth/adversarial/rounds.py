@@ -14,7 +14,7 @@ from causynth.storage import exists, read_bytes, write_bytes
 
 ACYCLICITY_TOLERANCE = 1e-8
 """An h(A) this small counts as no cycle, as in NOTEARS (Zheng et al. 2018)."""
-MAX_ROUNDS = 16
+MAX_ACYCLICITY_ROUNDS = 16
 """Bounds the time. Cycles that outlast it are cut when the graph is read off."""
 FIRST_ROUND_STEP_FACTOR = 3
 """The first round starts from untrained weights, so it may take this many times the steps."""
@@ -52,7 +52,8 @@ class Rounds:
     def finish_round(self, violation: float) -> None:
         self.done += 1
         self.violation = violation
-        progress.info(f"{self.trainer.name}: round {self.done}, cycles {violation:.1e}")
+        method = self.trainer.name
+        progress.info(f"{method}: round {self.done}, cycles {violation:.1e}")
         if self.checkpoint:
             self._save(self.checkpoint)
 
@@ -89,7 +90,7 @@ def augmented_lagrangian(learner: GraphLearner, rounds: Rounds, threshold: float
         h = learner.acyclicity()
         return (rounds.multiplier * h + rounds.penalty_weight / 2 * h**2).float()
 
-    while rounds.done < MAX_ROUNDS and rounds.violation > ACYCLICITY_TOLERANCE:
+    while rounds.done < MAX_ACYCLICITY_ROUNDS and rounds.violation > ACYCLICITY_TOLERANCE:
         is_first = rounds.done == 0
         steps = trainer.options.steps
         if is_first:
@@ -110,9 +111,15 @@ def _training_key(trainer: Trainer) -> Tensor:
     settings = trainer.options.model_dump_json(exclude={"checkpoint"})
     seed = trainer.rng.initial_seed()
     device = trainer.rng.device.type
-    digest = hashlib.sha256(f"{CHECKPOINT_VERSION}{settings}{seed}{device}".encode())
-    digest.update(trainer.data.cpu().numpy().tobytes())
-    is_forbidden = trainer.learner.get_buffer("allowed").cpu().numpy() == 0
+    description = f"{CHECKPOINT_VERSION}{settings}{seed}{device}"
+
+    data = trainer.data.cpu().numpy()
+    allowed = trainer.learner.get_buffer("allowed").cpu().numpy()
+    is_forbidden = allowed == 0
     np.fill_diagonal(is_forbidden, False)
-    digest.update(np.flatnonzero(is_forbidden).tobytes())
+    forbidden_edges = np.flatnonzero(is_forbidden)
+
+    digest = hashlib.sha256(description.encode())
+    digest.update(data.tobytes())
+    digest.update(forbidden_edges.tobytes())
     return torch.tensor(list(digest.digest()), dtype=torch.uint8)

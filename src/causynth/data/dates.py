@@ -12,7 +12,7 @@ from causynth.errors import InputError
 Order: TypeAlias = Literal["day first", "month first"]
 
 MONTHS = 12
-SCREENED_CELLS = 100
+CELLS_SCREENED_FOR_TIMES = 100
 """So many cells must look like times before a whole column is parsed, which is slow."""
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}\.?"
@@ -90,12 +90,13 @@ def _only_order(year_last: pd.Series, file_orders: set[Order], where: str) -> Or
     if not orders and year_last.str.match(r"\d+\.").all():
         return "day first"  # Nobody writes the month first with dots.
     problem = "mix day first and month first" if orders else "may be day first or month first"
-    raise InputError(f"{where}, line {year_last.index[0]}: the dates {problem}. {_ADVICE}")
+    first_line = year_last.index[0]
+    raise InputError(f"{where}, line {first_line}: the dates {problem}. {_ADVICE}")
 
 
 def spelling_of(cells: pd.Series) -> str | None:
     """The one format in which a DataFrame's text or digits are all times, if there is one."""
-    guesses = _likely_spellings(cells.head(SCREENED_CELLS).astype(str))
+    guesses = _likely_spellings(cells.head(CELLS_SCREENED_FOR_TIMES).astype(str))
     if not guesses:
         return None
     values = cells.drop_duplicates().astype(str)
@@ -127,7 +128,9 @@ def _likely_spellings(text: pd.Series) -> list[str]:
     # pandas guesses the clock's format only after a date, so it is given an unambiguous one.
     with_clock = guess_datetime_format(f"2000-01-13{time_of_day}") or ""
     clock = with_clock[len("%Y-%m-%d") :]
-    return [f"%d{mark}%m{mark}%Y{clock}", f"%m{mark}%d{mark}%Y{clock}"]
+    day_first = f"%d{mark}%m{mark}%Y{clock}"
+    month_first = f"%m{mark}%d{mark}%Y{clock}"
+    return [day_first, month_first]
 
 
 def _to_datetime(text: pd.Series, spelling: str) -> pd.Series:

@@ -12,7 +12,7 @@ from torch import Generator, Tensor
 
 from causynth.adversarial.learners import GraphLearner
 from causynth.adversarial.training import TrainingOptions
-from causynth.arrays import frequent_codes, indicators
+from causynth.arrays import frequent_codes
 from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder
 from causynth.devices import torch_device
@@ -25,7 +25,7 @@ from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
 
-MAX_TRAINING_ROWS = 50_000
+MAX_ROWS_ON_DEVICE = 50_000
 """All of them are held on the device, padded to the widest node. A longer table gives a sample."""
 MAX_SLOTS_PER_CATEGORY = 12
 """Rarer levels share the last slot. More would slow every node, as all are padded alike."""
@@ -81,7 +81,7 @@ class Nodes:
         groups: dict[str, list[Name]],
         rng: np.random.Generator,
     ) -> Self:
-        dataset = dataset.sample(MAX_TRAINING_ROWS, rng)
+        dataset = dataset.sample(MAX_ROWS_ON_DEVICE, rng)
         device = torch_device(options.device)
         matrix, levels = node_matrix(dataset)
         values = dict(zip(design.nodes, matrix.T, strict=True))
@@ -89,7 +89,8 @@ class Nodes:
 
         columns = _columns_by_node(list(values), groups, categories)
         encoded = {name: _slots(values[name], name in categories, options) for name in values}
-        data, is_used = _padded([np.hstack([encoded[name] for name in node]) for node in columns])
+        blocks = [np.hstack([encoded[name] for name in node]) for node in columns]
+        data, is_used = _padded(blocks)
         is_category = [node[0] in categories for node in columns]
         allowed = _allowed_edges(columns, design)
         seed = int(rng.integers(2**31))
@@ -180,25 +181,29 @@ def _slots(values: Array, is_category: bool, options: GraphOptions) -> Array:
     """One column as rows × slots: a category's indicators, or a centred number."""
     if is_category:
         codes = frequent_codes(values, MAX_SLOTS_PER_CATEGORY)
-        return indicators(codes, np.unique(codes))
-    if options.standardize:
-        return Encoder.fit(values).standard_scores(values)
-    return (values - values.mean())[:, None]
+        return Encoder.fit(codes, MAX_SLOTS_PER_CATEGORY).encode(codes)
+    encoder = Encoder.fit(values)
+    if not options.standardize:
+        encoder = Encoder(mean=encoder.mean, spread=1.0, levels=[])
+    return encoder.encode(values)
 
 
 def _padded(blocks: list[Array]) -> tuple[Array, Array]:
     """Blocks of rows × slots as one array of rows × nodes × slots, and which slots they fill."""
     widths = np.array([block.shape[1] for block in blocks])
-    is_used = np.arange(widths.max()) < widths[:, None]
-    data = np.zeros((len(blocks[0]), *is_used.shape))
-    data[:, is_used] = np.hstack(blocks)
+    slots = np.arange(widths.max())
+    is_used = slots < widths[:, None]
+    features = np.hstack(blocks)
+    data = np.zeros((len(features), *is_used.shape))
+    data[:, is_used] = features
     return data, is_used
 
 
 def _allowed_edges(nodes: list[list[Name]], design: CausalDesign) -> Array:
     """One node may cause another if each of its columns may cause each of the other's."""
-    allowed = np.zeros((len(nodes), len(nodes)), dtype=bool)
-    for cause, effect in permutations(range(len(nodes)), 2):
-        pairs = product(nodes[cause], nodes[effect])
-        allowed[cause, effect] = all(design.allows(*pair) for pair in pairs)
+    n_nodes = len(nodes)
+    allowed = np.zeros((n_nodes, n_nodes), dtype=bool)
+    for cause, effect in permutations(range(n_nodes), 2):
+        column_pairs = product(nodes[cause], nodes[effect])
+        allowed[cause, effect] = all(design.allows(*pair) for pair in column_pairs)
     return allowed

@@ -21,7 +21,7 @@ from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Array, Name
 from causynth.settings import Settings
 
-MAX_TESTED_ROWS = {"fisherz": 20_000, "hybrid": 1_000}
+MAX_ROWS_BY_PC_TEST = {"fisherz": 20_000, "hybrid": 1_000}
 """With more rows, ever slighter relations pass Fisher's test, and more edges need more tests. The
 hybrid test's time and memory grow at least as the square of the rows."""
 MAX_INDEPENDENCE_TESTS = 1_000_000
@@ -63,7 +63,7 @@ register_ci_test("hybrid", HybridTest)
 def find(
     dataset: Dataset, design: CausalDesign, options: Options, rng: np.random.Generator
 ) -> CausalGraph:
-    sample = dataset.sample(MAX_TESTED_ROWS[options.test], rng)
+    sample = dataset.sample(MAX_ROWS_BY_PC_TEST[options.test], rng)
     data, levels = node_matrix(sample)
     names = design.nodes
     kept, sources_of = _set_aside_determined(data)
@@ -105,8 +105,11 @@ def _marked_edges(marks: Array, names: list[Name]) -> list[Edge]:
     """causal-learn writes a → b as a tail (-1) at [a, b] and a head (1) at [b, a]."""
     edges = []
     for a, b in np.argwhere(np.triu(marks)):
-        source, target = (b, a) if marks[a, b] > marks[b, a] else (a, b)
-        is_directed = marks[a, b] != marks[b, a]
+        mark_at_a = marks[a, b]
+        mark_at_b = marks[b, a]
+        points_at_a = mark_at_a > mark_at_b
+        source, target = (b, a) if points_at_a else (a, b)
+        is_directed = mark_at_a != mark_at_b
         edges.append(
             Edge(source=names[source], target=names[target], directed=is_directed, declared=False)
         )
@@ -125,8 +128,9 @@ def _set_aside_determined(data: Array) -> tuple[list[int], dict[int, list[int]]]
     sources_of = {}
     for column in varying:
         with_column = correlations[:, column]
+        closest_first = sorted(kept, key=lambda other: -abs(with_column[other]))
         # With few rows any column is a sum of enough others, so only the closest ones count.
-        closest = sorted(kept, key=lambda other: -abs(with_column[other]))[: len(data) // 2]
+        closest = closest_first[: len(data) // 2]
         among_closest = correlations[np.ix_(closest, closest)]
         coefficients = np.linalg.lstsq(among_closest, with_column[closest])[0]
         unexplained = 1 - coefficients @ with_column[closest]

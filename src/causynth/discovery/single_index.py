@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causynth.discovery.regressions import Fit, Regression
+from causynth.discovery.regressions import NumberFit, NumberRegression
 from causynth.records import Array
 
 COARSE_KNOTS = 8
@@ -37,7 +37,7 @@ class _Curve:
         return float(self.residuals @ self.residuals)
 
 
-def single_index_fit(regression: Regression) -> Fit:
+def single_index_fit(regression: NumberRegression) -> NumberFit:
     """The weights start as those of least squares, and are corrected if the curve bends."""
     parents = regression.parents.nodes
     target = regression.target
@@ -51,16 +51,16 @@ def single_index_fit(regression: Regression) -> Fit:
     inflation = max(parent.inflation for parent in parents)
     fine_knots = int(np.clip(len(target) // ROWS_PER_FINE_KNOT, COARSE_KNOTS, MAX_FINE_KNOTS))
     curves = [_broken_line(index, target, knots) for knots in sorted({COARSE_KNOTS, fine_knots})]
-    costs = [Fit(curve.residuals, inflation * curve.knots).cost(charge) for curve in curves]
+    costs = [NumberFit(curve.residuals, inflation * curve.knots).cost(charge) for curve in curves]
     curve = curves[np.argmin(costs)]
 
-    line_cost = Fit(target - index, inflation).cost(charge)
+    line_cost = NumberFit(target - index, inflation).cost(charge)
     may_bend = min(costs) < line_cost + CHARGES_OF_DOUBT_IN_A_CURVE * charge * inflation
     if may_bend and len(weights) > 1:
         curve = _with_corrected_weights(curve, features, weights, target)
     # The target is centred and the index has no scale, which frees two parameters.
     for_weights = sum(parent.inflation * len(parent.plain_columns) for parent in parents)
-    return Fit(curve.residuals, inflation * (curve.knots - 2) + for_weights)
+    return NumberFit(curve.residuals, inflation * (curve.knots - 2) + for_weights)
 
 
 def _with_corrected_weights(
@@ -98,7 +98,8 @@ def _broken_line(index: Array, target: Array, knots: int) -> _Curve:
 
     diagonal = sum_by_knot(left * left, right * right) + KNOT_RIDGE
     off_diagonal = np.bincount(segment, left * right, knots - 1)
-    gram = np.diag(diagonal) + np.diag(off_diagonal, 1) + np.diag(off_diagonal, -1)
+    above_diagonal = np.diag(off_diagonal, 1)
+    gram = np.diag(diagonal) + above_diagonal + above_diagonal.T
     heights = np.linalg.solve(gram, sum_by_knot(left * target, right * target))
     rises = np.diff(heights)[segment]
     residuals = target - heights[segment] - rises * right

@@ -16,7 +16,9 @@ from causynth.report.canvas import MUTED_COLOUR, REAL_COLOUR, SMALL_FONT, SYNTHE
 
 # In units of the distance between two rows of a panel.
 BAR_THICKNESS = 0.4
+"""A row's two bars then leave a fifth of it empty, which parts them from the next row's."""
 INTERVAL_OFFSET = 0.15
+"""A row's two intervals are then clear of each other, yet nearer than those of the next row."""
 
 PALEST_SHADE = 0.15
 """A grid's colours start this share of its fullest cell below 0. A cell with few rows is then
@@ -33,7 +35,7 @@ MAX_SHORT_EDGES = 5
 MAX_LONG_EDGES = 3
 """So many of a number's edges are labelled, by whether the labels are short."""
 MAX_MATRIX_NAME_LENGTH = 16
-MAX_NAMED_COLUMNS = 40
+MAX_LABELLED_MATRIX_COLUMNS = 40
 """The names of more columns would be too small to read, so a matrix numbers them."""
 MATRIX_SIDE_POINTS = 190
 MAX_MATRIX_FONT = 8
@@ -92,7 +94,7 @@ def draw_grids(
 def draw_associations(axes: Axes, matrix: Array, names: Sequence[object]) -> AxesImage:
     """A matrix of values from −1 in blue to 1 in red."""
     image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none")
-    if len(names) > MAX_NAMED_COLUMNS:
+    if len(names) > MAX_LABELLED_MATRIX_COLUMNS:
         axes.set_xlabel("column number")
         return image
     positions = range(len(names))

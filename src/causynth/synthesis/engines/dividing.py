@@ -22,9 +22,9 @@ def class_profiles(request: FitRequest) -> Array:
         if levels:
             regressors = Encoder.fit(values, MAX_PROFILE_LEVELS).encode(values)
         for regressor in regressors.T:
-            sums = np.bincount(classes, regressor - regressor.mean())
-            spread = regressor.std() or 1
-            profiles.append(sums / sizes / spread)
+            scale = Encoder.fit(regressor)
+            sums = np.bincount(classes, regressor - scale.mean)
+            profiles.append(sums / sizes / scale.spread)
     return np.column_stack(profiles)
 
 
@@ -57,5 +57,7 @@ def _best_cut(positions: Array, shares: Array) -> int:
     deviations = positions - shares @ positions
     lower_sums = np.cumsum(shares * deviations)[:-1]
     lower_shares = np.cumsum(shares)[:-1]
-    between = lower_sums**2 / (lower_shares * (1 - lower_shares))
-    return int(np.argmax(between)) + 1
+    upper_shares = 1 - lower_shares
+    variance_between = lower_sums**2 / (lower_shares * upper_shares)
+    last_lower_class = int(np.argmax(variance_between))
+    return last_lower_class + 1
