@@ -25,6 +25,10 @@ Rows = Annotated[
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 Treatment = Annotated[str | None, typer.Option(help="The column whose effect is studied.")]
 Outcome = Annotated[str | None, typer.Option(help="The column that it may affect.")]
+Event = Annotated[
+    str | None, typer.Option(help="If the outcome is a censored time: the column of its event.")
+]
+Control = Annotated[str | None, typer.Option(help="The arm that the others are compared with.")]
 Randomized = Annotated[
     bool, typer.Option("--randomized", help="The treatment was assigned at random.")
 ]
@@ -45,6 +49,8 @@ def run(
     ] = None,
     treatment: Treatment = None,
     outcome: Outcome = None,
+    event: Event = None,
+    control: Control = None,
     covariate: Annotated[
         list[str] | None, typer.Option(help="A column measured before the treatment. Repeatable.")
     ] = None,
@@ -69,6 +75,8 @@ def run(
             engine=engine,
             treatment=treatment,
             outcome=outcome,
+            event=event,
+            control=control,
             covariates=covariate or None,
             randomized=randomized or None,
             person=person,
@@ -194,6 +202,8 @@ def check(
     config: Config = None,
     treatment: Treatment = None,
     outcome: Outcome = None,
+    event: Event = None,
+    control: Control = None,
     randomized: Randomized = False,
     report: Annotated[str | None, typer.Option(help="An HTML file to write.")] = None,
 ) -> None:
@@ -208,6 +218,8 @@ def check(
             out=".",
             treatment=treatment,
             outcome=outcome,
+            event=event,
+            control=control,
             randomized=randomized or None,
         )
         assessment = check_files(job, synthetic, holdout, report)

@@ -37,6 +37,7 @@ def report_context(run: Run) -> ReportContext:
     }
     notes = [
         *_on_real_rows(inputs, model),
+        *_on_calibration(model),
         *_on_question(settings),
         *assumptions(model, settings.do | settings.counterfactual),
         *_on_user_graph(model),
@@ -64,6 +65,12 @@ def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
             "effect's interval. Each synthetic row is a person of its own: how one person's rows "
             "relate is not modelled."
         )
+
+
+def _on_calibration(model: Model) -> Iterator[str]:
+    if model.kept_statistics:
+        kept = _listed(list(model.kept_statistics))
+        yield f"The rows were chosen to keep {kept}. Other answers may stray further."
 
 
 def _on_question(settings: RunSettings) -> Iterator[str]:

@@ -22,6 +22,8 @@ from causynth_tasks.synthesis import Part, load_model
 PUBLIC_SETTINGS = {
     "treatment",
     "outcome",
+    "event",
+    "control",
     "covariates",
     "randomized",
     "tiers",
@@ -103,5 +105,7 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "checks": [finding.model_dump(mode="json", exclude={"advice"}) for finding in findings],
         "scores": [score.model_dump(mode="json") for score in assessment.scores],
         "effects": [effect.model_dump(mode="json") for effect in assessment.effects],
+        "analyses": [result.model_dump(mode="json") for result in assessment.analyses],
+        "calibrated_to": list(model.kept_statistics),
         "versions": versions(),
     }

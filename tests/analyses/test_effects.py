@@ -116,7 +116,7 @@ def test_an_arm_in_a_single_group_is_still_compared():
     real = grouped(11, 30, "site")
     real["t"] = np.where(real["site"] == 10, 2, real["t"])
     found = effects(real, randomized=True, categorical=["site"])
-    assert [effect.clustered_by for effect in found] == [["site"], []]
+    assert [effect.clustered_by for effect in found] == [["site"], [], []]
 
 
 def test_weeks_do_not_replace_the_people_who_cross_them():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from cohorts import ANALYSES, cohort
 from prefect.client.orchestration import get_client
 from support import TRIAL, free_port, latest, read_json
 
@@ -173,3 +174,24 @@ def test_check_scores_another_tools_table(cli, tmp_path):
     copied = cli("check real.csv real.csv")
     assert copied.returncode == 3
     assert re.search(r"fail +Copies in the table: 500 of 500", copied.stdout)
+
+
+def test_a_survival_trial_from_init_to_its_release(cli, tmp_path):
+    cohort(0).to_csv(tmp_path / "t.csv", index=False)
+    assert cli("init t.csv --job suggested.yaml").returncode == 0
+    assert '# event: "died"' in (tmp_path / "suggested.yaml").read_text()
+
+    job = write_job(tmp_path, analyses=ANALYSES[:2], **QUICK)
+    question = "--treatment arm --outcome days --event died --control placebo --randomized"
+    done = cli(f"run t.csv --out out {question} --config", job)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Declared analyses: 9 of 9 estimates" in done.stdout
+    release = Path(latest(tmp_path / "out"))
+    manifest = read_json(release / "manifest.json")
+    assert len(manifest["calibrated_to"]) == 4
+    hazard_ratio = manifest["effects"][0]
+    assert hazard_ratio["contrast"] == "arm = drug against placebo, on the hazard of died"
+    assert hazard_ratio["synthetic"]["value"] == pytest.approx(
+        hazard_ratio["real"]["value"], abs=0.03
+    )
+    assert "Kaplan–Meier curves" in (release / "report.html").read_text()

@@ -225,6 +225,15 @@ def test_a_trials_effects_are_kept(make):
     np.testing.assert_allclose(fake_means["cured"], real_means["cured"], atol=0.15)
 
 
+def test_a_declared_analysis_is_kept(make):
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=N)
+    frame = pd.DataFrame({"x": x, "y": 0.08 * x + rng.normal(size=N)})
+    fake = make(analyses=[{"model": "linear", "formula": "y ~ x"}]).fit(frame).sample(N)
+    real_line = np.polyfit(frame["x"], frame["y"], 1)
+    np.testing.assert_allclose(np.polyfit(fake["x"], fake["y"], 1), real_line, atol=0.005)
+
+
 def test_a_number_rises_with_its_noise_and_can_be_inverted(make):
     """Balanced noise and counterfactuals rest on this."""
     rng = np.random.default_rng(4)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from causynth.analyses.censoring import status_columns
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.data.settings import one_or_list
@@ -61,11 +62,16 @@ kinds:
 
 # The causal question. With it, the run checks that the synthetic table gives the same answer.
 # treatment: treated
-# outcome: recovered
+{outcome}
+# control: placebo         # the arm that the others are compared with
 # covariates: [age, sex]   # measured before the treatment
 # randomized: true
 # tiers: [[age, sex], [treated], [recovered]]   # what comes before what
 # graph: edges.csv         # without one, a graph is found in the data
+
+# Regressions whose estimates the release must keep: linear, logistic, poisson, cox or iv.
+# analyses:
+#   - {{model: logistic, formula: "recovered ~ treated * sex + log(age)"}}
 
 # rows: 10000              # by default, as many as the input has
 # format: csv              # by default, parquet
@@ -92,6 +98,7 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         read=_reading_section(job),
         kinds=_kinds_section(schema, frame, question),
         person=_person_question(question) if question else _person_section(schema, job.person),
+        outcome=_outcome_section(schema),
         labels=_labels_section(schema),
     )
     write_bytes(path, text.encode())
@@ -114,6 +121,17 @@ def _as_seen_from(job_file: str, url: str) -> str:
     if is_relative_path(url) and "://" not in job_file:
         return os.path.relpath(url, Path(job_file).parent)
     return url
+
+
+def _outcome_section(schema: Schema) -> str:
+    """An example, which is the table's own if it seems to have a censored time."""
+    for column in schema.columns:
+        for event in status_columns(schema, column):
+            return (
+                f"# outcome: {yaml_text(column.name)}   # looks like a censored time\n"
+                f"# event: {yaml_text(event)}   # or {{COLUMN: LEVEL}}"
+            )
+    return "# outcome: recovered"
 
 
 def _reading_section(job: Job) -> str:

@@ -17,7 +17,7 @@ def run_job(job: Job) -> None:
         say("\nKept the last release. Nothing new was published.", "bold green")
     else:
         for finding in read_json(release.manifest)["checks"]:
-            if finding["id"] == "treatment_effect":
+            if finding["id"] in ("treatment_effect", "analyses"):
                 say(f"\n{finding['check']}: {finding['detail']}")
         say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
     if release.note:

@@ -1,10 +1,13 @@
-"""The comparisons that make up a treatment's effect: each arm against the first, on each result."""
+"""The comparisons that make up a treatment's effect: each pair of arms, on each result."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 
+from causynth.analyses.events import Event
+from causynth.analyses.hazards import Hazard
+from causynth.analyses.terms import numbers_of
 from causynth.arrays import frequent_levels
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
@@ -13,6 +16,8 @@ from causynth.records import Array
 MAX_COMPARED_LEVELS = 6
 """Of a treatment, an outcome or a subgroup. Every comparison must pass, and with many more some
 would fail by chance."""
+HORIZON_QUANTILE = 0.9
+"""A restricted mean ends where a tenth of the shortest arm is still followed."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +38,38 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Response:
-    """A number, or whether a category has one level."""
+    """A number, whether a category has one level, or a censored time."""
 
     description: str
-    by_state: Array | None = None
-    """For a category, the value of each of its levels."""
+    column: Column
+    level: int | None = None
+    event: Event | None = None
+    horizon: float | None = None
+    """A censored time is compared by its mean up to here, or without a horizon by its hazard."""
 
-    def of(self, cells: Array) -> Array:
+    @property
+    def is_hazard(self) -> bool:
+        return self.event is not None and self.horizon is None
+
+    def of(self, dataset: Dataset, exposure: Exposure, dose: Array) -> Array:
         """NaN where the outcome is missing."""
-        if self.by_state is None:
-            return cells
-        return np.append(self.by_state, np.nan)[cells.astype(int)]
-
-
-def contrasts(real: Dataset, treatment: Column, outcome: Column) -> list[tuple[Exposure, Response]]:
-    return list(product(_exposures(real, treatment), _responses(real, outcome)))
+        if self.level is not None:
+            return Event(self.column, self.level).happened(dataset)
+        y = numbers_of(dataset, self.column)
+        if self.event is None:
+            return y
+        happened = self.event.happened(dataset)
+        y = np.where(np.isnan(happened), np.nan, y)
+        if self.horizon is None:
+            return y
+        # Censoring may differ between the arms, so each has its own curve.
+        strata = [dose == 0, dose == 1] if exposure.arms else [~np.isnan(dose)]
+        pseudo_values = np.full(len(y), np.nan)
+        for stratum in strata:
+            rows = stratum & ~np.isnan(y)
+            hazard = Hazard.of(y[rows], happened[rows])
+            pseudo_values[rows] = hazard.pseudo_values(y[rows], happened[rows], self.horizon)
+        return pseudo_values
 
 
 def compared_levels(real: Dataset, column: Column) -> list[int]:
@@ -57,24 +79,49 @@ def compared_levels(real: Dataset, column: Column) -> list[int]:
     return frequent_levels(present, MAX_COMPARED_LEVELS).astype(int).tolist()
 
 
-def _exposures(real: Dataset, treatment: Column) -> list[Exposure]:
+def exposures(real: Dataset, treatment: Column, control: int | None) -> list[Exposure]:
+    """Each arm against the control arm, or without one, all pairs."""
     if treatment.span:
         return [Exposure(f"one unit of {treatment.name}")]
-    reference, *others = compared_levels(real, treatment)
-    against = f"against {treatment.label(reference)}"
+    arms = compared_levels(real, treatment)
+    pairs = list(combinations(arms, 2))
+    if control is not None:
+        pairs = [(control, arm) for arm in arms if arm != control]
     return [
-        Exposure(f"{treatment.name} = {treatment.label(arm)} {against}", (reference, arm))
-        for arm in others
+        Exposure(
+            f"{treatment.name} = {treatment.label(arm)} against {treatment.label(reference)}",
+            arms=(reference, arm),
+        )
+        for reference, arm in pairs
     ]
 
 
-def _responses(real: Dataset, outcome: Column) -> list[Response]:
-    if outcome.span:
-        return [Response(f"mean {outcome.name}")]
-    if outcome.is_numeric and len(outcome.points) > 2:
-        return [Response(f"mean {outcome.name}", outcome.points)]
-    indicators = np.eye(len(outcome.points))
+def responses(real: Dataset, outcome: Column) -> list[Response]:
+    if outcome.span or (outcome.is_numeric and len(outcome.points) > 2):
+        return [Response(f"mean {outcome.name}", outcome)]
     return [
-        Response(f"the share with {outcome.name} = {outcome.label(level)}", indicators[level])
+        Response(f"the share with {outcome.name} = {outcome.label(level)}", outcome, level)
         for level in compared_levels(real, outcome)[1:]
     ]
+
+
+def survival_responses(
+    real: Dataset, treatment: Column, outcome: Column, event: Event
+) -> list[Response]:
+    """The hazard ratio, and the restricted mean, which needs no proportional hazards."""
+    horizon = follow_up(real, treatment, outcome)
+    return [
+        Response(f"the hazard of {event.column.name}", outcome, event=event),
+        Response(f"mean {outcome.name} up to {horizon:g}", outcome, event=event, horizon=horizon),
+    ]
+
+
+def follow_up(real: Dataset, treatment: Column, outcome: Column) -> float:
+    """How long all arms are followed. It is rounded to two digits, and so is nobody's own time."""
+    time = numbers_of(real, outcome)
+    arms = [np.ones(real.n_rows, dtype=bool)]
+    if treatment.span is None:
+        arms = [real.cells(treatment.name) == arm for arm in compared_levels(real, treatment)]
+    followed = [time[arm & ~np.isnan(time)] for arm in arms]
+    ends = [np.quantile(times, HORIZON_QUANTILE) for times in followed if len(times)]
+    return float(f"{min(ends, default=0):.2g}")

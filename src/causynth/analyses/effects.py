@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal, Self
 
 import numpy as np
-import pandas as pd
 
+from causynth.analyses.adjusting import restates
 from causynth.analyses.clusters import clusters_of, treated_group
-from causynth.analyses.contrasts import Exposure, Response, contrasts
+from causynth.analyses.compared import Compared
+from causynth.analyses.contrasts import Exposure, Response, exposures, responses, survival_responses
 from causynth.analyses.estimation import Observations
-from causynth.analyses.intervals import Interval
+from causynth.analyses.events import Event, state_of
+from causynth.analyses.intervals import Interval, as_ratio
 from causynth.analyses.subgroups import Subgroup, subgroups_of
 from causynth.data.columns import Column
 from causynth.data.comparable import ComparedColumns
 from causynth.data.dataset import Dataset
-from causynth.data.relations import Lookup
 from causynth.data.schema import Schema
 from causynth.errors import InputError
-from causynth.graph.design import CausalDesign
-from causynth.records import Name, Record
+from causynth.graph.design import CausalDesign, StudiedEffect
+from causynth.records import Name
 
 MAX_DESIGN_CELLS = 20_000_000
 """Of the regressions' matrix, which is held in memory several times over."""
@@ -27,37 +29,21 @@ MIN_ARM_PEOPLE = 5
 """With fewer, an arm's variance cannot be estimated, and its mean would describe individuals."""
 MIN_SUBGROUP_ARM_PEOPLE = 10
 """Subgroups are many, and the smallest would only fill the report with wide intervals."""
-MIN_RELATIVE_MARGIN = 1e-6
-MIN_MARGIN = 1e-12
-"""An outcome that its causes fix has an interval of no width, which rounding must not miss."""
 
 Method = Literal[
     "difference", "adjusted difference", "doubly robust", "adjusted slope", "association"
 ]
 
 
-class Effect(Record):
+class Effect(Compared):
+    """Groups are only inferred, so their wider interval does not loosen the `tolerance`."""
+
     contrast: str
     subgroup: str | None
     method: Method
     adjusted_for: list[Name]
     clustered_by: list[Name] = []
     """The columns that tell the people, or the treated groups, whose rows count together."""
-    real: Interval
-    synthetic: Interval | None
-    """None if the synthetic table has too few rows in an arm."""
-    tolerance: float
-    """How far the two may differ: the margin of the real interval, when clustered by person.
-
-    Groups are only inferred, so their wider interval does not loosen the gate."""
-
-    @property
-    def error(self) -> float:
-        """How far the synthetic estimate is from the real one. 1 is the `tolerance`."""
-        if self.synthetic is None:
-            return np.inf
-        rounding = MIN_RELATIVE_MARGIN * abs(self.real.value) + MIN_MARGIN
-        return abs(self.synthetic.value - self.real.value) / (self.tolerance + rounding)
 
 
 @dataclass(frozen=True)
@@ -67,6 +53,10 @@ class TreatmentEffect:
     adjustment: list[Column]
     method: Method
     randomized: bool
+    event: Event | None
+    """If the outcome is a censored time."""
+    control: int | None
+    """The state of the arm that the others are compared with."""
 
     @classmethod
     def of(cls, schema: Schema, design: CausalDesign) -> Self | None:
@@ -81,23 +71,27 @@ class TreatmentEffect:
                     f'"{column.name}" has the same value in every row, so no effect can be '
                     "studied with it."
                 )
+        event = _event_of(design.effect, outcome, schema)
+        control = design.effect.control
+        control_state = None if control is None else state_of(treatment, control, "control")
         declared = design.effect.adjustment
         learned = ComparedColumns.of(schema).columns
         wanted = [column for column in learned if column.name in (declared or ())]
-        adjustment = [column for column in wanted if not _restates(column, treatment, schema)]
+        adjustment = [column for column in wanted if not restates(column, treatment, schema)]
         # No data can tell the treatment's effect from that of a confounder which fixes it.
         lost = {column.name for column in wanted} - {column.name for column in adjustment}
         is_inseparable = not design.randomized and bool(lost.intersection(design.covariates))
-        if declared is None or is_inseparable:
-            return cls(treatment, outcome, [], "association", design.randomized)
         method: Method
-        if treatment.span:
+        if declared is None or is_inseparable:
+            method = "association"
+            adjustment = []
+        elif treatment.span:
             method = "adjusted slope"
         elif not adjustment:
             method = "difference"
         else:
             method = "adjusted difference" if design.randomized else "doubly robust"
-        return cls(treatment, outcome, adjustment, method, design.randomized)
+        return cls(treatment, outcome, adjustment, method, design.randomized, event, control_state)
 
     def compare(
         self, real: Dataset, synthetic: Dataset, subgroups: Sequence[Name] = ()
@@ -107,7 +101,11 @@ class TreatmentEffect:
         real = real.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
         synthetic = synthetic.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
         group = treated_group(real, self.treatment.name, self.outcome.name, self.randomized)
-        compared = contrasts(real, self.treatment, self.outcome)
+        if self.event is None:
+            results = responses(real, self.outcome)
+        else:
+            results = survival_responses(real, self.treatment, self.outcome, self.event)
+        compared = list(product(exposures(real, self.treatment, self.control), results))
         effects = [
             self._effect(subgroup, exposure, response, group)
             for subgroup in subgroups_of(real, synthetic, subgroups)
@@ -137,6 +135,9 @@ class TreatmentEffect:
             in_synthetic = synthetic.estimate(self._is_doubly_robust)
         if in_synthetic is not None:
             in_synthetic = self._widened(in_synthetic, synthetic, subgroup.synthetic, group)
+        if response.is_hazard:
+            in_real = as_ratio(in_real)
+            in_synthetic = in_synthetic and as_ratio(in_synthetic)
         return Effect(
             contrast=f"{exposure.description}, on {response.description}",
             subgroup=subgroup.label,
@@ -146,6 +147,7 @@ class TreatmentEffect:
             real=in_real,
             synthetic=in_synthetic,
             tolerance=by_person.margin,
+            is_ratio=response.is_hazard,
         )
 
     def _widened(
@@ -166,24 +168,20 @@ class TreatmentEffect:
     def _observations(
         self, dataset: Dataset, exposure: Exposure, response: Response
     ) -> Observations:
-        y = response.of(dataset.cells(self.outcome.name))
         dose = exposure.of(dataset.cells(self.treatment.name))
-        return Observations.of(dataset, y, dose, exposure.arms is not None, self.adjustment)
+        y = response.of(dataset, exposure, dose)
+        observations = Observations.of(dataset, y, dose, exposure.arms is not None, self.adjustment)
+        if self.event is not None and response.is_hazard:
+            return observations.censored(self.event.happened(dataset))
+        return observations
 
 
-def _restates(covariate: Column, treatment: Column, schema: Schema) -> bool:
-    """Whether the covariate is the treatment in another form, and would adjust its effect away.
-
-    Two recodings of one category need not be: a hospital sets both its policy and its region.
-    """
-    if schema.sources[covariate.name] != schema.sources[treatment.name]:
-        return False
-    node, *_ = schema.sources[treatment.name]
-    by_level = {node: schema.named[node].points}
-    for relation in schema.relations:
-        if isinstance(relation, Lookup) and relation.sources[0] in by_level:
-            by_level[relation.column] = relation.compute(by_level)
-    if treatment.name == node or not {covariate.name, treatment.name} <= by_level.keys():
-        return True
-    treatments = pd.Series(by_level[treatment.name]).groupby(by_level[covariate.name])
-    return treatments.nunique().max() <= 1
+def _event_of(effect: StudiedEffect, outcome: Column, schema: Schema) -> Event | None:
+    if effect.event is None:
+        return None
+    least = min([*outcome.points, outcome.span.least if outcome.span else np.inf])
+    if not outcome.is_numeric or outcome.dtype.is_time or least < 0:
+        raise InputError(
+            f'event: the outcome "{outcome.name}" must be the time until it, a number from 0 up.'
+        )
+    return Event.of(schema, effect.event, "event")

@@ -1,12 +1,12 @@
 """One contrast in one table: its rows, its covariates, and its estimate with an interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from causynth.analyses.estimators import adjusted_difference, doubly_robust
+from causynth.analyses.estimators import adjusted_difference, doubly_robust, log_hazard_ratio
 from causynth.analyses.intervals import Interval
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
@@ -34,6 +34,8 @@ class Observations:
     has_arms: bool
     covariates: Array
     people: Array
+    happened: Array | None = None
+    """If the estimate is a log hazard ratio: whether each `y` is an event's time."""
 
     @classmethod
     def of(
@@ -44,11 +46,19 @@ class Observations:
         people = _renumbered(dataset.people[used])
         return cls(used, y[used], dose[used], has_arms, covariates, people)
 
+    def censored(self, happened: Array) -> Self:
+        """`happened` has an entry for each of the dataset's rows."""
+        return replace(self, happened=happened[self.used])
+
     def smallest_arm(self, units: Array) -> float:
         """In distinct units. The two halves of a dose's range count as its arms."""
+        dose = self.dose
+        if self.happened is not None:  # A hazard is learned from the events.
+            units = units[self.happened == 1]
+            dose = dose[self.happened == 1]
         if not self.has_arms:
             return len(np.unique(units)) / 2
-        return min(len(np.unique(units[self.dose == arm])) for arm in (0, 1))
+        return min(len(np.unique(units[dose == arm])) for arm in (0, 1))
 
     def estimate(self, is_doubly_robust: bool, clusters: Array | None = None) -> Interval | None:
         """The errors are clustered by person, or else by these labels of all the dataset's rows.
@@ -62,6 +72,9 @@ class Observations:
         freedom = min(free_rows, units.max() + 1) - FITTED_MEANS
         if freedom < MIN_DEGREES_OF_FREEDOM:
             return None
+        if self.happened is not None:
+            estimate = log_hazard_ratio(self.y, self.happened, self.dose, self.covariates, units)
+            return None if estimate is None else Interval.around(*estimate, freedom)
         if is_doubly_robust and self._covariate_weights:
             rng = np.random.default_rng(0)
             value, error = doubly_robust(

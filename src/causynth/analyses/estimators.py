@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.preprocessing import SplineTransformer
 from statsmodels.regression.linear_model import OLS
 
+from causynth.analyses.models import Sample, fit_model, sandwich_errors, scores
 from causynth.records import Array
 
 MIN_SINGULAR_SHARE = 1e-8
@@ -61,7 +62,7 @@ def doubly_robust(
     """Augmented inverse probability weighting (Robins et al. 1994), cross-fitted on splines.
 
     The estimate is the mean of each row's score, and its variance that of the clusters' sums.
-    No model scores a person whom it has seen. By default, the people are the clusters.
+    No model row_scores a person whom it has seen. By default, the people are the clusters.
     """
     if people is None:
         people = np.arange(len(y))
@@ -69,14 +70,28 @@ def doubly_robust(
         clusters = people
     x = _with_splines(covariates)
     folds = _folds(treated, people, rng)
-    scores = np.empty(len(y))
+    row_scores = np.empty(len(y))
     for fold in np.unique(folds):
         held_out = folds == fold
-        scores[held_out] = _scores(y, treated, x, held_out)
-    estimate = scores.mean()
-    cluster_sums = np.bincount(clusters, scores - estimate)
+        row_scores[held_out] = _scores(y, treated, x, held_out)
+    estimate = row_scores.mean()
+    cluster_sums = np.bincount(clusters, row_scores - estimate)
     error = np.sqrt(len(cluster_sums) * cluster_sums.var(ddof=1)) / len(y)
     return float(estimate), float(error)
+
+
+def log_hazard_ratio(
+    time: Array, happened: Array, treated: Array, covariates: Array, clusters: Array
+) -> tuple[float, float] | None:
+    """The treatment's weight in Cox's model, with a sandwich standard error, if it has one."""
+    x = np.column_stack([treated, _independent_directions(covariates)])
+    sample = Sample(x, time, happened, instruments=x)
+    fit = fit_model("cox", sample)
+    if fit is None:
+        return None
+    weights, inverse_information = fit
+    errors = sandwich_errors(scores("cox", weights, sample, sample), inverse_information, clusters)
+    return float(weights[0]), float(errors[0])
 
 
 def _independent_directions(covariates: Array) -> Array:

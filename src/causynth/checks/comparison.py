@@ -8,7 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from causynth.analyses.censoring import status_columns
+from causynth.analyses.declared import analysed_rows, regressions_of
 from causynth.analyses.effects import Effect, TreatmentEffect
+from causynth.analyses.regressions import RegressionResult
 from causynth.checks.fidelity.marginals import ColumnTest, column_tests
 from causynth.checks.privacy.pointing import Pointing
 from causynth.checks.privacy.splits import Attacks
@@ -18,7 +21,7 @@ from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.records import Array
+from causynth.records import Array, Name
 from causynth.storage import Url
 from causynth.synthesis.recipe import Recipe
 
@@ -103,11 +106,33 @@ class Comparison:
         return real.matrix, synthetic.matrix
 
     @cached_property
+    def treatment_effect(self) -> TreatmentEffect | None:
+        return TreatmentEffect.of(self.schema, self.design)
+
+    @cached_property
     def effects(self) -> list[Effect]:
-        analysis = TreatmentEffect.of(self.schema, self.design)
+        analysis = self.treatment_effect
         if analysis is None:
             return []
         return analysis.compare(self.real_sample, self.synthetic_sample, self.gate.subgroups)
+
+    @cached_property
+    def undeclared_events(self) -> list[Name]:
+        """If the outcome looks like a censored time and has no `event`, the likely columns."""
+        analysis = self.treatment_effect
+        if analysis is None or analysis.event is not None:
+            return []
+        likely = status_columns(self.schema, analysis.outcome)
+        return [
+            name
+            for name in likely
+            if name not in (analysis.treatment.name, *self.design.covariates)
+        ]
+
+    @cached_property
+    def regressions(self) -> list[RegressionResult]:
+        declared = regressions_of(self.declared.analyses, self.schema, self.design)
+        return [each.compare(analysed_rows(self.real), self.synthetic_sample) for each in declared]
 
     @cached_property
     def column_tests(self) -> list[ColumnTest]:

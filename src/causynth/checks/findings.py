@@ -5,6 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 from causynth.analyses.effects import Effect
 from causynth.analyses.intervals import Interval
+from causynth.analyses.regressions import RegressionResult
 from causynth.checks.fidelity.marginals import ColumnTest
 from causynth.records import Name, Record
 
@@ -72,6 +73,7 @@ class Assessment(Audit):
 
     effects: list[Effect]
     columns: list[ColumnTest]
+    analyses: list[RegressionResult] = []
     accept_inconclusive: bool
 
     @property

@@ -18,6 +18,7 @@ def run_gate(comparison: Comparison) -> Assessment:
             findings=[*findings, *attacked.findings],
             scores=[*attacked.scores, independences] if independences else attacked.scores,
             effects=comparison.effects,
+            analyses=comparison.regressions,
             columns=comparison.column_tests,
             accept_inconclusive=comparison.gate.accept_inconclusive,
         )

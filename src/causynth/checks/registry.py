@@ -48,6 +48,7 @@ TABLE_CHECKS = [
     Check("columns", "Columns", "fidelity.columns:judge"),
     Check("dependence", "Dependence", "fidelity.dependence:judge"),
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
+    Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
 ]
 
 # Their judges take `Attacks`.

@@ -54,7 +54,7 @@ class ComparedColumns:
         for position, column in enumerate(self.columns):
             cells = frame[column.name]
             if column.span:
-                matrix[:, position] = _numbers(cells, column)
+                matrix[:, position] = cells_as_numbers(cells, column)
             else:
                 values = column.encode(cells)
                 missing_state = len(column.points)
@@ -77,12 +77,12 @@ def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFr
     return frame
 
 
-def _numbers(cells: pd.Series, column: Column) -> Array:
+def cells_as_numbers(cells: pd.Series, column: Column) -> Array:
     return column.dtype.to_numbers(without_marks(cells, column.marks))
 
 
 def _holds_numbers(cells: pd.Series, column: Column) -> bool:
     try:
-        return not np.isinf(_numbers(cells, column)).any()
+        return not np.isinf(cells_as_numbers(cells, column)).any()
     except (ValueError, TypeError):
         return False

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import networkx as nx
 
+from causynth.graph.declarations import EventSetting, Level
 from causynth.graph.graph import CausalGraph, Edge, Pair
 from causynth.graph.placement import Placements
 from causynth.records import Name
@@ -20,6 +22,8 @@ class StudiedEffect:
     adjustment: list[Name] | None
     """The columns to adjust for. None if the declarations do not say what causes the treatment,
     so that only an association can be estimated."""
+    event: EventSetting | None = None
+    control: Level | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,12 @@ class CausalDesign:
         """The columns whose loss would bias the treatment's effect."""
         columns = [column for node in self.treatment for column in self.causes[node]]
         return list(dict.fromkeys(columns))
+
+    @property
+    def ties(self) -> list[Pair]:
+        """A censored time means nothing without its event, so each is drawn given the other."""
+        is_censored = self.effect is not None and self.effect.event is not None
+        return list(combinations(self.outcome, 2)) if is_censored else []
 
     @property
     def roots(self) -> list[Name]:

@@ -41,7 +41,8 @@ class Facts:
 
     @cached_property
     def outcome(self) -> list[Name]:
-        return _without(self.nodes_of([self.declarations.outcome]), self.treatment)
+        columns = [self.declarations.outcome, self.declarations.event_column]
+        return _without(self.nodes_of(columns), self.treatment)
 
     @property
     def lists_all_causes(self) -> bool:

@@ -140,14 +140,18 @@ def _studied_effect(
 ) -> StudiedEffect | None:
     treatment = facts.declarations.treatment
     outcome = facts.declarations.outcome
+    event = facts.declarations.event
+    control = facts.declarations.control
     if treatment is None or outcome is None:
         return None
     if not all(_has_known_causes(facts, placements, node) for node in facts.treatment):
-        return StudiedEffect(treatment, outcome, adjustment=None)
-    wanted = {*_baseline(facts), *_prognostic_columns(facts, all_edges)} - {treatment}
+        return StudiedEffect(treatment, outcome, None, event, control)
+    wanted = {*_baseline(facts), *_prognostic_columns(facts, all_edges)} - set(
+        facts.declarations.studied
+    )
     # Nothing is learned of a column without nodes.
     adjustment = [column for column, nodes in facts.sources.items() if column in wanted and nodes]
-    return StudiedEffect(treatment, outcome, adjustment)
+    return StudiedEffect(treatment, outcome, adjustment, event, control)
 
 
 def _has_known_causes(facts: Facts, placements: Placements, node: Name) -> bool:

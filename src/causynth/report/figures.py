@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from causynth.analyses.effects import Effect
 from causynth.arrays import frequent_levels
 from causynth.checks.fidelity.learners import importances
 from causynth.records import Array
@@ -44,25 +43,7 @@ SHOWN_DECIMALS = 2
 """A drawing gives its values exactly, and the real table's are to be shown only roughly."""
 
 # The characters that a label has room for.
-MAX_CONTRAST_LENGTH = 60
-MAX_SUBGROUP_LENGTH = 50
 MAX_GRID_NAME_LENGTH = 22
-
-
-@embedded
-def effects_figure(effects: Sequence[Effect]) -> Figure | None:
-    """Each effect's real and synthetic estimates, with their intervals."""
-    if not effects:
-        return None
-    figure = Figure((FULL_WIDTH, 1.0 + 0.45 * len(effects)))
-    panels.draw_intervals(
-        figure.subplots(),
-        real=[effect.real for effect in effects],
-        synthetic=[effect.synthetic for effect in effects],
-        labels=[_effect_label(effect) for effect in effects],
-    )
-    figure.legend(loc="outside upper right", ncols=2)
-    return figure
 
 
 @embedded
@@ -170,13 +151,6 @@ def importance_figure(tables: ShownTables, target: int) -> Figure | None:
     axes.set_xlabel(f"share of the gain in predicting {short(names[target])}")
     axes.legend(loc="lower right")
     return figure
-
-
-def _effect_label(effect: Effect) -> str:
-    label = short(effect.contrast, MAX_CONTRAST_LENGTH)
-    if effect.subgroup:
-        label += "\n" + short(effect.subgroup, MAX_SUBGROUP_LENGTH)
-    return label
 
 
 def _histogram_bins(n_rows: int) -> int:

@@ -18,7 +18,7 @@ from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
-from causynth.report import figures
+from causynth.report import answers, figures
 from causynth.report.aggregates import ShownTables
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
@@ -75,6 +75,8 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         joined_nodes=len(joined_nodes),
         compared_levels=MAX_COMPARED_LEVELS,
         max_distributions=MAX_SHOWN_DISTRIBUTIONS,
+        looks_censored=bool(comparison.undeclared_events),
+        forests=[answers.regression_figure(result) for result in assessment.analyses],
         figures=_figures(comparison, assessment, graph),
     )
     draft = render(assessment=assessment, is_private=False)
@@ -107,10 +109,20 @@ def _figures(
     real_strengths = associations(real, comparison.compared.categorical)
     synthetic_strengths = associations(synthetic, comparison.compared.categorical)
     shown_columns = _shown_columns(assessment.columns, studied)
-    predicted = names.index(studied[-1]) if studied else len(names) - 1
+    predicted = (
+        names.index(comparison.declared.outcome or studied[-1]) if studied else len(names) - 1
+    )
+    effects = assessment.effects
     return {
         "graph": graph_figure(graph, studied),
-        "effects": figures.effects_figure(assessment.effects),
+        "effects": answers.effects_figure([each for each in effects if not each.is_ratio]),
+        "ratios": answers.effects_figure([each for each in effects if each.is_ratio]),
+        "survival": answers.survival_figure(
+            comparison.treatment_effect,
+            comparison.real_sample,
+            comparison.synthetic_sample,
+            min_people,
+        ),
         "distributions": figures.distributions_figure(tables, shown_columns),
         "pairs": figures.pairs_figure(tables, _strong_pairs(synthetic_strengths)),
         "correlations": figures.correlations_figure(real_strengths, synthetic_strengths, names),

@@ -43,12 +43,16 @@ MAX_MATRIX_FONT = 8
 
 
 def draw_intervals(
-    axes: Axes, real: Sequence[Interval], synthetic: Sequence[Interval | None], labels: list[str]
+    axes: Axes,
+    real: Sequence[Interval],
+    synthetic: Sequence[Interval | None],
+    labels: list[str],
+    no_effect: float,
 ) -> None:
     """A row for each label, with the real estimate just above the synthetic one."""
     _draw_estimates(axes, real, "real", REAL_COLOUR, -INTERVAL_OFFSET)
     _draw_estimates(axes, synthetic, "synthetic", SYNTHETIC_COLOUR, INTERVAL_OFFSET)
-    axes.axvline(0, color=MUTED_COLOUR, linewidth=0.8, linestyle=":")
+    axes.axvline(no_effect, color=MUTED_COLOUR, linewidth=0.8, linestyle=":")
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from causynth.data.cells import as_number, encoded_value, learned_column
 from causynth.data.columns import Column
 from causynth.data.relations import Values
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name
-from causynth.synthesis.cells import as_number, encoded_value, learned_column
 
 RELATIVE_ROUNDING = 1e-12
 ABSOLUTE_ROUNDING = 1e-9

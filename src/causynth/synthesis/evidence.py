@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from causynth.data.cells import learned_column
 from causynth.records import Name
-from causynth.synthesis.cells import learned_column
 from causynth.synthesis.conditions import conditions_of, meets_all
 from causynth.synthesis.interventions import checked_intervention
 from causynth.synthesis.model import Model

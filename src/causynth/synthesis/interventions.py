@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from causynth.data.cells import encoded_value, learned_column
 from causynth.data.columns import Column
 from causynth.data.limits import MAX_CAUSE_LEVELS
 from causynth.data.relations import Lookup
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name
-from causynth.synthesis.cells import encoded_value, learned_column
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.text import quoted

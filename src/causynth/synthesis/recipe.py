@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from causynth.analyses.settings import AnalysisSettings
 from causynth.data.settings import TableSettings
 from causynth.discovery import METHODS
 from causynth.errors import check_choice
@@ -28,6 +29,8 @@ class Recipe(TableSettings, Declarations):
     balanced: bool = Field(
         True, description="Balance the noise, so that a sample strays less from the model."
     )
+    analyses: list[AnalysisSettings] = Field([], description="Regressions that must hold.")
+    calibrate: bool = Field(True, description="Steer samples to the real table's answers.")
     seed: int = Field(0, ge=0, description="The same seed, input and settings give the same table.")
 
     @property

@@ -40,7 +40,7 @@ def learn_structure(
         graph = find_graph(dataset, design, method, recipe.discovery_options, rng)
         design = design.taking(graph)
 
-    ties = dataset.schema.ties
+    ties = dataset.schema.ties + design.ties
     if strategy == "auto":
         graph, plan = robust_plan(dataset, design, rng)
         plan = plan.tied(ties, design.roots)

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
+from causynth.analyses.declared import refuse_unusable, regressions_of
 from causynth.data.dataset import Dataset
 from causynth.data.limits import MAX_SAMPLE_ROWS, check_shape
 from causynth.data.schema import Schema
@@ -20,6 +21,7 @@ from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
+from causynth.synthesis.calibration import calibrated_values
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
 from causynth.synthesis.engines import engine_options
@@ -27,7 +29,7 @@ from causynth.synthesis.evidence import people_behind_answer
 from causynth.synthesis.interventions import checked_intervention, refuse_unlearned_causes
 from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.recipe import Recipe
-from causynth.synthesis.sampling import part_rows, sample_values
+from causynth.synthesis.sampling import part_rows
 from causynth.synthesis.structure import Structure, learn_structure
 from causynth.synthesis.training import train
 from causynth.threads import one_blas_thread
@@ -94,7 +96,11 @@ class Synthesizer:
         causal_order = graph.topological_order() if graph else ()
         baseline = named_baseline(recipe, graph)
         schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline)
-        refuse_unlearned_causes(schema, self.design(schema).confounders)
+        design = self.design(schema)
+        refuse_unlearned_causes(schema, design.confounders)
+        if recipe.analyses and like is None:
+            regressions = regressions_of(recipe.analyses, schema, design)
+            refuse_unusable(regressions, Dataset.of(df, schema), recipe.min_people)
         return schema
 
     def design(self, schema: Schema) -> CausalDesign:
@@ -183,7 +189,7 @@ class Synthesizer:
         conditions = conditions_of(model.table_schema, given or {})
         rng = self._rng(_SAMPLING, part, seed=seed)
         with one_blas_thread():
-            values = sample_values(model, count, rng, intervention, conditions)
+            values = calibrated_values(model, count, rng, intervention, conditions)
         return model.table_schema.decode(values, first_row)
 
     def save(self, url: Url) -> None:

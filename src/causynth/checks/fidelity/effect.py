@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from causynth.analyses.effects import MIN_ARM_PEOPLE
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
+from causynth.text import quoted
 
 
 def judge(comparison: Comparison) -> Iterator[Result]:
@@ -18,7 +19,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     if not overall:
         yield Result(
             "inconclusive",
-            f"The real table has too few people in an arm (under {MIN_ARM_PEOPLE}), "
+            f"The real table has too few people or events in an arm (under {MIN_ARM_PEOPLE}), "
             "or too many covariates.",
             "Use more people or fewer covariates.",
         )
@@ -26,17 +27,19 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     worst = max(overall, key=lambda effect: effect.error)
     lead = "The"
     if len(overall) > 1:
-        lead = f"In the furthest off of {len(overall)} comparisons, the"
-    real_interval = f"{worst.real.low:.4g} to {worst.real.high:.4g}"
-    real = f"{worst.real.value:.4g} (95%: {real_interval})"
-    synthetic = f"{worst.synthetic.value:.4g}" if worst.synthetic else "too few rows to estimate it"
-    detail = f"{lead} real table gives {real}, and the synthetic one {synthetic}."
-    if worst.error > 1 and worst.tolerance < worst.real.margin:
-        detail += f" They may differ by {worst.tolerance:.4g}."
-    yield Result(
-        verdict=passes(worst.error <= 1),
-        detail=detail,
-        advice="Release more rows, name the covariates, or correct the graph around the "
-        "treatment and the outcome.",
-        title="Association" if worst.method == "association" else "",
+        lead = f"In the furthest off of {len(overall)} comparisons ({worst.contrast}), the"
+    detail = f"{lead} {worst.spelled()}"
+    if worst.error > 1 and worst.tolerance < worst.linear(worst.real).margin:
+        detail += " That is further than its interval by person allows."
+    title = "Association" if worst.method == "association" else ""
+    if comparison.undeclared_events:
+        title = "Difference in recorded times"
+        detail += (
+            " The outcome looks like a censored time, so this says nothing of survival. If it is "
+            f'one, set "event", perhaps to {quoted(comparison.undeclared_events)}.'
+        )
+    advice = (
+        "Release more rows, name the covariates, or correct the graph around the treatment and "
+        "the outcome."
     )
+    yield Result(passes(worst.error <= 1), detail, advice, title=title)

@@ -9,10 +9,10 @@ import pandas as pd
 from causynth.data.dataset import Dataset
 from causynth.errors import InputError
 from causynth.records import Name
+from causynth.synthesis.calibration import calibrated_values
 from causynth.synthesis.conditions import conditions_of, with_known_levels
 from causynth.synthesis.interventions import intervention_of
 from causynth.synthesis.model import Model
-from causynth.synthesis.sampling import sample_values
 from causynth.synthesis.synthesizer import Cells, Synthesizer
 
 Procedure = Callable[[pd.DataFrame, int, int], pd.DataFrame]
@@ -34,7 +34,11 @@ def procedure_of(fitted: Synthesizer, do: Cells = None, given: Cells = None) -> 
         recipe = model.recipe.model_copy(update={"engine": model.engine, "seed": seed})
         again = Synthesizer.of(recipe, model.user_graph)
         dataset = Dataset.of(members, again.describe(members, like=model.table_schema))
-        again.train(dataset, again.learn_structure(dataset))
+        structure = again.learn_structure(dataset)
+        try:
+            again.train(dataset, structure)  # Half the people may lack a level of an analysis.
+        except InputError:
+            raise TooRareError from None
         if not (do or given):
             return again.sample(rows)
         try:
@@ -53,4 +57,4 @@ def _sample_as_asked(
     intervention = intervention_of(schema, do)
     conditions = conditions_of(schema, with_known_levels(schema, given))
     rng = np.random.default_rng(seed)
-    return schema.decode(sample_values(model, rows, rng, intervention, conditions))
+    return schema.decode(calibrated_values(model, rows, rng, intervention, conditions))

@@ -197,7 +197,7 @@ def attacks_of(refits: Sequence[Refit], gate: GateSettings) -> Attacks:
     if len(splits) < len(refits):
         return Attacks.impossible(
             gate,
-            'What "do" or "given" asks for is too rare to be drawn from half the people.',
+            'What "do", "given" or an analysis asks for is too rare among half the people.',
             "Ask for values that more people have.",
         )
     scores = mean_scores(score for refit in refits for score in refit.scores)

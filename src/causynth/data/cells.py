@@ -1,4 +1,4 @@
-"""The columns and values that a user names under `do` and `given`, in encoded form."""
+"""The columns and values that a user names in a setting, in encoded form."""
 
 from typing import Any
 

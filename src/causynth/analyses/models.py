@@ -1,0 +1,86 @@
+"""The models of a regression. Each estimate is where the sum of the rows' scores is 0.
+
+That one fact gives the sandwich standard errors, and tells calibration what to keep.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from statsmodels.duration.hazard_regression import PHReg
+from statsmodels.genmod import families
+from statsmodels.genmod.generalized_linear_model import GLM
+
+from causynth.analyses.hazards import RiskSets
+from causynth.records import Array
+
+ModelName: TypeAlias = Literal["linear", "logistic", "poisson", "cox"]
+
+_FAMILIES = {
+    "linear": families.Gaussian(),
+    "logistic": families.Binomial(),
+    "poisson": families.Poisson(),
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows without gaps, ready for a model."""
+
+    x: Array
+    """With a first column of ones, except in Cox's model."""
+    y: Array
+    happened: Array
+    """In Cox's model, whether `y` is an event's time."""
+    instruments: Array
+    """What the residuals must not depend on. That is `x` itself, except in a second stage."""
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.x[rows], self.y[rows], self.happened[rows], self.instruments[rows])
+
+
+def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
+    """The weights, and the inverse of the information. None if the rows do not decide them."""
+    # On one scale, since regressors in very different units would pass for collinear.
+    scales = np.abs(sample.instruments).max(axis=0, initial=0)
+    if not scales.all():
+        return None
+    x = sample.instruments / scales
+    spanning = x - x[0] if model == "cox" else x  # Cox's baseline absorbs a constant.
+    if np.linalg.matrix_rank(spanning) < x.shape[1]:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if model == "cox":
+                fit = PHReg(sample.y, x - x.mean(axis=0), status=sample.happened).fit()
+                inverse = fit.cov_params()
+            else:
+                fit = GLM(sample.y, x, family=_FAMILIES[model]).fit(scale=1.0)
+                inverse = fit.normalized_cov_params
+    except (np.linalg.LinAlgError, ValueError, IndexError):
+        return None
+    if not (np.isfinite(fit.params).all() and np.isfinite(inverse).all()):
+        return None
+    return fit.params / scales, inverse / np.outer(scales, scales)
+
+
+def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) -> Array:
+    """Rows × weights. Cox's depend on who else is at risk, for which `reference` stands."""
+    if model == "cox":
+        if not reference.happened.any():
+            return np.zeros_like(sample.x)
+        risk_sets = RiskSets.of(reference.x, reference.y, reference.happened, weights)
+        return risk_sets.scores(sample.x, sample.y, sample.happened)
+    residuals = sample.y - _FAMILIES[model].link.inverse(sample.x @ weights)
+    return sample.instruments * residuals[:, None]
+
+
+def sandwich_errors(row_scores: Array, inverse_information: Array, clusters: Array) -> Array:
+    """Robust standard errors (Liang and Zeger 1986). With a cluster for each row, these are HC1."""
+    rows, weights = row_scores.shape
+    influences = row_scores @ inverse_information
+    sums = np.column_stack([np.bincount(clusters, influence) for influence in influences.T])
+    count = len(np.unique(clusters))
+    small_sample = count / max(count - 1, 1) * (rows - 1) / max(rows - weights, 1)
+    return np.sqrt(small_sample * np.square(sums).sum(axis=0))

@@ -1,0 +1,191 @@
+"""A regression that the user declared: its estimates, and the statistics that keep them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from causynth.analyses.compared import Compared
+from causynth.analyses.events import Event
+from causynth.analyses.formulas import parse_formula
+from causynth.analyses.intervals import Interval, as_ratio
+from causynth.analyses.models import ModelName, Sample, fit_model, sandwich_errors, scores
+from causynth.analyses.settings import AnalysisSettings
+from causynth.analyses.terms import BoundFactor, Terms
+from causynth.data.dataset import Dataset
+from causynth.data.schema import Schema
+from causynth.errors import InputError
+from causynth.records import Array, Name, Record
+
+UNITS = {
+    "linear": "coefficient",
+    "logistic": "odds ratio",
+    "poisson": "rate ratio",
+    "cox": "hazard ratio",
+}
+
+
+class Coefficient(Compared):
+    term: str
+
+
+class RegressionResult(Record):
+    title: str
+    unit: str
+    coefficients: list[Coefficient]
+    """Without the intercept."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Rows with a gap in any of its columns are left out, as R and statsmodels leave them."""
+
+    title: str
+    model: ModelName
+    response: BoundFactor | Event
+    terms: Terms
+    event: Event | None = None
+    instruments: Terms | None = None
+    """With these it is two-stage least squares."""
+
+    @classmethod
+    def of(cls, settings: AnalysisSettings, schema: Schema, references: Mapping[Name, int]) -> Self:
+        title = f"{settings.model}: {settings.formula}"
+        if settings.event is not None:
+            title += f", event {settings.event}"
+        where = f'analyses, "{settings.formula}"'
+        formula = parse_formula(settings.formula)
+        response: BoundFactor | Event
+        if settings.model == "logistic" and formula.response.function is None:
+            response = Event.of(schema, formula.response.column, where)
+        else:
+            response = BoundFactor.of(formula.response, schema, {}, where)
+            if response.levels is not None or settings.model == "logistic":
+                raise InputError(f"{where}: {formula.response} cannot be this model's response.")
+        terms = Terms.of(formula.terms, schema, references, where)
+        if settings.model == "iv":
+            instruments = Terms.of(formula.instruments or [], schema, references, where)
+            return cls(title, "linear", response, terms, instruments=instruments)
+        event = None if settings.event is None else Event.of(schema, settings.event, where)
+        return cls(title, settings.model, response, terms, event)
+
+    def compare(self, real: Dataset, synthetic: Dataset) -> RegressionResult:
+        in_synthetic = self.estimate(synthetic)
+        is_ratio = self.model != "linear"
+        coefficients = []
+        for term, interval in self.estimate(real).items():
+            other = in_synthetic.get(term)
+            coefficient = Coefficient(
+                term=term,
+                real=as_ratio(interval) if is_ratio else interval,
+                synthetic=as_ratio(other) if is_ratio and other else other,
+                tolerance=interval.margin,
+                is_ratio=is_ratio,
+            )
+            coefficients.append(coefficient)
+        return RegressionResult(title=self.title, unit=UNITS[self.model], coefficients=coefficients)
+
+    def estimate(self, dataset: Dataset) -> dict[str, Interval]:
+        """Each term's weight, with errors clustered by person. Empty if they cannot be had."""
+        used, sample = self.sample(dataset)
+        people = dataset.people[used]
+        intervals = {}
+        if self.instruments is not None:
+            names = self.instruments.names
+            for position, first_stage in self._first_stages(sample).items():
+                for name, interval in _intervals("linear", first_stage, people, names).items():
+                    if name not in self.terms.names:
+                        intervals[f"{name}, on {self.terms.names[position - 1]}"] = interval
+            sample = _second_stage(sample, _projection(sample))
+        main = _intervals(self.model, sample, people, self.terms.names)
+        return main | intervals if main else {}
+
+    def statistics(self, real: Dataset) -> Array | None:
+        """The weights, followed by those of the first stage. None if they cannot be had."""
+        _, sample = self.sample(real)
+        projection = np.empty(0)
+        if self.instruments is not None:
+            projection = _projection(sample)
+            sample = _second_stage(sample, projection)
+        fit = fit_model(self.model, sample)
+        return None if fit is None else np.append(fit[0], projection)
+
+    def scores(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Array:
+        """Rows × equations. In a table where these sum to 0, the estimates are the `statistics`."""
+        used, sample = self.sample(dataset)
+        weights, projection = np.split(statistics, [sample.x.shape[1]])
+        blocks = []
+        if self.instruments is not None:
+            projection = projection.reshape(sample.instruments.shape[1], -1)
+            for position, stage in self._first_stages(sample).items():
+                blocks.append(scores("linear", projection[:, position], stage, stage))
+            sample = _second_stage(sample, projection)
+        blocks.append(scores(self.model, weights, sample, self.sample(reference)[1]))
+        of_used_rows = np.hstack(blocks)
+        all_scores = np.zeros((dataset.n_rows, of_used_rows.shape[1]))
+        all_scores[used] = of_used_rows
+        return all_scores
+
+    @property
+    def size(self) -> int:
+        """The number of statistics that it discloses."""
+        weights = len(self.terms.names) + 1
+        if self.instruments is None:
+            return weights
+        return weights + len(self._instrumented) * (len(self.instruments.names) + 1)
+
+    def sample(self, dataset: Dataset) -> tuple[Array, Sample]:
+        """Which rows are complete, and those rows."""
+        if isinstance(self.response, Event):
+            y = self.response.happened(dataset)
+        else:
+            y = self.response.regressors(dataset)[:, 0]
+        happened = self.event.happened(dataset) if self.event else np.ones(len(y))
+        x = self._design(self.terms, dataset)
+        instruments = self._design(self.instruments, dataset) if self.instruments else x
+        cells = np.column_stack([y, happened, x, instruments])
+        used = ~np.isnan(cells.sum(axis=1))
+        return used, Sample(x, y, happened, instruments).take(used)
+
+    def _design(self, terms: Terms, dataset: Dataset) -> Array:
+        if self.model == "cox":
+            return terms.matrix(dataset)
+        return np.column_stack([np.ones(dataset.n_rows), terms.matrix(dataset)])
+
+    @property
+    def _instrumented(self) -> list[int]:
+        """The positions in `x` of the terms that are not their own instruments."""
+        own = self.instruments.names if self.instruments else self.terms.names
+        return [index for index, name in enumerate(self.terms.names, 1) if name not in own]
+
+    def _first_stages(self, sample: Sample) -> dict[int, Sample]:
+        return {
+            position: replace(sample, x=sample.instruments, y=sample.x[:, position])
+            for position in self._instrumented
+        }
+
+
+def _projection(sample: Sample) -> Array:
+    """Instruments × regressors: the weights of the first stage."""
+    return np.linalg.lstsq(sample.instruments, sample.x)[0]
+
+
+def _second_stage(sample: Sample, projection: Array) -> Sample:
+    return replace(sample, instruments=sample.instruments @ projection)
+
+
+def _intervals(
+    model: ModelName, sample: Sample, people: Array, names: list[str]
+) -> dict[str, Interval]:
+    """`names` are those of the last weights. An intercept comes before them."""
+    fit = fit_model(model, sample)
+    if fit is None:
+        return {}
+    weights, inverse_information = fit
+    freedom = min(len(people) - len(weights), len(np.unique(people)) - 1)
+    if freedom < 1:
+        return {}
+    errors = sandwich_errors(scores(model, weights, sample, sample), inverse_information, people)
+    named = zip(names, weights[-len(names) :], errors[-len(names) :], strict=True)
+    return {name: Interval.around(weight, error, freedom) for name, weight, error in named}

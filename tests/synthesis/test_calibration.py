@@ -1,0 +1,99 @@
+"""Declared analyses hold on every sample."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cohorts import ANALYSES, SURVIVAL, cohort
+from hypothesis import given
+from hypothesis import strategies as st
+
+from causynth import Synthesizer, assess
+from causynth.analyses.hazards import Hazard
+from causynth.synthesis import sampling
+from causynth.synthesis.tilting import Tilt, draw_by_chances, swapped_towards
+
+DECLARED = SURVIVAL | {"analyses": ANALYSES}
+
+
+@pytest.fixture(scope="module")
+def real():
+    return cohort(0, rows=1_500)
+
+
+@pytest.fixture(scope="module", params=["smooth", pytest.param("boosted", marks=pytest.mark.slow)])
+def model(request, real):
+    return Synthesizer(engine=request.param, **DECLARED).fit(real)
+
+
+def standard_errors_off(real, synthetic):
+    results = assess(real, synthetic, analyses=ANALYSES).analyses
+    return np.array([1.96 * each.error for result in results for each in result.coefficients])
+
+
+def curve(table):
+    hazard = Hazard.of(table["days"].to_numpy(), table["died"].to_numpy())
+    return hazard.survival(np.arange(50, 900, 50))
+
+
+def test_every_estimate_is_kept(model, real):
+    synthetic = model.sample(len(real))
+    assert standard_errors_off(real, synthetic).max() < 0.25
+    assert len(synthetic.drop_duplicates()) == len(real)
+    assert synthetic["age"].mean() == pytest.approx(real["age"].mean(), abs=0.4)
+
+
+def test_crossing_curves_are_kept(model, real):
+    synthetic = model.sample(len(real), seed=1)
+    for arm, rows in real.groupby("arm"):
+        np.testing.assert_allclose(
+            curve(synthetic[synthetic["arm"] == arm]), curve(rows), atol=0.05
+        )
+
+
+def test_do_and_given_agree_with_the_released_rows(model, real):
+    real_curve = curve(real[real["arm"] == "surgery"])
+    for question in ({"do": {"arm": "surgery"}}, {"given": {"arm": "surgery"}}):
+        synthetic = model.sample(3_000, **question)
+        assert set(synthetic["arm"]) == {"surgery"}
+        np.testing.assert_allclose(curve(synthetic), real_curve, atol=0.05)
+
+
+def test_parts_of_a_loaded_model_add_up(model, real, tmp_path, monkeypatch):
+    model.save(tmp_path)
+    monkeypatch.setattr(sampling, "MAX_PART_ROWS", 1_200)
+    synthetic = Synthesizer.load(tmp_path).sample(2_400)
+    pd.testing.assert_frame_equal(synthetic, model.sample(2_400))
+    assert standard_errors_off(real, synthetic).max() < 0.25
+
+
+@pytest.mark.parametrize("rows", [0, 1, 7])
+def test_tiny_samples(model, real, rows):
+    synthetic = model.sample(rows)
+    assert len(synthetic) == rows
+    assert synthetic.dtypes.equals(real.dtypes)
+
+
+@pytest.mark.parametrize("settings", [{"calibrate": False}, {"strategy": "sequential"}])
+def test_what_stays_uncalibrated(real, settings):
+    model = Synthesizer(**DECLARED, **settings).fit(real)
+    assert standard_errors_off(real, model.sample(len(real))).mean() > 0.25
+
+
+@pytest.mark.parametrize("people", [60, 150, 400])
+def test_a_small_trial_keeps_fewer_statistics(people):
+    kept = Synthesizer(**SURVIVAL).fit(cohort(1, people)).model.kept_statistics
+    assert 0 < sum(len(statistics) for statistics in kept.values()) <= people / 16
+
+
+@given(seed=st.integers(0, 10**6), shift=st.floats(-0.3, 0.3))
+def test_chosen_rows_have_the_sums_asked_for(seed, shift):
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(2_000, 3)) * [1, 1e3, 1e-3] + [shift, 0, 0]
+    scores = np.column_stack([scores, scores[:, 0], np.zeros(2_000)])
+    chances = Tilt.fit(scores, 500).chances(scores, 500)
+    standard = scores[:, :3] / scores[:, :3].std(axis=0)
+    assert chances.sum() == pytest.approx(500)
+    assert np.abs(chances @ standard).max() < 1
+    is_chosen = swapped_towards(draw_by_chances(chances, 500, rng), standard, np.zeros(3), rng)
+    assert is_chosen.sum() == 500
+    assert np.abs(standard[is_chosen].sum(axis=0)).max() < 0.5
