@@ -9,7 +9,7 @@ import pytest
 import yaml
 from cohorts import ANALYSES, cohort
 from prefect.client.orchestration import get_client
-from support import TRIAL, free_port, latest, read_json
+from support import QUICK, TRIAL, free_port, latest, read_json, write_job
 
 from causynth import Synthesizer, read_graph, read_table
 from causynth.studies.trial import TRUE_EFFECT, simulate_trial
@@ -186,6 +186,7 @@ def test_a_survival_trial_from_init_to_its_release(cli, tmp_path):
     done = cli(f"run t.csv --out out {question} --config", job)
     assert (done.returncode, done.stderr) == (0, "")
     assert "Declared analyses: 9 of 9 estimates" in done.stdout
+    assert "placebo" not in done.stdout
     release = Path(latest(tmp_path / "out"))
     manifest = read_json(release / "manifest.json")
     assert len(manifest["calibrated_to"]) == 4

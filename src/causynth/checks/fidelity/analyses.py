@@ -19,8 +19,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     kept = [coefficient for coefficient, _ in estimates if coefficient.error <= 1]
     yield Result(
         verdict=passes(len(kept) == len(estimates)),
-        detail=f"{len(kept)} of {len(estimates)} estimates lie within the real interval. The "
-        f'furthest off is the {regression.unit} of {worst.term} in "{regression.title}": the '
-        f"{worst.spelled()}",
+        # A term's name may quote a level, and findings go to the terminal and to Prefect.
+        detail=f"{len(kept)} of {len(estimates)} estimates lie within the real interval. For the "
+        f'furthest off, in "{regression.title}", the {worst.spelled()}',
         advice='Release more rows, with "calibrate" on and the strategy "auto".',
     )

@@ -27,7 +27,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     worst = max(overall, key=lambda effect: effect.error)
     lead = "The"
     if len(overall) > 1:
-        lead = f"In the furthest off of {len(overall)} comparisons ({worst.contrast}), the"
+        which = ", a hazard ratio" if worst.is_ratio else ""
+        lead = f"In the furthest off of {len(overall)} comparisons{which}, the"
     detail = f"{lead} {worst.spelled()}"
     if worst.error > 1 and worst.tolerance < worst.linear(worst.real).margin:
         detail += " That is further than its interval by person allows."
