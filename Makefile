@@ -17,7 +17,7 @@ quick: install
 	$(BIN)/pytest --numprocesses 2 --ignore tests/flows -m "not slow"
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -97,6 +97,23 @@ def combined_subgroup_covers(seed: int) -> bool:
     return interval.low <= 2 <= interval.high
 
 
+def declared_slope_covers(seed: int) -> bool:
+    """A slope so weak that the model would shrink it, if it were not declared."""
+    rng = np.random.default_rng(seed)
+    x, other, noise = rng.normal(size=(3, TRIAL_ROWS))
+    real = pd.DataFrame({"x": x, "other": other, "y": 0.15 * x + other + noise})
+    analysis = {"model": "linear", "formula": "y ~ x + other"}
+    model = Synthesizer(analyses=[analysis], seed=seed).fit(real)
+    analyses = []
+    for number in range(TABLES):
+        table = model.sample(TRIAL_ROWS, seed=seed * TABLES + number)
+        columns = [table[names].to_numpy() for names in ("y", "x", ["other"])]
+        analyses.append(adjusted_difference(*columns))
+    estimates, errors = zip(*analyses, strict=True)
+    interval = combine(estimates, errors, TRIAL_ROWS, model.real_rows())
+    return interval.low <= 0.15 <= interval.high
+
+
 def real_interval_covers(label: str, groups: int, size: int, randomized: bool, seed: int) -> bool:
     """The gate's interval of an effect of 1, where half the noise is each group's own."""
     rng = np.random.default_rng(seed)
@@ -121,6 +138,7 @@ INTERVALS = {
     "combine, no effect": partial(combined_trial_covers, 0.0),
     "combine, a small effect": partial(combined_trial_covers, 0.2),
     "combine, under given": combined_subgroup_covers,
+    "combine, a declared slope": declared_slope_covers,
     "100 people × 10 visits": partial(real_interval_covers, "patient_id", 100, 10, True),
     "the same, observational": partial(real_interval_covers, "patient_id", 100, 10, False),
     "30 practices × 40 people": partial(real_interval_covers, "practice_id", 30, 40, True),

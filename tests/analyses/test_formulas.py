@@ -18,6 +18,7 @@ def test_products_expand_as_in_r():
         "a:b:c + d",
     ]
     assert spelled(parse_formula("y ~ x + c | z + c").instruments) == ["z", "c"]
+    assert spelled(parse_formula("y ~ x + a:b | z + b:a").instruments) == ["z", "a:b"]
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,11 @@ def test_a_formula_is_never_code(term):
         ("linear", "score ~ age + months", "cannot be estimated"),
         ("iv", "score ~ pills + age | sex", "cannot be estimated"),
         ("linear", "score ~ rare * sex", "fewer than 5 people"),
+        ("linear", "score ~ first_100 + first_101", "fewer than 5 people"),
+        ("linear", "score ~ C(grade)", "fewer than 5 people"),
+        ("poisson", "one_event ~ age", "have one of its two results"),
+        ("logistic", "late_death ~ C(stage)", "a level has no events"),
+        ("linear", "score ~ score + age", "on both sides"),
         ("linear", "score ~ arm * C(stage) * sex * age", "would tell who is among 400 people"),
     ],
 )
@@ -50,5 +56,10 @@ def test_an_analysis_that_cannot_be_had_is_refused(model, formula, message):
     real = cohort(0, rows=400)
     real["months"] = 12 * real["age"]
     real["rare"] = real.index < 7
+    real["first_100"] = real.index < 100
+    real["first_101"] = real.index < 101
+    real["grade"] = real["stage"].mask(real.index < 4, 4)
+    real["one_event"] = (real.index == 0).astype(int)
+    real["late_death"] = (real["stage"] > 1) & (real["died"] == 1)
     with pytest.raises(InputError, match=message):
         Synthesizer(analyses=[{"model": model, "formula": formula}]).describe(real)

@@ -40,8 +40,8 @@ def test_linear_logistic_and_poisson(real, results):
         "poisson": smf.poisson("visits ~ sex + np.sqrt(bili)", numeric).fit(cov_type="HC0", disp=0),
     }
     for model, fit in fits.items():
-        assert weights(results[model]) == pytest.approx(sorted(fit.params[1:]), abs=1e-6)
-        assert errors(results[model]) == pytest.approx(sorted(fit.bse[1:]), rel=0.01)
+        assert weights(results[model]) == pytest.approx(sorted(fit.params), abs=1e-6)
+        assert errors(results[model]) == pytest.approx(sorted(fit.bse), rel=0.01)
 
 
 def test_cox(real, results):
@@ -71,6 +71,8 @@ def test_a_lost_estimate_fails(real):
     shuffled = real.assign(score=np.random.default_rng(0).permutation(real["score"]))
     assert assess(real, real, analyses=ANALYSES).finding("analyses").verdict == "pass"
     assert assess(real, shuffled, analyses=ANALYSES).finding("analyses").verdict == "fail"
+    shifted = real.assign(score=real["score"] + 3)
+    assert assess(real, shifted, analyses=ANALYSES[:1]).finding("analyses").verdict == "fail"
     no_deaths = assess(real, real.assign(died=0), analyses=ANALYSES, **SURVIVAL)
     assert {"analyses", "treatment_effect"} <= {reason.id for reason in no_deaths.reasons}
 
@@ -123,3 +125,21 @@ def test_the_control_arm_and_an_events_level(real):
         hazard_ratios(causes)
     with pytest.raises(InputError, match='control: "arm" has no such level'):
         hazard_ratios(real, control="sham")
+
+
+def test_a_rare_cause_is_not_taken_for_the_event(real):
+    def hazard_ratio(table, event):
+        analysis = {"model": "cox", "formula": "days ~ age", "event": event}
+        return assess(table, table, analyses=[analysis]).analyses[0].coefficients[0].real
+
+    with_rare_cause = real.copy()
+    with_rare_cause.loc[real.index[real["died"] == 0][:3], "died"] = 2
+    assert hazard_ratio(with_rare_cause, {"died": 1}) == hazard_ratio(real, "died")
+
+
+def test_the_control_arm_is_the_reference_of_a_numeric_treatment(real):
+    table = real.assign(on_drug=(real["arm"] == "drug").astype(int)).drop(columns="arm")
+    analysis = {"model": "linear", "formula": "pills ~ on_drug"}
+    question = {"treatment": "on_drug", "outcome": "pills", "control": 1}
+    _, slope = assess(table, table, analyses=[analysis], **question).analyses[0].coefficients
+    assert (slope.term, slope.real.value) == ("on_drug = 0", pytest.approx(-5, abs=0.5))

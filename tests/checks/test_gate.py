@@ -99,7 +99,7 @@ def test_a_lost_effect_fails(rng):
 def test_the_finding_gives_the_comparison_that_is_furthest_off(rng):
     real = trial(rng, effect=0, arms=3)
     nudged = real.assign(y=real["y"].mask(real["t"] == 2, real["y"] + 0.05))
-    result = assess(real, nudged, treatment="t", outcome="y", randomized=True)
+    result = assess(real, nudged, treatment="t", outcome="y", control=0, randomized=True)
     finding = result.finding("treatment_effect")
     assert finding.verdict == "pass"
     assert "of 2 comparisons" in finding.detail

@@ -185,7 +185,7 @@ def test_a_survival_trial_from_init_to_its_release(cli, tmp_path):
     question = "--treatment arm --outcome days --event died --control placebo --randomized"
     done = cli(f"run t.csv --out out {question} --config", job)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "Declared analyses: 9 of 9 estimates" in done.stdout
+    assert "Declared analyses: 11 of 11 estimates" in done.stdout
     assert "placebo" not in done.stdout
     release = Path(latest(tmp_path / "out"))
     manifest = read_json(release / "manifest.json")

@@ -97,3 +97,9 @@ def test_chosen_rows_have_the_sums_asked_for(seed, shift):
     is_chosen = swapped_towards(draw_by_chances(chances, 500, rng), standard, np.zeros(3), rng)
     assert is_chosen.sum() == 500
     assert np.abs(standard[is_chosen].sum(axis=0)).max() < 0.5
+
+
+def test_a_short_sample_keeps_its_balance(model, real):
+    means = [model.sample(100, seed)["age"].mean() for seed in range(4)]
+    standard_error = real["age"].std() / np.sqrt(100)
+    np.testing.assert_allclose(means, real["age"].mean(), atol=standard_error)

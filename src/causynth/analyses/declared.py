@@ -1,19 +1,18 @@
-"""The analyses that the settings name, and whether the real table can bear them."""
+"""The analyses that the settings name, and those that a censored outcome implies."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.regressions import Regression
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms
+from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
-from causynth.errors import InputError
 from causynth.graph.design import CausalDesign
 from causynth.records import Array
 
@@ -61,10 +60,13 @@ def analyses_to_keep(
     if effect is None or effect.event is None:
         return list(regressions)
     room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in regressions)
-    hazard_ratios = _cox_of(effect)
-    if hazard_ratios.size <= room:
-        regressions.append(hazard_ratios)
-        room -= hazard_ratios.size
+    wanted = [_cox_of(effect, "the hazard ratios", adjustment=[])]
+    if effect.adjustment:
+        wanted.append(_cox_of(effect, "the adjusted hazard ratios", effect.adjustment))
+    for hazard_ratios in wanted:
+        if hazard_ratios.size <= room:
+            regressions.append(hazard_ratios)
+            room -= hazard_ratios.size
     if effect.treatment.span is not None:
         return list(regressions)
     arms = list(range(len(effect.treatment.points)))
@@ -77,59 +79,11 @@ def analysed_rows(real: Dataset) -> Dataset:
     return real.sample(MAX_ANALYSED_ROWS, np.random.default_rng(0))
 
 
-def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people: int) -> None:
-    """The report shows each real estimate, so none may describe a few people."""
-    size = sum(regression.size for regression in regressions)
-    most = real.n_people // MIN_PEOPLE_PER_STATISTIC
-    if size > most:
-        raise InputError(
-            f"analyses: they have {size} weights in all, and more than {most} would tell who is "
-            f"among {real.n_people:,} people. Declare fewer analyses, or fewer terms."
-        )
-    real = analysed_rows(real)
-    for regression in regressions:
-        where = f'analyses, "{regression.title}"'
-        used, sample = regression.sample(real)
-        if regression.model in ("poisson", "cox") and (sample.y < 0).any():
-            raise InputError(f"{where}: a count or a time cannot be negative.")
-        if _smallest_cell(regression, real, used) < min_people:
-            raise InputError(
-                f"{where}: a weight would describe fewer than {min_people} people. "
-                "Group rare levels, or leave out an interaction."
-            )
-        if not regression.estimate(real):
-            raise InputError(
-                f"{where}: it cannot be estimated. A term repeats others or never varies, there "
-                "are fewer instruments than terms, or too few rows are complete."
-            )
-
-
-def _smallest_cell(regression: Regression, real: Dataset, used: Array) -> int:
-    """The fewest people in any combination of levels that a term tells apart."""
-    products = [*regression.terms.products]
-    if regression.instruments is not None:
-        products += regression.instruments.products
-    people = pd.Series(real.people[used])
-    sizes = [people.nunique()]
-    for factors in products:
-        columns = [factor.column for factor in factors if _has_cells(factor)]
-        if columns and len(people):
-            cells = [real.cells(column.name)[used] for column in columns]
-            sizes.append(people.groupby(cells).nunique().min())
-    return min(sizes)
-
-
-def _has_cells(factor: BoundFactor) -> bool:
-    """A number of two values is an indicator too."""
-    is_indicator = factor.column.span is None and len(factor.column.points) == 2
-    return factor.levels is not None or is_indicator
-
-
-def _cox_of(effect: TreatmentEffect) -> Regression:
+def _cox_of(effect: TreatmentEffect, what: str, adjustment: list[Column]) -> Regression:
     factors = [
         BoundFactor(column) if column.span else BoundFactor.category(column)
-        for column in (effect.treatment, *effect.adjustment)
+        for column in (effect.treatment, *adjustment)
     ]
     terms = Terms([[factor] for factor in factors if factor.names])
-    title = f"the hazard ratios of {effect.treatment.name}"
+    title = f"{what} of {effect.treatment.name}"
     return Regression(title, "cox", BoundFactor(effect.outcome), terms, effect.event)

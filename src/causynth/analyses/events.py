@@ -7,6 +7,7 @@ import numpy as np
 
 from causynth.data.cells import encoded_value, learned_column
 from causynth.data.columns import Column
+from causynth.data.comparable import cells_as_numbers
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -41,6 +42,10 @@ class Event:
 
     def happened(self, dataset: Dataset) -> Array:
         """1 or 0, and NaN where the cell is empty."""
+        if self.column.is_numeric:
+            # As they are, since a rare code would otherwise count as its neighbour.
+            numbers = cells_as_numbers(dataset.frame[self.column.name], self.column)
+            return np.where(np.isnan(numbers), np.nan, numbers == self.column.points[self.state])
         states = dataset.cells(self.column.name)
         is_empty = states == len(self.column.points)
         return np.where(is_empty, np.nan, states == self.state)

@@ -45,8 +45,16 @@ def parse_formula(text: str) -> Formula:
     parts = _split(sides[1], "|")
     if len(parts) > 2:
         raise InputError('a formula has at most one "|".')
-    instruments = _terms(parts[1]) if len(parts) == 2 else None
-    return Formula(_factor(sides[0]), _terms(parts[0]), instruments)
+    response = _factor(sides[0])
+    terms = _terms(parts[0])
+    if (response,) in terms:
+        raise InputError(f"{response} is on both sides of the formula.")
+    if len(parts) == 1:
+        return Formula(response, terms, instruments=None)
+    # A term that is on both sides of the bar is spelled alike there.
+    spelling = {frozenset(term): term for term in terms}
+    instruments = [spelling.get(frozenset(term), term) for term in _terms(parts[1])]
+    return Formula(response, terms, instruments)
 
 
 def _terms(text: str) -> list[Term]:

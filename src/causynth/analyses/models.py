@@ -17,6 +17,10 @@ from causynth.records import Array
 
 ModelName: TypeAlias = Literal["linear", "logistic", "poisson", "cox"]
 
+MAX_LINK_ERROR = 30
+"""The standard error of a row's log odds, rate or hazard. Past this a weight has no finite best
+value, as when a level has no events, and its sandwich error would look falsely small."""
+
 _FAMILIES = {
     "linear": families.Gaussian(),
     "logistic": families.Binomial(),
@@ -62,7 +66,14 @@ def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
         return None
     if not (np.isfinite(fit.params).all() and np.isfinite(inverse).all()):
         return None
+    if model != "linear" and _has_run_away(x - x.mean(axis=0), inverse):
+        return None
     return fit.params / scales, inverse / np.outer(scales, scales)
+
+
+def _has_run_away(centred: Array, inverse_information: Array) -> bool:
+    variances = np.sum(centred @ inverse_information * centred, axis=1)
+    return bool(variances.max() > MAX_LINK_ERROR**2)
 
 
 def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) -> Array:

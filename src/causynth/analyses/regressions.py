@@ -18,6 +18,7 @@ from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name, Record
 
+INTERCEPT = "(intercept)"
 UNITS = {
     "linear": "coefficient",
     "logistic": "odds ratio",
@@ -34,7 +35,6 @@ class RegressionResult(Record):
     title: str
     unit: str
     coefficients: list[Coefficient]
-    """Without the intercept."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,8 @@ class Regression:
                     if name not in self.terms.names:
                         intervals[f"{name}, on {self.terms.names[position - 1]}"] = interval
             sample = _second_stage(sample, _projection(sample))
-        main = _intervals(self.model, sample, people, self.terms.names)
+        names = self.terms.names if self.model == "cox" else [INTERCEPT, *self.terms.names]
+        main = _intervals(self.model, sample, people, names)
         return main | intervals if main else {}
 
     def statistics(self, real: Dataset) -> Array | None:
@@ -178,7 +179,7 @@ def _second_stage(sample: Sample, projection: Array) -> Sample:
 def _intervals(
     model: ModelName, sample: Sample, people: Array, names: list[str]
 ) -> dict[str, Interval]:
-    """`names` are those of the last weights. An intercept comes before them."""
+    """`names` are those of the last weights, so an intercept may be left out."""
     fit = fit_model(model, sample)
     if fit is None:
         return {}

@@ -36,7 +36,8 @@ class BoundFactor:
             raise InputError(f'{where}: give "{column.name}" the kind "category" under "kinds".')
         if factor.function in FUNCTIONS and is_label:
             raise InputError(f'{where}: "{column.name}" holds labels, so {factor} has no meaning.')
-        if is_label or factor.function == AS_CATEGORY:
+        has_levels = is_label or column.dtype.categories is not None or column.name in references
+        if factor.function == AS_CATEGORY or (factor.function is None and has_levels):
             return cls.category(column, references.get(column.name, 0))
         return cls(column, factor.function)
 

@@ -21,8 +21,9 @@ from causynth.synthesis.tilting import Tilt, draw_by_chances, swapped_towards, w
 POOL_MULTIPLE = 4
 """Rows drawn for each one kept. No kind of row can then become more than four times as common as
 the model has it, and sampling takes about so many times as long."""
-MIN_ROWS_PER_EQUATION = 10
-"""A shorter sample could solve the equations only with unusual rows. It is merely tilted."""
+MIN_ROWS_PER_EQUATION = 5
+"""A shorter sample could solve the equations only with unusual rows. It is merely tilted.
+Nor are more other sums held than one for so many rows."""
 MIN_PILOT_ROWS = 5_000
 """The tilt of a small table is found on this many chosen rows, and so hardly depends on luck."""
 SCORE_WEIGHT = 10
@@ -78,8 +79,7 @@ class Pool:
         ]
         return np.hstack(blocks)
 
-    @cached_property
-    def steady_features(self) -> Array:
+    def steady_features(self, count: int) -> Array:
         """The columns, and their products with the treatment, uncorrelated and of variance 1.
 
         Choosing rows would undo the balance of their noise, so these sums are held too. Their
@@ -98,7 +98,7 @@ class Pool:
         pairs = islice(product(of_studied + of_others, of_studied), MAX_STEADY_FEATURES)
         products = [first * second for first, second in pairs]
         features = [*(of_studied + of_others)[:MAX_STEADY_FEATURES], *products]
-        matrix = stack(features, self.dataset.n_rows)
+        matrix = stack(features[: count // MIN_ROWS_PER_EQUATION], self.dataset.n_rows)
         return matrix @ whitening(matrix)
 
     @cached_property
@@ -113,11 +113,12 @@ class Pool:
 def _solving_equations(pool: Pool, scores: Array, count: int, rng: np.random.Generator) -> Array:
     chances = Tilt.fit(scores, count).chances(scores, count)
     is_chosen = draw_by_chances(chances, count, rng)
-    steady_targets = chances @ pool.steady_features
+    steady = pool.steady_features(count)
+    steady_targets = chances @ steady
     for _ in range(REFINEMENTS):
         scores = pool.scores(reference=pool.dataset.take(is_chosen))
         weighted = SCORE_WEIGHT * scores @ whitening(scores)
-        features = np.hstack([weighted, pool.steady_features])
+        features = np.hstack([weighted, steady])
         targets = np.append(np.zeros(weighted.shape[1]), steady_targets)
         is_chosen = swapped_towards(is_chosen, features, targets, rng)
     return is_chosen
@@ -131,7 +132,7 @@ def _tilted_as_plain_rows(pool: Pool, count: int, rng: np.random.Generator) -> A
     scores = pool.scores(reference=pilot.dataset)
     chances = tilt.chances(scores, count)
     is_chosen = draw_by_chances(chances, count, rng)
-    features = np.hstack([scores @ whitening(scores), pool.steady_features])
-    if count < MIN_ROWS_PER_EQUATION * scores.shape[1]:
-        return is_chosen
+    features = pool.steady_features(count)
+    if count >= MIN_ROWS_PER_EQUATION * scores.shape[1]:
+        features = np.hstack([scores @ whitening(scores), features])
     return swapped_towards(is_chosen, features, chances @ features, rng)

@@ -8,7 +8,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from causynth.analyses.declared import refuse_unusable, regressions_of
+from causynth.analyses.declared import regressions_of
+from causynth.analyses.effects import TreatmentEffect
+from causynth.analyses.refusals import refuse_unusable
 from causynth.data.dataset import Dataset
 from causynth.data.limits import MAX_SAMPLE_ROWS, check_shape
 from causynth.data.schema import Schema
@@ -98,7 +100,11 @@ class Synthesizer:
         schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline)
         design = self.design(schema)
         refuse_unlearned_causes(schema, design.confounders)
-        if recipe.analyses and like is None:
+        if like is not None:
+            return schema
+        if recipe.event is not None or recipe.control is not None:
+            TreatmentEffect.of(schema, design)  # Refuses a level that the table lacks.
+        if recipe.analyses:
             regressions = regressions_of(recipe.analyses, schema, design)
             refuse_unusable(regressions, Dataset.of(df, schema), recipe.min_people)
         return schema
