@@ -27,6 +27,7 @@ def standard_scores(estimates_and_errors):
 
 
 @pytest.mark.parametrize(("people", "visits"), [(500, 1), (200, 5)])
+@pytest.mark.slow
 def test_the_doubly_robust_interval(people, visits):
     rng = np.random.default_rng(0)
     results = []

@@ -21,6 +21,7 @@ def rehearsed(real, procedure, gate=TWO_REFITS, plain=None, **release):
     return judge_attacks(rehearsal.run(procedure, plain))
 
 
+@pytest.mark.slow
 def test_repeated_splits_give_a_small_table_an_answer():
     real = table("continuous", 200, np.random.default_rng(1))
 

@@ -75,6 +75,7 @@ def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
     assert effect(model) == pytest.approx(-4, abs=0.5)
 
 
+@pytest.mark.slow
 def test_an_effect_that_differs_between_groups(fit, rng):
     """One table's modifier may stray by a standard error, so the bias is taken over several."""
     errors = []
@@ -90,6 +91,7 @@ def test_an_effect_that_differs_between_groups(fit, rng):
     assert abs(np.mean(errors)) < 1
 
 
+@pytest.mark.slow
 def test_a_confounded_dose(fit, rng):
     """The real table's own estimate has a standard error of 0.26."""
     effects = []

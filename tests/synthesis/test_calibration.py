@@ -50,6 +50,7 @@ def test_crossing_curves_are_kept(model, real):
         )
 
 
+@pytest.mark.slow
 def test_do_and_given_agree_with_the_released_rows(model, real):
     real_curve = curve(real[real["arm"] == "surgery"])
     for question in ({"do": {"arm": "surgery"}}, {"given": {"arm": "surgery"}}):
@@ -58,6 +59,7 @@ def test_do_and_given_agree_with_the_released_rows(model, real):
         np.testing.assert_allclose(curve(synthetic), real_curve, atol=0.05)
 
 
+@pytest.mark.slow
 def test_parts_of_a_loaded_model_add_up(model, real, tmp_path, monkeypatch):
     model.save(tmp_path)
     monkeypatch.setattr(sampling, "MAX_PART_ROWS", 1_200)
@@ -99,6 +101,7 @@ def test_chosen_rows_have_the_sums_asked_for(seed, shift):
     assert np.abs(standard[is_chosen].sum(axis=0)).max() < 0.5
 
 
+@pytest.mark.slow
 def test_a_short_sample_keeps_its_balance(model, real):
     means = [model.sample(100, seed)["age"].mean() for seed in range(4)]
     standard_error = real["age"].std() / np.sqrt(100)

@@ -213,6 +213,7 @@ def test_undeclared_baseline_is_adjusted_for_and_a_follow_up_is_not():
     assert effect(fit_trial(with_follow_up), "do", "t") == pytest.approx(0.12, abs=0.04)
 
 
+@pytest.mark.slow
 def test_do_on_actg175(shared):
     trial = read_table(shared / "tables" / "actg175.csv")
     model = Synthesizer(treatment="treat", outcome="cd420", randomized=True).fit(trial)
