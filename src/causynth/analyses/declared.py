@@ -1,4 +1,4 @@
-"""The analyses that the settings name, and those that a censored outcome implies."""
+"""The analyses that the settings name, and those that the treatment's effect implies."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,6 +7,8 @@ import numpy as np
 
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.effects import TreatmentEffect
+from causynth.analyses.events import Event
+from causynth.analyses.kept_effect import KeptEffect
 from causynth.analyses.regressions import Regression
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms
@@ -53,26 +55,38 @@ def regressions_of(
 def analyses_to_keep(
     analyses: Sequence[AnalysisSettings], schema: Schema, design: CausalDesign, people: int
 ) -> list[Analysis]:
-    """The user's regressions, and a censored outcome's effect as far as the people allow."""
+    """The user's regressions, and then the treatment's effect as far as the people allow."""
     regressions = regressions_of(analyses, schema, design)
-    is_censored = design.effect is not None and design.effect.event is not None
-    effect = TreatmentEffect.of(schema, design) if is_censored else None
-    if effect is None or effect.event is None:
+    studied = [design.effect.treatment, design.effect.outcome] if design.effect else []
+    can_vary = not any(schema.named[name].is_constant for name in studied)
+    effect = TreatmentEffect.of(schema, design) if can_vary else None
+    if effect is None:
         return list(regressions)
     room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in regressions)
+    if effect.event is None:
+        return [*regressions, KeptEffect(effect, most=max(room, 1))]
+    return [*regressions, *_of_censored_time(effect, effect.event, room)]
+
+
+def _of_censored_time(effect: TreatmentEffect, event: Event, room: int) -> list[Analysis]:
+    """Hazard ratios, restricted means, and as many points of the curves as there is `room` for."""
     wanted = [_cox_of(effect, "the hazard ratios", adjustment=[])]
     if effect.adjustment:
         wanted.append(_cox_of(effect, "the adjusted hazard ratios", effect.adjustment))
+    kept: list[Analysis] = []
     for hazard_ratios in wanted:
-        if hazard_ratios.size <= room:
-            regressions.append(hazard_ratios)
-            room -= hazard_ratios.size
+        if len(hazard_ratios.terms.names) <= room:
+            kept.append(hazard_ratios)
+            room -= len(hazard_ratios.terms.names)
     if effect.treatment.span is not None:
-        return list(regressions)
+        return [*kept, KeptEffect(effect, most=1)] if room > 0 else kept
     arms = list(range(len(effect.treatment.points)))
-    knots = max(room, 0) // len(arms)
-    curves = SurvivalCurves(effect.outcome, effect.event, effect.treatment, arms, knots)
-    return [*regressions, curves]
+    # Unadjusted, the restricted means are the areas under the curves.
+    means = min(2 * (len(arms) - 1), room) if effect.adjustment else 0
+    if means > 0:
+        kept.append(KeptEffect(effect, most=means))
+    knots = max(room - means, 0) // len(arms)
+    return [*kept, SurvivalCurves(effect.outcome, event, effect.treatment, arms, knots)]
 
 
 def analysed_rows(real: Dataset) -> Dataset:

@@ -97,21 +97,26 @@ class TreatmentEffect:
         self, real: Dataset, synthetic: Dataset, subgroups: Sequence[Name] = ()
     ) -> list[Effect]:
         """An effect for each contrast, overall and in each subgroup that is large enough."""
-        width = 1 + sum(column.n_states + 1 for column in self.adjustment)
-        real = real.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
-        synthetic = synthetic.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
+        real = self.analysed(real)
+        synthetic = self.analysed(synthetic)
         group = treated_group(real, self.treatment.name, self.outcome.name, self.randomized)
-        if self.event is None:
-            results = responses(real, self.outcome)
-        else:
-            results = survival_responses(real, self.treatment, self.outcome, self.event)
-        compared = list(product(exposures(real, self.treatment, self.control), results))
+        compared = list(product(exposures(real, self.treatment, self.control), self.responses(real)))
         effects = [
             self._effect(subgroup, exposure, response, group)
             for subgroup in subgroups_of(real, synthetic, subgroups)
             for exposure, response in compared
         ]
         return [effect for effect in effects if effect is not None]
+
+    def analysed(self, dataset: Dataset) -> Dataset:
+        """As many of its people as memory allows."""
+        width = 1 + sum(column.n_states + 1 for column in self.adjustment)
+        return dataset.sample(MAX_DESIGN_CELLS // width, np.random.default_rng(0))
+
+    def responses(self, real: Dataset) -> list[Response]:
+        if self.event is None:
+            return responses(real, self.outcome)
+        return survival_responses(real, self.treatment, self.outcome, self.event)
 
     def _effect(
         self, subgroup: Subgroup, exposure: Exposure, response: Response, group: Name | None

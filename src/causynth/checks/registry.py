@@ -56,6 +56,7 @@ ATTACK_CHECKS = [
     Check("copies", "Copies", "privacy.disclosure:copies"),
     Check("near_copies", "Near copies", "privacy.disclosure:near_copies"),
     Check("membership", "Membership inference", "privacy.disclosure:membership"),
+    Check("tracing", "Tracing", "privacy.disclosure:tracing"),
     Check("confident_guesses", "Confident membership guesses", "privacy.disclosure:guesses"),
     Check("outlier_membership", "Membership inference on outliers", "privacy.disclosure:outliers"),
     Check("outlier_guesses", "Confident guesses on outliers", "privacy.disclosure:outlier_guesses"),

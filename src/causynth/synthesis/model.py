@@ -7,7 +7,8 @@ from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.graph.resolution import resolve_design
-from causynth.records import Array, Name, Record
+from causynth.records import Name, Record
+from causynth.synthesis.calibration.targets import Calibration
 from causynth.synthesis.column_model import C, N
 from causynth.synthesis.engines import load_engine
 from causynth.synthesis.mechanism import Mechanism
@@ -32,8 +33,8 @@ class EngineModel(Record, Generic[N, C]):
     """How many of them its answers rest on. An engine may learn from a sample."""
     mechanisms: list[Mechanism[N, C]]
     """In the order of the plan."""
-    kept_statistics: dict[str, Array] = {}
-    """The real table's, by the title of their analysis. Samples are steered to these."""
+    calibration: Calibration | None = None
+    """What samples are steered to."""
 
     @cached_property
     def design(self) -> CausalDesign:

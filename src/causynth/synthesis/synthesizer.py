@@ -23,7 +23,9 @@ from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
-from causynth.synthesis.calibration import calibrated_values
+from causynth.synthesis.calibration.fitting import calibration_of
+from causynth.synthesis.calibration.steering import calibrated_values
+from causynth.synthesis.calibration.targets import Precedent
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
 from causynth.synthesis.engines import engine_options
@@ -37,7 +39,7 @@ from causynth.synthesis.training import train
 from causynth.threads import one_blas_thread
 
 # Each stage has its own stream of random numbers, so it gives the same result when run alone.
-_STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL, _PILOT = range(5)
+_STRUCTURE, _TRAINING, _SAMPLING, _COUNTERFACTUAL, _PILOT, _CALIBRATION = range(6)
 
 Cells: TypeAlias = Mapping[Name, Any] | None
 """Values by column, as `do` and `given` take them."""
@@ -120,12 +122,20 @@ class Synthesizer:
         with one_blas_thread():
             return learn_structure(dataset, design, self.recipe, self._rng(_STRUCTURE))
 
-    def train(self, dataset: Dataset, structure: Structure) -> Self:
-        """The last stage of `fit`: a mechanism for each step of the plan."""
+    def train(
+        self, dataset: Dataset, structure: Structure, precedent: Precedent | None = None
+    ) -> Self:
+        """The last stage of `fit`: a mechanism for each step, and the targets of calibration."""
         recipe, graph = self.declarations_on(dataset.schema.named)
         design = self.design(dataset.schema)
         with one_blas_thread():
-            self._model = train(dataset, design, structure, recipe, graph, self._rng(_TRAINING))
+            model = train(dataset, design, structure, recipe, graph, self._rng(_TRAINING))
+            # The paper's strategies are left as the paper has them.
+            if recipe.calibrate and recipe.strategy == "auto":
+                rng = self._rng(_CALIBRATION)
+                calibration = calibration_of(model, dataset, precedent or Precedent(), rng)
+                model = model.model_copy(update={"calibration": calibration})
+        self._model = model
         return self
 
     def fit(self, df: pd.DataFrame) -> Self:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from causynth.analyses.declared import analysed_rows, analyses_to_keep
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.records import Array, Name
+from causynth.records import Name
 from causynth.synthesis.column_model import Part, targets_of
 from causynth.synthesis.engines import engine_options, load_engine
 from causynth.synthesis.engines.base import FitRequest, FittedModel, Role
@@ -66,20 +65,7 @@ def train(
         people=dataset.n_people,
         learned_people=min((part.learned_people for part in answering), default=sample.n_people),
         mechanisms=mechanisms,
-        kept_statistics=_kept_statistics(dataset, design, recipe),
     )
-
-
-def _kept_statistics(dataset: Dataset, design: CausalDesign, recipe: Recipe) -> dict[str, Array]:
-    """The paper's strategies are left as the paper has them."""
-    if not recipe.calibrate or recipe.strategy != "auto":
-        return {}
-    kept = {}
-    for analysis in analyses_to_keep(recipe.analyses, dataset.schema, design, dataset.n_people):
-        statistics = analysis.statistics(analysed_rows(dataset))
-        if statistics is not None:
-            kept[analysis.title] = statistics
-    return kept
 
 
 def _requests(

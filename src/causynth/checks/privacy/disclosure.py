@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from causynth.analyses.intervals import Interval
 from causynth.checks.findings import Result, Verdict, passes
 from causynth.checks.privacy.contrast import Contrast
-from causynth.checks.privacy.splits import INFERENCE, MEMBERSHIP_ATTACKS, Attacks
+from causynth.checks.privacy.splits import INFERENCE, MEMBERSHIP_ATTACKS, TRACING, Attacks
 from causynth.records import Name
 
 GUESSING_AUC = 0.5
@@ -52,6 +52,25 @@ def membership(attacks: Attacks) -> Iterator[Result]:
         f"Guessing gives 0.5, and the upper bound must be under {limit:.2f}."
     )
     yield Result(verdict, detail, advice, figure)
+
+
+def tracing(attacks: Attacks) -> Iterator[Result]:
+    """A release spends its budget up to near the limit, so no upper bound could clear it."""
+    auc = attacks.contrast(TRACING).auc()
+    figure = auc.interval()
+    limit = attacks.gate.max_membership_auc
+    detail = (
+        f"Someone who knows the population, and compares means and correlations, has an AUC of "
+        f"{_spelled(figure)}. Guessing gives 0.5, and it must be under {limit:.2f}."
+    )
+    if auc.value >= limit and not auc.exceeds(GUESSING_AUC, attacks.alpha):
+        yield Result("inconclusive", detail, MORE_EVIDENCE, figure)
+        return
+    advice = (
+        "The table has too many exact statistics for its people. Leave out columns or analyses, "
+        'and keep "calibrate" on, with the strategy "auto", so that the rest is blurred.'
+    )
+    yield Result(passes(auc.value < limit), detail, advice, figure)
 
 
 def guesses(attacks: Attacks) -> Iterator[Result]:

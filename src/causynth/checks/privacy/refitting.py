@@ -9,7 +9,7 @@ import pandas as pd
 from causynth.data.dataset import Dataset
 from causynth.errors import InputError
 from causynth.records import Name
-from causynth.synthesis.calibration import calibrated_values
+from causynth.synthesis.calibration.steering import calibrated_values
 from causynth.synthesis.conditions import conditions_of, with_known_levels
 from causynth.synthesis.interventions import intervention_of
 from causynth.synthesis.model import Model

@@ -15,6 +15,7 @@ from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacke
 from causynth.checks.privacy.refitting import Procedure, TooRareError
 from causynth.checks.privacy.splits import (
     MAX_ATTACKED_ROWS,
+    TRACING,
     Attacked,
     Attacks,
     attack,
@@ -99,7 +100,9 @@ class Rehearsal:
             except TooRareError:
                 return Refit(attacked=None, scores=[])
             sensitive = sensitive_columns(compared, self.gate)
-            attacked = attack(self._attacker, is_attacked_member, synthetic, sensitive, rng)
+            attacked = attack(
+                self._attacker, is_attacked_member, synthetic, sensitive, rng, self.refits > 1
+            )
             if not self.scored or index >= SCORED_REFITS:
                 return Refit(attacked=attacked, scores=[])
             if plain:
@@ -113,7 +116,7 @@ class Rehearsal:
             return range(self.refits)
         may_grow = not self.gate.refits and 1 < len(done) < MAX_GROWTH * self.refits
         attacks = attacks_of(done, self.gate)
-        if may_grow and attacks.splits and judge_attacks(attacks).verdict == "inconclusive":
+        if may_grow and attacks.splits and _is_undecided(attacks):
             return range(len(done), 2 * len(done))
         return range(0)
 
@@ -183,6 +186,13 @@ class Rehearsal:
     def _attacker(self) -> Attacker:
         attacked = self._attacked
         return Attacker(attacked.matrix, attacked.people, attacked.compared.categorical)
+
+
+def _is_undecided(attacks: Attacks) -> bool:
+    """Tracing is judged by its estimate, which is left to luck within an error of the limit."""
+    tracing = attacks.contrast(TRACING).auc()
+    is_close = abs(tracing.value - attacks.gate.max_membership_auc) < tracing.error
+    return is_close or judge_attacks(attacks).verdict == "inconclusive"
 
 
 def attacks_of(refits: Sequence[Refit], gate: GateSettings) -> Attacks:

@@ -19,6 +19,7 @@ known to about 0.01."""
 MEMBERSHIP_ATTACKS = ("distance ratio", "density ratio")
 FURTHER_MEMBERSHIP_TESTS = 3
 """Each such attack is also judged by its confident guesses, and in both ways on outliers."""
+TRACING = "tracing"
 INFERENCE = "inference:"
 """The name of an attack on a sensitive column is this, and then the column's."""
 
@@ -72,13 +73,19 @@ def attack(
     synthetic: Array,
     sensitive: dict[str, int],
     rng: np.random.Generator,
+    is_paired: bool = False,
 ) -> Attacked:
-    """`is_member` has an entry for each of the attacker's real rows."""
+    """`is_member` has an entry for each of the attacker's real rows.
+
+    If it `is_paired`, another split has the same people on the other sides.
+    """
     members = np.bincount(attacker.people, is_member) > 0
+    scores = attacker.scores(synthetic, ~is_member, sensitive, rng)
+    scores[TRACING] = attacker.tracer.scores(synthetic, members, is_paired)
     return Attacked(
         members=members,
         outliers=attacker.outliers,
-        scores=attacker.scores(synthetic, ~is_member, sensitive, rng),
+        scores=scores,
         rows_per_person=len(is_member) / len(members),
     )
 

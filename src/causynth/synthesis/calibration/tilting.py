@@ -5,9 +5,6 @@ Deville and Särndal 1992). Rows are drawn by those chances, and then swapped un
 sums agree. Every chosen row is one of the pool's, so whatever holds in each row still holds.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit
@@ -16,61 +13,74 @@ from causynth.records import Array
 
 MIN_VARIANCE_SHARE = 1e-8
 """Of the largest. A direction with less is a statistic that the others already fix."""
-RIDGE = 1e-3
-"""For each chosen row. It leaves a thousandth of a gap open, and keeps the chances finite where the
-pool cannot close it."""
+RIDGE = 3e-3
+"""For each chosen row. It leaves about that share of a gap open, and keeps the chances moderate
+where the pool cannot close it."""
+MAX_TILT_STEPS = 200
+MAX_GAP = 2e-4
+"""Of a mean, in standard deviations. It is a fifth of the standard error of a million rows."""
 MAX_LOG_ODDS = 50
 """Chances are then 0 or 1 to within rounding."""
-SWAP_CANDIDATES = 48
+SWAP_CANDIDATES = 96
 """On each side. The best of few pairs is an ordinary pair, so swaps do not favour extreme rows."""
 MAX_SWAPS = 2_000
-MAX_IDLE_TRIES = 30
+MAX_IDLE_TRIES = 20
 """Swapping stops once so many sets of candidates in a row bring no gain, or the time is spent."""
+
+
+def inverse_spreads(features: Array) -> Array:
+    """What gives each feature a variance of 1. It is 0 for one that varies only by rounding."""
+    spreads = features.std(axis=0)
+    varies = spreads > MIN_VARIANCE_SHARE * np.abs(features[0])
+    return np.divide(1, spreads, out=np.zeros_like(spreads), where=varies)
 
 
 def whitening(features: Array) -> Array:
     """A matrix that makes the features uncorrelated, each of variance 1."""
-    spreads = features.std(axis=0)
-    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    scales = inverse_spreads(features)
     standard = (features - features.mean(axis=0)) * scales
     variances, directions = np.linalg.eigh(standard.T @ standard / len(features))
     kept = variances > MIN_VARIANCE_SHARE * variances.max(initial=0)
     return scales[:, None] * directions[:, kept] / np.sqrt(variances[kept])
 
 
-@dataclass(frozen=True)
-class Tilt:
-    """A row's log odds of being chosen are a constant plus its scores times these weights."""
+def tilt(features: Array, count: int, log_odds: Array, guess: Array | None = None) -> Array:
+    """Weights that, added to these log odds, make `count` chosen rows' features sum to about 0.
 
-    weights: Array
+    The features must have a variance of 1.
+    """
+    if guess is None:
+        guess = np.zeros(features.shape[1])
+    guessed = features @ guess
+    log_odds = _levelled(log_odds + guessed, count) - guessed
 
-    @classmethod
-    def fit(cls, scores: Array, count: int) -> Self:
-        """The tilt under which `count` of these rows are expected to have scores that sum to 0."""
-        transform = whitening(scores)
-        design = np.column_stack([np.ones(len(scores)), scores @ transform])
-        targets = np.append(count, np.zeros(transform.shape[1]))
-        penalties = np.append(0, np.full(transform.shape[1], RIDGE * count))
+    def loss_and_slope(parameters: Array) -> tuple[float, Array]:
+        """The slope is the gap between the expected means and their targets."""
+        constant = parameters[0]
+        weights = parameters[1:]
+        tilted = log_odds + constant + features @ weights
+        chances = expit(tilted)
+        loss = np.logaddexp(0, tilted).sum() / count - constant + RIDGE * weights @ weights / 2
+        slope = chances @ features / count + RIDGE * weights
+        return loss, np.append(chances.sum() / count - 1, slope)
 
-        def loss_and_slope(weights: Array) -> tuple[float, Array]:
-            """The slope is the gap between the expected sums and their targets."""
-            log_odds = design @ weights
-            loss = np.logaddexp(0, log_odds).sum() - targets @ weights + penalties @ weights**2 / 2
-            slope = expit(log_odds) @ design - targets + penalties * weights
-            return loss / count, slope / count
+    start = np.append(0, guess)
+    options = {"maxiter": MAX_TILT_STEPS, "gtol": MAX_GAP}
+    return minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options).x[1:]
 
-        start = np.append(logit(count / len(scores)), np.zeros(transform.shape[1]))
-        best = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B")
-        return cls(transform @ best.x[1:])
 
-    def chances(self, scores: Array, count: int) -> Array:
-        """They sum to `count`."""
-        log_odds = (scores @ self.weights).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+def chances_of(log_odds: Array, count: int) -> Array:
+    """They sum to `count`."""
+    return expit(_levelled(log_odds, count))
 
-        def surplus(constant: float) -> float:
-            return expit(constant + log_odds).sum() - count
 
-        return expit(brentq(surplus, -2 * MAX_LOG_ODDS, 2 * MAX_LOG_ODDS) + log_odds)
+def _levelled(log_odds: Array, count: int) -> Array:
+    log_odds = (log_odds - np.median(log_odds)).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+
+    def surplus(constant: float) -> float:
+        return expit(constant + log_odds).sum() - count
+
+    return log_odds + brentq(surplus, -2 * MAX_LOG_ODDS, 2 * MAX_LOG_ODDS)
 
 
 def draw_by_chances(chances: Array, count: int, rng: np.random.Generator) -> Array:
@@ -88,7 +98,9 @@ def swapped_towards(
     """The mask after swaps that each bring the chosen rows' sums closer to the targets."""
     inside = np.flatnonzero(is_chosen)
     outside = np.flatnonzero(~is_chosen)
-    gap = features[inside].sum(axis=0) - targets
+    gap = (is_chosen @ features - targets).astype(np.float32)
+    features = features.astype(np.float32)
+    lengths = np.square(features).sum(axis=1)
     idle_tries = 0
     for _ in range(MAX_SWAPS):
         leaving = rng.integers(len(inside), size=SWAP_CANDIDATES)
@@ -97,7 +109,7 @@ def swapped_towards(
         newcomers = features[outside[entering]]
         # |a + b|², for every pair of a gap without one row and a newcomer.
         distances = 2 * gaps_without @ newcomers.T
-        distances += np.square(gaps_without).sum(axis=1)[:, None] + np.square(newcomers).sum(axis=1)
+        distances += np.square(gaps_without).sum(axis=1)[:, None] + lengths[outside[entering]]
         best_out, best_in = np.unravel_index(distances.argmin(), distances.shape)
         if distances[best_out, best_in] >= gap @ gap:
             idle_tries += 1

@@ -1,0 +1,4 @@
+"""Steering samples to the real table's statistics. It works on rows, and so with any engine.
+
+`fitting` decides the `targets` once, within a `budget`. `steering` chooses rows that meet them.
+"""

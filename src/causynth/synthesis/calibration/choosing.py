@@ -1,0 +1,127 @@
+"""Which rows of one pool to keep."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from causynth.records import Array
+from causynth.synthesis.calibration.equations import Equations
+from causynth.synthesis.calibration.pool import Pool
+from causynth.synthesis.calibration.tilting import (
+    chances_of,
+    draw_by_chances,
+    inverse_spreads,
+    swapped_towards,
+    tilt,
+    whitening,
+)
+from causynth.synthesis.mechanism import Intervention
+
+MIN_ROWS_PER_EQUATION = 5
+"""Fewer could solve the equations only by being unusual."""
+SCORE_WEIGHT = 10
+SHAPE_WEIGHT = 0.5
+"""In the swaps, a standard error of a declared statistic, or of a shape, counts as so many of a
+line's."""
+REFINEMENTS = 3
+"""Cox's scores and a curve's depend on the chosen rows, so they are worked out again from those."""
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """A plain row's log odds of being chosen are its features and scores times these weights."""
+
+    pool: Pool
+    count: int
+    """Of the pool's rows that are to be chosen."""
+    equations: Equations
+    scales: Array
+    features: Array
+    """Of the pool's own rows, scaled to a variance of 1."""
+    weights: Array
+    scores: Array
+    score_weights: Array
+
+    @classmethod
+    def of(cls, pool: Pool, count: int, like: Self | None = None) -> Self:
+        """The declared scores are solved last, so a blurred line gives way to them.
+
+        The tilt of another pool, `like`, only shortens the search.
+        """
+        equations = like.equations if like else Equations.of(pool.calibration, pool.z)
+        features = equations.features(pool.z)
+        scales = inverse_spreads(features)
+        features *= scales
+        weights = tilt(features, count, np.zeros(len(pool)), like.weights if like else None)
+        scores = pool.scores(reference=pool)
+        transform = whitening(scores)
+        score_weights = transform @ tilt(scores @ transform, count, features @ weights)
+        return cls(pool, count, equations, scales, features, weights, scores, score_weights)
+
+    @property
+    def chances(self) -> Array:
+        log_odds = self.features @ self.weights + self.scores @ self.score_weights
+        return chances_of(log_odds, self.count)
+
+
+def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
+    """A mask of the tilt's own pool."""
+    pool = tilted.pool
+    chances = tilted.chances
+    features = np.hstack([tilted.features, _shapes(pool, tilted.count)])
+    targets = chances @ features
+    is_chosen = draw_by_chances(chances, tilted.count, rng)
+    if not 0 < MIN_ROWS_PER_EQUATION * tilted.scores.shape[1] <= tilted.count:
+        return swapped_towards(is_chosen, features, targets, rng)
+    for _ in range(REFINEMENTS):
+        scores = pool.scores(reference=pool.take(is_chosen))
+        weighted = SCORE_WEIGHT * scores @ whitening(scores)
+        all_targets = np.append(np.zeros(weighted.shape[1]), targets)
+        is_chosen = swapped_towards(is_chosen, np.hstack([weighted, features]), all_targets, rng)
+    return is_chosen
+
+
+def like_plain_rows(
+    pool: Pool, count: int, plain: Tilt, do: Intervention, is_whole: bool, rng: np.random.Generator
+) -> Array:
+    """A mask of a pool that is too short for the targets, or that is not meant to meet them.
+
+    A column that `do` sets is no longer steered. If the pool `is_whole`, and not picked by a
+    condition, what `do` does not reach stays exactly as in plain rows.
+    """
+    features = plain.equations.features(pool.z) * plain.scales
+    scores = pool.scores(reference=plain.pool)
+    is_set, is_reached = _under(do, pool)
+    owners = plain.equations.owners
+    is_steered = np.array([not is_set[owner[0]] for owner in owners], dtype=bool)
+    log_odds = features @ (plain.weights * is_steered) + scores @ plain.score_weights
+
+    is_as_before = np.array([not is_reached[list(owner)].any() for owner in owners], dtype=bool)
+    if is_whole and len(pool) >= MIN_ROWS_PER_EQUATION * is_as_before.sum():
+        in_plain_rows = np.average(plain.features, axis=0, weights=plain.chances)
+        gaps = (features - in_plain_rows)[:, is_as_before]
+        log_odds += gaps @ tilt(gaps, count, log_odds)
+
+    chances = chances_of(log_odds, count)
+    balanced = np.hstack([scores @ whitening(scores), features, _shapes(pool, count)])
+    balanced -= balanced.mean(axis=0)
+    is_chosen = draw_by_chances(chances, count, rng)
+    return swapped_towards(is_chosen, balanced, chances @ balanced, rng)
+
+
+def _under(do: Intervention, pool: Pool) -> tuple[Array, Array]:
+    """For each variable: whether `do` sets it, and whether it reaches it by the plan or a line."""
+    downstream = pool.model.structure.plan.downstream(do)
+    schema = pool.model.table_schema
+    sources = [schema.sources[variable.column] for variable in pool.calibration.variables]
+    is_set = np.array([set(nodes) <= set(do) for nodes in sources], dtype=bool)
+    is_reached = np.array([bool(downstream.intersection(nodes)) for nodes in sources], dtype=bool)
+    for position, line in enumerate(pool.calibration.lines):
+        is_reached[position] |= is_reached[line.inputs].any()
+    return is_set, is_reached
+
+
+def _shapes(pool: Pool, count: int) -> Array:
+    shapes = pool.shapes(most=count // MIN_ROWS_PER_EQUATION)
+    return SHAPE_WEIGHT * shapes * inverse_spreads(shapes)

@@ -1,0 +1,80 @@
+"""The targets as features of rows. In a table that meets them, each feature sums to 0."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from causynth.arrays import stack
+from causynth.records import Array
+from causynth.synthesis.calibration.targets import Calibration, Contrast, Line
+from causynth.synthesis.calibration.tilting import whitening
+
+MAX_UNRELATED_PAIRS = 300
+"""They are every pair of 25 variables. More would slow the choice of rows, and blunt it."""
+
+
+@dataclass(frozen=True)
+class Equations:
+    calibration: Calibration
+    bases: list[Array]
+    """For each line, the weights that make its inputs uncorrelated. They only ease the solving."""
+
+    @classmethod
+    def of(cls, calibration: Calibration, z: Array) -> Self:
+        """`z` has the variables of some plain rows of the model."""
+        return cls(calibration, [whitening(z[:, line.inputs]) for line in calibration.lines])
+
+    def features(self, z: Array) -> Array:
+        """Rows × equations, in the order of `owners`."""
+        residuals = residuals_of(self.calibration.lines, z)
+        blocks = []
+        for line, basis, residual in zip(self.calibration.lines, self.bases, residuals.T, strict=True):
+            blocks.append(residual[:, None])
+            blocks.append(residual[:, None] * (z[:, line.inputs] @ basis))
+            if line.has_own_spread:
+                blocks.append(np.square(residual)[:, None] - 1)
+        blocks += [
+            (contrast_values(contrast, z, residuals) - contrast.target)[:, None]
+            for contrast in self.calibration.contrasts
+        ]
+        # Where the declarations relate two variables by no edge, they stay as the model has them.
+        centred = residuals - residuals.mean(axis=0)
+        for position, other in self._unrelated_pairs():
+            products = centred[:, position] * (z[:, other] - z[:, other].mean())
+            blocks.append((products - products.mean())[:, None])
+        return np.hstack([np.empty((len(z), 0)), *blocks])
+
+    @property
+    def owners(self) -> list[tuple[int, ...]]:
+        """For each equation, the variables that it is about. It steers the first of them."""
+        owners: list[tuple[int, ...]] = []
+        for position, line in enumerate(self.calibration.lines):
+            margins = 2 if line.has_own_spread else 1
+            owners += [(position,)] * (margins + self.bases[position].shape[1])
+        for contrast in self.calibration.contrasts:
+            owners.append(tuple(sorted([contrast.split, *contrast.factors], reverse=True)))
+        return owners + self._unrelated_pairs()
+
+    def _unrelated_pairs(self) -> list[tuple[int, ...]]:
+        pairs = (
+            (position, other)
+            for position, line in enumerate(self.calibration.lines)
+            for other in line.unrelated
+        )
+        return list(islice(pairs, MAX_UNRELATED_PAIRS))
+
+
+def residuals_of(lines: list[Line], z: Array) -> Array:
+    """Rows × variables. In a table that has these lines, each has mean 0 and variance 1."""
+    residuals = [
+        (z[:, position] - line.intercept - z[:, line.inputs] @ line.slopes) / line.spread
+        for position, line in enumerate(lines)
+    ]
+    return stack(residuals, len(z))
+
+
+def contrast_values(contrast: Contrast, z: Array, residuals: Array) -> Array:
+    side = (z[:, contrast.split] > contrast.cut) - contrast.share
+    return side * residuals[:, contrast.factors].prod(axis=1)

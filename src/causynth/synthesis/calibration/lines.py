@@ -1,0 +1,119 @@
+"""Each variable's real regression on earlier ones, as separate statistics that can be blurred."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from causynth.records import Array
+from causynth.synthesis.calibration.secret import SecretNoise
+from causynth.synthesis.calibration.targets import Blur, Line
+
+MIN_NEW_VARIANCE = 1e-6
+"""Of a standardised variable. With less left beside others, it is their sum."""
+
+
+@dataclass(frozen=True)
+class RealLine:
+    """The inputs are taken strongest first, each less what the ones before it explain.
+
+    So the slopes are uncorrelated, and most of them are near 0. Errors are clustered by person.
+    """
+
+    inputs: list[int]
+    directions: Array
+    """Variables × inputs: the weights that give each input's new part, with a variance of 1."""
+    slopes: Array
+    slope_errors: Array
+    residual: Array
+    """The weights that give it."""
+    mean_error: float
+    variance: float
+    variance_error: float | None
+    """None for a variable of two values."""
+
+    @classmethod
+    def of(
+        cls, position: int, candidates: Array, most: int, z: Array, covariance: Array, people: Array
+    ) -> Self:
+        """`z` has the standardised variables. At most `most` of the candidates become inputs."""
+        inputs, directions = _strongest_inputs(position, candidates, most, covariance)
+        slopes = covariance[position] @ directions
+        residual = -directions @ slopes
+        residual[position] += 1
+        residuals = z[:, position] - z[:, inputs] @ (directions[inputs] @ slopes)
+        new_parts = z[:, inputs] @ directions[inputs]
+        # Fitted residuals are smaller than the true ones.
+        widening = np.sqrt(len(z) / (len(z) - len(inputs) - 1))
+
+        def error_of_mean(values: Array) -> float:
+            sums = np.bincount(people, values - values.mean())
+            return float(widening * np.linalg.norm(sums) / len(z))
+
+        has_two_values = len(np.unique(z[:, position])) <= 2
+        return cls(
+            inputs=inputs,
+            directions=directions,
+            slopes=slopes,
+            slope_errors=np.array([error_of_mean(residuals * part) for part in new_parts.T]),
+            residual=residual,
+            mean_error=error_of_mean(residuals),
+            variance=float(residuals.var()),
+            variance_error=None if has_two_values else error_of_mean(residuals**2),
+        )
+
+    @property
+    def is_identity(self) -> bool:
+        return self.variance < MIN_NEW_VARIANCE
+
+    @property
+    def margins(self) -> int:
+        """How many statistics it has beside the slopes."""
+        return 1 if self.variance_error is None else 2
+
+    @property
+    def scores(self) -> Array:
+        """The slopes, in standard errors."""
+        return self.slopes / self.slope_errors.clip(MIN_NEW_VARIANCE)
+
+    def blurred_scores(self, blur: Blur, noise: SecretNoise) -> Array:
+        scores = self.scores + blur.noise * noise.covariances(self.residual, self.directions)
+        return np.where(np.abs(scores) >= blur.threshold, scores, 0)
+
+    def blurred(self, blur: Blur, noise: SecretNoise, unrelated: list[int]) -> Line:
+        scores = self.blurred_scores(blur, noise)
+        slopes = scores * self.slope_errors.clip(MIN_NEW_VARIANCE)
+        relative_error = (self.variance_error or 0) / self.variance
+        variance = self.variance * np.exp(
+            blur.noise * relative_error * noise.variance(self.residual)
+        )
+        # What a dropped slope explained becomes noise, so that the variable keeps its spread.
+        variance += np.square(self.slopes[scores == 0]).sum()
+        return Line(
+            inputs=self.inputs,
+            slopes=self.directions[self.inputs] @ slopes,
+            intercept=blur.noise_of_means * self.mean_error * noise.mean(self.residual),
+            spread=np.sqrt(variance),
+            has_own_spread=self.variance_error is not None,
+            unrelated=unrelated,
+        )
+
+
+def _strongest_inputs(
+    position: int, candidates: Array, most: int, covariance: Array
+) -> tuple[list[int], Array]:
+    """Forward selection, by Gram and Schmidt's method."""
+    remaining = np.eye(len(covariance))[:, candidates]
+    variances = covariance.diagonal()[candidates]
+    inputs = []
+    directions = np.empty((len(covariance), 0))
+    while len(inputs) < most and (variances > MIN_NEW_VARIANCE).any():
+        explained = np.square(covariance[position] @ remaining) / variances.clip(MIN_NEW_VARIANCE)
+        best = np.where(variances > MIN_NEW_VARIANCE, explained, -1).argmax()
+        direction = remaining[:, best] / np.sqrt(variances[best])
+        shared = direction @ covariance @ remaining
+        remaining = remaining - np.outer(direction, shared)
+        variances = variances - np.square(shared)
+        inputs.append(int(candidates[best]))
+        directions = np.column_stack([directions, direction])
+    return inputs, directions

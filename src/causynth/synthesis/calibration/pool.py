@@ -1,0 +1,82 @@
+"""Rows of the model, from which a sample is chosen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from causynth.analyses.declared import Analysis, analyses_to_keep
+from causynth.arrays import frequent_levels, indicators, stack
+from causynth.data.dataset import Dataset
+from causynth.records import Array, Name
+from causynth.synthesis.calibration.targets import Calibration, standard_scores
+from causynth.synthesis.model import Model
+
+MAX_BALANCED_LEVELS = 12
+BALANCED_QUANTILES = (0.5, 0.2, 0.8)
+"""Of each number. They hold its skew and its tails, which its mean and spread do not."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    model: Model
+    calibration: Calibration
+    values: dict[Name, Array]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def take(self, rows: Array) -> Self:
+        values = {name: column[rows] for name, column in self.values.items()}
+        return type(self)(self.model, self.calibration, values)
+
+    @cached_property
+    def z(self) -> Array:
+        """Rows × the calibration's variables."""
+        return standard_scores(self.calibration.variables, self.values, len(self))
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        schema = self.model.table_schema
+        return Dataset.of_independent_rows(schema.decode(self.values), schema)
+
+    def scores(self, reference: "Pool") -> Array:
+        """Rows × the equations of the declared analyses."""
+        declared = self.calibration.declared
+        blocks = [
+            analysis.scores(declared[analysis.title], self.dataset, reference.dataset)
+            for analysis in self._analyses
+        ]
+        return np.hstack([np.empty((len(self), 0)), *blocks])
+
+    def shapes(self, most: int) -> Array:
+        """Indicators of each column's levels and quantiles.
+
+        Choosing rows would undo the balance of their noise, so these sums are held too. Their
+        targets are the model's own, and so disclose nothing more.
+        """
+        return stack(list(islice(self._indicators(), most)), len(self))
+
+    def _indicators(self) -> Iterator[Array]:
+        schema = self.model.table_schema
+        columns = [schema.named[name] for name in schema.nodes]
+        for column in columns:
+            if column.n_states > 2:
+                states = column.states(self.values[column.name])
+                yield from indicators(states, frequent_levels(states, MAX_BALANCED_LEVELS)).T
+        for share in BALANCED_QUANTILES:
+            for column in columns:
+                cells = self.values[column.name]
+                if column.span is not None and not np.isnan(cells).all():
+                    yield (cells > np.nanquantile(cells, share)).astype(float)
+
+    @cached_property
+    def _analyses(self) -> list[Analysis]:
+        model = self.model
+        wanted = analyses_to_keep(
+            model.recipe.analyses, model.table_schema, model.design, model.people
+        )
+        return [analysis for analysis in wanted if analysis.title in self.calibration.declared]

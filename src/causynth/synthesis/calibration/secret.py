@@ -1,0 +1,80 @@
+"""The noise of the blur. The same people always get the same, so reruns cannot average it away.
+
+It depends on no seed or setting, nor on the order of the rows or of the plan.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from causynth.data.dataset import Dataset
+from causynth.records import Array
+from causynth.synthesis.calibration.targets import Variable
+
+HASH_BYTES = 8
+MANTISSA_BITS = 52
+"""So many bits of a hash make a uniform number that is never 0 or 1."""
+
+
+def key_of(dataset: Dataset) -> str:
+    """A digest of the real cells. Nobody can work it out without all of them."""
+    row_hashes = np.zeros(dataset.n_rows, dtype=np.uint64)
+    for name in dataset.compared.names:
+        cells = dataset.frame[name]
+        if pd.api.types.is_numeric_dtype(cells):
+            cells = cells.astype(float)
+        row_hashes += pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    return hashlib.sha256(np.sort(row_hashes).tobytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class SecretNoise:
+    """One random symmetric matrix, from which the noise of any mean or covariance is read.
+
+    A statistic is named by weights on the variables. Uncorrelated statistics get independent
+    standard normal noise, and any way of writing the same covariances gets the same.
+    """
+
+    root: Array
+    """The symmetric square root of the variables' covariance, which favours no order."""
+    of_means: Array
+    of_pairs: Array
+
+    @classmethod
+    def of(cls, key: str, variables: list[Variable], covariance: Array) -> Self:
+        hashes = np.array([_hash(key, variable) for variable in variables], dtype=np.uint64)
+        of_pairs = _normal(np.add.outer(hashes, hashes))
+        np.fill_diagonal(of_pairs, np.sqrt(2) * of_pairs.diagonal())
+        variances, directions = np.linalg.eigh(covariance)
+        root = directions * np.sqrt(variances.clip(0)) @ directions.T
+        return cls(root, _normal(hashes), of_pairs)
+
+    def mean(self, weights: Array) -> float:
+        return float(self._direction(weights) @ self.of_means)
+
+    def variance(self, weights: Array) -> float:
+        return float(self.covariances(weights, weights[:, None])[0] / np.sqrt(2))
+
+    def covariances(self, weights: Array, others: Array) -> Array:
+        """`others` is variables × statistics."""
+        return self._direction(weights) @ self.of_pairs @ self._direction(others)
+
+    def _direction(self, weights: Array) -> Array:
+        whitened = self.root @ weights
+        lengths = np.linalg.norm(whitened, axis=0)
+        return whitened / np.where(lengths > 0, lengths, 1)
+
+
+def _hash(key: str, variable: Variable) -> int:
+    name = f"{key} {variable.column!r} {variable.reads} {variable.level}"
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:HASH_BYTES])
+
+
+def _normal(hashes: Array) -> Array:
+    mixed = pd.util.hash_array(hashes.ravel()).reshape(hashes.shape)
+    steps = 2**MANTISSA_BITS
+    return ndtri((mixed % steps + 0.5) / steps)

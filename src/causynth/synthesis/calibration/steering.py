@@ -1,0 +1,79 @@
+"""Drawing more rows than are asked for, a pool at a time, and keeping those that meet the targets."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from causynth.records import Array, Name
+from causynth.synthesis.calibration.choosing import (
+    MIN_ROWS_PER_EQUATION,
+    Tilt,
+    like_plain_rows,
+    meeting_targets,
+)
+from causynth.synthesis.calibration.pool import Pool
+from causynth.synthesis.calibration.targets import Calibration
+from causynth.synthesis.conditions import Condition
+from causynth.synthesis.mechanism import Intervention
+from causynth.synthesis.model import Model
+from causynth.synthesis.sampling import part_rows, sample_values
+
+MAX_POOL_ROWS = 24_000
+"""So many are drawn and weighed in about a second, and their features take 250 MB at most."""
+LEAST_MULTIPLE = 3
+USUAL_MULTIPLE = 8
+"""Rows drawn for each one kept. No kind of row can become more times as common as the model has
+it. A long sample, and one by rejection, take the least, since they take long."""
+BLURRED_MULTIPLE_TIMES_PEOPLE = 2_000
+GREATEST_MULTIPLE = 40
+"""A blur is in standard errors, so the fewer the people, the further from the model it leads, and
+the more rows it takes to get there."""
+
+
+def calibrated_values(
+    model: Model,
+    count: int,
+    rng: np.random.Generator,
+    do: Intervention,
+    conditions: Sequence[Condition],
+) -> dict[Name, Array]:
+    """Encoded rows. Plain ones meet the model's targets.
+
+    Rows under `do` or `given` must differ from those. They are tilted as plain rows would be, and
+    so agree with them.
+    """
+    calibration = model.calibration
+    if calibration is None or not (count and calibration.equations):
+        return sample_values(model, count, rng, do, conditions)
+    multiple = _multiple(calibration, model.people, count, bool(conditions))
+    most_kept = min(MAX_POOL_ROWS, part_rows(model)) // multiple
+
+    def pool_for(kept: int, do: Intervention, conditions: Sequence[Condition]) -> Pool:
+        return Pool(model, calibration, sample_values(model, multiple * kept, rng, do, conditions))
+
+    is_short = multiple * count < MIN_ROWS_PER_EQUATION * calibration.equations
+    plain = None
+    if do or conditions or is_short:
+        plain = Tilt.of(pool_for(most_kept, {}, ()), most_kept)
+
+    blocks = []
+    tilted = None
+    for rows in np.array_split(np.arange(count), math.ceil(count / most_kept)):
+        pool = pool_for(len(rows), do, conditions)
+        if plain is None:
+            tilted = Tilt.of(pool, len(rows), like=tilted)
+            is_chosen = meeting_targets(tilted, rng)
+        else:
+            is_chosen = like_plain_rows(pool, len(rows), plain, do, not conditions, rng)
+        blocks.append(pool.take(is_chosen).values)
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def _multiple(calibration: Calibration, people: int, count: int, by_rejection: bool) -> int:
+    if calibration.blur.noise:
+        wanted = BLURRED_MULTIPLE_TIMES_PEOPLE // people
+        return int(np.clip(wanted, USUAL_MULTIPLE, GREATEST_MULTIPLE))
+    if by_rejection:
+        return LEAST_MULTIPLE
+    return int(np.clip(MAX_POOL_ROWS // count, LEAST_MULTIPLE, USUAL_MULTIPLE))

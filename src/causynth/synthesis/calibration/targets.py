@@ -1,0 +1,112 @@
+"""Every statistic of the real table to which samples are steered."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from causynth.arrays import stack
+from causynth.data.relations import Values
+from causynth.records import Array, Name, Record
+
+
+class Variable(Record):
+    """A column as one regressor: its number, whether it has a level, or whether it is empty."""
+
+    column: Name
+    reads: Literal["number", "level", "gap"]
+    level: float = 0.0
+    mean: float = 0.0
+    spread: float = 1.0
+
+    def standard_scores(self, values: Values) -> Array:
+        """A number's gaps count as its mean."""
+        cells = values[self.column]
+        if self.reads == "gap":
+            cells = np.isnan(cells)
+        elif self.reads == "level":
+            cells = cells == self.level
+        return np.nan_to_num((cells - self.mean) / self.spread)
+
+
+def standard_scores(variables: Sequence[Variable], values: Values, rows: int) -> Array:
+    """Rows × variables."""
+    return stack([variable.standard_scores(values) for variable in variables], rows)
+
+
+class Line(Record):
+    """The least-squares regression of a variable on earlier ones.
+
+    Between them, the lines fix the means and covariances, and so every linear regression.
+    """
+
+    inputs: list[int]
+    """Positions among the variables."""
+    slopes: Array
+    intercept: float
+    spread: float
+    """Of the residuals."""
+    has_own_spread: bool
+    """That of an indicator follows from its mean."""
+    unrelated: list[int] = []
+    """Earlier variables that the declarations keep out of it, and that must not gain a part."""
+
+
+class Contrast(Record):
+    """How a mean or a covariance of the lines' residuals differs between two subgroups."""
+
+    split: int
+    cut: float
+    """The subgroups are the rows in which that variable is over the cut, and the rest."""
+    share: float
+    """Of the first subgroup."""
+    factors: list[int]
+    """The one or two variables whose residuals are multiplied."""
+    target: float
+
+
+class Blur(Record):
+    """What the budget of disclosure leaves of the lines."""
+
+    noise: float = 0.0
+    """Its standard deviation, in standard errors of the real statistic."""
+    threshold: float = 0.0
+    """A slope under so many standard errors, its noise included, is set to 0."""
+    noise_of_means: float = 0.0
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.noise or self.threshold)
+
+
+class Precedent(Record):
+    """What earlier releases from much the same people ask of this one."""
+
+    changed_people: int | None = None
+    """The fewest by whom the real rows differ from those of an earlier release."""
+    key: str | None = None
+    """That of an earlier release of the very same people."""
+
+
+class Calibration(Record):
+    declared: dict[str, Array] = {}
+    """The real statistics of each analysis that is kept exactly, by its title."""
+    variables: list[Variable] = []
+    lines: list[Line] = []
+    """One for each variable."""
+    contrasts: list[Contrast] = []
+    blur: Blur = Blur()
+    dropped_slopes: int = 0
+    squared_error: float = 0.0
+    """The mean over the lines' statistics, in squared standard errors of the real ones."""
+    is_within_budget: bool = True
+    """False if the people are so few for the columns that no tolerable blur would hide them."""
+    precedent: Precedent = Precedent()
+    key: str = ""
+    """The secret from which the noise is drawn."""
+
+    @property
+    def equations(self) -> int:
+        """About how many a sample must solve."""
+        of_lines = sum(2 + len(line.inputs) for line in self.lines)
+        return of_lines + len(self.contrasts) + sum(map(len, self.declared.values()))
