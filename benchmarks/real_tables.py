@@ -27,6 +27,8 @@ ROWS = range(300, 5_001)
 COLUMNS = range(5, 31)
 REGRESSIONS = 6
 REGRESSORS = 5
+MIN_ROWS = 30
+"""Of a regression. Robust errors from fewer are too rough to compare."""
 MAX_LABELS = 20
 """A column of text with more is taken for names."""
 MIN_RESIDUAL_SHARE = 1e-6
@@ -59,7 +61,7 @@ def slopes(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame | None:
     """Of the first column on the others. None if they cannot be estimated."""
     rows = table[columns].dropna()
     standard = ((rows - rows.mean()) / rows.std()).fillna(0)
-    if np.linalg.eigvalsh(standard.cov()).min() < MIN_RESIDUAL_SHARE:
+    if len(rows) < MIN_ROWS or np.linalg.eigvalsh(standard.cov()).min() < MIN_RESIDUAL_SHARE:
         return None
     fit = sm.OLS(rows[columns[0]], sm.add_constant(rows[columns[1:]])).fit(cov_type="HC1")
     return pd.DataFrame({"estimate": fit.params, "error": fit.bse}).drop("const")

@@ -64,7 +64,7 @@ def synthesize(
         progress.finish("The last release was kept")
         return run
     with _discarded_on_bad_input(run):
-        if run != validated:
+        if run.id != validated.id:
             validated.discard()
             validate(run)
         with dask_cluster(job.compute) as cluster:

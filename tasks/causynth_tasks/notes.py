@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from causynth.data.schema import Schema
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph, Edge
+from causynth.report.keeping import how_to_analyse, what_was_kept
 from causynth.report.page import ReportContext
 from causynth.storage import read_json
 from causynth.synthesis.interventions import assumptions
@@ -37,13 +38,24 @@ def report_context(run: Run) -> ReportContext:
     }
     notes = [
         *_on_real_rows(inputs, model),
-        *_on_calibration(model),
         *_on_question(settings),
         *assumptions(model, settings.do | settings.counterfactual),
         *_on_user_graph(model),
         *_on_changes(run, model.table_schema, synthesizer.graph_),
     ]
-    return ReportContext(facts, notes, model.engine_reason, model.describe_columns())
+    real_rows = [
+        synthesizer.real_rows(do=settings.do, given=settings.given, declared=declared)
+        for declared in (False, model.calibration is not None and bool(model.calibration.declared))
+    ]
+    return ReportContext(
+        facts,
+        notes,
+        model.engine_reason,
+        model.describe_columns(),
+        kept=what_was_kept(model.calibration),
+        how_to_analyse=how_to_analyse(inputs.rows, settings.datasets, *real_rows),
+        calibration=model.calibration,
+    )
 
 
 def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
@@ -65,12 +77,6 @@ def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
             "effect's interval. Each synthetic row is a person of its own: how one person's rows "
             "relate is not modelled."
         )
-
-
-def _on_calibration(model: Model) -> Iterator[str]:
-    if model.kept_statistics:
-        kept = _listed(list(model.kept_statistics))
-        yield f"The rows were chosen to keep {kept}. Other answers may stray further."
 
 
 def _on_question(settings: RunSettings) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ PUBLIC_SETTINGS = {
     "randomized",
     "tiers",
     "balanced",
+    "calibrate",
     "min_people",
     "gate",
 }
@@ -88,6 +90,8 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
     model = synthesizer.model
     columns = model.table_schema.columns
     findings = assessment.findings
+    calibration = model.calibration
+    real_rows = partial(synthesizer.real_rows, do=settings.do, given=settings.given)
     return {
         "run": run.id,
         "verdict": assessment.verdict,
@@ -96,7 +100,8 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "set_by_intervention": list(settings.do),
         "conditioned_on": list(settings.given),
         "datasets": settings.datasets,
-        "real_rows": synthesizer.real_rows(do=settings.do, given=settings.given),
+        "real_rows": real_rows(),
+        "real_rows_declared": real_rows(declared=True),
         "columns": [{"name": column.name, "kind": column.kind} for column in columns],
         "strategy": model.structure.strategy,
         "discovery": model.structure.discovery,
@@ -106,6 +111,7 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "scores": [score.model_dump(mode="json") for score in assessment.scores],
         "effects": [effect.model_dump(mode="json") for effect in assessment.effects],
         "analyses": [result.model_dump(mode="json") for result in assessment.analyses],
-        "calibrated_to": list(model.kept_statistics),
+        "calibrated_to": list(calibration.declared) if calibration else [],
+        "blur": calibration.blur.model_dump() if calibration and calibration.lines else None,
         "versions": versions(),
     }

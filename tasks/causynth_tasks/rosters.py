@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from causynth.analyses.declared import regressions_of
 from causynth.checks.privacy.differencing import Roster, people_apart, people_behind
 from causynth.data.columns import Column, without_marks
 from causynth.data.schema import Schema
 from causynth.reading.files import read_frame, write_frame
 from causynth.records import Record
 from causynth.storage import children, exists, read_json, remove, write_json
+from causynth.synthesis.calibration.budget import people_to_hide
+from causynth.synthesis.calibration.targets import Precedent
 from causynth_tasks.ingestion import INPUTS, RunInputs
 from causynth_tasks.store import REAL, SCHEMA, Run
 
@@ -29,6 +32,8 @@ class Entry(Record):
     columns: list[str]
     rows: int
     most_rows_of_a_person: int
+    key: str | None = None
+    """The secret of its blur, which every later release of the same people must use again."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,9 @@ class Rosters:
         digests = [digest for digest in self.digests() if digest not in skipped]
         if self._inputs.input_sha256 in digests:
             return None
-        enough = self._inputs.settings.gate.min_changed_people
+        enough = self.enough_people
         close_runs = []
-        for digest in digests:
-            entry = Entry.model_validate(read_json(self._url(f"{digest}.json")))
+        for entry in map(self._entry, digests):
             people = self._people_apart(entry, enough)
             if people == 0 and set(self._roster.cells) <= set(entry.columns):
                 return None  # The same records in another order disclose no one anew.
@@ -57,7 +61,33 @@ class Rosters:
                 close_runs.append(entry.run)
         return Run(out=self.run.out, id=max(close_runs)) if close_runs else None
 
-    def enter(self) -> None:
+    def precedent(self) -> Precedent:
+        """By how few people these rows differ from an earlier release's, if by any."""
+        everyone = int(self._roster.people.max()) + 1
+        fewest = everyone
+        key = None
+        entries = sorted(map(self._entry, self.digests()), key=lambda entry: entry.run)
+        for entry in reversed(entries):  # The newest is likely the nearest, which saves work.
+            is_same = entry.digest == self._inputs.input_sha256
+            people = 0 if is_same else self._people_apart(entry, enough=fewest)
+            if people:
+                fewest = min(people, fewest)
+            else:
+                key = entry.key or key
+        return Precedent(changed_people=fewest if fewest < everyone else None, key=key)
+
+    @cached_property
+    def enough_people(self) -> int:
+        """To hide among. Declared analyses are exact in both releases, and need more."""
+        schema = self.run.read(SCHEMA, Schema)
+        synthesizer = self._inputs.synthesizer()
+        regressions = regressions_of(
+            synthesizer.recipe.analyses, schema, synthesizer.design(schema)
+        )
+        for_analyses = people_to_hide(sum(regression.size for regression in regressions))
+        return max(self._inputs.settings.gate.min_changed_people, for_analyses)
+
+    def enter(self, key: str | None = None) -> None:
         roster = self._roster
         digest = self._inputs.input_sha256
         columns = list(roster.cells)
@@ -69,6 +99,7 @@ class Rosters:
             columns=columns,
             rows=len(roster.people),
             most_rows_of_a_person=np.bincount(roster.people).max(),
+            key=key,
         )
         write_json(self._url(f"{digest}.json"), entry.model_dump())
 
@@ -89,6 +120,9 @@ class Rosters:
             if has_rows(run):
                 Rosters(run).enter()
 
+    def _entry(self, digest: str) -> Entry:
+        return Entry.model_validate(read_json(self._url(f"{digest}.json")))
+
     def _people_apart(self, entry: Entry, enough: int) -> int:
         """Any number from `enough` up is as good as another."""
         new = self._roster
@@ -101,7 +135,7 @@ class Rosters:
             return self._people_apart_by_cells(earlier)
         if not set(entry.columns) <= set(new.cells):
             # The rows cannot be matched, so only their number is left to go by.
-            return rows_apart or enough
+            return rows_apart or self.enough_people
         old = read_frame(self._url(f"{entry.digest}.parquet"))
         old_rows = old["row"].to_numpy()
         old_people = old["person"].to_numpy()

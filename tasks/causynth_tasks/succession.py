@@ -11,7 +11,7 @@ from causynth.data.schema import Schema
 from causynth.errors import HeldError
 from causynth.reading.ingestion import digest_of
 from causynth.records import Name, Record
-from causynth.storage import read_json
+from causynth.storage import exists, read_json
 from causynth_tasks.artifacts import show_kept
 from causynth_tasks.ingestion import RunInputs, stored, stored_suite, versions
 from causynth_tasks.release import Release
@@ -19,6 +19,7 @@ from causynth_tasks.rosters import Rosters, has_rows
 from causynth_tasks.settings import SourceSettings
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, SCHEMA, Run
+from causynth_tasks.synthesis import load_model
 
 COMPARED = "compared.json"
 
@@ -37,10 +38,11 @@ def follow_releases(run: Run) -> Run | Release:
     """
     rosters = Rosters(run)
     rosters.enter_earlier_releases()
-    run.write(COMPARED, Compared(digests=rosters.digests()))
+    compared = Compared(digests=rosters.digests())
+    run.write(COMPARED, compared)
     close = rosters.too_close()
     if close is None:
-        return run
+        return _resuming_only_after(run, compared)
     if has_rows(close) and _is_corrected(run) and _is_read_alike(run, close):
         return _on_rows_of(run, close)
     return keep_last_release(run)
@@ -54,7 +56,8 @@ def claim_release(run: Run) -> bool:
     rosters = Rosters(run)
     digest = RunInputs.of(run).input_sha256
     compared = run.read(COMPARED, Compared).digests
-    rosters.enter()
+    calibration = load_model(run).model.calibration
+    rosters.enter(calibration.key if calibration else rosters.precedent().key)
     if digest in compared or rosters.too_close(skipped=[*compared, digest]) is None:
         return True
     rosters.withdraw()
@@ -62,10 +65,12 @@ def claim_release(run: Run) -> bool:
 
 
 def keep_last_release(run: Run) -> Release:
-    enough = RunInputs.of(run).settings.gate.min_changed_people
+    enough = Rosters(run).enough_people
+    is_default_rule = enough == RunInputs.of(run).settings.gate.min_changed_people
+    rule = '"min_changed_people" under "gate"' if is_default_rule else 'the exact "analyses"'
     reason = (
         f"Fewer than {enough} people have joined, left or changed since an earlier release, and "
-        'subtracting that from a new one would give them away ("min_changed_people" under "gate").'
+        f"subtracting that from a new one would give them away ({rule})."
     )
     latest = Run.latest(run.out)
     if latest is None:
@@ -80,6 +85,18 @@ def keep_last_release(run: Run) -> Release:
     show_kept(note, release.report)
     run.discard()
     return release
+
+
+def _resuming_only_after(run: Run, compared: Compared) -> Run:
+    """An unreleased model from before a release is not blurred enough to follow it."""
+    if RunInputs.of(run).input_sha256 in compared.digests:
+        return run
+
+    def is_up_to_date(id: str) -> bool:
+        earlier = Run(out=run.out, id=id)
+        return exists(earlier.private(COMPARED)) and earlier.read(COMPARED, Compared) == compared
+
+    return run.model_copy(update={"earlier": tuple(filter(is_up_to_date, run.earlier))})
 
 
 def _is_corrected(run: Run) -> bool:

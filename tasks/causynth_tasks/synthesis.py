@@ -6,6 +6,7 @@ from causynth.records import Record
 from causynth.synthesis.structure import Structure
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.ingestion import RunInputs
+from causynth_tasks.rosters import Rosters
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, Run
 from causynth_tasks.structure import STRUCTURE
@@ -28,7 +29,10 @@ def train(run: Run) -> list[Part]:
     """Returns the parts to draw."""
     inputs = RunInputs.of(run)
     if not run.take_over("model/model.json"):
-        trained = inputs.synthesizer().train(run.read_dataset(), run.read(STRUCTURE, Structure))
+        structure = run.read(STRUCTURE, Structure)
+        trained = inputs.synthesizer().train(
+            run.read_dataset(), structure, Rosters(run).precedent()
+        )
         trained.save(run.private("model"))
     count = load_model(run).count_parts(inputs.rows)
     return [

@@ -100,7 +100,9 @@ class TreatmentEffect:
         real = self.analysed(real)
         synthetic = self.analysed(synthetic)
         group = treated_group(real, self.treatment.name, self.outcome.name, self.randomized)
-        compared = list(product(exposures(real, self.treatment, self.control), self.responses(real)))
+        compared = list(
+            product(exposures(real, self.treatment, self.control), self.responses(real))
+        )
         effects = [
             self._effect(subgroup, exposure, response, group)
             for subgroup in subgroups_of(real, synthetic, subgroups)

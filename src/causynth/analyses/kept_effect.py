@@ -1,4 +1,4 @@
-"""The treatment's effect as statistics to keep: one for each comparison, whatever it adjusts for."""
+"""The treatment's effect as statistics to keep: one for each comparison."""
 
 from dataclasses import dataclass
 from itertools import product

@@ -49,6 +49,7 @@ TABLE_CHECKS = [
     Check("dependence", "Dependence", "fidelity.dependence:judge"),
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
     Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
+    Check("undeclared_analyses", "Other findings", "fidelity.undeclared:judge"),
 ]
 
 # Their judges take `Attacks`.

@@ -40,6 +40,9 @@ class GateSettings(Settings):
     min_dependence_kept: float = Field(
         0.5, le=1, description="The least share of dependence between columns to keep."
     )
+    min_findings_kept: float = Field(
+        0.75, ge=0, le=1, description="The least share of clear undeclared findings to keep."
+    )
     min_changed_people: int = Field(
         20,
         ge=1,

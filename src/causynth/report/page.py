@@ -1,35 +1,27 @@
 """The report: one HTML file that needs nothing else, and shows real data only as aggregates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causynth.analyses.contrasts import MAX_COMPARED_LEVELS
 from causynth.checks.comparison import Comparison
-from causynth.checks.fidelity.marginals import ColumnTest
-from causynth.checks.fidelity.measures import associations
 from causynth.checks.findings import Assessment
 from causynth.checks.registry import check_named
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
-from causynth.records import Array, Name
-from causynth.report import answers, figures
-from causynth.report.aggregates import ShownTables
+from causynth.records import Name
+from causynth.report import answers
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
+from causynth.report.likeness import MAX_SHOWN_DISTRIBUTIONS, likeness_figures, part_to_show
 from causynth.report.shown_text import shown_text
+from causynth.synthesis.calibration.targets import Calibration
 from causynth.text import quoted
-
-MAX_SHOWN_DISTRIBUTIONS = 24
-MAX_SHOWN_PAIRS = 4
-"""Each of the two figures then fits on a screen. The table of columns lists them all."""
-RECODING_STRENGTH = 0.995
-"""A stronger association is one column twice over, and its picture would show nothing."""
 
 _PAGES = Environment(
     loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
@@ -45,6 +37,9 @@ class ReportContext:
     engine_reason: str = ""
     models: Mapping[Name, list[str]] = field(default_factory=dict)
     """Each column's model, and why it was chosen. Only the private report shows these two."""
+    kept: Mapping[str, str] = field(default_factory=dict)
+    how_to_analyse: list[str] = field(default_factory=list)
+    calibration: Calibration | None = None
 
 
 @dataclass(frozen=True)
@@ -77,15 +72,23 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         max_distributions=MAX_SHOWN_DISTRIBUTIONS,
         looks_censored=bool(comparison.undeclared_events),
         forests=[answers.regression_figure(result) for result in assessment.analyses],
-        figures=_figures(comparison, assessment, graph),
     )
-    draft = render(assessment=assessment, is_private=False)
+    of_answers = _answer_figures(comparison, assessment, graph)
+    private_figures = of_answers | likeness_figures(comparison, assessment, comparison.real_sample)
+    public_figures = private_figures
+    part = part_to_show(comparison, context.calibration)
+    if part is not None:
+        public_figures = of_answers | likeness_figures(comparison, assessment, part)
+    render_public = partial(render, is_private=False, figures=public_figures, shown_part=part)
+    draft = render_public(assessment=assessment)
     on_page = comparison.pointing.judge_page(shown_text(draft))
     assessment = assessment.overruled_by(check_named("identifying_values").finding(on_page))
     return Report(
         assessment,
-        public=render(assessment=assessment, is_private=False),
-        private=render(assessment=assessment, is_private=True),
+        public=render_public(assessment=assessment),
+        private=render(
+            assessment=assessment, is_private=True, figures=private_figures, shown_part=None
+        ),
     )
 
 
@@ -98,60 +101,21 @@ def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
-def _figures(
+def _answer_figures(
     comparison: Comparison, assessment: Assessment, graph: CausalGraph
 ) -> dict[str, str | None]:
-    studied = comparison.declared.studied
-    names = comparison.compared.names
-    min_people = comparison.declared.min_people
-    tables = ShownTables(comparison.real_sample, comparison.synthetic_sample, min_people)
-    real, synthetic = comparison.likeness_matrices
-    real_strengths = associations(real, comparison.compared.categorical)
-    synthetic_strengths = associations(synthetic, comparison.compared.categorical)
-    shown_columns = _shown_columns(assessment.columns, studied)
-    predicted = (
-        names.index(comparison.declared.outcome or studied[-1]) if studied else len(names) - 1
-    )
     effects = assessment.effects
     return {
-        "graph": graph_figure(graph, studied),
+        "graph": graph_figure(graph, comparison.declared.studied),
         "effects": answers.effects_figure([each for each in effects if not each.is_ratio]),
         "ratios": answers.effects_figure([each for each in effects if each.is_ratio]),
         "survival": answers.survival_figure(
             comparison.treatment_effect,
             comparison.real_sample,
             comparison.synthetic_sample,
-            min_people,
+            comparison.declared.min_people,
         ),
-        "distributions": figures.distributions_figure(tables, shown_columns),
-        "pairs": figures.pairs_figure(tables, _strong_pairs(synthetic_strengths)),
-        "correlations": figures.correlations_figure(real_strengths, synthetic_strengths, names),
-        "components": figures.components_figure(tables),
-        "importance": figures.importance_figure(tables, predicted),
     }
-
-
-def _shown_columns(tests: list[ColumnTest], studied: Sequence[Name]) -> list[int]:
-    """The positions of the studied columns and of those that differ most."""
-
-    def priority(position: int) -> tuple[bool, float]:
-        return tests[position].column in studied, tests[position].distance
-
-    by_priority = sorted(range(len(tests)), key=priority, reverse=True)
-    return sorted(by_priority[:MAX_SHOWN_DISTRIBUTIONS])
-
-
-def _strong_pairs(associations: Array) -> list[tuple[int, int]]:
-    """The most dependent pairs that share no column, leaving out mere recodings."""
-    strengths = np.triu(np.abs(associations), 1)
-    strengths[strengths >= RECODING_STRENGTH] = 0
-    pairs: list[tuple[int, int]] = []
-    while len(pairs) < MAX_SHOWN_PAIRS and strengths.any():
-        first, second = np.unravel_index(strengths.argmax(), strengths.shape)
-        pairs.append((int(first), int(second)))
-        strengths[[first, second], :] = 0
-        strengths[:, [first, second]] = 0
-    return pairs
 
 
 def _handling_of(column: Column, schema: Schema) -> str:

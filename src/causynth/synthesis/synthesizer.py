@@ -176,10 +176,14 @@ class Synthesizer:
         with one_blas_thread():
             return counterfactual(self.model, rows, intervention, rng)
 
-    def real_rows(self, *, do: Cells = None, given: Cells = None) -> int:
-        """How many independent real rows a sample rests on. `combine` takes this number."""
+    def real_rows(self, *, do: Cells = None, given: Cells = None, declared: bool = False) -> int:
+        """How many independent real rows a sample is worth. `combine` takes this number.
+
+        A `declared` effect or analysis is not blurred, and may be worth more.
+        """
+        rng = self._rng(_PILOT)
         with one_blas_thread():
-            return people_behind_answer(self.model, do or {}, given or {}, self._rng(_PILOT))
+            return people_behind_answer(self.model, do or {}, given or {}, declared, rng)
 
     def count_parts(self, rows: int) -> int:
         if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:

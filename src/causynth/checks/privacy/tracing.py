@@ -59,7 +59,7 @@ class Tracer:
 
     @cached_property
     def _is_filled(self) -> Array:
-        return ~np.isnan(self.real).all(axis=0)
+        return np.count_nonzero(~np.isnan(self.real), axis=0) > 0
 
     @cached_property
     def _encoders(self) -> list[Encoder]:

@@ -5,6 +5,7 @@ AUC of about Φ(√(p / 2n)) (Homer et al. 2008, Dwork et al. 2015). Noise of σ
 a statistic count as 1 / (1 + σ²). So the budget is a number of exact statistics.
 """
 
+import math
 from itertools import product
 
 import numpy as np
@@ -19,7 +20,7 @@ USUAL_CHANGED_PEOPLE = 20
 """The fewest by whom two releases differ under the gate's default."""
 THRESHOLDS = np.array([0, 1, 1.5, 2, 2.5, 3, 3.5, 4])
 """In standard deviations of a blurred slope. Past the last, chance selects next to none."""
-NOISES = np.arange(0, 4.01, 0.05)
+NOISES = np.arange(81) / 20
 """In standard errors. The steps are finer than anyone could tell."""
 MIN_SMOOTHING = 0.5
 """In standard errors. A slope this near to the threshold might have fallen on its other side."""
@@ -27,6 +28,10 @@ MIN_SMOOTHING = 0.5
 
 def statistics_allowed(people: int) -> float:
     return STATISTICS_PER_PERSON * people
+
+
+def people_to_hide(statistics: int) -> int:
+    return math.ceil(statistics / STATISTICS_PER_PERSON)
 
 
 def least_harmful_blur(
@@ -39,7 +44,7 @@ def least_harmful_blur(
     """
     best = None
     least_error = np.inf
-    for threshold, noise in product(THRESHOLDS[THRESHOLDS >= least_threshold], NOISES):
+    for threshold, noise in product(THRESHOLDS[least_threshold <= THRESHOLDS], NOISES):
         blur = Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
         kept, selection = _chances_of_keeping(slopes, blur)
         disclosed = (margins + kept.sum() + selection.sum()) / (exposed_share + noise**2)
@@ -50,13 +55,20 @@ def least_harmful_blur(
     return best
 
 
+def share_to_show(statistics: int, allowed: float, exposed_share: float) -> float:
+    """The share of the people whose own statistics are as noisy as the budget asks of these."""
+    noise_variance = max(statistics / max(allowed, 1) - exposed_share, 0)
+    return 1 / (1 + noise_variance)
+
+
 def noise_of_means(means: int, people: int) -> float:
     """Enough that the column sums of two releases do not describe the few who joined between them.
 
     The difference has the variance of those people, and that of both releases' noise.
     """
     missing_people = means / STATISTICS_PER_PERSON - USUAL_CHANGED_PEOPLE
-    return float(np.sqrt(max(missing_people, 0) / (2 * people)))
+    needed = np.sqrt(max(missing_people, 0) / (2 * people))
+    return float(NOISES[needed <= NOISES].min(initial=NOISES[-1]))
 
 
 def _chances_of_keeping(slopes: Array, blur: Blur) -> tuple[Array, Array]:

@@ -30,7 +30,9 @@ class Equations:
         """Rows × equations, in the order of `owners`."""
         residuals = residuals_of(self.calibration.lines, z)
         blocks = []
-        for line, basis, residual in zip(self.calibration.lines, self.bases, residuals.T, strict=True):
+        for line, basis, residual in zip(
+            self.calibration.lines, self.bases, residuals.T, strict=True
+        ):
             blocks.append(residual[:, None])
             blocks.append(residual[:, None] * (z[:, line.inputs] @ basis))
             if line.has_own_spread:

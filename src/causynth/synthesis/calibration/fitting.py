@@ -57,13 +57,15 @@ def calibration_of(
     exposed_share = min((precedent.changed_people or np.inf) / dataset.n_people, 1)
     least_threshold = THRESHOLD_AMONG_MANY if is_cut_short else 0
     blur = budget.least_harmful_blur(slopes, margins, allowed, exposed_share, least_threshold)
+    shown_share = budget.share_to_show(margins + len(slopes), allowed, exposed_share)
+    calibration = calibration.model_copy(update={"shown_share": shown_share})
     if blur is None:
         return calibration.model_copy(update={"is_within_budget": False})
     noise_of_means = max(blur.noise, budget.noise_of_means(len(variables), dataset.n_people))
     blur = blur.model_copy(update={"noise_of_means": noise_of_means})
 
     z = standard_scores(variables, real.values, real.n_rows)
-    noise = SecretNoise.of(key, variables, z.T @ z / len(z))
+    noise = SecretNoise.of(key, variables, z.T @ z / len(z), blur)
     lines = [
         line.blurred(blur, noise, _unrelated(position, variables, links))
         for position, line in enumerate(real_lines)

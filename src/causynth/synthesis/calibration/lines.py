@@ -77,22 +77,20 @@ class RealLine:
         return self.slopes / self.slope_errors.clip(MIN_NEW_VARIANCE)
 
     def blurred_scores(self, blur: Blur, noise: SecretNoise) -> Array:
-        scores = self.scores + blur.noise * noise.covariances(self.residual, self.directions)
+        scores = self.scores + noise.covariances(self.residual, self.directions)
         return np.where(np.abs(scores) >= blur.threshold, scores, 0)
 
     def blurred(self, blur: Blur, noise: SecretNoise, unrelated: list[int]) -> Line:
         scores = self.blurred_scores(blur, noise)
         slopes = scores * self.slope_errors.clip(MIN_NEW_VARIANCE)
         relative_error = (self.variance_error or 0) / self.variance
-        variance = self.variance * np.exp(
-            blur.noise * relative_error * noise.variance(self.residual)
-        )
+        variance = self.variance * np.exp(relative_error * noise.variance(self.residual))
         # What a dropped slope explained becomes noise, so that the variable keeps its spread.
         variance += np.square(self.slopes[scores == 0]).sum()
         return Line(
             inputs=self.inputs,
             slopes=self.directions[self.inputs] @ slopes,
-            intercept=blur.noise_of_means * self.mean_error * noise.mean(self.residual),
+            intercept=self.mean_error * noise.mean(self.residual),
             spread=np.sqrt(variance),
             has_own_spread=self.variance_error is not None,
             unrelated=unrelated,
@@ -105,7 +103,7 @@ def _strongest_inputs(
     """Forward selection, by Gram and Schmidt's method."""
     remaining = np.eye(len(covariance))[:, candidates]
     variances = covariance.diagonal()[candidates]
-    inputs = []
+    inputs: list[int] = []
     directions = np.empty((len(covariance), 0))
     while len(inputs) < most and (variances > MIN_NEW_VARIANCE).any():
         explained = np.square(covariance[position] @ remaining) / variances.clip(MIN_NEW_VARIANCE)

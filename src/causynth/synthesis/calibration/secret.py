@@ -13,7 +13,8 @@ from scipy.special import ndtri
 
 from causynth.data.dataset import Dataset
 from causynth.records import Array
-from causynth.synthesis.calibration.targets import Variable
+from causynth.synthesis.calibration.budget import NOISES
+from causynth.synthesis.calibration.targets import Blur, Variable
 
 HASH_BYTES = 8
 MANTISSA_BITS = 52
@@ -22,13 +23,25 @@ MANTISSA_BITS = 52
 
 def key_of(dataset: Dataset) -> str:
     """A digest of the real cells. Nobody can work it out without all of them."""
+    return hashlib.sha256(np.sort(_row_hashes(dataset)).tobytes()).hexdigest()
+
+
+def secret_sample(dataset: Dataset, people: int, key: str) -> Dataset:
+    """So many of the people, who are the same in every run with this key."""
+    ranks = np.zeros(dataset.n_people, dtype=np.uint64)
+    np.add.at(ranks, dataset.people, _row_hashes(dataset))
+    ranks = pd.util.hash_array(ranks ^ np.uint64(_hash(key)))
+    return dataset.take(np.isin(dataset.people, np.argsort(ranks)[:people]))
+
+
+def _row_hashes(dataset: Dataset) -> Array:
     row_hashes = np.zeros(dataset.n_rows, dtype=np.uint64)
     for name in dataset.compared.names:
         cells = dataset.frame[name]
         if pd.api.types.is_numeric_dtype(cells):
             cells = cells.astype(float)
         row_hashes += pd.util.hash_pandas_object(cells, index=False).to_numpy()
-    return hashlib.sha256(np.sort(row_hashes).tobytes()).hexdigest()
+    return row_hashes
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class SecretNoise:
     """One random symmetric matrix, from which the noise of any mean or covariance is read.
 
     A statistic is named by weights on the variables. Uncorrelated statistics get independent
-    standard normal noise, and any way of writing the same covariances gets the same.
+    noise, in standard errors, and any way of writing the same covariances gets the same.
     """
 
     root: Array
@@ -45,13 +58,14 @@ class SecretNoise:
     of_pairs: Array
 
     @classmethod
-    def of(cls, key: str, variables: list[Variable], covariance: Array) -> Self:
-        hashes = np.array([_hash(key, variable) for variable in variables], dtype=np.uint64)
-        of_pairs = _normal(np.add.outer(hashes, hashes))
+    def of(cls, key: str, variables: list[Variable], covariance: Array, blur: Blur) -> Self:
+        names = [f"{key} {each.column!r} {each.reads} {each.level}" for each in variables]
+        hashes = np.array([_hash(name) for name in names], dtype=np.uint64)
+        of_pairs = _noise(np.add.outer(hashes, hashes), blur.noise)
         np.fill_diagonal(of_pairs, np.sqrt(2) * of_pairs.diagonal())
         variances, directions = np.linalg.eigh(covariance)
         root = directions * np.sqrt(variances.clip(0)) @ directions.T
-        return cls(root, _normal(hashes), of_pairs)
+        return cls(root, _noise(hashes, blur.noise_of_means), of_pairs)
 
     def mean(self, weights: Array) -> float:
         return float(self._direction(weights) @ self.of_means)
@@ -69,9 +83,17 @@ class SecretNoise:
         return whitened / np.where(lengths > 0, lengths, 1)
 
 
-def _hash(key: str, variable: Variable) -> int:
-    name = f"{key} {variable.column!r} {variable.reads} {variable.level}"
+def _hash(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:HASH_BYTES])
+
+
+def _noise(hashes: Array, size: float) -> Array:
+    """A larger noise is a smaller one and more (a Brownian path), so two sizes cannot cancel."""
+    variances = np.diff(np.square(NOISES[size >= NOISES]))
+    noise = np.zeros(hashes.shape)
+    for step, variance in enumerate(variances):
+        noise += np.sqrt(variance) * _normal(hashes + np.uint64(step))
+    return noise
 
 
 def _normal(hashes: Array) -> Array:

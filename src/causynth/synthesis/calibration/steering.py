@@ -1,4 +1,4 @@
-"""Drawing more rows than are asked for, a pool at a time, and keeping those that meet the targets."""
+"""Drawing spare rows, a pool at a time, and keeping those that meet the targets."""
 
 import math
 from collections.abc import Sequence

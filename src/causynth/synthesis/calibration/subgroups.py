@@ -32,11 +32,9 @@ def missed_contrasts(
     """`spare` is the number of statistics that the budget still allows."""
     real = real.sample(MAX_REAL_ROWS, rng)
     pilot = sample_values(model, PILOT_ROWS, rng, do={})
-    tables = [
-        standard_scores(calibration.variables, real.values, real.n_rows),
-        standard_scores(calibration.variables, pilot, PILOT_ROWS),
-    ]
-    gaps = sorted(_gaps(calibration, *tables, real.people), key=lambda pair: -pair[0])
+    real_z = standard_scores(calibration.variables, real.values, real.n_rows)
+    pilot_z = standard_scores(calibration.variables, pilot, PILOT_ROWS)
+    gaps = sorted(_gaps(calibration, real_z, pilot_z, real.people), key=lambda pair: -pair[0])
     contrasts = []
     for gap, fields in gaps[:MAX_CONTRASTS]:
         spare -= min(gap**2, MAX_COST)
@@ -53,7 +51,8 @@ def _gaps(
     n_people = people.max() + 1
     # With a constant among the factors, a product of two may be a single residual.
     real_factors, pilot_factors = (
-        np.column_stack([residuals_of(calibration.lines, z), np.ones(len(z))]) for z in (real, pilot)
+        np.column_stack([residuals_of(calibration.lines, z), np.ones(len(z))])
+        for z in (real, pilot)
     )
     constant = len(calibration.lines)
     for split in range(constant):
@@ -73,7 +72,7 @@ def _gaps(
                 break
             factors = [int(factor) for factor in pair if factor != constant]
             subgroup = {"split": split, "cut": cut, "share": share}
-            yield gaps[pair], subgroup | {"factors": factors, "target": targets[pair]}
+            yield float(gaps[pair]), subgroup | {"factors": factors, "target": targets[pair]}
 
 
 def _even_cut(values: Array) -> float:

@@ -101,9 +101,16 @@ class Calibration(Record):
     """The mean over the lines' statistics, in squared standard errors of the real ones."""
     is_within_budget: bool = True
     """False if the people are so few for the columns that no tolerable blur would hide them."""
+    shown_share: float = 1.0
+    """Of the people. Figures of more would show the statistics without their blur."""
     precedent: Precedent = Precedent()
     key: str = ""
     """The secret from which the noise is drawn."""
+
+    @property
+    def variance_ratio(self) -> float:
+        """Of an undeclared estimate from a release, to that of the real one."""
+        return 1 + max(self.squared_error, self.blur.noise**2)
 
     @property
     def equations(self) -> int:

@@ -1,0 +1,76 @@
+"""Whether regressions that nobody declared give the real table's findings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from causynth.analyses.battery import Slope, battery
+from causynth.analyses.intervals import CONFIDENCE, Interval
+from causynth.checks.comparison import MAX_LIKENESS_ROWS, Comparison
+from causynth.checks.findings import Result, passes
+from causynth.checks.privacy.contrast import Z_95
+from causynth.records import Array
+
+MIN_CLEAR_ERRORS = 4
+"""A second real sample repeats 98% of such findings, but only half of those at the margin."""
+FALSE_ALARM = 0.01
+"""A small table has few clear findings, and one that is lost must not decide."""
+
+
+def judge(comparison: Comparison) -> Iterator[Result]:
+    """The share of all findings is reported. The clear ones, of either table, decide."""
+    rng = np.random.default_rng(0)
+    real = comparison.real_sample.sample(MAX_LIKENESS_ROWS, rng)
+    synthetic = comparison.synthetic_sample.sample(MAX_LIKENESS_ROWS, rng)
+    slopes = battery(real, synthetic, rng)
+    if not slopes:
+        return
+    real_z, synthetic_z = np.array([[slope.real, slope.synthetic] for slope in slopes]).T
+    is_finding = np.abs(real_z) > Z_95
+    is_found = np.abs(synthetic_z) > Z_95
+    agrees = is_finding & is_found & (real_z * synthetic_z > 0)
+    detail = (
+        f"In random linear regressions, {agrees.sum()} of the real table's {is_finding.sum()} "
+        f"significant slopes are kept{_share(agrees[is_finding])}, and "
+        f"{is_found[~is_finding].sum()} of the other {(~is_finding).sum()} become significant."
+    )
+
+    # A shorter synthetic table cannot show as much.
+    least = MIN_CLEAR_ERRORS * np.sqrt(max(real.n_people / synthetic.n_rows, 1))
+    is_clear = np.maximum(np.abs(real_z), np.abs(synthetic_z)) > least
+    by_pair = _by_pair(slopes, agrees, is_clear)
+    limit = comparison.gate.min_findings_kept
+    is_short = binom.cdf(round(by_pair.sum()), len(by_pair), limit) < FALSE_ALARM
+    advice = ""
+    if len(by_pair):
+        detail += (
+            f" Of the clear ones in either table, {by_pair.mean():.0%} are in both, which must not "
+            f"be clearly under {limit:.0%}."
+        )
+        first, second = by_pair.idxmin()
+        advice = (
+            f'One that changes is between "{first}" and "{second}". Name the regressions that '
+            'matter under "analyses", leave out columns, or correct the graph.'
+        )
+    yield Result(passes(not is_short), detail, advice, _figure(agrees[is_finding]))
+
+
+def _by_pair(slopes: list[Slope], agrees: Array, is_clear: Array) -> pd.Series:
+    """Two columns meet in many of the regressions, and count once."""
+    pairs = [sorted([str(slope.response), str(slope.regressor)]) for slope in slopes]
+    table = pd.DataFrame(pairs, columns=["first", "second"]).assign(agrees=agrees)
+    return table[is_clear].groupby(["first", "second"])["agrees"].mean()
+
+
+def _share(kept: Array) -> str:
+    return f" ({kept.mean():.0%})" if len(kept) else ""
+
+
+def _figure(kept: Array) -> Interval | None:
+    """The interval is rough, since the slopes are not independent."""
+    if not len(kept):
+        return None
+    low, high = binom.interval(CONFIDENCE, len(kept), kept.mean())
+    return Interval(value=kept.mean(), low=low / len(kept), high=high / len(kept))

@@ -1,0 +1,87 @@
+"""What the report says of calibration: what was kept, what was blurred, and what follows."""
+
+from causynth.synthesis.calibration.targets import Calibration
+
+
+def what_was_kept(calibration: Calibration | None) -> dict[str, str]:
+    """Sentences under their headings. They name columns, and quote no value."""
+    if calibration is None:
+        return {
+            "Not calibrated": "Every answer is the fitted model's, which shrinks weak dependence "
+            "towards none. A modest real finding may be missing."
+        }
+    exact = list(calibration.declared)
+    blurred = []
+    left = ["curves, interactions, rare levels and all else"]
+    blur = calibration.blur
+    if not calibration.is_within_budget:
+        left.insert(
+            0, "means and correlations, which no tolerable blur could hide so few people in"
+        )
+    elif calibration.lines and blur.is_exact:
+        exact.append("the slopes of linear regressions between columns, and each column's spread")
+        if blur.noise_of_means:
+            blurred.append(f"the columns' means, {_by(blur.noise_of_means)}")
+        else:
+            exact.append("the columns' means")
+    elif calibration.lines:
+        blurred = _blurred(calibration)
+    if calibration.contrasts:
+        count = len(calibration.contrasts)
+        exact.append(f"the {count} differences between subgroups that the model missed most")
+    if any(line.unrelated for line in calibration.lines):
+        left.append("pairs of columns that the graph or the randomisation keeps apart")
+    parts = {"Kept exactly": exact, "Blurred": blurred, "As the model has them": left}
+    return {title: _sentence(phrases) for title, phrases in parts.items() if phrases}
+
+
+def how_to_analyse(rows: int, datasets: int, real_rows: int, real_rows_declared: int) -> list[str]:
+    if real_rows == real_rows_declared:
+        sentences = [f"These rows tell as much as {real_rows:,} real ones, however many there are."]
+    else:
+        sentences = [
+            f"For a declared answer, these rows tell as much as {real_rows_declared:,} real ones. "
+            f"For any other they tell as much as {real_rows:,}, because of the blur."
+        ]
+    if datasets > 1:
+        sentences.append(
+            "Run your analysis on each table, and give the estimates and their standard errors to "
+            "causynth.combine, with that number as real_rows."
+        )
+        return sentences
+    factor = (rows / real_rows) ** 0.5
+    sentence = f"Analyse the table as usual, and multiply each standard error by {factor:.2f}"
+    if real_rows != real_rows_declared:
+        sentence += f", or a declared one by {(rows / real_rows_declared) ** 0.5:.2f}"
+    sentences.append(
+        f"{sentence}. For an answer that is left to the model, causynth.combine also allows for "
+        "the luck of the draw."
+    )
+    return sentences
+
+
+def _blurred(calibration: Calibration) -> list[str]:
+    blur = calibration.blur
+    phrases = []
+    if blur.noise:
+        phrases.append(f"spreads and the slopes of linear regressions, {_by(blur.noise)}")
+    if blur.noise_of_means:
+        phrases.append(f"means, {_by(blur.noise_of_means)}")
+    if calibration.dropped_slopes:
+        slopes = sum(len(line.inputs) for line in calibration.lines)
+        phrases.append(
+            f"the {calibration.dropped_slopes:,} of {slopes:,} direct relations between columns "
+            f"that came out under {blur.threshold:.1f} standard errors, which are set to none"
+        )
+    if calibration.precedent.changed_people is not None and blur.noise:
+        phrases.append("this also hides the people who changed since an earlier release")
+    return phrases
+
+
+def _by(noise: float) -> str:
+    return f"by noise of {noise:.2f} standard errors"
+
+
+def _sentence(phrases: list[str]) -> str:
+    text = "; ".join(phrases)
+    return f"{text[0].upper()}{text[1:]}."
