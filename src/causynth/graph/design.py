@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import networkx as nx
@@ -65,7 +65,8 @@ class CausalDesign:
 
     @property
     def ties(self) -> list[Pair]:
-        """A censored time means nothing without its event, so each is drawn given the other."""
+        """A censored time means nothing without its event, so each is drawn given the other, even
+        where the two cannot share a step."""
         is_censored = self.effect is not None and self.effect.event is not None
         return list(combinations(self.outcome, 2)) if is_censored else []
 
@@ -116,6 +117,18 @@ class CausalDesign:
             if not nx.has_path(precedence, later, earlier):
                 precedence.add_edge(earlier, later)
         return replace(self, precedence=nx.transitive_closure_dag(precedence))
+
+    def side_by_side(self, pair: Pair, order: Sequence[Name]) -> Self:
+        """With every other node before both of the pair or after both. None may be bound between.
+
+        Those come before that must, and those that precede both in `order`.
+        """
+        early = set(order[: min(map(order.index, pair))])
+        early.update(node for end in pair for node in self.precedence.predecessors(end))
+        others = [node for node in order if node not in pair]
+        before = [node for node in others if node in early]
+        after = [node for node in others if node not in early]
+        return self.preferring([*product(before, pair), *product(pair, after)])
 
     def sorted(self, preferred: Sequence[Name], graph: CausalGraph) -> list[Name]:
         """The preferred order, with each node's predecessors and parents moved ahead of it."""

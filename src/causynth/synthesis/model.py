@@ -44,7 +44,7 @@ class EngineModel(Record, Generic[N, C]):
         described = {}
         for mechanism in self.mechanisms:
             for name, model in zip(mechanism.step.columns, mechanism.models, strict=True):
-                described[name] = model.describe()
+                described[name] = [*mechanism.reasons, *model.describe()]
                 if inputs := mechanism.step.inputs_of(name):
                     described[name].append(f"It is drawn given {quoted(inputs)}.")
         return described

@@ -45,6 +45,22 @@ class Plan(Record):
             earlier += step.columns
         return type(self)(steps=tuple(steps))
 
+    def joining(self, columns: Collection[Name]) -> Self:
+        """With these columns, whose steps are side by side, in one step that has all their parents.
+
+        A parent that is sure for one of them is sure for all.
+        """
+        places = [i for i, step in enumerate(self.steps) if set(step.columns) <= set(columns)]
+        first, last = places[0], places[-1] + 1
+        joined = self.steps[first:last]
+        names = tuple(name for step in joined for name in step.columns)
+        inputs = dict.fromkeys(parent for step in joined for parent in step.parents)
+        parents = tuple(parent for parent in inputs if parent not in names)
+        sure = {parent for step in joined for parent in step.parents if parent not in step.doubtful}
+        doubtful = tuple(parent for parent in parents if parent not in sure)
+        step = Step(columns=names, parents=parents, doubtful=doubtful)
+        return type(self)(steps=(*self.steps[:first], step, *self.steps[last:]))
+
     def downstream(self, columns: Iterable[Name]) -> set[Name]:
         """These columns, and all whose draws depend on them."""
         reached = set(columns)

@@ -34,8 +34,9 @@ MAX_POSSIBLE_PARENTS_IN_A_LARGE_TABLE = 24
 
 
 def robust_plan(
-    dataset: Dataset, design: CausalDesign, rng: np.random.Generator
+    dataset: Dataset, design: CausalDesign, rng: np.random.Generator, together: Pair | None = None
 ) -> tuple[CausalGraph, Plan]:
+    """The two nodes that are `together` share a step."""
     if len(design.nodes) < 2:
         steps = tuple(Step(columns=(name,)) for name in design.nodes)
         return design.graph, Plan(steps=steps)
@@ -45,11 +46,14 @@ def robust_plan(
 
     baseline, affected = _baseline_and_affected(search)
     search.continue_under(_protecting_the_effect(design, baseline, affected))
+    if together:
+        search.continue_under(search.design.side_by_side(together, search.names_in_order))
     if dataset.n_rows <= MAX_SMALL_TABLE_ROWS:
         plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_SMALL_TABLE)
     else:
         plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_LARGE_TABLE)
-    return graph, plan.tied(_treatment_edges(design, plan, affected))
+    plan = plan.tied(_treatment_edges(design, plan, affected))
+    return graph, plan.joining(together) if together else plan
 
 
 def _baseline_and_affected(search: OrderSearch) -> tuple[list[Name], list[Name]]:

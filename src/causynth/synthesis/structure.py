@@ -12,6 +12,7 @@ from causynth.records import Name, Record
 from causynth.synthesis.plans import Plan, cpdag_order, cpdag_plan, dag_plan, sequential_plan
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.robust import robust_plan
+from causynth.synthesis.survival.placing import place_race
 from causynth.text import quoted
 
 
@@ -42,7 +43,8 @@ def learn_structure(
 
     ties = dataset.schema.ties + design.ties
     if strategy == "auto":
-        graph, plan = robust_plan(dataset, design, rng)
+        race = place_race(dataset.schema, design, strategy)
+        graph, plan = robust_plan(dataset, design, rng, together=race.pair)
         plan = plan.tied(ties, design.roots)
     elif strategy == "dag":
         order = design.sorted(graph.topological_order(), graph)

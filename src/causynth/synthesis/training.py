@@ -19,6 +19,7 @@ from causynth.synthesis.plans import Plan, Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.structure import Structure
+from causynth.synthesis.survival.learning import LearnedRace, learn_race
 
 MAX_TRAINING_ROWS = 200_000
 """More rows would cost time and memory, and change the fitted mechanisms little."""
@@ -49,12 +50,11 @@ def train(
     sample = dataset.sample(MAX_TRAINING_ROWS, rng)
     requests = _requests(sample, design, structure.plan, rng)
     parts = _fit(requests, engine, recipe.engine_options, sample.n_people)
-    mechanisms = [
-        {"step": step, "models": [_column_model(parts.get(name, [])) for name in step.columns]}
-        for step in structure.plan.steps
-    ]
+    survival = learn_race(sample, design, structure.plan, recipe, rng)
+    mechanisms = [_mechanism(step, parts, survival, design) for step in structure.plan.steps]
     # An effect rests on the model of the outcome, and any other answer may rest on any model.
     answering = [part for name in design.outcome or parts for part in parts.get(name, [])]
+    learned_people = min((part.learned_people for part in answering), default=sample.n_people)
     return model_type(engine)(
         recipe=recipe,
         user_graph=user_graph,
@@ -64,7 +64,7 @@ def train(
         engine_reason=engine_reason,
         rows=dataset.n_rows,
         people=dataset.n_people,
-        learned_people=min((part.learned_people for part in answering), default=sample.n_people),
+        learned_people=survival.learned_people if survival.race else learned_people,
         mechanisms=mechanisms,
         kept_statistics=_kept_statistics(dataset, design, recipe),
     )
@@ -137,6 +137,16 @@ def _people_behind(learned_rows: int, offered: FitRequest, people: int) -> int:
     """The size of a table that tells as much as these of the offered rows do."""
     offered_people = len(np.unique(offered.people[offered.rows]))
     return round(people * min(learned_rows / offered_people, 1))
+
+
+def _mechanism(
+    step: Step, parts: dict[Name, list[FittedPart]], survival: LearnedRace, design: CausalDesign
+) -> dict[str, Any]:
+    """The fields of a `Mechanism`."""
+    fields = {"step": step, "models": [_column_model(parts.get(name, [])) for name in step.columns]}
+    if set(step.columns).isdisjoint(design.outcome):
+        return fields
+    return fields | {"race": survival.race, "reasons": survival.reasons}
 
 
 def _column_model(parts: list[FittedPart]) -> dict[str, Any]:
