@@ -118,17 +118,21 @@ class CausalDesign:
                 precedence.add_edge(earlier, later)
         return replace(self, precedence=nx.transitive_closure_dag(precedence))
 
-    def side_by_side(self, pair: Pair, order: Sequence[Name]) -> Self:
-        """With every other node before both of the pair or after both. None may be bound between.
+    def pairing(self, pair: Pair) -> Self:
+        """With whatever must precede or follow one of the pair doing so for both.
 
-        Those come before that must, and those that precede both in `order`.
+        No node may be bound to come between them.
         """
-        early = set(order[: min(map(order.index, pair))])
-        early.update(node for end in pair for node in self.precedence.predecessors(end))
-        others = [node for node in order if node not in pair]
-        before = [node for node in others if node in early]
-        after = [node for node in others if node not in early]
-        return self.preferring([*product(before, pair), *product(pair, after)])
+        before = [node for end in pair for node in self.precedence.predecessors(end)]
+        after = [node for end in pair for node in self.precedence.successors(end)]
+        preferred = [*product(before, pair), *product(pair, after)]
+        return self.preferring(edge for edge in preferred if not set(edge) <= set(pair))
+
+    def side_by_side(self, pair: Pair, order: Sequence[Name]) -> Self:
+        """With no node between the pair. Those that are in `order` move after it, if they may."""
+        earlier = order[: min(map(order.index, pair))]
+        design = self.preferring(product(earlier, pair)).pairing(pair)
+        return design.preferring(product(pair, [node for node in order if node not in pair]))
 
     def sorted(self, preferred: Sequence[Name], graph: CausalGraph) -> list[Name]:
         """The preferred order, with each node's predecessors and parents moved ahead of it."""

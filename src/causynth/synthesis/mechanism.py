@@ -77,12 +77,12 @@ class Mechanism(Record, Generic[N, C]):
         has_own_noise = keep_noise & ~np.isnan(actual.values[race.time])
 
         own = np.flatnonzero(is_raced & has_own_noise)
-        for name, values in race.rerun(actual.take(own), rows.take(own), rng).items():
-            rows.put(name, values, own)
+        if len(own):
+            _put(rows, race.rerun(actual.take(own), rows.take(own), rng), own)
         others = np.flatnonzero(is_raced & ~has_own_noise)
-        fresh = race.fresh_noise(partial(UniformNoise(rng).draw, others))
-        for name, values in race.run(rows.take(others), fresh).items():
-            rows.put(name, values, others)
+        if len(others):
+            fresh = race.fresh_noise(partial(UniformNoise(rng).draw, others))
+            _put(rows, race.run(rows.take(others), fresh), others)
 
     def _race_under(self, do: Intervention) -> Race | None:
         """A time or a status that is set is no longer the result of a race."""
@@ -121,6 +121,11 @@ class Mechanism(Record, Generic[N, C]):
                 noise = FreshNoise(partial(UniformNoise(rng).draw, new_x[moved]))
             values = model.evaluate(column, new_x[moved], noise, do.get(name), is_affected=True)
             rows.put(name, values, moved)
+
+
+def _put(rows: Rows, columns: Mapping[Name, Array], places: Array) -> None:
+    for name, values in columns.items():
+        rows.put(name, values, places)
 
 
 def _observe(rows: Rows, name: Name, noise: UniformNoise) -> None:

@@ -45,6 +45,8 @@ def robust_plan(
     graph = found_graph(search)
 
     baseline, affected = _baseline_and_affected(search)
+    if together:
+        design = design.pairing(together)
     search.continue_under(_protecting_the_effect(design, baseline, affected))
     if together:
         search.continue_under(search.design.side_by_side(together, search.names_in_order))

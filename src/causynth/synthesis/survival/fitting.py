@@ -20,7 +20,9 @@ from causynth.synthesis.survival.timeline import Timeline, Times
 MAX_LEVELS = 50
 """Of a parent. Its rarer levels share one hazard, since each weight costs a pass over the rows."""
 MIN_CHANCE_INVERSIONS = 15
-"""A parent is an earlier time if no row's time precedes it, where so many would by chance."""
+"""A parent is an earlier time if chance would put so many times more people's times before it."""
+MAX_SLIPS = 0.01
+"""The share of rows that may precede an earlier time all the same, as errors of entry do."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class RaceRequest:
 def fit_race(request: RaceRequest, rng: np.random.Generator) -> Race:
     dataset = request.dataset
     origin = _find_origin(request)
-    times = dataset.values[request.time] - origins_of(request.rows, origin)
+    times = np.maximum(dataset.values[request.time] - origins_of(request.rows, origin), 0)
     described = _described_times(request, times, is_shifted=origin is not None)
     timeline = Timeline.fit(described)
     pieces, depths = timeline.locate(times)
@@ -105,11 +107,15 @@ def _find_origin(request: RaceRequest) -> Name | None:
     inversions = {}
     for name in request.numbers:
         origins = origins_of(request.rows, name)
-        if request.dataset.schema.named[name].span and np.all((origins >= 0) & (origins <= times)):
-            shares_before = np.searchsorted(ranked, origins) / len(times)
-            inversions[name] = shares_before.mean() * request.dataset.n_people
-    likely = [name for name, count in inversions.items() if count >= MIN_CHANCE_INVERSIONS]
-    return max(likely, key=inversions.__getitem__, default=None)
+        real_share = np.mean(times < origins)
+        is_time = request.dataset.schema.named[name].span is not None and origins.min() >= 0
+        if is_time and real_share <= MAX_SLIPS:
+            chance_share = np.searchsorted(ranked, origins).mean() / len(times)
+            by_chance = chance_share * request.dataset.n_people
+            slips = real_share * request.dataset.n_people
+            if by_chance >= MIN_CHANCE_INVERSIONS * (slips + 1):
+                inversions[name] = by_chance
+    return max(inversions, key=inversions.__getitem__, default=None)
 
 
 def _described_times(request: RaceRequest, times: Array, is_shifted: bool) -> Times:

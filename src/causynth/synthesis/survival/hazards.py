@@ -18,8 +18,9 @@ from causynth.synthesis.engines.smooth.evidence import UNSHRUNK, Prior
 from causynth.synthesis.engines.smooth.priors import prior_of
 from causynth.synthesis.survival.poisson import MAX_LOG_RATE, Block, Estimate, Likelihood, Spells
 
+DRIFT = Prior(size=1.0, strength=0.4)
 WANDERING = Prior(size=1.0, strength=0.4)
-"""Of the baseline, a random walk about the rate of all causes together."""
+"""Of the baseline, a random walk with drift about the rate of all causes together."""
 PILE = Prior(size=1.0, strength=0.4)
 """Of an atom's own weight. A pile is often all of one cause."""
 ARM_IN_TIME = Prior(size=0.1, strength=0.4)
@@ -84,6 +85,7 @@ class HazardLearner:
         steps = np.tri(size, size - 1, k=-1)
         blocks = [
             Block(None, np.ones((size, 1)), UNSHRUNK),
+            Block(None, np.linspace(-1, 1, size)[:, None], DRIFT),
             Block(None, (steps - steps.mean(axis=0)) / np.sqrt(size), WANDERING),
             Block(None, np.eye(size)[:, self.is_atom], PILE),
         ]

@@ -26,7 +26,7 @@ def place_race(schema: Schema, design: CausalDesign, strategy: str) -> Placement
     if strategy != "auto":
         return Placement(None, f'the strategy "{strategy}" keeps the plan of the paper')
     if time not in design.outcome:
-        return Placement(None, f'"{time}" is computed from other columns')
+        return Placement(None, f'"{time}" is constant, or computed from other columns')
     if len(others) != 1 or schema.named[others[0]].span is not None:
         return Placement(None, "the status is computed from the time, or from other numbers")
     (status,) = others

@@ -63,11 +63,10 @@ class Race(Record):
 
         column = rows.schema.named[self.time]
         origins = origins_of(rows, self.origin)
-        times = _settled(column, origins + self.timeline.times_at(positions))
+        times = _settled(column, origins, self.timeline.times_at(positions))
         if self.closing is not None:
             limits = self.closing.line(rows.values[self.closing.entry]) + noise.delays
-            limits = limits.clip(self.timeline.starts[0], self.timeline.ends[-1])
-            last_times = _settled(column, origins + limits)
+            last_times = _settled(column, origins, self.timeline.brought_within(limits))
             causes = np.where(last_times < times, self.closing.cause, causes)
             times = np.minimum(times, last_times)
         statuses = rows.schema.named[self.status].from_states(self.states[causes].astype(int))
@@ -140,12 +139,17 @@ def total_rates(
     return np.sum([hazard.rates(x, scales)[rows, pieces] for hazard in hazards], axis=0)
 
 
-def _settled(column: Column, times: Array) -> Array:
-    """The nearest values that the column can hold."""
+def _settled(column: Column, origins: Array, durations: Array) -> Array:
+    """The nearest times that the column can hold."""
+    times = origins + durations
     if column.span is None:
         return column.points[nearest_point(column.points, times)]
-    times = column.rounded(np.minimum(times, max([column.span.high, *column.points])))
-    return np.where(np.isin(times, column.points), times, column.span.settle(times))
+    last_spike = column.points.max(initial=-np.inf)
+    if last_spike > column.span.high:
+        times = np.minimum(times, last_spike)
+    times = column.rounded(times)
+    settled = np.where(np.isin(times, column.points), times, column.span.settle(times))
+    return np.where(settled < origins, times, settled)
 
 
 def _same(a: Array, b: Array) -> Array:

@@ -85,6 +85,13 @@ class Timeline(Record):
         shares = np.where(pieces == self.size - 1, -np.expm1(-depths), depths)
         return self.starts[pieces] + shares * (self.ends - self.starts)[pieces]
 
+    def brought_within(self, times: Array) -> Array:
+        """Late times are reflected at the end, unless real rows pile up there too."""
+        end = self.ends[-1]
+        if not self.has_cut_off:
+            times = np.where(np.isfinite(times) & (times > end), 2 * end - times, times)
+        return times.clip(self.starts[0], end)
+
     def exposures(self, positions: Array) -> Array:
         """Rows × pieces: how much of each piece lies before the row's position."""
         return (positions[:, None] - np.arange(self.size)).clip(0, self.lengths)
@@ -142,7 +149,8 @@ class Times:
             knot = self._between_grid_points(self.values[first:last].mean())
             cut = int(np.searchsorted(self.values, knot))
             runs = [slice(first, last), slice(piece_start, cut), slice(cut, None)]
-            if min(map(self.count_people, runs)) >= self.min_people:
+            is_inside = self.start < knot < self.end
+            if is_inside and min(map(self.count_people, runs)) >= self.min_people:
                 piece_start = cut
                 yield knot
 
