@@ -1,7 +1,5 @@
 """The race between latent times, against simulations whose answers are known."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from causynth import CausalGraph, Synthesizer
 from causynth.synthesis.survival.timeline import Timeline, Times
 
-SEED = int(os.environ.get("SEED", 0))
+SEED = 0
 CUT_OFF = 1_000
 QUESTION = {"treatment": "arm", "outcome": "days", "event": "died", "calibrate": False}
 TRIAL = {"randomized": True, "covariates": ["age"]}

@@ -31,6 +31,8 @@ MAX_SCATTER = 0.6
 """Of the line's own standard deviation over the rows. A hazard can follow a looser dependence."""
 MIN_GAIN = 12.0
 """In nats, over a level line. Chance gives that less than once in 100,000 tries."""
+MAX_SHARE_BEYOND = 0.01
+"""Of the rows, that may leave by another cause after a line's reach. Closing would lose these."""
 MAX_LOG = 12.0
 """Of the scatter and the rate of dropping out. It keeps the search from overflowing."""
 ROUNDING = 1e-9
@@ -93,7 +95,9 @@ def find_closing(
         closing = _fit(exits, name, entries[name], cause, rng)
         if closing is not None:
             is_closed = closing.explains(entries[name], exits.times, exits.causes)
-            if len(np.unique(exits.people[is_closed])) >= min_people:
+            is_beyond = exits.times > closing.line(entries[name]) + closing.reach + exits.step / 2
+            is_kept = np.mean(is_beyond & ~is_closed) <= MAX_SHARE_BEYOND
+            if is_kept and len(np.unique(exits.people[is_closed])) >= min_people:
                 return closing
     return None
 

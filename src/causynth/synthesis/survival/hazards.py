@@ -5,9 +5,11 @@ Curves, effects that change in time and effects that differ by arm are added whe
 them.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -92,25 +94,26 @@ class HazardLearner:
         return [block for block in blocks if block.shapes.size]
 
     def _main_effects(self, spells: Spells) -> list[Block]:
-        blocks = [self._steady(term) for term in self._main_terms]
+        blocks = [self._steady(term) for term in self._main_terms + self._trends]
         return blocks + [Block(arm, _waves(spells, ARM_WAVES), ARM_IN_TIME) for arm in self._arms]
 
     def _extras(self, spells: Spells) -> list[Block]:
+        numbers = [term for term in self._main_terms if term.shape == "linear"]
+        curves = [
+            Term(shape="curve", parents=line.parents, size=CURVE_FEATURES) for line in numbers
+        ]
+        others = [term for term in self._main_terms if term not in self._arms]
+        pairs = [
+            Term(shape="product", parents=a.parents + b.parents)
+            for a, b in product(self._arms, others)
+        ]
         waves = _waves(spells, PARENT_WAVES)
-        blocks = []
-        for term in self._main_terms:
-            (parent,) = term.parents
-            width = self.scales[parent].width
-            if term.shape == "linear":
-                curve = Term(shape="curve", parents=term.parents, size=CURVE_FEATURES)
-                blocks.append(self._steady(curve))
-            if term in self._arms or width > MAX_EXTRA_FEATURES:
-                continue
-            blocks.append(Block(term, waves, PARENT_IN_TIME))
-            for (arm,) in (arm.parents for arm in self._arms):
-                if width * self.scales[arm].width <= MAX_EXTRA_FEATURES:
-                    blocks.append(self._steady(Term(shape="product", parents=(arm, parent))))
-        return blocks
+        blocks = [self._steady(term) for term in curves + pairs if self._is_narrow(term)]
+        changing = [term for term in others if self._is_narrow(term)] + self._trends
+        return blocks + [Block(term, waves, PARENT_IN_TIME) for term in changing]
+
+    def _is_narrow(self, term: Term) -> bool:
+        return math.prod(self.scales[parent].width for parent in term.parents) <= MAX_EXTRA_FEATURES
 
     @cached_property
     def _main_terms(self) -> list[Term]:
@@ -119,6 +122,12 @@ class HazardLearner:
             for parent, scale in enumerate(self.scales)
             if np.ptp(self.x[:, parent]) > 0
         ]
+
+    @cached_property
+    def _trends(self) -> list[Term]:
+        """A line along the levels of each category, in case they are ordered."""
+        many_levels = [parent for parent, scale in enumerate(self.scales) if scale.width > 2]
+        return [Term(shape="linear", parents=(parent,)) for parent in many_levels]
 
     @cached_property
     def _arms(self) -> list[Term]:

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from causynth.arrays import count_true
 from causynth.data.columns import nearest_point
 from causynth.records import Array, Record
 
@@ -32,7 +33,7 @@ class Timeline(Record):
     def fit(cls, times: "Times") -> Self:
         atoms = times.atoms()
         is_spread = ~np.isin(times.values, atoms)
-        piece_rows = max(times.least_piece_rows, np.count_nonzero(is_spread) // USUAL_PIECES)
+        piece_rows = max(times.least_piece_rows, count_true(is_spread) // USUAL_PIECES)
         pieces = [(atom, atom) for atom in atoms]
         for before, after in pairwise([-np.inf, *atoms, np.inf]):
             stretch = times.between(before, after)
