@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import networkx as nx
@@ -65,7 +65,8 @@ class CausalDesign:
 
     @property
     def ties(self) -> list[Pair]:
-        """A censored time means nothing without its event, so each is drawn given the other."""
+        """A censored time means nothing without its event, so each is drawn given the other, even
+        where the two cannot share a step."""
         is_censored = self.effect is not None and self.effect.event is not None
         return list(combinations(self.outcome, 2)) if is_censored else []
 
@@ -116,6 +117,22 @@ class CausalDesign:
             if not nx.has_path(precedence, later, earlier):
                 precedence.add_edge(earlier, later)
         return replace(self, precedence=nx.transitive_closure_dag(precedence))
+
+    def pairing(self, pair: Pair) -> Self:
+        """With whatever must precede or follow one of the pair doing so for both.
+
+        No node may be bound to come between them.
+        """
+        before = [node for end in pair for node in self.precedence.predecessors(end)]
+        after = [node for end in pair for node in self.precedence.successors(end)]
+        preferred = [*product(before, pair), *product(pair, after)]
+        return self.preferring(edge for edge in preferred if not set(edge) <= set(pair))
+
+    def side_by_side(self, pair: Pair, order: Sequence[Name]) -> Self:
+        """With no node between the pair. Those that are in `order` move after it, if they may."""
+        earlier = order[: min(map(order.index, pair))]
+        design = self.preferring(product(earlier, pair)).pairing(pair)
+        return design.preferring(product(pair, [node for node in order if node not in pair]))
 
     def sorted(self, preferred: Sequence[Name], graph: CausalGraph) -> list[Name]:
         """The preferred order, with each node's predecessors and parents moved ahead of it."""
