@@ -83,7 +83,10 @@ def test_each_fault_of_the_table_fails_its_own_check(rng):
     assert failed(assess(real, mixed_in(real, fresh))) == copied
     assert failed(assess(real, [fresh, mixed_in(real, fresh)])) == copied
     assert failed(assess(real, jittered(real, rng))) == {"table_near_copies"}
-    assert failed(assess(real, fresh.apply(rng.permutation))) == {"dependence"}
+    assert failed(assess(real, fresh.apply(rng.permutation))) == {
+        "dependence",
+        "undeclared_analyses",
+    }
     shifted = fresh.assign(**fresh.select_dtypes("number") + 3)
     assert "columns" in failed(assess(real, shifted))
 

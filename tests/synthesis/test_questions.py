@@ -206,7 +206,9 @@ def test_undeclared_baseline_is_adjusted_for_and_a_follow_up_is_not():
 
     y = 0.3 * treated + 3 * base + rng.normal(0, 0.3, 400)
     with_baseline = pd.DataFrame({"t": treated, "y": y, "base": base})
-    assert effect(fit_trial(with_baseline), "do", "t") == pytest.approx(0.3, abs=0.1)
+    assert effect(fit_trial(with_baseline, calibrate=False), "do", "t") == pytest.approx(
+        0.3, abs=0.1
+    )
 
     later = base + rng.normal(0, 0.1, 400)
     with_follow_up = pd.DataFrame({"t": treated, "y": base, "later": later})

@@ -1,6 +1,7 @@
 """The treatment's effect as statistics to keep: one for each comparison."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,21 @@ from causynth.arrays import indicators
 from causynth.data.dataset import Dataset
 from causynth.data.limits import MAX_CAUSE_LEVELS
 from causynth.records import Array
+
+MAX_CODES = 150
+"""A number with more shared values is a measurement, and not a code such as a hospital's."""
+MIN_GAP_OF_CODES = 1
+"""In standard errors. Adjusting for each value moves an estimate far less by chance."""
+RIDGE = 1e-9
+"""For each row. It only settles the weights of covariates that repeat each other."""
+
+
+class Estimator(IntEnum):
+    REGRESSION = 0
+    WEIGHTED = 1
+    """Augmented inverse probability weighting, as in the doubly robust check."""
+    BY_VALUE = 2
+    """A regression with an indicator for each value of a number, in case the values are codes."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +44,11 @@ class Rows:
 
 @dataclass(frozen=True)
 class KeptEffect:
-    """It is the treatment's weight in a linear regression. Where the check is doubly robust, the
-    estimate by augmented inverse probability weighting is kept too."""
+    """It is the treatment's weight in a linear regression.
+
+    With confounders, other estimators are kept too. Otherwise the choice of rows could meet the
+    regression by changing the effect, where it should have changed the confounding.
+    """
 
     effect: TreatmentEffect
     most: int
@@ -42,7 +61,7 @@ class KeptEffect:
         return f"the effect of {effect.treatment.name} on {outcome}"
 
     def statistics(self, real: Dataset) -> Array | None:
-        """For each: its two arms, its level and horizon, whether it is weighted, and its value.
+        """For each: its two arms, its level and horizon, its estimator, and its value.
 
         What does not apply is NaN.
         """
@@ -52,22 +71,26 @@ class KeptEffect:
         control = effect.control
         if control is None and effect.treatment.span is None:
             control = min(compared_levels(real, effect.treatment), default=None)
-        weightings = [False, True] if effect.method == "doubly robust" else [False]
         means = [response for response in effect.responses(real) if not response.is_hazard]
+        comparisons = list(product(means, exposures(real, effect.treatment, control)))
         kept = []
-        for is_weighted, response, exposure in product(
-            weightings, means, exposures(real, effect.treatment, control)
-        ):
-            rows = self._rows(real, exposure, response)
-            if _smallest_arm(rows, real.people) >= MIN_ARM_PEOPLE:
-                numerators, denominators = _terms(rows, rows, is_weighted)
-                which = [*(exposure.arms or (None, None)), response.level, response.horizon]
-                kept.append([*which, is_weighted, numerators.sum() / denominators.sum()])
+        for estimator, (response, exposure) in product(self._estimators, comparisons):
+            rows = self._rows(real, exposure, response, estimator)
+            if _smallest_arm(rows, real.people) < MIN_ARM_PEOPLE:
+                continue
+            value, error = _estimate(rows, estimator)
+            if estimator == Estimator.BY_VALUE:
+                linear = self._rows(real, exposure, response, Estimator.REGRESSION)
+                gap = abs(value - _estimate(linear, Estimator.REGRESSION)[0])
+                if gap < MIN_GAP_OF_CODES * error:
+                    continue
+            which = [*(exposure.arms or (None, None)), response.level, response.horizon]
+            kept.append([*which, estimator, value])
         return np.array(kept[: self.most], dtype=float) if kept else None
 
     def scores(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Array:
         scores = np.zeros((dataset.n_rows, len(statistics)))
-        for position, (first, second, level, horizon, is_weighted, value) in enumerate(statistics):
+        for position, (first, second, level, horizon, estimator, value) in enumerate(statistics):
             exposure = Exposure("", None if np.isnan(first) else (int(first), int(second)))
             response = Response(
                 description="",
@@ -76,14 +99,25 @@ class KeptEffect:
                 event=self.effect.event,
                 horizon=None if np.isnan(horizon) else horizon,
             )
-            rows = self._rows(dataset, exposure, response)
-            of_reference = self._rows(reference, exposure, response)
+            rows = self._rows(dataset, exposure, response, estimator)
+            of_reference = self._rows(reference, exposure, response, estimator)
             if len(rows.y) and len(np.unique(of_reference.dose)) > 1:
-                numerators, denominators = _terms(rows, of_reference, bool(is_weighted))
+                numerators, denominators = _terms(rows, of_reference, estimator)
                 scores[rows.used, position] = numerators - value * denominators
         return scores
 
-    def _rows(self, dataset: Dataset, exposure: Exposure, response: Response) -> Rows:
+    @property
+    def _estimators(self) -> list[Estimator]:
+        estimators = [Estimator.REGRESSION]
+        if self.effect.method == "doubly robust":
+            estimators.append(Estimator.WEIGHTED)
+        if self.effect.adjustment and not self.effect.randomized:
+            estimators.append(Estimator.BY_VALUE)
+        return estimators
+
+    def _rows(
+        self, dataset: Dataset, exposure: Exposure, response: Response, estimator: Estimator
+    ) -> Rows:
         """The covariates are coded by the schema alone, and so alike in every table."""
         dose = exposure.of(dataset.cells(self.effect.treatment.name))
         y = response.of(dataset, exposure, dose)
@@ -94,6 +128,8 @@ class KeptEffect:
             if span := column.span:
                 scaled = (cells - span.centre) / (span.high - span.low or 1.0)
                 blocks.append(np.column_stack([np.nan_to_num(scaled), np.isnan(cells)]))
+                if estimator == Estimator.BY_VALUE and len(span.shared) <= MAX_CODES:
+                    blocks.append(indicators(cells, span.shared))
             else:
                 blocks.append(indicators(cells, np.arange(min(column.n_states, MAX_CAUSE_LEVELS))))
         return Rows(used, y[used], dose[used], np.hstack(blocks))
@@ -107,14 +143,24 @@ def _smallest_arm(rows: Rows, people: Array) -> int:
     return min(len(np.unique(people[rows.used][arm])) for arm in (is_high, ~is_high))
 
 
-def _terms(rows: Rows, reference: Rows, is_weighted: bool) -> tuple[Array, Array]:
+def _estimate(rows: Rows, estimator: Estimator) -> tuple[float, float]:
+    """With a rough standard error."""
+    numerators, denominators = _terms(rows, rows, estimator)
+    total = denominators.sum()
+    value = numerators.sum() / total
+    return value, np.linalg.norm(numerators - value * denominators) / total
+
+
+def _terms(rows: Rows, reference: Rows, estimator: Estimator) -> tuple[Array, Array]:
     """The estimate is the sum of the first over that of the second. The models of the covariates
     are fitted on `reference`."""
 
     def expected(values: Array, among: Array | slice = slice(None)) -> Array:
-        return rows.x @ np.linalg.lstsq(reference.x[among], values[among])[0]
+        x = reference.x[among]
+        gram = x.T @ x + RIDGE * max(len(x), 1) * np.eye(x.shape[1])
+        return rows.x @ np.linalg.solve(gram, x.T @ values[among])
 
-    if not is_weighted:  # Frisch and Waugh's theorem.
+    if estimator != Estimator.WEIGHTED:  # Frisch and Waugh's theorem.
         new_dose = rows.dose - expected(reference.dose)
         return new_dose * (rows.y - expected(reference.y)), np.square(new_dose)
 

@@ -54,7 +54,7 @@ def robust_plan(
         plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_SMALL_TABLE)
     else:
         plan = _plan(search, MAX_POSSIBLE_PARENTS_IN_A_LARGE_TABLE)
-    plan = plan.tied(_treatment_edges(design, plan, affected))
+    plan = plan.tied(_treatment_edges(design, plan))
     return graph, plan.joining(together) if together else plan
 
 
@@ -159,13 +159,10 @@ def _possible_parents(
     return sorted(possible, key=lambda other: -gains[other])[:max_possible]
 
 
-def _treatment_edges(design: CausalDesign, plan: Plan, affected: list[Name]) -> list[Pair]:
-    """The treatment is a sure parent of what it may affect and of what follows the outcome, so that
-    other outcomes keep their differences between the arms too."""
+def _treatment_edges(design: CausalDesign, plan: Plan) -> list[Pair]:
+    """The treatment is a sure parent of the outcome, unless the user's graph has that in hand."""
     order = plan.order
-    outcome_place = max(map(order.index, design.outcome), default=len(order))
-    reached = [*affected, *order[outcome_place:]]
-    outside_graph = [name for name in reached if name not in design.graph_nodes]
+    outside_graph = [name for name in design.outcome if name not in design.graph_nodes]
     return [
         (treatment, name)
         for treatment, name in product(design.treatment, outside_graph)

@@ -56,6 +56,8 @@ def membership(attacks: Attacks) -> Iterator[Result]:
 
 def tracing(attacks: Attacks) -> Iterator[Result]:
     """A release spends its budget up to near the limit, so no upper bound could clear it."""
+    if TRACING not in attacks.names:  # Refits that were stored in format version 1.
+        return
     auc = attacks.contrast(TRACING).auc()
     figure = auc.interval()
     limit = attacks.gate.max_membership_auc

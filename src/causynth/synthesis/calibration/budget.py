@@ -6,13 +6,14 @@ a statistic count as 1 / (1 + σ²). So the budget is a number of exact statisti
 """
 
 import math
-from itertools import product
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from causynth.records import Array
-from causynth.synthesis.calibration.targets import Blur
+from causynth.synthesis.calibration.targets import Blur, Precedent
 
 STATISTICS_PER_PERSON = 0.11
 """It gives an AUC of 0.593, just under the gate's default limit."""
@@ -26,49 +27,64 @@ MIN_SMOOTHING = 0.5
 """In standard errors. A slope this near to the threshold might have fallen on its other side."""
 
 
-def statistics_allowed(people: int) -> float:
-    return STATISTICS_PER_PERSON * people
-
-
 def people_to_hide(statistics: int) -> int:
     return math.ceil(statistics / STATISTICS_PER_PERSON)
 
 
-def least_harmful_blur(
-    slopes: Array, margins: int, allowed: float, exposed_share: float, least_threshold: float
-) -> Blur | None:
-    """The blur with the least squared error, of those that disclose at most `allowed` statistics.
+@dataclass(frozen=True)
+class Allowance:
+    """What the declared analyses leave of the budget."""
 
-    `slopes` are in standard errors, and `margins` counts the means and spreads. `exposed_share` is
-    1, or that of the people who are not also in an earlier release, which could be subtracted.
-    """
-    best = None
-    least_error = np.inf
-    for threshold, noise in product(THRESHOLDS[least_threshold <= THRESHOLDS], NOISES):
-        blur = Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
-        kept, selection = _chances_of_keeping(slopes, blur)
-        disclosed = (margins + kept.sum() + selection.sum()) / (exposed_share + noise**2)
-        error = (margins + kept.sum()) * noise**2 + (1 - kept) @ np.square(slopes)
-        if disclosed <= allowed and error < least_error:
-            best = blur
-            least_error = error
-    return best
+    people: int
+    statistics: float
+    exposed_share: float
+    """1, or the share of the people who are not also in an earlier release. Subtracting that
+    leaves only them, and the noise, to hide among."""
 
+    @classmethod
+    def of(cls, people: int, declared: int, precedent: Precedent) -> Self:
+        exposed = min(precedent.changed_people or people, people)
+        return cls(people, STATISTICS_PER_PERSON * people - declared, exposed / people)
 
-def share_to_show(statistics: int, allowed: float, exposed_share: float) -> float:
-    """The share of the people whose own statistics are as noisy as the budget asks of these."""
-    noise_variance = max(statistics / max(allowed, 1) - exposed_share, 0)
-    return 1 / (1 + noise_variance)
+    def least_harmful_blur(
+        self, slopes: Array, always_kept: int, least_threshold: float
+    ) -> Blur | None:
+        """The one with the least squared error, of those that stay within the allowance.
 
+        `slopes` are in standard errors, and may be dropped. `always_kept` counts the rest.
+        """
+        best = None
+        least_error = np.inf
+        for threshold in THRESHOLDS[least_threshold <= THRESHOLDS]:
+            for noise in NOISES:
+                blur = Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
+                chances, selection = _chances_of_keeping(slopes, blur)
+                kept = always_kept + chances.sum()
+                if kept + selection.sum() > self.statistics * (self.exposed_share + noise**2):
+                    continue
+                error = kept * noise**2 + (1 - chances) @ np.square(slopes)
+                if error < least_error:
+                    best = blur
+                    least_error = error
+                break
+        return best
 
-def noise_of_means(means: int, people: int) -> float:
-    """Enough that the column sums of two releases do not describe the few who joined between them.
+    def spare_beside(self, exact_statistics: int) -> float:
+        return self.statistics * self.exposed_share - exact_statistics
 
-    The difference has the variance of those people, and that of both releases' noise.
-    """
-    missing_people = means / STATISTICS_PER_PERSON - USUAL_CHANGED_PEOPLE
-    needed = np.sqrt(max(missing_people, 0) / (2 * people))
-    return float(NOISES[needed <= NOISES].min(initial=NOISES[-1]))
+    def share_to_show(self, statistics: int) -> float:
+        """The share of the people whose own statistics are as noisy as so many have to be."""
+        noise_variance = max(statistics / max(self.statistics, 1) - self.exposed_share, 0)
+        return 1 / (1 + noise_variance)
+
+    def noise_of_means(self, means: int) -> float:
+        """Enough that the column sums of any two releases hide the few who joined between them.
+
+        Their difference has the variance of those people, and that of both releases' noise.
+        """
+        missing_people = max(people_to_hide(means) - USUAL_CHANGED_PEOPLE, 0)
+        needed = np.sqrt(missing_people / (2 * self.people))
+        return float(NOISES[needed <= NOISES].min(initial=NOISES[-1]))
 
 
 def _chances_of_keeping(slopes: Array, blur: Blur) -> tuple[Array, Array]:
@@ -78,6 +94,6 @@ def _chances_of_keeping(slopes: Array, blur: Blur) -> tuple[Array, Array]:
     """
     width = max(blur.noise, MIN_SMOOTHING)
     beyond_ends = (np.array([slopes, -slopes]) - blur.threshold) / width
-    chances = norm.cdf(beyond_ends).sum(axis=0)
-    densities = norm.pdf(beyond_ends).sum(axis=0) / width
+    chances = ndtr(beyond_ends).sum(axis=0)
+    densities = np.exp(-np.square(beyond_ends) / 2).sum(axis=0) / (np.sqrt(2 * np.pi) * width)
     return chances, blur.threshold * densities

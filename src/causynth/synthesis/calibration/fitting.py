@@ -3,25 +3,19 @@
 import numpy as np
 
 from causynth.analyses.declared import analysed_rows, analyses_to_keep
+from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
-from causynth.synthesis.calibration import budget
-from causynth.synthesis.calibration.lines import RealLine
+from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.secret import SecretNoise, key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
 from causynth.synthesis.calibration.targets import (
     Calibration,
     Precedent,
-    Variable,
-    standard_scores,
 )
-from causynth.synthesis.calibration.variables import in_order_of, links_of, variables_of
 from causynth.synthesis.model import Model
 
-MAX_SLOPES = 900
-"""Of all lines together, which is every pair of 42 variables. Each slows the choice of rows."""
-MIN_PEOPLE_PER_INPUT = 4
-"""With fewer, a line's residuals say too little about its errors."""
 THRESHOLD_AMONG_MANY = 3
 """If only the strongest inputs can be taken, weaker ones than this are picked by chance."""
 MAX_CELLS = 20_000_000
@@ -31,93 +25,65 @@ MAX_CELLS = 20_000_000
 def calibration_of(
     model: Model, dataset: Dataset, precedent: Precedent, rng: np.random.Generator
 ) -> Calibration:
-    key = precedent.key or key_of(dataset)
-    declared = {}
-    allowed = budget.statistics_allowed(dataset.n_people)
-    analyses = analyses_to_keep(model.recipe.analyses, dataset.schema, model.design, model.people)
-    for analysis in analyses:
-        statistics = analysis.statistics(analysed_rows(dataset))
-        if statistics is not None:
-            declared[analysis.title] = statistics
-            allowed -= len(statistics)
-    calibration = Calibration(declared=declared, precedent=precedent, key=key)
-
-    plan = model.structure.plan
-    columns = in_order_of(plan, dataset.schema, dataset.compared.columns)
-    real = dataset.sample(MAX_CELLS // max(len(columns), 1), np.random.default_rng(0))
-    variables = variables_of(real, columns)
-    links = links_of(variables, plan, dataset.schema, model.design)
-    variables, links, real_lines = _real_lines(real, variables, links)
-    if not variables:
+    declared = _declared_statistics(model, analysed_rows(dataset))
+    calibration = Calibration(
+        declared=declared, precedent=precedent, key=precedent.key or key_of(dataset)
+    )
+    allowance = Allowance.of(model.people, sum(map(len, declared.values())), precedent)
+    real = dataset.sample(MAX_CELLS // max(len(dataset.compared.columns), 1), rng)
+    lines = RealLines.of(real, model)
+    if not lines.variables:
         return calibration
 
-    slopes = np.concatenate([line.scores for line in real_lines])
-    margins = sum(line.margins for line in real_lines)
-    is_cut_short = links.sum(axis=1).max() > _most_inputs(links, real.n_people)
-    exposed_share = min((precedent.changed_people or np.inf) / dataset.n_people, 1)
-    least_threshold = THRESHOLD_AMONG_MANY if is_cut_short else 0
-    blur = budget.least_harmful_blur(slopes, margins, allowed, exposed_share, least_threshold)
-    shown_share = budget.share_to_show(margins + len(slopes), allowed, exposed_share)
-    calibration = calibration.model_copy(update={"shown_share": shown_share})
-    if blur is None:
-        return calibration.model_copy(update={"is_within_budget": False})
-    noise_of_means = max(blur.noise, budget.noise_of_means(len(variables), dataset.n_people))
-    blur = blur.model_copy(update={"noise_of_means": noise_of_means})
-
-    z = standard_scores(variables, real.values, real.n_rows)
-    noise = SecretNoise.of(key, variables, z.T @ z / len(z), blur)
-    lines = [
-        line.blurred(blur, noise, _unrelated(position, variables, links))
-        for position, line in enumerate(real_lines)
-    ]
-    blurred = np.concatenate([line.blurred_scores(blur, noise) for line in real_lines])
-    squared_error = np.square(blurred - slopes).sum() + margins * blur.noise**2
-    calibration = calibration.model_copy(
-        update={
-            "variables": variables,
-            "lines": lines,
-            "blur": blur,
-            "dropped_slopes": int(np.count_nonzero(blurred == 0)),
-            "squared_error": squared_error / (margins + len(slopes)),
-        }
-    )
-    spare = allowed * exposed_share - margins - len(slopes)
-    if not blur.is_exact or spare < 1:
+    calibration = _with_lines(calibration, lines, allowance)
+    spare = allowance.spare_beside(lines.statistics)
+    if not (calibration.lines and calibration.blur.is_exact and spare >= 1):
         return calibration
     contrasts = missed_contrasts(model, calibration, real, spare, rng)
     return calibration.model_copy(update={"contrasts": contrasts})
 
 
-def _real_lines(
-    real: Dataset, variables: list[Variable], links: Array
-) -> tuple[list[Variable], Array, list[RealLine]]:
-    """Without the variables that are sums of others, and so need no line."""
-    z = standard_scores(variables, real.values, real.n_rows)
-    covariance = z.T @ z / len(z)
-    most = _most_inputs(links, real.n_people)
+def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
+    declared = {}
+    for analysis in analyses_to_keep(
+        model.recipe.analyses, real.schema, model.design, model.people
+    ):
+        statistics = analysis.statistics(real)
+        if statistics is not None:
+            declared[analysis.title] = statistics
+    return declared
+
+
+def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:
+    """The lines, as blurred as the allowance asks."""
+    slopes = np.concatenate([line.scores for line in real.lines])
+    is_spared = np.concatenate([line.is_spared for line in real.lines])
+    always_kept = real.statistics - count_true(~is_spared)
+    least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
+    blur = allowance.least_harmful_blur(slopes[~is_spared], always_kept, least_threshold)
+    shown_share = allowance.share_to_show(real.statistics)
+    if blur is None:
+        return calibration.model_copy(
+            update={"is_within_budget": False, "shown_share": shown_share}
+        )
+    noise_of_means = max(blur.noise, allowance.noise_of_means(len(real.variables)))
+    blur = blur.model_copy(update={"noise_of_means": noise_of_means})
+
+    noise = SecretNoise.of(calibration.key, real.variables, real.values.covariance, blur)
+    blurred = np.concatenate([line.blurred_scores(blur, noise) for line in real.lines])
+    margins = real.statistics - len(slopes)
+    squared_error = np.square(blurred - slopes).sum() + margins * blur.noise**2
     lines = [
-        RealLine.of(position, np.flatnonzero(candidates), most, z, covariance, real.people)
-        for position, candidates in enumerate(links)
+        line.blurred(blur, noise, real.unrelated(position))
+        for position, line in enumerate(real.lines)
     ]
-    needed = [position for position, line in enumerate(lines) if not line.is_identity]
-    if len(needed) == len(variables):
-        return variables, links, lines
-    variables = [variables[position] for position in needed]
-    return _real_lines(real, variables, links[np.ix_(needed, needed)])
-
-
-def _most_inputs(links: Array, people: int) -> int:
-    candidates = links.sum(axis=1)
-    most = min(candidates.max(initial=0), people // MIN_PEOPLE_PER_INPUT)
-    while candidates.clip(max=most).sum() > MAX_SLOPES:
-        most -= 1
-    return int(most)
-
-
-def _unrelated(position: int, variables: list[Variable], links: Array) -> list[int]:
-    column = variables[position].column
-    return [
-        earlier
-        for earlier in range(position)
-        if not links[position, earlier] and variables[earlier].column != column
-    ]
+    return calibration.model_copy(
+        update={
+            "variables": real.variables,
+            "lines": lines,
+            "blur": blur,
+            "dropped_slopes": count_true(blurred == 0) if blur.threshold else 0,
+            "squared_error": float(squared_error) / real.statistics,
+            "shown_share": shown_share,
+        }
+    )

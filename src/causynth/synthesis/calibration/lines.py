@@ -1,6 +1,7 @@
 """Each variable's real regression on earlier ones, as separate statistics that can be blurred."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,13 +15,29 @@ MIN_NEW_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
+class RealVariables:
+    z: Array
+    """Rows × variables, standardised."""
+    people: Array
+    is_treatment: Array
+    most_inputs: int
+    """Of one line."""
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.z.T @ self.z / len(self.z)
+
+
+@dataclass(frozen=True)
 class RealLine:
-    """The inputs are taken strongest first, each less what the ones before it explain.
+    """The inputs are the treatment and then the strongest, each less what those before it explain.
 
     So the slopes are uncorrelated, and most of them are near 0. Errors are clustered by person.
     """
 
     inputs: list[int]
+    is_spared: Array
+    """For each input. A difference between the arms may be blurred, but is never set to none."""
     directions: Array
     """Variables × inputs: the weights that give each input's new part, with a variance of 1."""
     slopes: Array
@@ -33,11 +50,10 @@ class RealLine:
     """None for a variable of two values."""
 
     @classmethod
-    def of(
-        cls, position: int, candidates: Array, most: int, z: Array, covariance: Array, people: Array
-    ) -> Self:
-        """`z` has the standardised variables. At most `most` of the candidates become inputs."""
-        inputs, directions = _strongest_inputs(position, candidates, most, covariance)
+    def of(cls, position: int, candidates: Array, among: RealVariables) -> Self:
+        z = among.z
+        covariance = among.covariance
+        inputs, directions = _strongest_inputs(position, candidates, among)
         slopes = covariance[position] @ directions
         residual = -directions @ slopes
         residual[position] += 1
@@ -47,12 +63,13 @@ class RealLine:
         widening = np.sqrt(len(z) / (len(z) - len(inputs) - 1))
 
         def error_of_mean(values: Array) -> float:
-            sums = np.bincount(people, values - values.mean())
+            sums = np.bincount(among.people, values - values.mean())
             return float(widening * np.linalg.norm(sums) / len(z))
 
         has_two_values = len(np.unique(z[:, position])) <= 2
         return cls(
             inputs=inputs,
+            is_spared=among.is_treatment[inputs],
             directions=directions,
             slopes=slopes,
             slope_errors=np.array([error_of_mean(residuals * part) for part in new_parts.T]),
@@ -78,7 +95,7 @@ class RealLine:
 
     def blurred_scores(self, blur: Blur, noise: SecretNoise) -> Array:
         scores = self.scores + noise.covariances(self.residual, self.directions)
-        return np.where(np.abs(scores) >= blur.threshold, scores, 0)
+        return np.where(self.is_spared | (np.abs(scores) >= blur.threshold), scores, 0)
 
     def blurred(self, blur: Blur, noise: SecretNoise, unrelated: list[int]) -> Line:
         scores = self.blurred_scores(blur, noise)
@@ -98,16 +115,18 @@ class RealLine:
 
 
 def _strongest_inputs(
-    position: int, candidates: Array, most: int, covariance: Array
+    position: int, candidates: Array, among: RealVariables
 ) -> tuple[list[int], Array]:
     """Forward selection, by Gram and Schmidt's method."""
+    covariance = among.covariance
     remaining = np.eye(len(covariance))[:, candidates]
     variances = covariance.diagonal()[candidates]
     inputs: list[int] = []
     directions = np.empty((len(covariance), 0))
-    while len(inputs) < most and (variances > MIN_NEW_VARIANCE).any():
+    while len(inputs) < among.most_inputs and (variances > MIN_NEW_VARIANCE).any():
         explained = np.square(covariance[position] @ remaining) / variances.clip(MIN_NEW_VARIANCE)
-        best = np.where(variances > MIN_NEW_VARIANCE, explained, -1).argmax()
+        priority = explained + among.is_treatment[candidates]  # No share explained is over 1.
+        best = np.where(variances > MIN_NEW_VARIANCE, priority, -1).argmax()
         direction = remaining[:, best] / np.sqrt(variances[best])
         shared = direction @ covariance @ remaining
         remaining = remaining - np.outer(direction, shared)

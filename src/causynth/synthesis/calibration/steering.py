@@ -17,10 +17,11 @@ from causynth.synthesis.calibration.targets import Calibration
 from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
+from causynth.synthesis.noise import MAX_BALANCED_ROWS
 from causynth.synthesis.sampling import part_rows, sample_values
 
-MAX_POOL_ROWS = 24_000
-"""So many are drawn and weighed in about a second, and their features take 250 MB at most."""
+MAX_POOL_ROWS = MAX_BALANCED_ROWS
+"""So many are drawn with balanced noise and weighed in about a second, in 250 MB at most."""
 LEAST_MULTIPLE = 3
 USUAL_MULTIPLE = 8
 """Rows drawn for each one kept. No kind of row can become more times as common as the model has

@@ -1,0 +1,74 @@
+"""The real lines of a whole table."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Self
+
+import numpy as np
+
+from causynth.data.dataset import Dataset
+from causynth.records import Array
+from causynth.synthesis.calibration.lines import RealLine, RealVariables
+from causynth.synthesis.calibration.targets import Variable, standard_scores
+from causynth.synthesis.calibration.variables import in_order_of, links_of, variables_of
+from causynth.synthesis.model import Model
+
+MAX_SLOPES = 900
+"""Of all lines together, which is every pair of 42 variables. Each slows the choice of rows."""
+MIN_PEOPLE_PER_INPUT = 4
+"""With fewer, a line's residuals say too little about its errors."""
+
+
+@dataclass(frozen=True)
+class RealLines:
+    variables: list[Variable]
+    links: Array
+    values: RealVariables
+    lines: list[RealLine]
+
+    @classmethod
+    def of(cls, real: Dataset, model: Model) -> Self:
+        """Without the variables that are sums of others, and so need no line."""
+        plan = model.structure.plan
+        variables = variables_of(real, in_order_of(plan, real.schema, real.compared.columns))
+        while True:
+            links = links_of(variables, plan, real.schema, model.design)
+            sources = [real.schema.sources[variable.column] for variable in variables]
+            values = RealVariables(
+                z=standard_scores(variables, real.values, real.n_rows),
+                people=real.people,
+                is_treatment=np.array([each == model.design.treatment for each in sources], bool),
+                most_inputs=_most_inputs(links, real.n_people),
+            )
+            lines = [
+                RealLine.of(position, np.flatnonzero(candidates), values)
+                for position, candidates in enumerate(links)
+            ]
+            is_needed = [not line.is_identity for line in lines]
+            if all(is_needed):
+                return cls(variables, links, values, lines)
+            variables = list(compress(variables, is_needed))
+
+    @property
+    def statistics(self) -> int:
+        return sum(line.margins + len(line.inputs) for line in self.lines)
+
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self.links.sum(axis=1).max() > self.values.most_inputs)
+
+    def unrelated(self, position: int) -> list[int]:
+        column = self.variables[position].column
+        return [
+            earlier
+            for earlier in range(position)
+            if not self.links[position, earlier] and self.variables[earlier].column != column
+        ]
+
+
+def _most_inputs(links: Array, people: int) -> int:
+    candidates = links.sum(axis=1)
+    most = min(candidates.max(initial=0), people // MIN_PEOPLE_PER_INPUT)
+    while candidates.clip(max=most).sum() > MAX_SLOPES:
+        most -= 1
+    return int(most)
