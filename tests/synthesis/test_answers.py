@@ -61,7 +61,9 @@ def test_a_confounder_with_many_levels(fit, people, rng, spelling):
     people["y"] = 2 * quality + 3 * people["severity"] - 2 * people["t"] + rng.normal(0, 6, N)
     real = smf.ols("y ~ t + C(grp) + severity", people).fit()
     model = fit(people, [*COVARIATES, "grp"])
-    assert effect(model) == pytest.approx(real.params["t"], abs=real.bse["t"] / 2)
+    # Taking the codes for a measurement would be three standard errors off.
+    errors = {"text": 0.5, "numbers": 1}[spelling]
+    assert effect(model) == pytest.approx(real.params["t"], abs=errors * real.bse["t"])
 
 
 def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):

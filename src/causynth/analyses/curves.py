@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causynth.analyses.contrasts import HORIZON_QUANTILE
 from causynth.analyses.events import Event
 from causynth.analyses.hazards import Hazard
 from causynth.analyses.terms import numbers_of
@@ -11,12 +12,10 @@ from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 
-MAX_KNOTS = 20
-"""For each arm. Its curve then falls by a twentieth at most between two."""
-MIN_EVENTS_PER_KNOT = 10
+MAX_KNOTS = 30
+"""For each arm. Its curve then falls by a thirtieth at most between two."""
+MIN_EVENTS_PER_KNOT = 5
 """So that no kept step of a curve describes a few people."""
-LAST_KNOT_SHARE = 0.97
-"""Of an arm's events, which come before its last knot. After that, too few are left at risk."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,20 @@ class SurvivalCurves:
         return f"the survival curve of each arm of {self.treatment.name}"
 
     def statistics(self, real: Dataset) -> Array | None:
-        """For each knot: its arm, its time, and the cumulative hazard by then."""
+        """For each knot: its arm, its time, and the cumulative hazard by then.
+
+        The last is where a tenth of the arm is still followed.
+        """
         knots = []
         for arm in self.arms:
             _, time, happened = self.of_arm(real, arm)
-            event_times = time[happened == 1]
+            end = np.quantile(time, HORIZON_QUANTILE) if len(time) else 0
+            event_times = time[(happened == 1) & (time <= end)]
             count = min(self.max_knots, MAX_KNOTS, len(event_times) // MIN_EVENTS_PER_KNOT)
             if not count:
                 continue
-            shares = np.linspace(0, LAST_KNOT_SHARE, count + 1)[1:]
-            times = np.unique(np.quantile(event_times, shares))
+            inner_times = np.quantile(event_times, np.arange(1, count) / count)
+            times = np.unique(np.append(inner_times, end))
             hazards = Hazard.of(time, happened).cumulative(times)
             knots.append(np.column_stack([np.full(len(times), arm), times, hazards]))
         return np.vstack(knots) if knots else None
@@ -58,6 +61,18 @@ class SurvivalCurves:
                 gap = hazard.cumulative(np.array([at])) - target
                 scores[rows, knot] = gap + hazard.influence_on_cumulative(time, happened, at)
         return scores
+
+    def progress(self, dataset: Dataset) -> Array:
+        """Rows × times: whether the row is an arm's, and had its event by each of many times."""
+        blocks = [np.empty((dataset.n_rows, 0))]
+        for arm in self.arms:
+            rows, time, happened = self.of_arm(dataset, arm)
+            if happened.any():
+                times = np.quantile(time[happened == 1], (np.arange(MAX_KNOTS) + 0.5) / MAX_KNOTS)
+                block = np.zeros((dataset.n_rows, MAX_KNOTS))
+                block[rows] = happened[:, None] * (time[:, None] <= times)
+                blocks.append(block)
+        return np.hstack(blocks)
 
     def of_arm(self, dataset: Dataset, arm: int) -> tuple[Array, Array, Array]:
         """Which rows are the arm's and complete, their times, and whether the event happened."""

@@ -64,8 +64,16 @@ def analyses_to_keep(
         return list(regressions)
     room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in regressions)
     if effect.event is None:
-        return [*regressions, KeptEffect(effect, most=max(room, 1))]
+        return [*regressions, *_of_means(effect, room=max(room, 1))]
     return [*regressions, *_of_censored_time(effect, effect.event, room)]
+
+
+def _of_means(effect: TreatmentEffect, room: int) -> list[Analysis]:
+    """With confounders, analysts adjust by regression as often as they weight."""
+    if effect.method != "doubly robust":
+        return [KeptEffect(effect, most=room)]
+    half = room // 2
+    return [KeptEffect(effect, most=half), KeptEffect(effect, room - half, is_weighted=True)]
 
 
 def _of_censored_time(effect: TreatmentEffect, event: Event, room: int) -> list[Analysis]:
@@ -75,16 +83,15 @@ def _of_censored_time(effect: TreatmentEffect, event: Event, room: int) -> list[
         wanted.append(_cox_of(effect, "the adjusted hazard ratios", effect.adjustment))
     kept: list[Analysis] = []
     for hazard_ratios in wanted:
-        if len(hazard_ratios.terms.names) <= room:
+        if hazard_ratios.size <= room:
             kept.append(hazard_ratios)
-            room -= len(hazard_ratios.terms.names)
+            room -= hazard_ratios.size
     if effect.treatment.span is not None:
-        return [*kept, KeptEffect(effect, most=1)] if room > 0 else kept
+        return [*kept, KeptEffect(effect, most=min(room, 1))]
     arms = list(range(len(effect.treatment.points)))
     # Unadjusted, the restricted means are the areas under the curves.
-    means = min(2 * (len(arms) - 1), room) if effect.adjustment else 0
-    if means > 0:
-        kept.append(KeptEffect(effect, most=means))
+    means = min(len(arms) - 1, max(room, 0)) if effect.adjustment else 0
+    kept.append(KeptEffect(effect, means, is_weighted=effect.method == "doubly robust"))
     knots = max(room - means, 0) // len(arms)
     return [*kept, SurvivalCurves(effect.outcome, event, effect.treatment, arms, knots)]
 

@@ -124,7 +124,7 @@ class TreatmentEffect:
         self, subgroup: Subgroup, exposure: Exposure, response: Response, group: Name | None
     ) -> Effect | None:
         """None if the real table has too few people for it."""
-        real = self._observations(subgroup.real, exposure, response)
+        real = self.observations(subgroup.real, exposure, response)
         min_people = MIN_ARM_PEOPLE if subgroup.label is None else MIN_SUBGROUP_ARM_PEOPLE
         if real.smallest_arm(real.people) < min_people:
             return None
@@ -136,7 +136,7 @@ class TreatmentEffect:
         if group is not None and in_real != by_person:
             clustered_by = [group]
 
-        synthetic = self._observations(subgroup.synthetic, exposure, response)
+        synthetic = self.observations(subgroup.synthetic, exposure, response)
         in_synthetic = None
         if synthetic.smallest_arm(synthetic.people) >= MIN_ARM_PEOPLE:
             in_synthetic = synthetic.estimate(self._is_doubly_robust)
@@ -172,7 +172,7 @@ class TreatmentEffect:
     def _is_doubly_robust(self) -> bool:
         return self.method == "doubly robust"
 
-    def _observations(
+    def observations(
         self, dataset: Dataset, exposure: Exposure, response: Response
     ) -> Observations:
         dose = exposure.of(dataset.cells(self.treatment.name))

@@ -8,6 +8,7 @@ import numpy as np
 
 from causynth.analyses.estimators import adjusted_difference, doubly_robust, log_hazard_ratio
 from causynth.analyses.intervals import Interval
+from causynth.arrays import stack
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder
@@ -32,7 +33,9 @@ class Observations:
     dose: Array
     """0 and 1 if it `has_arms`."""
     has_arms: bool
-    covariates: Array
+    cells: Array
+    """Of the columns of the `adjustment`."""
+    adjustment: list[Column]
     people: Array
     happened: Array | None = None
     """If the estimate is a log hazard ratio: whether each `y` is an event's time."""
@@ -42,9 +45,9 @@ class Observations:
         cls, dataset: Dataset, y: Array, dose: Array, has_arms: bool, adjustment: list[Column]
     ) -> Self:
         used = ~np.isnan(dose) & ~np.isnan(y)
-        covariates = _covariates(dataset, used, adjustment)
+        cells = stack([dataset.cells(column.name) for column in adjustment], dataset.n_rows)
         people = _renumbered(dataset.people[used])
-        return cls(used, y[used], dose[used], has_arms, covariates, people)
+        return cls(used, y[used], dose[used], has_arms, cells[used], adjustment, people)
 
     def censored(self, happened: Array) -> Self:
         """`happened` has an entry for each of the dataset's rows."""
@@ -85,15 +88,18 @@ class Observations:
         return Interval.around(value, error, freedom)
 
     @cached_property
+    def covariates(self) -> Array:
+        return covariates_of(self.cells, self.adjustment)
+
+    @cached_property
     def _covariate_weights(self) -> int:
         return int(np.linalg.matrix_rank(self.covariates)) if self.covariates.size else 0
 
 
-def _covariates(dataset: Dataset, used: Array, columns: list[Column]) -> Array:
+def covariates_of(all_cells: Array, columns: list[Column]) -> Array:
     """Centred regressors. A number's gaps get its mean, and an indicator of their own."""
-    blocks = [np.empty((np.count_nonzero(used), 0))]
-    for column in columns:
-        cells = dataset.cells(column.name)[used]
+    blocks = [np.empty((len(all_cells), 0))]
+    for column, cells in zip(columns, all_cells.T, strict=True):
         is_missing = np.isnan(cells)
         if is_missing.all():
             continue

@@ -12,6 +12,7 @@ from sklearn.preprocessing import SplineTransformer
 from statsmodels.regression.linear_model import OLS
 
 from causynth.analyses.models import Sample, fit_model, sandwich_errors, scores
+from causynth.arrays import count_true
 from causynth.records import Array
 
 MIN_SINGULAR_SHARE = 1e-8
@@ -62,13 +63,13 @@ def doubly_robust(
     """Augmented inverse probability weighting (Robins et al. 1994), cross-fitted on splines.
 
     The estimate is the mean of each row's score, and its variance that of the clusters' sums.
-    No model row_scores a person whom it has seen. By default, the people are the clusters.
+    No model scores a person whom it has seen. By default, the people are the clusters.
     """
     if people is None:
         people = np.arange(len(y))
     if clusters is None:
         clusters = people
-    x = _with_splines(covariates)
+    x = _with_splines(covariates, len(y))
     folds = _folds(treated, people, rng)
     row_scores = np.empty(len(y))
     for fold in np.unique(folds):
@@ -78,6 +79,27 @@ def doubly_robust(
     cluster_sums = np.bincount(clusters, row_scores - estimate)
     error = np.sqrt(len(cluster_sums) * cluster_sums.var(ddof=1)) / len(y)
     return float(estimate), float(error)
+
+
+def doubly_robust_scores(y: Array, treated: Array, covariates: Array, is_scored: Array) -> Array:
+    """What each of some rows adds to that estimate, by models of the other rows."""
+    return _scores(y, treated, _with_splines(covariates, count_true(~is_scored)), is_scored)
+
+
+def partial_terms(
+    y: Array, dose: Array, covariates: Array, is_scored: Array
+) -> tuple[Array, Array]:
+    """For some rows: the dose times y, and times itself, less what the covariates predict of both.
+
+    The ratio of their sums is the adjusted difference (Frisch and Waugh). The predictions are
+    fitted on the other rows.
+    """
+    x = np.column_stack([np.ones(len(y)), covariates])
+    both = np.column_stack([dose, y])
+    fitted = x[~is_scored]
+    weights = np.linalg.pinv(fitted.T @ fitted, hermitian=True) @ (fitted.T @ both[~is_scored])
+    new_dose, new_y = (both - x @ weights)[is_scored].T
+    return new_dose * new_y, np.square(new_dose)
 
 
 def log_hazard_ratio(
@@ -101,10 +123,10 @@ def _independent_directions(covariates: Array) -> Array:
     return directions[:, singular_values > MIN_SINGULAR_SHARE * singular_values.max(initial=0)]
 
 
-def _with_splines(covariates: Array) -> Array:
+def _with_splines(covariates: Array, fitted_rows: int) -> Array:
     is_curved = [len(np.unique(column)) >= MIN_CURVED_VALUES for column in covariates.T]
     curved = covariates[:, is_curved]
-    if not 0 < curved.shape[1] <= len(covariates) / ROWS_PER_CURVE:
+    if not 0 < curved.shape[1] <= fitted_rows / ROWS_PER_CURVE:
         return covariates
     splines = SplineTransformer(n_knots=SPLINE_KNOTS, knots="quantile", extrapolation="linear")
     return np.hstack([covariates, splines.fit_transform(curved)])

@@ -131,7 +131,9 @@ class Regression:
     @property
     def size(self) -> int:
         """The number of statistics that it discloses."""
-        weights = len(self.terms.names) + 1
+        weights = len(self.terms.names)
+        if self.model != "cox":
+            weights += 1  # The intercept.
         if self.instruments is None:
             return weights
         return weights + len(self._instrumented) * (len(self.instruments.names) + 1)

@@ -90,6 +90,7 @@ def _requests(
                     shared=target.shared,
                     seed=int(rng.integers(SEED_RANGE)),
                     is_declared=name in declared_effects,
+                    is_treatment=name in design.treatment,
                     people=dataset.people,
                 )
     # A model of one row would be that row.

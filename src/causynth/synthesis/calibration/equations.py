@@ -24,19 +24,17 @@ class Equations:
     @classmethod
     def of(cls, calibration: Calibration, z: Array) -> Self:
         """`z` has the variables of some plain rows of the model."""
-        return cls(calibration, [whitening(z[:, line.inputs]) for line in calibration.lines])
+        return cls(calibration, [_basis(line, z) for line in calibration.lines])
 
     def features(self, z: Array) -> Array:
         """Rows × equations, in the order of `owners`."""
-        residuals = residuals_of(self.calibration.lines, z)
+        lines = self.calibration.lines
+        residuals = residuals_of(lines, z)
         blocks = []
-        for line, basis, residual in zip(
-            self.calibration.lines, self.bases, residuals.T, strict=True
-        ):
-            blocks.append(residual[:, None])
+        for line, basis, residual in zip(lines, self.bases, residuals.T, strict=True):
+            margins = np.column_stack([residual, np.square(residual) - 1])
+            blocks.append(margins[:, : line.margins])
             blocks.append(residual[:, None] * (z[:, line.inputs] @ basis))
-            if line.has_own_spread:
-                blocks.append(np.square(residual)[:, None] - 1)
         blocks += [
             (contrast_values(contrast, z, residuals) - contrast.target)[:, None]
             for contrast in self.calibration.contrasts
@@ -53,8 +51,7 @@ class Equations:
         """For each equation, the variables that it is about. It steers the first of them."""
         owners: list[tuple[int, ...]] = []
         for position, line in enumerate(self.calibration.lines):
-            margins = 2 if line.has_own_spread else 1
-            owners += [(position,)] * (margins + self.bases[position].shape[1])
+            owners += [(position,)] * (line.margins + self.bases[position].shape[1])
         for contrast in self.calibration.contrasts:
             owners.append(tuple(sorted([contrast.split, *contrast.factors], reverse=True)))
         return owners + self._unrelated_pairs()
@@ -66,6 +63,15 @@ class Equations:
             for other in line.unrelated
         )
         return list(islice(pairs, MAX_UNRELATED_PAIRS))
+
+
+def _basis(line: Line, z: Array) -> Array:
+    """Inputs × equations: the steered inputs, less what the free ones explain, and uncorrelated."""
+    inputs = z[:, line.inputs]
+    free, steered = np.split(inputs - inputs.mean(axis=0), [line.free_inputs], axis=1)
+    explained = np.linalg.lstsq(free, steered)[0]
+    weights = np.vstack([-explained, np.eye(steered.shape[1])])
+    return weights @ whitening(inputs @ weights)
 
 
 def residuals_of(lines: list[Line], z: Array) -> Array:

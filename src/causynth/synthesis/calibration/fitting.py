@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from causynth.analyses.declared import analysed_rows, analyses_to_keep
+from causynth.analyses.curves import SurvivalCurves
+from causynth.analyses.declared import analysed_rows
 from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.secret import SecretNoise, key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
@@ -36,6 +38,8 @@ def calibration_of(
         return calibration
 
     calibration = _with_lines(calibration, lines, allowance)
+    if calibration.blur.noise and _keeps_curves(model, declared):
+        return _leaving_to_curves(calibration, lines, model)
     spare = allowance.spare_beside(lines.statistics)
     if not (calibration.lines and calibration.blur.is_exact and spare >= 1):
         return calibration
@@ -45,13 +49,26 @@ def calibration_of(
 
 def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
     declared = {}
-    for analysis in analyses_to_keep(
-        model.recipe.analyses, real.schema, model.design, model.people
-    ):
+    for analysis in kept_analyses(model):
         statistics = analysis.statistics(real)
         if statistics is not None:
             declared[analysis.title] = statistics
     return declared
+
+
+def _keeps_curves(model: Model, declared: dict[str, Array]) -> bool:
+    curves = [each for each in kept_analyses(model) if isinstance(each, SurvivalCurves)]
+    return any(each.title in declared for each in curves)
+
+
+def _leaving_to_curves(calibration: Calibration, real: RealLines, model: Model) -> Calibration:
+    """Each arm's curve is kept exactly. A blur of its mean time or events would only bend it."""
+    lines = list(calibration.lines)
+    for position, variable in enumerate(real.variables):
+        if variable.column in model.design.outcome:
+            free = {"margins": 0, "free_inputs": count_true(real.lines[position].is_spared)}
+            lines[position] = lines[position].model_copy(update=free)
+    return calibration.model_copy(update={"lines": lines})
 
 
 def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:

@@ -109,7 +109,7 @@ class RealLine:
             slopes=self.directions[self.inputs] @ slopes,
             intercept=self.mean_error * noise.mean(self.residual),
             spread=np.sqrt(variance),
-            has_own_spread=self.variance_error is not None,
+            margins=self.margins,
             unrelated=unrelated,
         )
 

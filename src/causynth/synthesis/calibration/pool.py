@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.declared import Analysis, analyses_to_keep
 from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
@@ -53,12 +54,14 @@ class Pool:
         return np.hstack([np.empty((len(self), 0)), *blocks])
 
     def shapes(self, most: int) -> Array:
-        """Indicators of each column's levels and quantiles.
+        """Indicators of each column's levels and quantiles, and of the course of any curves.
 
         Choosing rows would undo the balance of their noise, so these sums are held too. Their
         targets are the model's own, and so disclose nothing more.
         """
-        return stack(list(islice(self._indicators(), most)), len(self))
+        of_columns = stack(list(islice(self._indicators(), most)), len(self))
+        curves = [each for each in self._analyses if isinstance(each, SurvivalCurves)]
+        return np.hstack([of_columns, *(each.progress(self.dataset) for each in curves)])
 
     def _indicators(self) -> Iterator[Array]:
         schema = self.model.table_schema
@@ -75,8 +78,9 @@ class Pool:
 
     @cached_property
     def _analyses(self) -> list[Analysis]:
-        model = self.model
-        wanted = analyses_to_keep(
-            model.recipe.analyses, model.table_schema, model.design, model.people
-        )
-        return [analysis for analysis in wanted if analysis.title in self.calibration.declared]
+        declared = self.calibration.declared
+        return [analysis for analysis in kept_analyses(self.model) if analysis.title in declared]
+
+
+def kept_analyses(model: Model) -> list[Analysis]:
+    return analyses_to_keep(model.recipe.analyses, model.table_schema, model.design, model.people)

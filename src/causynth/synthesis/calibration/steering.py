@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from causynth.analyses.kept_effect import KeptEffect
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.choosing import (
     MIN_ROWS_PER_EQUATION,
@@ -12,7 +13,7 @@ from causynth.synthesis.calibration.choosing import (
     like_plain_rows,
     meeting_targets,
 )
-from causynth.synthesis.calibration.pool import Pool
+from causynth.synthesis.calibration.pool import Pool, kept_analyses
 from causynth.synthesis.calibration.targets import Calibration
 from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
@@ -47,6 +48,8 @@ def calibrated_values(
     calibration = model.calibration
     if calibration is None or not (count and calibration.equations):
         return sample_values(model, count, rng, do, conditions)
+    if not set(do) <= set(model.design.roots):
+        calibration = _for_extrapolation(calibration, model)
     multiple = _multiple(calibration, model.people, count, bool(conditions))
     most_kept = min(MAX_POOL_ROWS, part_rows(model)) // multiple
 
@@ -69,6 +72,20 @@ def calibrated_values(
             is_chosen = like_plain_rows(pool, len(rows), plain, do, not conditions, rng)
         blocks.append(pool.take(is_chosen).values)
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def _for_extrapolation(calibration: Calibration, model: Model) -> Calibration:
+    """Setting a column that was not randomised makes common the rows that are rare in the real
+    table. Statistics that lean on those few would hand their luck on to all."""
+    weighted = [
+        analysis.title
+        for analysis in kept_analyses(model)
+        if isinstance(analysis, KeptEffect) and analysis.is_weighted
+    ]
+    declared = {
+        title: kept for title, kept in calibration.declared.items() if title not in weighted
+    }
+    return calibration.model_copy(update={"declared": declared, "contrasts": []})
 
 
 def _multiple(calibration: Calibration, people: int, count: int, by_rejection: bool) -> int:

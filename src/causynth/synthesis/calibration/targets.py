@@ -46,8 +46,10 @@ class Line(Record):
     intercept: float
     spread: float
     """Of the residuals."""
-    has_own_spread: bool
-    """That of an indicator follows from its mean."""
+    margins: int
+    """How many of the residuals' mean and spread are steered. An indicator's mean fixes both."""
+    free_inputs: int = 0
+    """So many of the first inputs have slopes that are not steered."""
     unrelated: list[int] = []
     """Earlier variables that the declarations keep out of it, and that must not gain a part."""
 

@@ -52,6 +52,8 @@ class FitRequest:
     seed: int
     is_declared: bool = False
     """Whether the user declared a cause of the target. Causal answers rest on such mechanisms."""
+    is_treatment: bool = False
+    """Whether the target is. Confounding that its model missed would be calibrated into effects."""
     people: Array = field(default_factory=lambda: np.empty(0, dtype=int))
     """The person of each row of the table. `rows` indexes this too."""
     reasons: tuple[str, ...] = ()

@@ -59,7 +59,7 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
         return request
 
     # Trees, unless causal answers rest on the column.
-    bears_answers = is_effect or (request.is_declared and is_number)
+    bears_answers = is_effect or (request.is_declared and (is_number or request.is_treatment))
     if engine == "boosted" and not bears_answers:
         request = _decide(request, family="trees", seeks_missed_parents=not is_number)
         if request.parents and len(request.rows) > MAX_TREE_ROWS:
