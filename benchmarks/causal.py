@@ -103,14 +103,26 @@ def declared_slope_covers(seed: int) -> bool:
     x, other, noise = rng.normal(size=(3, TRIAL_ROWS))
     real = pd.DataFrame({"x": x, "other": other, "y": 0.15 * x + other + noise})
     analysis = {"model": "linear", "formula": "y ~ x + other"}
-    model = Synthesizer(analyses=[analysis], seed=seed).fit(real)
+    return _slope_covers(Synthesizer(analyses=[analysis], seed=seed).fit(real), undeclared=False)
+
+
+def undeclared_slope_covers(columns: int, seed: int) -> bool:
+    """The same slope, undeclared. Among 12 columns, 200 people are too few, and it is blurred."""
+    rng = np.random.default_rng(seed)
+    x, other, noise, *unrelated = rng.normal(size=(columns, TRIAL_ROWS))
+    real = pd.DataFrame({"x": x, "other": other, "y": 0.15 * x + other + noise})
+    real = real.assign(**{f"u{number}": cells for number, cells in enumerate(unrelated)})
+    return _slope_covers(Synthesizer(seed=seed).fit(real), undeclared=True)
+
+
+def _slope_covers(model: Synthesizer, undeclared: bool) -> bool:
     analyses = []
     for number in range(TABLES):
-        table = model.sample(TRIAL_ROWS, seed=seed * TABLES + number)
+        table = model.sample(TRIAL_ROWS, seed=model.recipe.seed * TABLES + number)
         columns = [table[names].to_numpy() for names in ("y", "x", ["other"])]
         analyses.append(adjusted_difference(*columns))
     estimates, errors = zip(*analyses, strict=True)
-    interval = combine(estimates, errors, TRIAL_ROWS, model.real_rows())
+    interval = combine(estimates, errors, TRIAL_ROWS, model.real_rows(undeclared=undeclared))
     return interval.low <= 0.15 <= interval.high
 
 
@@ -139,6 +151,8 @@ INTERVALS = {
     "combine, a small effect": partial(combined_trial_covers, 0.2),
     "combine, under given": combined_subgroup_covers,
     "combine, a declared slope": declared_slope_covers,
+    "combine, an undeclared slope": partial(undeclared_slope_covers, 3),
+    "the same, blurred": partial(undeclared_slope_covers, 12),
     "100 people × 10 visits": partial(real_interval_covers, "patient_id", 100, 10, True),
     "the same, observational": partial(real_interval_covers, "patient_id", 100, 10, False),
     "30 practices × 40 people": partial(real_interval_covers, "practice_id", 30, 40, True),
@@ -148,6 +162,7 @@ INTERVALS = {
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--trials", type=int, default=1_000)
+    parser.add_argument("--intervals", nargs="+", default=INTERVALS, choices=INTERVALS)
     options = parser.parse_args()
     cases = product([options.data / "synthesis"], SIMPSON_SETS, range(30))
     by_dataset = pd.DataFrame(in_parallel(simpson, cases, options.workers)).groupby("dataset")
@@ -157,8 +172,8 @@ def main() -> None:
     if not options.trials:
         return
     seeds = [(seed,) for seed in range(options.trials)]
-    for name, covers in INTERVALS.items():
-        coverage = np.mean(in_parallel(covers, seeds, options.workers))
+    for name in options.intervals:
+        coverage = np.mean(in_parallel(INTERVALS[name], seeds, options.workers))
         print(f"{name}: {coverage:.1%} of {options.trials} intervals cover the truth", flush=True)
 
 

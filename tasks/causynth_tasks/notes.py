@@ -1,6 +1,7 @@
 """What a run's report tells its reader beside the checks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from causynth.data.schema import Schema
 from causynth.graph.files import read_graph
@@ -43,17 +44,16 @@ def report_context(run: Run) -> ReportContext:
         *_on_user_graph(model),
         *_on_changes(run, model.table_schema, synthesizer.graph_),
     ]
-    real_rows = [
-        synthesizer.real_rows(do=settings.do, given=settings.given, declared=declared)
-        for declared in (False, model.calibration is not None and bool(model.calibration.declared))
-    ]
+    real_rows = partial(synthesizer.real_rows, do=settings.do, given=settings.given)
     return ReportContext(
         facts,
         notes,
         model.engine_reason,
         model.describe_columns(),
         kept=what_was_kept(model.calibration),
-        how_to_analyse=how_to_analyse(inputs.rows, settings.datasets, *real_rows),
+        how_to_analyse=how_to_analyse(
+            inputs.rows, settings.datasets, real_rows(), real_rows(undeclared=True)
+        ),
         calibration=model.calibration,
     )
 

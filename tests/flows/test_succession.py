@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from support import QUICK, ROOT, latest, read_json, write_job
 
+from causynth import Synthesizer
 from causynth.studies.trial import simulate_trial
 from causynth_flows import Job, synthesize
 from causynth_flows import synthesis as flow_module
@@ -54,6 +55,11 @@ def test_the_last_release_stands_until_enough_people_have_changed(run, cli, tmp_
     assert not second.kept
     assert real_rows(second) == 420
     assert latest(out).endswith(second.run)
+    # Its statistics are blurred enough to hide the 20, where the first release's were exact.
+    noises = [read_json(release.manifest)["blur"]["noise"] for release in (first, second)]
+    assert noises[0] == 0 < noises[1]
+    assert read_json(second.manifest)["real_rows_undeclared"] < 400
+    assert "people who changed since an earlier release" in Path(second.report).read_text()
 
     assert prune(str(out), keep_days=-1) == [first.private]
     # Far enough from the last release, but not from the first.
@@ -80,6 +86,31 @@ def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
     new_column = run(EVERYONE[:402].assign(smoker=EVERYONE["age"] % 2), min_people=10)
     assert new_column.kept
     assert "run it on the same people" in new_column.note
+
+
+def test_a_blurred_table_keeps_its_noise_and_its_figures_hide_people(run):
+    wide = simulate_trial(200, np.random.default_rng(1))
+    first = run(wide)
+    again = run(wide[::-1].drop(columns="dizziness"), seed=1)
+    keys = [
+        Synthesizer.load(f"{each.private}/model").model.calibration.key for each in (first, again)
+    ]
+    assert keys[0] == keys[1]
+    public = Path(first.report).read_text()
+    assert "by noise of" in public
+    assert "chosen in secret" in public
+    assert "chosen in secret" not in Path(first.private, "report.html").read_text()
+    assert not any(
+        keys[0] in path.read_text() for path in Path(first.report).parent.glob("*.[jh]*")
+    )
+
+
+def test_exact_analyses_wait_for_more_people(run):
+    analyses = [{"model": "linear", "formula": "sbp_baseline ~ age + sex + bmi"}]
+    first = run(EVERYONE[:400], analyses=analyses)
+    waiting = run(EVERYONE[:430], analyses=analyses)
+    assert waiting.run == first.run
+    assert "Fewer than 37 people" in waiting.note
 
 
 def test_a_folder_of_the_first_release_opens_and_its_people_are_kept_to(cli, tmp_path):

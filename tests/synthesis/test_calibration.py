@@ -10,7 +10,13 @@ from hypothesis import strategies as st
 from causynth import Synthesizer, assess
 from causynth.analyses.hazards import Hazard
 from causynth.synthesis import sampling
-from causynth.synthesis.tilting import Tilt, draw_by_chances, swapped_towards
+from causynth.synthesis.calibration.tilting import (
+    chances_of,
+    draw_by_chances,
+    inverse_spreads,
+    swapped_towards,
+    tilt,
+)
 
 DECLARED = SURVIVAL | {"analyses": ANALYSES}
 
@@ -83,7 +89,7 @@ def test_what_stays_uncalibrated(real, settings):
 
 @pytest.mark.parametrize("people", [60, 150, 400])
 def test_a_small_trial_keeps_fewer_statistics(people):
-    kept = Synthesizer(**SURVIVAL).fit(cohort(1, people)).model.kept_statistics
+    kept = Synthesizer(**SURVIVAL).fit(cohort(1, people)).model.calibration.declared
     assert 0 < sum(len(statistics) for statistics in kept.values()) <= people / 16
 
 
@@ -92,7 +98,8 @@ def test_chosen_rows_have_the_sums_asked_for(seed, shift):
     rng = np.random.default_rng(seed)
     scores = rng.normal(size=(2_000, 3)) * [1, 1e3, 1e-3] + [shift, 0, 0]
     scores = np.column_stack([scores, scores[:, 0], np.zeros(2_000)])
-    chances = Tilt.fit(scores, 500).chances(scores, 500)
+    scaled = scores * inverse_spreads(scores)
+    chances = chances_of(scaled @ tilt(scaled, 500, np.zeros(2_000)), 500)
     standard = scores[:, :3] / scores[:, :3].std(axis=0)
     assert chances.sum() == pytest.approx(500)
     assert np.abs(chances @ standard).max() < 1

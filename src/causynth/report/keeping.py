@@ -1,5 +1,7 @@
 """What the report says of calibration: what was kept, what was blurred, and what follows."""
 
+import math
+
 from causynth.synthesis.calibration.targets import Calibration
 
 
@@ -35,29 +37,25 @@ def what_was_kept(calibration: Calibration | None) -> dict[str, str]:
     return {title: _sentence(phrases) for title, phrases in parts.items() if phrases}
 
 
-def how_to_analyse(rows: int, datasets: int, real_rows: int, real_rows_declared: int) -> list[str]:
-    if real_rows == real_rows_declared:
-        sentences = [f"These rows tell as much as {real_rows:,} real ones, however many there are."]
-    else:
-        sentences = [
-            f"For a declared answer, these rows tell as much as {real_rows_declared:,} real ones. "
-            f"For any other they tell as much as {real_rows:,}, because of the blur."
-        ]
+def how_to_analyse(rows: int, datasets: int, real_rows: int, if_undeclared: int) -> list[str]:
+    is_blurred = if_undeclared < real_rows
+    worth = f"However many rows there are, they tell as much as {real_rows:,} real ones"
+    if is_blurred:
+        worth += f" of a declared answer, and after the blur {if_undeclared:,} of any other"
     if datasets > 1:
-        sentences.append(
+        return [
+            f"{worth}.",
             "Run your analysis on each table, and give the estimates and their standard errors to "
-            "causynth.combine, with that number as real_rows."
-        )
-        return sentences
-    factor = (rows / real_rows) ** 0.5
-    sentence = f"Analyse the table as usual, and multiply each standard error by {factor:.2f}"
-    if real_rows != real_rows_declared:
-        sentence += f", or a declared one by {(rows / real_rows_declared) ** 0.5:.2f}"
-    sentences.append(
-        f"{sentence}. For an answer that is left to the model, causynth.combine also allows for "
-        "the luck of the draw."
-    )
-    return sentences
+            "causynth.combine, with that number as real_rows.",
+        ]
+    factors = f"{math.sqrt(rows / if_undeclared):.2f}"
+    if is_blurred:
+        factors += f", or that of a declared answer by {math.sqrt(rows / real_rows):.2f}"
+    return [
+        f"{worth}.",
+        f"Analyse the table as usual, and multiply each standard error by {factors}.",
+        "For what is left to the model, causynth.combine also allows for the luck of the draw.",
+    ]
 
 
 def _blurred(calibration: Calibration) -> list[str]:

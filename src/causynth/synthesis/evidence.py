@@ -20,14 +20,14 @@ def people_behind_answer(
     model: Model,
     do: Mapping[Name, Any],
     given: Mapping[Name, Any],
-    is_declared: bool,
+    is_undeclared: bool,
     rng: np.random.Generator,
 ) -> int:
     """The people that the model learned from, times the share of them that the question is about.
 
     Those are the people who meet the condition, and who had the level that is set. The shares are
     the model's own, since exact counts under two close conditions could be subtracted. A blur
-    makes them worth fewer, unless the answer `is_declared` and so kept exactly.
+    makes them worth fewer, if the answer `is_undeclared`.
     """
     checked_intervention(model, do)
     schema = model.table_schema
@@ -44,6 +44,6 @@ def people_behind_answer(
         name: value for name, value in do.items() if learned_column(schema, name, "do").span is None
     }
     share = share_meeting(set_levels, under={}) * share_meeting(given, under=do)
-    if model.calibration is not None and not is_declared:
+    if model.calibration is not None and is_undeclared:
         share /= model.calibration.variance_ratio
     return max(round(model.learned_people * share), FEWEST_PEOPLE)

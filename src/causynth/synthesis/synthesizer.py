@@ -176,14 +176,14 @@ class Synthesizer:
         with one_blas_thread():
             return counterfactual(self.model, rows, intervention, rng)
 
-    def real_rows(self, *, do: Cells = None, given: Cells = None, declared: bool = False) -> int:
+    def real_rows(self, *, do: Cells = None, given: Cells = None, undeclared: bool = False) -> int:
         """How many independent real rows a sample is worth. `combine` takes this number.
 
-        A `declared` effect or analysis is not blurred, and may be worth more.
+        An `undeclared` answer may be blurred, and then rests on fewer.
         """
         rng = self._rng(_PILOT)
         with one_blas_thread():
-            return people_behind_answer(self.model, do or {}, given or {}, declared, rng)
+            return people_behind_answer(self.model, do or {}, given or {}, undeclared, rng)
 
     def count_parts(self, rows: int) -> int:
         if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:

@@ -19,7 +19,7 @@ from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.noise import MAX_BALANCED_ROWS
-from causynth.synthesis.sampling import part_rows, sample_values
+from causynth.synthesis.sampling import sample_values
 
 MAX_POOL_ROWS = MAX_BALANCED_ROWS
 """So many are drawn with balanced noise and weighed in about a second, in 250 MB at most."""
@@ -51,7 +51,7 @@ def calibrated_values(
     if not set(do) <= set(model.design.roots):
         calibration = _for_extrapolation(calibration, model)
     multiple = _multiple(calibration, model.people, count, bool(conditions))
-    most_kept = min(MAX_POOL_ROWS, part_rows(model)) // multiple
+    most_kept = MAX_POOL_ROWS // multiple
 
     def pool_for(kept: int, do: Intervention, conditions: Sequence[Condition]) -> Pool:
         return Pool(model, calibration, sample_values(model, multiple * kept, rng, do, conditions))
