@@ -33,7 +33,12 @@ MAX_LABELS = 20
 """A column of text with more is taken for names."""
 MIN_RESIDUAL_SHARE = 1e-6
 """Of the variance. A fit that leaves less is an identity, whose intervals have no width."""
-GENERATORS = ("causynth", "uncalibrated", "sequential CART")
+SETTINGS = {
+    "causynth": {},
+    "without a budget": {"disclosure_budget": 10},
+    "uncalibrated": {"calibrate": False},
+}
+GENERATORS = [*SETTINGS, "sequential CART"]
 
 
 def usable_tables() -> Iterator[tuple[str, pd.DataFrame]]:
@@ -111,14 +116,13 @@ def regressions(name: str, real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.Da
     return pd.concat(scores, ignore_index=True)
 
 
-def synthesize(generator: str, real: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:
-    """The rows, and their blur. Each row is declared a person, so that no question is asked."""
+def synthesize(generator: str, real: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, bool]:
+    """The rows, and whether they are blurred. Each row is a person, so no question is asked."""
     if generator == "sequential CART":
         labels = list(real.select_dtypes(exclude="number"))
-        return sequential_cart(real, labels, np.random.default_rng(seed)), np.nan
-    model = Synthesizer(seed=seed, person=[], calibrate=generator == "causynth").fit(real)
-    calibration = model.model.calibration
-    return model.sample(len(real)), calibration.squared_error if calibration else np.nan
+        return sequential_cart(real, labels, np.random.default_rng(seed)), False
+    model = Synthesizer(seed=seed, person=[], **SETTINGS[generator]).fit(real)
+    return model.sample(len(real)), model.real_rows(undeclared=True) < model.real_rows()
 
 
 def detection(generator: str, real: pd.DataFrame, seed: int) -> float:
@@ -139,9 +143,9 @@ def run(name: str, real: pd.DataFrame, generators: list[str], seed: int, detect:
     results = []
     for generator in generators:
         started = time.process_time()
-        synthetic, blur = synthesize(generator, real, seed)
+        synthetic, is_blurred = synthesize(generator, real, seed)
         of_table = {"table": name, "generator": generator, "seconds": time.process_time() - started}
-        of_table |= {"rows": len(real), "columns": real.shape[1], "blur": blur}
+        of_table |= {"rows": len(real), "columns": real.shape[1], "blurred": is_blurred}
         if detect:
             of_table["detection"] = detection(generator, real, seed)
         results.append(regressions(name, real, synthetic).assign(**of_table))
@@ -173,7 +177,7 @@ def main() -> None:
     results = pd.concat(chain.from_iterable(in_parallel(run, cases, options.workers)))
     results.to_csv(RESULTS / "real_tables.csv", index=False)
     print(summary(results).to_string())
-    is_blurred = results.groupby("table")["blur"].transform("max") > 0
+    is_blurred = results.groupby("table")["blurred"].transform("any")
     for title, part in (("Within the budget", ~is_blurred), ("Over the budget", is_blurred)):
         print(f"\n{title}\n{summary(results[part]).to_string()}")
 

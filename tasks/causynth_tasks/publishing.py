@@ -30,6 +30,7 @@ PUBLIC_SETTINGS = {
     "tiers",
     "balanced",
     "calibrate",
+    "disclosure_budget",
     "min_people",
     "gate",
 }

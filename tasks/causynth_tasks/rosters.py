@@ -84,7 +84,8 @@ class Rosters:
         regressions = regressions_of(
             synthesizer.recipe.analyses, schema, synthesizer.design(schema)
         )
-        for_analyses = people_to_hide(sum(regression.size for regression in regressions))
+        weights = sum(regression.size for regression in regressions)
+        for_analyses = people_to_hide(weights, synthesizer.recipe.disclosure_budget)
         return max(self._inputs.settings.gate.min_changed_people, for_analyses)
 
     def enter(self, key: str | None = None) -> None:

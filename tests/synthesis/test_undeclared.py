@@ -114,6 +114,12 @@ def test_reruns_do_not_average_the_blur_away():
     assert np.square(gaps.mean()).mean() > 5 * gaps.var().mean()
 
 
+def test_a_larger_budget_blurs_nothing():
+    real = noise_table(100, 8)
+    synthetic = Synthesizer(disclosure_budget=1).fit(real).sample(300)
+    assert errors_off(real, synthetic, "c0 ~ c1 + c2 + c3").max() < 0.3
+
+
 def test_another_cohort_gets_other_noise():
     real = noise_table(101, 8)
     keys = {Synthesizer().fit(rows).model.calibration.key for rows in (real, real[1:], real[::-1])}
@@ -144,7 +150,9 @@ def test_more_noise_adds_to_less_and_cannot_cancel_it():
 @given(people=st.integers(50, 5_000), margins=st.integers(2, 40), strong=st.integers(0, 200))
 @settings(max_examples=20)
 def test_the_blur_is_the_least_that_meets_the_budget(people, margins, strong):
-    blur = Allowance.of(people, 0, Precedent()).least_harmful_blur(np.full(strong, 50), margins, 0)
+    blur = Allowance.of(people, 0.11, 0, Precedent()).least_harmful_blur(
+        np.full(strong, 50), margins, 0
+    )
     needed = np.sqrt(max((margins + strong) / (0.11 * people) - 1, 0))
     if needed > 4:
         assert blur is None

@@ -10,6 +10,7 @@ from causynth.discovery import METHODS
 from causynth.errors import check_choice
 from causynth.graph.declarations import Declarations
 from causynth.records import Name
+from causynth.synthesis.calibration.budget import STATISTICS_PER_PERSON
 from causynth.synthesis.engines import ENGINES
 
 
@@ -31,6 +32,12 @@ class Recipe(TableSettings, Declarations):
     )
     analyses: list[AnalysisSettings] = Field([], description="Regressions that must hold.")
     calibrate: bool = Field(True, description="Steer samples to the real table's answers.")
+    disclosure_budget: float = Field(
+        STATISTICS_PER_PERSON,
+        gt=0,
+        allow_inf_nan=False,
+        description="Exact statistics for each real person. Any more are blurred.",
+    )
     seed: int = Field(0, ge=0, description="The same seed, input and settings give the same table.")
 
     @property

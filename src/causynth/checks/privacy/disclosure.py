@@ -70,7 +70,7 @@ def tracing(attacks: Attacks) -> Iterator[Result]:
         return
     advice = (
         "The table has too many exact statistics for its people. Leave out columns or analyses, "
-        'and keep "calibrate" on, with the strategy "auto", so that the rest is blurred.'
+        'or lower "disclosure_budget". Only "calibrate" with the strategy "auto" blurs them.'
     )
     yield Result(passes(auc.value < limit), detail, advice, figure)
 

@@ -16,7 +16,7 @@ from causynth.records import Array
 from causynth.synthesis.calibration.targets import Blur, Precedent
 
 STATISTICS_PER_PERSON = 0.11
-"""It gives an AUC of 0.593, just under the gate's default limit."""
+"""The default. It gives an AUC of 0.593, just under the gate's default limit."""
 USUAL_CHANGED_PEOPLE = 20
 """The fewest by whom two releases differ under the gate's default."""
 THRESHOLDS = np.array([0, 1, 1.5, 2, 2.5, 3, 3.5, 4])
@@ -27,8 +27,8 @@ MIN_SMOOTHING = 0.5
 """In standard errors. A slope this near to the threshold might have fallen on its other side."""
 
 
-def people_to_hide(statistics: int) -> int:
-    return math.ceil(statistics / STATISTICS_PER_PERSON)
+def people_to_hide(statistics: int, per_person: float) -> int:
+    return math.ceil(statistics / per_person)
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,16 @@ class Allowance:
     """What the declared analyses leave of the budget."""
 
     people: int
+    per_person: float
     statistics: float
     exposed_share: float
     """1, or the share of the people who are not also in an earlier release. Subtracting that
     leaves only them, and the noise, to hide among."""
 
     @classmethod
-    def of(cls, people: int, declared: int, precedent: Precedent) -> Self:
+    def of(cls, people: int, per_person: float, declared: int, precedent: Precedent) -> Self:
         exposed = min(precedent.changed_people or people, people)
-        return cls(people, STATISTICS_PER_PERSON * people - declared, exposed / people)
+        return cls(people, per_person, per_person * people - declared, exposed / people)
 
     def least_harmful_blur(
         self, slopes: Array, always_kept: int, least_threshold: float
@@ -82,7 +83,7 @@ class Allowance:
 
         Their difference has the variance of those people, and that of both releases' noise.
         """
-        missing_people = max(people_to_hide(means) - USUAL_CHANGED_PEOPLE, 0)
+        missing_people = max(people_to_hide(means, self.per_person) - USUAL_CHANGED_PEOPLE, 0)
         needed = np.sqrt(missing_people / (2 * self.people))
         return float(NOISES[needed <= NOISES].min(initial=NOISES[-1]))
 

@@ -31,7 +31,8 @@ def calibration_of(
     calibration = Calibration(
         declared=declared, precedent=precedent, key=precedent.key or key_of(dataset)
     )
-    allowance = Allowance.of(model.people, sum(map(len, declared.values())), precedent)
+    exact = sum(map(len, declared.values()))
+    allowance = Allowance.of(model.people, model.recipe.disclosure_budget, exact, precedent)
     real = dataset.sample(MAX_CELLS // max(len(dataset.compared.columns), 1), rng)
     lines = RealLines.of(real, model)
     if not lines.variables:

@@ -19,8 +19,6 @@ MIN_SUBGROUP_PEOPLE = 50
 """A covariance among fewer is mostly noise, and says much about each of them."""
 MAX_CONTRASTS = 200
 """Each slows the choice of rows."""
-MIN_GAP = 1.0
-"""In standard errors. An independent sample of the population is as far off."""
 MAX_COST = 4.0
 """A gap that is picked for its size may be chance, and then discloses its square. One of over two
 standard errors is more likely the model's fault, and discloses no more than any statistic."""
@@ -68,7 +66,7 @@ def _gaps(
         gaps = np.where(_is_allowed(calibration, split), gaps, 0)
         for flat in np.argsort(-gaps, axis=None)[:MAX_CONTRASTS]:
             pair = np.unravel_index(flat, gaps.shape)
-            if gaps[pair] < MIN_GAP:
+            if not gaps[pair]:
                 break
             factors = [int(factor) for factor in pair if factor != constant]
             subgroup = {"split": split, "cut": cut, "share": share}
