@@ -3,7 +3,10 @@
 Both releases have the same seed, as on a schedule. The attacker knows who joined, and takes their
 mean from the releases' column sums. It guesses whether each newcomer's values are above the
 population's mean ("value"), and tells newcomers from strangers by how well their rows agree with
-that mean ("AUC"). "Exact" gives it the real sums instead, which bounds any generator.
+that mean ("AUC"), or with the sums of the columns' products too ("tracing").
+
+The second release is made as a run makes it, which knows of the first, and as the library does,
+which does not. "Exact" gives the attacker the real sums instead.
 """
 
 from itertools import chain, product
@@ -15,11 +18,15 @@ from common import arguments, in_parallel
 from sklearn.metrics import roc_auc_score
 
 from causynth import Synthesizer, read_table
+from causynth.data.dataset import Dataset
 from causynth.studies.trial import simulate_trial
+from causynth.synthesis.calibration.targets import Precedent
 
 BASE = 500
 STRANGERS = 500
-JOINED = (1, 2, 5, 10, 20, 30, 50, 100)
+JOINED = (1, 20, 100)
+RIDGE = 0.1
+"""The attacker's sample of the population is small for so many products."""
 
 
 def population(name: str, data: Path, rng: np.random.Generator) -> pd.DataFrame:
@@ -55,29 +62,46 @@ def value_advantage(estimate: np.ndarray, newcomers: np.ndarray, strangers: np.n
     return right[0] - right[1]
 
 
+def with_products(columns: np.ndarray) -> np.ndarray:
+    first, second = np.triu_indices(columns.shape[1])
+    return np.hstack([columns, columns[:, first] * columns[:, second]])
+
+
+def auc(scores: np.ndarray, joined: int) -> float:
+    """The scores are those of all the population, and the strangers come last."""
+    compared = np.r_[scores[BASE : BASE + joined], scores[-STRANGERS:]]
+    return roc_auc_score(np.arange(len(compared)) < joined, compared)
+
+
 def attack(name: str, seed: int, data: Path) -> list[dict]:
     everyone = population(name, data, np.random.default_rng(seed))
     real = standardised(everyone, everyone)
-    strangers = real[-STRANGERS:]
+    features = with_products(real)
+    precision = np.linalg.inv(np.cov(features.T) + RIDGE * np.eye(features.shape[1]))
 
-    def release(people: int) -> np.ndarray:
-        return standardised(Synthesizer().fit(everyone[:people]).sample(people), everyone)
+    def sums(table: pd.DataFrame) -> np.ndarray:
+        return (with_products(standardised(table, everyone)) - features.mean(axis=0)).sum(axis=0)
 
-    before = release(BASE).sum(axis=0)
+    before = sums(Synthesizer().fit(everyone[:BASE]).sample(BASE))
     results = []
     for joined in JOINED:
-        newcomers = real[BASE : BASE + joined]
-        estimates = {
-            "release": release(BASE + joined).sum(axis=0) - before,
-            "exact": newcomers.sum(axis=0),
+        rows = everyone[: BASE + joined]
+        model = Synthesizer().fit(rows)
+        differences = {
+            "exact": sums(rows[BASE:]),
+            "library": sums(model.sample(len(rows))) - before,
         }
-        for sums, estimate in estimates.items():
-            scores = np.r_[newcomers @ estimate, strangers @ estimate]
-            auc = roc_auc_score(np.arange(len(scores)) < joined, scores)
-            value = value_advantage(estimate, newcomers, strangers)
-            results.append(
-                {"table": name, "joined": joined, "sums": sums, "value": value, "AUC": auc}
-            )
+        dataset = Dataset.of(rows, model.model.table_schema)
+        model.train(dataset, model.model.structure, Precedent(changed_people=joined))
+        differences["run"] = sums(model.sample(len(rows))) - before
+        for source, difference in differences.items():
+            of_columns = difference[: real.shape[1]]
+            measures = {
+                "value": value_advantage(of_columns, real[BASE : BASE + joined], real[-STRANGERS:]),
+                "AUC": auc(real @ of_columns, joined),
+                "tracing": auc(features @ precision @ difference, joined),
+            }
+            results.append({"table": name, "joined": joined, "sums": source} | measures)
     return results
 
 
@@ -87,4 +111,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     cases = product(("trial", "adult", "actg175"), range(options.seeds), [options.data])
     results = pd.DataFrame(chain.from_iterable(in_parallel(attack, cases, options.workers)))
-    print(results.pivot_table(["value", "AUC"], "joined", ["sums", "table"]).round(2).to_string())
+    print(results.groupby(["sums", "joined", "table"]).mean().round(2).to_string())

@@ -71,7 +71,7 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch):
     assert held.returncode == 3
     assert "Membership inference (inconclusive)" in held.stderr
 
-    def crash_quoting_a_name(_self, real, _structure):
+    def crash_quoting_a_name(_self, real, *_):
         return real.frame["name"].astype(float)
 
     monkeypatch.setattr(Synthesizer, "train", crash_quoting_a_name)

@@ -39,7 +39,7 @@ def treatment(rows=ROWS):
 def chosen(target, *parents, engine="smooth", shared=(), people=None, is_declared=False):
     rows = np.arange(len(target.values))
     people = rows if people is None else people
-    request = FitRequest(target, parents, rows, np.array(shared), 0, is_declared, people)
+    request = FitRequest(target, parents, rows, np.array(shared), 0, is_declared, people=people)
     return choose_model(request, engine)
 
 
