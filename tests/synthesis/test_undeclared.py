@@ -93,6 +93,40 @@ def test_do_gives_the_released_effect_and_leaves_the_baseline(randomized):
         assert change[outcome] == pytest.approx(fit.params["t"], abs=0.4 * fit.bse["t"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("randomized", [True, False])
+def test_do_does_not_inflate_the_effect_on_a_cost(randomized):
+    misses = []
+    for seed in range(4):
+        real = noise_table(250, 6, seed).assign(t=np.arange(250) % 2)
+        real["cost"] = np.exp(6 + 1.3 * (real["c0"] + real.pop("c1") + 0.3 * real["t"])).round()
+        declared = {"treatment": "t", "outcome": "cost", "randomized": randomized}
+        model = Synthesizer(**declared, covariates=["c2"]).fit(real)
+        treated, untreated = (model.sample(2_000, do={"t": arm})["cost"] for arm in (1, 0))
+        fit = smf.ols("cost ~ t + c2", real).fit()
+        misses.append(abs(treated.mean() - untreated.mean() - fit.params["t"]) / fit.bse["t"])
+    assert np.median(misses) < (0.2 if randomized else 1)
+
+
+def test_given_keeps_the_effect_where_the_blur_moves_the_gaps():
+    misses = []
+    for seed in range(5):
+        real = noise_table(80, 7, seed).assign(t=np.arange(80) % 2)
+        real.loc[:39, "c0"] = np.nan
+        model = Synthesizer(treatment="t", outcome="c0", randomized=True).fit(real)
+        treated, untreated = (model.sample(500, given={"t": arm})["c0"] for arm in (1, 0))
+        fit = smf.ols("c0 ~ t", real).fit()
+        misses.append(abs(treated.mean() - untreated.mean() - fit.params["t"]) / fit.bse["t"])
+    assert np.median(misses) < 0.2
+
+
+@pytest.mark.slow
+def test_a_few_rows_vary_as_much_as_many():
+    model = Synthesizer().fit(noise_table(1_000, 6))
+    rows = pd.concat(model.sample(8, seed) for seed in range(8))
+    assert rows.stack().std() == pytest.approx(1, abs=0.15)
+
+
 def test_a_small_trial_keeps_its_effect_and_blurs_the_rest():
     real = noise_table(100, 8).assign(t=np.arange(100) % 2)
     model = Synthesizer(treatment="t", outcome="c0", randomized=True).fit(real)

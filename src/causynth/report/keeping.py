@@ -28,6 +28,8 @@ def what_was_kept(calibration: Calibration | None) -> dict[str, str]:
             exact.append("the columns' means")
     elif calibration.lines:
         blurred = _blurred(calibration)
+    if calibration.lines:
+        left.append("lone extreme values, which are pulled in before any mean or spread is taken")
     if calibration.contrasts:
         count = len(calibration.contrasts)
         exact.append(f"the {count} differences between subgroups that the model missed most")

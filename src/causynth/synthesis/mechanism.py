@@ -38,7 +38,7 @@ class Mechanism(Record, Generic[N, C]):
     def draw(
         self, rows: Rows, noise: UniformNoise, do: Intervention, affected: Collection[Name]
     ) -> None:
-        """Fill in the step's columns. `affected` are the columns that `do` reaches."""
+        """Fill in the step's columns. `do` may push the `affected` ones out of the real range."""
         race = self._race_under(do)
         if race is None:
             self._draw_in_turn(rows, noise, do, affected)

@@ -39,10 +39,12 @@ def sample_values(
     rng: np.random.Generator,
     do: Intervention,
     conditions: Sequence[Condition] = (),
+    asked_rows: int | None = None,
 ) -> dict[Name, Array]:
     """Encoded rows that keep every rule and meet the conditions.
 
     Conditions are met by rejection, which is exact wherever their columns stand in the plan.
+    If these rows are only a step towards a sample, `asked_rows` is that sample's length.
     """
     if not conditions:
         return _draw(model, count, rng, do)
@@ -50,7 +52,7 @@ def sample_values(
     batches = [_draw_meeting(model, pilot_rows, rng, do, conditions)]
     drawn = pilot_rows
     kept = _length(batches[0])
-    _refuse_rare(model, conditions, kept / drawn, count)
+    _refuse_rare(model, conditions, kept / drawn, asked_rows or count)
     while kept < count:
         needed = int((1 + SPARE_SHARE) * (count - kept) * drawn / kept) + SPARE_ROWS
         batch_rows = min(needed, part_rows(model))
@@ -79,7 +81,7 @@ def _draw(
     rng.random()
     mechanisms = _root_categories_first(model)
     plan = Plan(steps=tuple(mechanism.step for mechanism in mechanisms))
-    affected = plan.downstream(do)
+    affected = plan.downstream(name for name in do if not _picks_an_arm(name, model))
     rows = Rows.empty(model.table_schema, plan.order, count)
 
     def walk(pending: Array, first_steps: Array, attempt: int) -> Rows:
@@ -102,6 +104,11 @@ def _draw(
     keep_rules(rows, plan, do, walk)
     shuffled = rows.take(rng.permutation(count))
     return model.table_schema.complete(shuffled.values, count, do)
+
+
+def _picks_an_arm(name: Name, model: Model) -> bool:
+    """Whether setting the column gives rows like a trial's own, which stay in the real range."""
+    return name in model.design.roots and model.table_schema.named[name].span is None
 
 
 def _root_categories_first(model: Model) -> list[Mechanism[Any, Any]]:

@@ -12,9 +12,11 @@ from causynth.synthesis.calibration.tilting import (
     chances_of,
     draw_by_chances,
     inverse_spreads,
+    repeated_by,
     swapped_towards,
     tilt,
     whitening,
+    with_average_odds,
 )
 from causynth.synthesis.mechanism import Intervention
 
@@ -25,7 +27,7 @@ SHAPE_WEIGHT = 0.5
 """In the swaps, a standard error of a declared statistic, or of a shape, counts as so many of a
 line's."""
 REFINEMENTS = 3
-"""Cox's scores and a curve's depend on the chosen rows, so they are worked out again from those."""
+"""The scores' own models depend on the chosen rows, so they are fitted again on those."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Tilt:
     features: Array
     """Of the pool's own rows, scaled to a variance of 1."""
     weights: Array
+    reference: Pool
+    """Rows that meet the targets. The scores' own models are fitted on them."""
     scores: Array
     score_weights: Array
 
@@ -54,10 +58,17 @@ class Tilt:
         scales = inverse_spreads(features)
         features *= scales
         weights = tilt(features, count, np.zeros(len(pool)), like.weights if like else None)
-        scores = pool.scores(reference=pool)
-        transform = whitening(scores)
-        score_weights = transform @ tilt(scores @ transform, count, features @ weights)
-        return cls(pool, count, equations, scales, features, weights, scores, score_weights)
+        log_odds = features @ weights
+        for_scores = np.zeros(len(pool))
+        for _ in range(REFINEMENTS):
+            reference = pool.take(repeated_by(chances_of(log_odds + for_scores, count)))
+            scores = pool.scores(reference)
+            transform = whitening(scores)
+            score_weights = transform @ tilt(scores @ transform, count, log_odds)
+            for_scores = scores @ score_weights
+        return cls(
+            pool, count, equations, scales, features, weights, reference, scores, score_weights
+        )
 
     @property
     def chances(self) -> Array:
@@ -91,11 +102,13 @@ def like_plain_rows(
     condition, what `do` does not reach stays exactly as in plain rows.
     """
     features = plain.equations.features(pool.z) * plain.scales
-    scores = pool.scores(reference=plain.pool)
+    scores = pool.scores(plain.reference)
     is_set, is_reached = _under(do, pool)
     owners = plain.equations.owners
     is_steered = np.array([not is_set[owner[0]] for owner in owners], dtype=bool)
     log_odds = features @ (plain.weights * is_steered) + scores @ plain.score_weights
+    # No plain row lies beyond the real range, so the tilt says nothing of those that do.
+    log_odds = with_average_odds(log_odds, pool.is_beyond_range, count)
 
     is_as_before = np.array([not is_reached[list(owner)].any() for owner in owners], dtype=bool)
     if is_whole and len(pool) >= MIN_ROWS_PER_EQUATION * is_as_before.sum():

@@ -44,6 +44,19 @@ class Pool:
         schema = self.model.table_schema
         return Dataset.of_independent_rows(schema.decode(self.values), schema)
 
+    @property
+    def is_beyond_range(self) -> Array:
+        """For each row. Only `do` takes a number there."""
+        schema = self.model.table_schema
+        is_beyond = np.zeros(len(self), dtype=bool)
+        for name in schema.nodes:
+            column = schema.named[name]
+            if column.span is not None:
+                cells = self.values[name]
+                is_outside = (cells < column.span.low) | (cells > column.span.high)
+                is_beyond |= is_outside & ~np.isin(cells, column.points)
+        return is_beyond
+
     def scores(self, reference: "Pool") -> Array:
         """Rows × the equations of the declared analyses."""
         declared = self.calibration.declared

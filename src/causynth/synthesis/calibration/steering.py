@@ -31,6 +31,8 @@ BLURRED_MULTIPLE_TIMES_PEOPLE = 2_000
 GREATEST_MULTIPLE = 40
 """A blur is in standard errors, so the fewer the people, the further from the model it leads, and
 the more rows it takes to get there."""
+MIN_STEERED_ROWS = 100
+"""Fewer come nearest to the targets by being all alike, so they are cut from a longer sample."""
 
 
 def calibrated_values(
@@ -50,11 +52,25 @@ def calibrated_values(
         return sample_values(model, count, rng, do, conditions)
     if not set(do) <= set(model.design.roots):
         calibration = _for_extrapolation(calibration, model)
+    steered_count = max(count, min(MIN_STEERED_ROWS, model.people))
+    values = _steered(model, calibration, steered_count, rng, do, conditions)
+    return {name: column[:count] for name, column in values.items()}
+
+
+def _steered(
+    model: Model,
+    calibration: Calibration,
+    count: int,
+    rng: np.random.Generator,
+    do: Intervention,
+    conditions: Sequence[Condition],
+) -> dict[Name, Array]:
     multiple = _multiple(calibration, model.people, count, bool(conditions))
     most_kept = MAX_POOL_ROWS // multiple
 
     def pool_for(kept: int, do: Intervention, conditions: Sequence[Condition]) -> Pool:
-        return Pool(model, calibration, sample_values(model, multiple * kept, rng, do, conditions))
+        values = sample_values(model, multiple * kept, rng, do, conditions, asked_rows=count)
+        return Pool(model, calibration, values)
 
     is_short = multiple * count < MIN_ROWS_PER_EQUATION * calibration.equations
     plain = None

@@ -74,7 +74,24 @@ def chances_of(log_odds: Array, count: int) -> Array:
     return expit(_levelled(log_odds, count))
 
 
-def _levelled(log_odds: Array, count: int) -> Array:
+def with_average_odds(log_odds: Array, is_average: Array, count: int) -> Array:
+    """The log odds, changed so that these rows stay as common as they are in the pool."""
+    share = count / len(log_odds)
+    changed = np.full(len(log_odds), logit(share))
+    others = log_odds[~is_average]
+    if len(others):
+        changed[~is_average] = _levelled(others, share * len(others))
+    return changed
+
+
+def repeated_by(chances: Array) -> Array:
+    """As many rows as there are chances, each in proportion to its own (systematic sampling)."""
+    ends = np.cumsum(chances)
+    marks = (np.arange(len(chances)) + 0.5) * ends[-1] / len(chances)
+    return np.searchsorted(ends, marks)
+
+
+def _levelled(log_odds: Array, count: float) -> Array:
     log_odds = (log_odds - np.median(log_odds)).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
 
     def surplus(constant: float) -> float:
