@@ -47,7 +47,7 @@ _V1_MAX_TRAINING_ROWS = 200_000
 
 
 def _v1_schema(schema: Document) -> Document:
-    """How to tell people apart becomes one field."""
+    """How to tell people apart becomes one field, and rules take fewer forms."""
     person = schema.pop("person", None)
     if not isinstance(person, list):
         person = [] if person is None else [person]
@@ -56,7 +56,31 @@ def _v1_schema(schema: Document) -> Document:
         "links": schema.pop("links", []),
         "fills_down": schema.pop("fills_down", False),
     }
-    return schema | {"people": people}
+    rules = [_v1_rule(rule) for rule in schema.get("rules", [])]
+    return schema | {"people": people, "rules": [rule for group in rules for rule in group]}
+
+
+def _v1_rule(rule: Document) -> list[Document]:
+    """An order is a bound on a difference, and a pattern of gaps is two conditions."""
+    if rule["form"] == "ordered":
+        return [rule | {"form": "within", "weights": [-1, 1], "low": 0}]
+    if rule["form"] != "empty":
+        return [rule]
+
+    def among(name: Any, keys: list[float], negated: bool) -> Document:
+        places = [[place] for place in range(len(keys))]
+        fields = {"columns": [name], "levels": [keys], "combinations": places, "negated": negated}
+        return {"form": "among", **fields}
+
+    name, source = rule["columns"]
+    return [
+        {
+            "form": "if_then",
+            "when": [among(source, rule["keys"], negated)],
+            "then": among(name, [float("nan")], negated),
+        }
+        for negated in (False, True)
+    ]
 
 
 def _v1_step(step: Document) -> Document:

@@ -57,10 +57,10 @@ def test_the_inverse_gives_the_values_back(joint, real):
     rows = Rows(schema, schema.encode(real), len(real))
     mechanism = joint.model.mechanisms[1]
     for name, model in zip(mechanism.step.columns, mechanism.models, strict=True):
-        column = schema.named[name]
-        x = rows.matrix(mechanism.step.inputs_of(name))
-        noise = model.invert(column, x, rows.values[name], np.random.default_rng(0))
-        np.testing.assert_allclose(model.evaluate(column, x, noise), rows.values[name])
+        options = model.options(rows, name)
+        x = model.inputs(rows, mechanism.step.inputs_of(name))
+        noise = model.invert(options, x, np.random.default_rng(0))
+        np.testing.assert_allclose(model.evaluate(options, x, noise), rows.values[name])
 
 
 def test_each_column_says_what_its_model_is(joint):

@@ -45,6 +45,7 @@ TABLE_CHECKS = [
     Check("identifying_values", "Identifying values", "privacy.identifiers:judge_values"),
     Check("table_copies", "Copies in the table", "privacy.copies:judge_exact"),
     Check("table_near_copies", "Near copies in the table", "privacy.copies:judge_near"),
+    Check("impossible_rows", "Impossible rows", "fidelity.logic:judge"),
     Check("columns", "Columns", "fidelity.columns:judge"),
     Check("dependence", "Dependence", "fidelity.dependence:judge"),
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),

@@ -1,7 +1,4 @@
-"""Columns that are exact functions of others, and rules between columns, on encoded values.
-
-A relation computes its column. A rule says which rows break it.
-"""
+"""Columns that are exact functions of others, on encoded values."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, TypeAlias
@@ -76,48 +73,3 @@ class Arithmetic(_Relation):
 
 
 Relation: TypeAlias = Annotated[Lookup | Bands | Arithmetic, Field(discriminator="form")]
-
-
-class Within(Record):
-    """The column lies from `low` to `high`, wherever it is present."""
-
-    form: Literal["within"] = "within"
-    columns: tuple[Name]
-    low: float = -np.inf
-    high: float = np.inf
-    observed: bool = False
-    """The range merely describes the real rows, so an intervention may leave it."""
-
-    def broken(self, values: Values) -> Array:
-        column = values[self.columns[0]]
-        return (column < self.low) | (column > self.high)
-
-
-class Ordered(Record):
-    """The first column is at most, or if `strict` under, the second, where both are present."""
-
-    form: Literal["ordered"] = "ordered"
-    columns: tuple[Name, Name]
-    strict: bool
-
-    def broken(self, values: Values) -> Array:
-        first = values[self.columns[0]]
-        second = values[self.columns[1]]
-        return first >= second if self.strict else first > second
-
-
-class EmptyWhen(Record):
-    """The first column is empty exactly when the second has one of `keys`. NaN means empty."""
-
-    form: Literal["empty"] = "empty"
-    columns: tuple[Name, Name]
-    keys: Array
-
-    def broken(self, values: Values) -> Array:
-        is_empty = np.isnan(values[self.columns[0]])
-        source = values[self.columns[1]]
-        has_key = pd.Index(self.keys).get_indexer(source) >= 0
-        return is_empty != has_key
-
-
-Rule: TypeAlias = Annotated[Within | Ordered | EmptyWhen, Field(discriminator="form")]

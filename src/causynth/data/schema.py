@@ -9,7 +9,8 @@ import pandas as pd
 
 from causynth.data.columns import Column, without_marks
 from causynth.data.people import People
-from causynth.data.relations import Arithmetic, Relation, Rule, Values
+from causynth.data.relations import Arithmetic, Relation, Values
+from causynth.data.rules import Rule
 from causynth.records import Array, Name, Record
 
 
@@ -39,12 +40,11 @@ class Schema(Record):
         """The columns that need a mechanism."""
         return [name for name, sources in self.sources.items() if sources == [name]]
 
-    @property
-    def ties(self) -> list[tuple[Name, Name]]:
-        """Pairs of nodes that a rule or a partial relation binds together."""
-        groups = [list(rule.columns) for rule in self.rules]
+    def ties(self, observed: bool) -> list[tuple[Name, Name]]:
+        """Pairs of nodes bound by an `observed` rule, or else by another or a partial relation."""
+        groups = [list(rule.columns) for rule in self.rules if rule.observed == observed]
         for relation in self.relations:
-            if not relation.total:
+            if not (relation.total or observed):
                 groups.append([relation.column, *relation.sources])
         return [pair for group in groups for pair in combinations(self._nodes_behind(group), 2)]
 
@@ -73,6 +73,14 @@ class Schema(Record):
             if relation.total or relation.column not in fixed:
                 values[relation.column] = self._computed(relation, values)
         return values
+
+    def column_from(self, name: Name, nodes: Values) -> Array:
+        """A node as it is, or a derived column from the nodes behind it."""
+        relation = self.derivations.get(name)
+        if relation is None:
+            return nodes[name]
+        sources = {source: self.column_from(source, nodes) for source in relation.sources}
+        return self._computed(relation, sources)
 
     def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
         """Fresh ids count on from `first_row`."""

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Sequence
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -25,8 +25,34 @@ class Bounds(Settings):
 
 class Inequality(Settings):
     left: Name
-    op: Literal["<", "<=", ">", ">="] = "<="
+    op: Literal["<", "<=", "==", ">", ">="] = "<="
     right: Name
+    plus: float = Field(0.0, description="Added to the right side. Dates count in days.")
+
+
+class Conditional(Settings):
+    """A column is given a value, a list, a range `{min, max}`, or `{not: VALUE or LIST}`."""
+
+    when: dict[Name, Any] = Field(min_length=1, description="The rows that the rule is about.")
+    then: dict[Name, Any] = Field({}, description="What their cells must be.")
+    holds: Inequality | None = Field(None, description="A comparison that holds in them.")
+
+    @model_validator(mode="after")
+    def _has_a_consequence(self) -> Self:
+        if not (self.then or self.holds):
+            raise ValueError('give "then" or "holds"')
+        return self
+
+
+class Combinations(Settings):
+    columns: list[Name] = Field(min_length=2)
+    allowed: list[list[Any]] = Field(min_length=1, description="Each has a level of each column.")
+
+    @model_validator(mode="after")
+    def _has_a_level_of_each(self) -> Self:
+        if any(len(levels) != len(self.columns) for levels in self.allowed):
+            raise ValueError(f'each list under "allowed" needs {len(self.columns)} levels')
+        return self
 
 
 class Formula(Settings):
@@ -55,6 +81,11 @@ class Rules(Settings):
     bounds: dict[Name, Bounds] = Field({}, description="The least and greatest value of a column.")
     inequalities: list[Inequality] = Field([], description="Comparisons between two columns.")
     derived: dict[Name, Formula] = Field({}, description="Columns that are computed from others.")
+    if_then: list[Conditional] = Field([], description="Rules that hold under a condition.")
+    combinations: list[Combinations] = Field([], description="The levels that may meet.")
+    ignore: list[list[Name]] = Field(
+        [], description="Sets of columns whose found rules and formulas are struck out."
+    )
 
 
 class TableSettings(Settings):

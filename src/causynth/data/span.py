@@ -30,17 +30,16 @@ class Span(Record):
 
     def settle(self, draws: Array, is_affected: bool = False) -> Array:
         """Bring draws within bounds and onto the grid. Those that `do` affects may go further."""
-        low = self.floor if is_affected else self.low
-        high = self.ceiling if is_affected else self.high
+        low, high = self.limits(is_affected)
         # Reflecting keeps draws from piling up on a bound, unless real rows pile up there too.
         if low == self.low and low not in self.shared:
             draws = np.where(draws < low, 2 * low - draws, draws)
         if high == self.high and high not in self.shared:
             draws = np.where(draws > high, 2 * high - draws, draws)
-        if not self.step:
-            return np.clip(draws, low, high)
-        lowest, highest = self._grid_ends(low, high)
-        return self.rounded(np.clip(draws, lowest, highest))
+        return self.rounded(np.clip(draws, *self.grid_ends(low, high)))
+
+    def limits(self, is_affected: bool) -> tuple[float, float]:
+        return (self.floor, self.ceiling) if is_affected else (self.low, self.high)
 
     def rounded(self, values: Array) -> Array:
         if self.step:
@@ -48,11 +47,14 @@ class Span(Record):
             values = self.origin + steps * self.step
         return values if self.decimals is None else round_to(values, self.decimals)
 
-    def _grid_ends(self, low: float, high: float) -> tuple[float, float]:
+    def grid_ends(self, low: Array | float, high: Array | float) -> tuple[Array, Array]:
         """The outermost points of the grid from `low` to `high`."""
+        if not self.step:
+            return np.asarray(low), np.asarray(high)
         first = np.ceil((low - self.origin) / self.step - GRID_TOLERANCE)
         last = np.floor((high - self.origin) / self.step + GRID_TOLERANCE)
-        return self.origin + self.step * first, self.origin + self.step * last
+        lowest, highest = (self.rounded(self.origin + self.step * end) for end in (first, last))
+        return lowest, highest
 
 
 def round_to(values: Array, decimals: int) -> Array:

@@ -28,10 +28,3 @@ def log_chance_of_runs(sizes: Array) -> float:
     log_orders_within_runs = gammaln(sizes + 1).sum()
     log_all_orders = gammaln(sizes.sum() + 1)
     return float(log_orders_of_runs + log_orders_within_runs - log_all_orders)
-
-
-def log_chance_of_order(first: Array, second: Array) -> float:
-    """That the first is never the greater: about exp(−m), if it is expected to be in m rows."""
-    smaller_seconds = np.searchsorted(np.sort(second), first)
-    expected_reversals = smaller_seconds.sum() / len(first)
-    return float(-expected_reversals)

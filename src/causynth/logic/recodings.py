@@ -1,17 +1,15 @@
-"""Finding recodings, bands, patterns of gaps and orders of dates, too exact to be chance."""
+"""Finding recodings and bands that are too exact to be chance."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from causynth.data.columns import OTHER, Column
-from causynth.data.relations import Bands, EmptyWhen, Lookup, Ordered, Values
+from causynth.data.relations import Bands, Lookup, Values
 from causynth.logic.chance import (
     MAX_LOG_CHANCE,
     log_chance_of_function,
-    log_chance_of_order,
     log_chance_of_runs,
 )
 from causynth.records import Array, Name
@@ -118,41 +116,6 @@ def _adjoin(lows: Array, highs: Array) -> bool:
     are_disjoint = distances > 0
     are_far_apart = (narrower > 0) & (distances > narrower)
     return bool(are_disjoint.all() and not are_far_apart.any())
-
-
-def find_gap_patterns(columns: Sequence[Column], values: Values) -> list[EmptyWhen]:
-    """For each column with gaps, a category or another column's gaps that say where they are."""
-    with_gaps = [column.name for column in columns if column.gaps and not column.is_constant]
-    targets = {name: np.isnan(values[name]).astype(int) for name in with_gaps}
-    complete_first = sorted(columns, key=lambda column: column.name in targets)
-    found = []
-    for source in complete_first:
-        targets.pop(source.name, None)
-        if source.n_states < 2 or not targets:
-            continue
-        states = source.states(values[source.name])
-        for name in _settled_by(states, targets, np.arange(len(states))):
-            states_at_gaps = np.unique(states[np.isnan(values[name])])
-            # A rule lists values, so it cannot say "any number in the span".
-            if not source.in_span(states_at_gaps).any():
-                keys = source.from_states(states_at_gaps)
-                found.append(EmptyWhen(columns=(name, source.name), keys=keys))
-                del targets[name]
-    return found
-
-
-def find_date_orders(columns: Sequence[Column], numbers: Values) -> list[Ordered]:
-    """Pairs of dates of which the first is never the later, though if shuffled it often is."""
-    dates = [column.name for column in columns if column.span and column.dtype.is_time]
-    found = []
-    for earlier, later in permutations(dates, 2):
-        has_both = ~np.isnan(numbers[earlier]) & ~np.isnan(numbers[later])
-        first = numbers[earlier][has_both]
-        second = numbers[later][has_both]
-        is_ordered = (first <= second).all() and (first < second).any()
-        if is_ordered and log_chance_of_order(first, second) < MAX_LOG_CHANCE:
-            found.append(Ordered(columns=(earlier, later), strict=False))
-    return found
 
 
 def _varies(column: Column) -> bool:

@@ -11,27 +11,24 @@ import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Values
+from causynth.logic.lines import FLOAT64_ERROR, MIN_SPARE_ROWS, verified_sum
 from causynth.records import Array, Name
 
 MAX_DECOMPOSED_ROWS = 2_000
 """In each decomposition, whose time grows with them. They must outnumber the columns."""
-MIN_SPARE_ROWS = 6
-"""A relation counts only if this many rows beyond its number of terms bear it out. Any k columns
-fit k rows exactly."""
 MAX_ROUNDING_SHARE = 0.02
 """A relation may hold only up to a column's rounding, if that is under this share of its spread.
 With coarser rounding, a merely close fit would pass for exact."""
 FLOAT32_ERROR = 4e-7
-FLOAT64_ERROR = 1e-11
-"""Allowed for arithmetic, relative to the largest value: a few times single precision's 1.2e-7, and
-for doubles enough to cover a file that holds only 12 digits."""
+"""Allowed for arithmetic, relative to the largest value: a few times single precision's 1.2e-7."""
 MIN_TERM_Z = 6
 MIN_TERM_WEIGHT = 1e-7
 """A column is a term if its standardised weight is so many standard errors from 0, and this much
 more. Any of hundreds of columns may fit the rounding errors a little. In an exact relation the
 standard errors are 0, and only floating point is left."""
-TIDY_DECIMALS = (0, 2, 5)
-"""Weights are rounded to the fewest of these places that fit, as people's formulas have few."""
+ODD_ROW_SHARE = 0.01
+ODD_ROW_ROUNDS = 3
+"""A second search leaves out this share of the rows, so many times over."""
 
 
 def find_sums(
@@ -73,7 +70,10 @@ def rounding_slack(column: Column, numbers: Array) -> float:
 
 
 def _row_sets(numbers: Values, names: list[Name]) -> Iterator[Array]:
-    """Rows to search: all, those where each column with gaps is present, and the complete ones."""
+    """Rows to search: all, those where each column with gaps is present, and the complete ones.
+
+    Last come the first and the last of these again, without the rows that may be mistyped.
+    """
     if len(names) < 2:
         return
     is_present = np.array([~np.isnan(numbers[name]) for name in names])
@@ -85,6 +85,27 @@ def _row_sets(numbers: Values, names: list[Name]) -> Iterator[Array]:
         if len(rows) > MIN_SPARE_ROWS + 2:  # The smallest relation has two columns.
             stride = math.ceil(len(rows) / MAX_DECOMPOSED_ROWS)
             yield rows[::stride]
+    for mask in {mask.tobytes(): mask for mask in (masks[0], masks[-1])}.values():
+        rows = np.flatnonzero(mask)
+        if len(rows) * ODD_ROW_SHARE >= 1:
+            rows = rows[:: math.ceil(len(rows) / MAX_DECOMPOSED_ROWS)]
+            yield _without_odd_rows(_complete_columns(numbers, names, rows), rows)
+
+
+def _without_odd_rows(columns: Values, rows: Array) -> Array:
+    """Without those of most leverage. A typing error has much, as no other row leaves its plane."""
+    if not columns:
+        return rows
+    data = np.column_stack(list(columns.values()))
+    for _ in range(ODD_ROW_ROUNDS):
+        centred = data - data.mean(axis=0)
+        scaled = centred / np.abs(centred).max(axis=0).clip(FLOAT64_ERROR)
+        directions, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
+        leverages = np.square(directions[:, sizes > FLOAT32_ERROR * sizes[0]]).sum(axis=1)
+        kept = np.sort(np.argsort(leverages)[: -math.ceil(ODD_ROW_SHARE * len(rows))])
+        data = data[kept]
+        rows = rows[kept]
+    return rows
 
 
 def _complete_columns(numbers: Values, names: list[Name], rows: Array) -> dict[Name, Array]:
@@ -164,50 +185,14 @@ def _as_sum(
         is_total_of_others = signs.count(signs[position]) == 1
         return rank.get(name, 0), is_total_of_others, position
 
-    for name in sorted(members, key=preference, reverse=True):
-        sources = [member for member in members if member != name]
-        if relation := verified_sum(name, sources, numbers, slack[name]):
-            return relation
+    def inherited_slack(name: Name) -> float:
+        """If all were rounded after the sum was taken. The weights are of standardised columns."""
+        slopes = {each: abs(weights[each]) / np.nanstd(numbers[each]) for each in members}
+        return sum(slopes[each] * slack[each] for each in members) / slopes[name]
+
+    for slack_of in (slack.__getitem__, inherited_slack):
+        for name in sorted(members, key=preference, reverse=True):
+            sources = [member for member in members if member != name]
+            if relation := verified_sum(name, sources, numbers, slack_of(name)):
+                return relation
     return None
-
-
-def verified_sum(
-    column: Name, sources: list[Name], numbers: Values, slack: float
-) -> Arithmetic | None:
-    """The column as a weighted sum of the sources, if the errors range over at most `slack`."""
-    terms = np.column_stack([numbers[name] for name in sources])
-    has_terms = ~np.isnan(terms).any(axis=1)
-    has_target = ~np.isnan(numbers[column])
-    is_total = np.array_equal(has_terms, has_target)
-    terms = terms[has_terms & has_target]
-    target = numbers[column][has_terms & has_target]
-
-    # Rows at one common value, such as 0, bear nothing out.
-    telling_rows = np.count_nonzero(target != np.median(target))
-    if telling_rows < len(sources) + MIN_SPARE_ROWS:
-        return None
-
-    centred_terms = terms - terms.mean(axis=0)
-    centred_target = target - target.mean()
-    fitted = np.linalg.lstsq(centred_terms, centred_target)[0]
-    tidy = [fitted.round(decimals) for decimals in TIDY_DECIMALS]
-    term_errors = FLOAT64_ERROR * np.abs(terms).max(axis=0)
-    for weights in [*tidy, fitted]:
-        residuals = target - terms @ weights
-        if np.ptp(residuals) <= slack + term_errors @ np.abs(weights):
-            return Arithmetic(
-                form="sum",
-                column=column,
-                sources=sources,
-                weights=weights,
-                plus=_intercept(residuals, slack),
-                total=is_total,
-            )
-    return None
-
-
-def _intercept(residuals: Array, slack: float) -> float:
-    """0 if rounding explains the residuals, and otherwise their midrange."""
-    if np.abs(residuals).max() <= slack / 2:
-        return 0.0
-    return (residuals.min() + residuals.max()) / 2

@@ -1,30 +1,47 @@
-"""Finding columns that are a power or the logarithm of another, as analysts add them.
+"""Finding columns that are a power, a logarithm, a product or a ratio of others.
 
-Each transform of each column is correlated with every column on some rows. A near-perfect match is
-then verified on all rows.
+Each such term is screened against every column on some rows. The best are verified on all rows.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice, permutations
 
+import networkx as nx
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Values
-from causynth.logic.sums import verified_sum
+from causynth.data.relations import Arithmetic, Relation, Values
+from causynth.logic.formulas import feeding
+from causynth.logic.lines import MIN_SCREENED_LIKENESS, likeness, screened_rows, verified_sum
 from causynth.records import Array, Name
 
-POWERS = (2, 0.5, 3)
+POWERS = [(2,), (0.5,), (3,), (1, 1), (1, -1), (1, -2), (1, 1, 1), (1, 1, -1), (1, -1, -1)]
 LOG_BASES = (np.e, 10, 2)
 LOG_SHIFTS = (0, 1, 0.5, 0.1, 0.01, 0.001)
 """What is commonly added to a column so that its zeros have a logarithm."""
-MAX_SCREENED_ROWS = 500
-MIN_SCREENED_CORRELATION = 0.999
-"""The screen only saves time. It is short of 1 because a transformed column is often rounded."""
+MAX_TERMS = 100_000
+"""Of so many factors. Pairs are tried among 200 numbers, and triples among 44."""
+TERMS_AT_ONCE = 5_000
+VERIFIED_TERMS = 6
+"""For each column. The bases of a logarithm, and small shifts, look alike in the screen."""
 MIN_DISTINCT_VALUES = 12
-"""Of either column. Through a handful of rounded values, several curves pass equally well."""
+"""Through a handful of rounded values, several curves pass equally well."""
 MAX_RELATIVE_ERROR = 1e-6
 """Beyond a column's rounding. Statistics packages compute in single precision."""
+MAX_INHERITED_SLACK = 0.2
+"""Of the column's spread, on average. With coarser factors, a merely close fit would pass."""
+
+Term = tuple[tuple[Name, ...], tuple[float, ...], float]
+"""Its sources, their weights, and the base of its logarithm, or 0 if it is a product."""
+
+
+@dataclass(frozen=True)
+class _Match:
+    relation: Arithmetic
+    preference: tuple[float, ...]
+    """The least comes first."""
 
 
 def find_transforms(
@@ -32,99 +49,146 @@ def find_transforms(
     numbers: Values,
     slack: Mapping[Name, float],
     rank: Mapping[Name, int],
+    known: Sequence[Relation],
 ) -> list[Arithmetic]:
-    """`slack` is how far each column's cells may be rounded.
+    """Beside the `known` relations. `slack` is how far each column's cells may be rounded.
 
     `rank` is a column's declared place in the causal order, from 1, or negative if it is studied.
     """
-    steps = {
-        column.name: column.span.step
-        for column in columns
-        if column.span
-        and column.dtype.family == "number"
-        and _has_many_values(numbers[column.name])
-    }
-    names = list(steps)
-    if len(names) < 2:
+    plain = [each for each in columns if each.is_numeric and each.dtype.family == "number"]
+    distinct = {each.name: _distinct_values(numbers[each.name]) for each in plain}
+    steps = {each.name: each.span.step if each.span else 0.0 for each in plain}
+    factors = [each.name for each in plain if distinct[each.name] > 2]
+    fine = [each.name for each in plain if each.span and distinct[each.name] >= MIN_DISTINCT_VALUES]
+    derived = {relation.column for relation in known}
+    targets = [name for name in fine if name not in derived]
+    if not targets or len(factors) < 2:
         return []
-    stride = math.ceil(len(numbers[names[0]]) / MAX_SCREENED_ROWS)
-    screened = {name: numbers[name][::stride] for name in names}
-    directions = np.array([_direction(screened[name]) for name in names])
 
-    # A root of a square is exact too. With the coarser as the source, no rounding comes between.
-    coarseness = {name: steps[name] / np.nanstd(numbers[name]) for name in names}
-    found: dict[Name, Arithmetic] = {}
-    for source in sorted(names, key=lambda name: -coarseness[name]):
-        if source in found:
-            continue
-        for transform in _transforms_of(source):
-            correlations = directions @ _direction(transform.compute(screened))
-            matches = np.flatnonzero(np.abs(correlations) > MIN_SCREENED_CORRELATION)
-            for name in [names[j] for j in matches]:
-                if not _may_derive(name, source, found, rank):
-                    continue
-                if relation := _verified(name, transform, numbers, slack[name]):
-                    found[name] = relation
-    return list(found.values())
+    matches = []
+    for name, terms in _likeliest_terms(_terms(factors, fine), targets, numbers).items():
+        for term in terms:
+            if match := _verified(_as_relation(name, term), numbers, slack[name], steps, rank):
+                matches.append(match)
+    found: list[Arithmetic] = []
+    # Among equals, the later column is the computed one.
+    for match in sorted(
+        matches, key=lambda each: (each.preference, -fine.index(each.relation.column))
+    ):
+        relation = match.relation
+        is_circular = not nx.is_directed_acyclic_graph(feeding([*known, *found, relation]))
+        if not (is_circular or relation.column in derived):
+            found.append(relation)
+            derived.add(relation.column)
+    return found
 
 
-def _transforms_of(source: Name) -> Iterator[Arithmetic]:
-    """Until one is matched, its `column` is the source itself."""
-    for power in POWERS:
-        yield Arithmetic(column=source, sources=[source], form="product", weights=[power])
-    for shift in LOG_SHIFTS:
-        for base in LOG_BASES:
-            yield Arithmetic(
-                column=source, sources=[source], form="log", weights=[shift], times=1 / np.log(base)
-            )
+def _terms(factors: list[Name], fine: list[Name]) -> Iterator[Term]:
+    for name in fine:
+        yield from (((name,), (shift,), base) for shift in LOG_SHIFTS for base in LOG_BASES)
+    for size in (1, 2, 3):
+        patterns = {
+            order for powers in POWERS if len(powers) == size for order in permutations(powers)
+        }
+        if math.comb(len(factors), size) * len(patterns) <= MAX_TERMS:
+            for names in combinations(fine if size == 1 else factors, size):
+                yield from ((names, powers, 0) for powers in sorted(patterns, reverse=True))
 
 
-def _may_derive(
-    name: Name, source: Name, found: Mapping[Name, Arithmetic], rank: Mapping[Name, int]
-) -> bool:
-    """Not a column that is in a transform already, is studied, or precedes the source."""
-    sources = {relation.sources[0] for relation in found.values()}
-    if name == source or name in found or name in sources:
-        return False
-    place = rank.get(name, 0)
-    is_studied = place < 0
-    precedes_source = 0 < place < rank.get(source, 0)
-    return not (is_studied or precedes_source)
+def _likeliest_terms(
+    terms: Iterator[Term], targets: list[Name], numbers: Values
+) -> dict[Name, list[Term]]:
+    rows = screened_rows(len(numbers[targets[0]]))
+    screened = {name: values[rows] for name, values in numbers.items()}
+    target_values = np.array([screened[name] for name in targets])
+    best: dict[Name, list[tuple[float, Term]]] = {name: [] for name in targets}
+    while batch := list(islice(terms, TERMS_AT_ONCE)):
+        with np.errstate(all="ignore"):
+            scores = likeness(np.array([_values(term, screened) for term in batch]), target_values)
+        for name, of_target in zip(targets, scores.T, strict=True):
+            close = np.flatnonzero(of_target > MIN_SCREENED_LIKENESS)
+            ranked = close[np.argsort(-of_target[close], kind="stable")]
+            others = (place for place in ranked if name not in batch[place][0])
+            best[name] += [(-of_target[i], batch[i]) for i in islice(others, VERIFIED_TERMS)]
+    return {
+        name: [term for _, term in sorted(scored, key=lambda pair: pair[0])[:VERIFIED_TERMS]]
+        for name, scored in best.items()
+    }
 
 
-def _verified(
-    name: Name, transform: Arithmetic, numbers: Values, slack: float
-) -> Arithmetic | None:
-    """The transform, scaled and shifted, if it gives every cell and a straight line does not."""
-    (source,) = transform.sources
-    target = numbers[name]
-    tolerance = slack + MAX_RELATIVE_ERROR * np.nanmax(np.abs(target))
-    transformed = transform.compute(numbers)
-    is_always_defined = np.array_equal(np.isnan(transformed), np.isnan(numbers[source]))
-    if not is_always_defined or verified_sum(name, [source], numbers, tolerance):
-        return None
-    line = verified_sum(name, [source], {name: target, source: transformed}, tolerance)
-    if line is None:
-        return None
-    times = float(transform.times * line.weights[0])
-    return transform.model_copy(
-        update={"column": name, "times": times, "plus": line.plus, "total": line.total}
+def _values(term: Term, numbers: Values) -> Array:
+    sources, weights, base = term
+    if base:
+        return np.log(numbers[sources[0]] + weights[0])
+    powers = (numbers[name] ** power for name, power in zip(sources, weights, strict=True))
+    return np.asarray(math.prod(powers))
+
+
+def _as_relation(name: Name, term: Term) -> Arithmetic:
+    sources, weights, base = term
+    return Arithmetic(
+        column=name,
+        sources=list(sources),
+        form="log" if base else "product",
+        weights=np.array(weights),
+        times=1 / np.log(base) if base else 1,
     )
 
 
-def _has_many_values(values: Array) -> bool:
-    present = values[~np.isnan(values)]
-    return len(np.unique(present)) >= MIN_DISTINCT_VALUES
+def _verified(
+    term: Arithmetic,
+    numbers: Values,
+    slack: float,
+    steps: Mapping[Name, float],
+    rank: Mapping[Name, int],
+) -> _Match | None:
+    """The term, scaled and shifted, if it gives every cell and a weighted sum does not."""
+    name = term.column
+    place = rank.get(name, 0)
+    precedes_a_source = any(0 < place < rank.get(source, 0) for source in term.sources)
+    is_studied = place < 0
+    if precedes_a_source or (is_studied and len(term.sources) == 1):
+        return None
+    target = numbers[name]
+    computed = term.compute(numbers)
+    has_sources = ~np.isnan([numbers[source] for source in term.sources]).any(axis=0)
+    if (np.isnan(computed) & has_sources & ~np.isnan(target)).any():
+        return None
+
+    own = slack + MAX_RELATIVE_ERROR * np.nanmax(np.abs(target))
+    pair = {name: target, term.sources[0]: computed}
+    line = verified_sum(name, term.sources[:1], pair, own)
+    is_inexact = line is None
+    if is_inexact and (inherited := _inherited_slack(term, numbers, steps)) is not None:
+        line = verified_sum(name, term.sources[:1], pair, own + inherited)
+    if line is None or verified_sum(name, term.sources, numbers, own):
+        return None
+
+    times = float(term.times * line.weights[0])
+    relation = term.model_copy(update={"times": times, "plus": line.plus, "total": line.total})
+    # Any member of a product follows from the rest. Computing the finest keeps it exact all ways.
+    coarseness = steps[name] / np.nanstd(target)
+    is_unscaled = np.isclose(line.weights[0], 1)
+    divisors = np.count_nonzero(term.weights < 0)
+    preference = (is_inexact, is_studied, len(term.sources), coarseness, divisors, not is_unscaled)
+    return _Match(relation, tuple(map(float, preference)))
 
 
-def _direction(values: Array) -> Array:
-    """Centred and of unit length, with 0 for a gap. The product of two is their correlation."""
-    is_present = ~np.isnan(values)
-    if not is_present.any():
-        return np.zeros(len(values))
-    centred = np.where(is_present, values - values[is_present].mean(), 0)
-    largest = np.abs(centred).max()
-    if largest == 0:
-        return centred
-    scaled = centred / largest  # The square of a cube could overflow.
-    return scaled / np.linalg.norm(scaled)
+def _inherited_slack(
+    term: Arithmetic, numbers: Values, steps: Mapping[Name, float]
+) -> Array | None:
+    """For each row, how far it may be off if it was computed before its factors were rounded."""
+    if len(term.sources) == 1:
+        return None
+    target = numbers[term.column]
+    with np.errstate(all="ignore"):
+        relative = sum(
+            np.abs(power * steps[source] / numbers[source])
+            for source, power in zip(term.sources, term.weights, strict=True)
+        )
+        widths = np.nan_to_num(relative * np.abs(target), posinf=0)
+    return widths if 0 < widths.mean() <= MAX_INHERITED_SLACK * np.nanstd(target) else None
+
+
+def _distinct_values(values: Array) -> int:
+    return len(np.unique(values[~np.isnan(values)]))

@@ -7,9 +7,13 @@ before rare codes are pooled and extremes pulled in.
 from collections.abc import Collection, Mapping, Sequence
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Bands, Relation, Rule, Values
-from causynth.logic.recodings import find_bands, find_date_orders, find_gap_patterns, find_lookups
-from causynth.logic.rules import computed_ranges
+from causynth.data.relations import Arithmetic, Bands, Relation, Values
+from causynth.data.rules import Rule
+from causynth.data.schema import Schema
+from causynth.logic.evidence import Evidence
+from causynth.logic.formulas import computed_ranges, in_computing_order
+from causynth.logic.recodings import find_bands, find_lookups
+from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
 from causynth.logic.transforms import find_transforms
 from causynth.records import Name
@@ -41,30 +45,33 @@ def find_relations(
     lookups = find_lookups(sources_first, encoded, derived)
     derived |= _results(lookups)
 
-    free = [column for column in sources_first if column.name not in derived]
-    transforms = find_transforms(free, numbers, slack, rank)
-    derived |= _results(transforms)
-
     rank_in_sums = {name: _rank_in_sums(columns[name], rank[name]) for name in numbers}
     sums = find_sums(numbers, slack, rank_in_sums, derived)
     derived |= _results(sums)
 
+    transforms = find_transforms(sources_first, numbers, slack, rank, [*formulas, *lookups, *sums])
+    derived |= _results(transforms)
+
     bands = find_bands(sources_first, encoded, derived)
     bands = _causal_bands(bands, rank, studied)
-    return [*bands, *sums, *transforms, *lookups, *formulas]
+    return in_computing_order([*bands, *sums, *transforms, *lookups, *formulas])
 
 
-def find_rules(
-    columns: Mapping[Name, Column], encoded: Values, numbers: Values, relations: Sequence[Relation]
+def rules_of(
+    schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
 ) -> list[Rule]:
-    """Where cells are empty, which dates come first, and the ranges of computed numbers."""
-    computed = {relation.column for relation in relations if relation.total}
-    drawn = [column for column in columns.values() if column.name not in computed]
-    rules: list[Rule] = [*find_gap_patterns(drawn, encoded), *find_date_orders(drawn, numbers)]
-    for relation in relations:
+    """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
+
+    def is_sought(names: Sequence[Name]) -> bool:
+        """What holds between columns that share a source follows from their relations."""
+        nodes = [node for name in names for node in schema.sources[name]]
+        return frozenset(names) not in struck_out and len(set(nodes)) == len(nodes)
+
+    rules = find_rules(real, is_sought)
+    for relation in schema.relations:
         if isinstance(relation, Arithmetic):
             name = relation.column
-            rules += computed_ranges(relation, columns[name], numbers[name])
+            rules += computed_ranges(relation, schema.named[name], numbers[name])
     return rules
 
 

@@ -9,13 +9,15 @@ from causynth.data.people import People
 from causynth.data.schema import Schema
 from causynth.data.settings import REPLACED_KINDS, TableSettings
 from causynth.errors import InputError
-from causynth.logic.rules import declared_formulas, declared_rules, refuse_broken_rules
+from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_out
+from causynth.logic.evidence import Evidence
+from causynth.logic.formulas import declared_formulas
 from causynth.profiling.cells import TypedTable
 from causynth.profiling.columns import fit_column
 from causynth.profiling.kinds import infer_kind
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities, find_identities
-from causynth.profiling.relations import find_relations, find_rules, with_inherited_gaps
+from causynth.profiling.relations import find_relations, rules_of, with_inherited_gaps
 from causynth.records import Name
 
 
@@ -44,16 +46,22 @@ def infer_schema(
 
     numbers = {name: table.numbers[name] for name in table.numbers if columns[name].is_numeric}
     encoded = {name: column.encode(frame[name]) for name, column in columns.items()}
-    rules = declared_rules(settings.rules, columns)
-    refuse_broken_rules(rules, numbers)
+    declared = declared_rules(settings.rules, columns, frame)
+    refuse_broken_rules(declared, numbers, encoded)
     formulas = declared_formulas(settings.rules, columns, numbers)
-    relations = find_relations(columns, encoded, numbers, formulas, studied, causal_order)
-    rules += find_rules(columns, encoded, numbers, relations)
-
+    ignored = struck_out(settings.rules, columns)
+    relations = [
+        relation
+        for relation in find_relations(columns, encoded, numbers, formulas, studied, causal_order)
+        if relation.column in {formula.column for formula in formulas}
+        or frozenset([relation.column, *relation.sources]) not in ignored
+    ]
     columns = with_inherited_gaps(columns, relations)
-    return Schema(
-        columns=list(columns.values()), relations=relations, rules=rules, people=identities.people
-    )
+    schema = Schema(columns=list(columns.values()), relations=relations, people=identities.people)
+
+    people = schema.person_of_each_row(frame)
+    real = Evidence.of(frame, schema.columns, people, settings.min_people)
+    return schema.model_copy(update={"rules": declared + rules_of(schema, real, numbers, ignored)})
 
 
 def find_people(frame: pd.DataFrame, settings: TableSettings) -> People:

@@ -1,18 +1,20 @@
 """One column given its inputs: first its state, and then a number if the state is the span.
 
-The state is a level of a category, a spike, a gap, or "some number in the span". Engines know only
-categories and numbers, and this module alone puts the two together.
+The state is a level of a category, a spike, a gap, a tie, or "some number in the span". Engines know
+only categories and numbers, and this module alone puts the two together.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from causynth.data.columns import Column
-from causynth.records import Array, Record
+from causynth.records import Array, Name, Record
+from causynth.synthesis.confinement import Confinement, Options
+from causynth.synthesis.confining import has_free_number
 from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Variable, choose_by
+from causynth.synthesis.rows import Rows
 
 LEAST_CHANCE = 1e-12
 """Added to every chance, so that a state can be reached even where the model rules it out."""
@@ -33,28 +35,39 @@ class Target:
     shared: Array
 
 
-def targets_of(column: Column, values: Array) -> dict[Part, Target]:
-    """The parts of the column that vary."""
+def targets_of(options: Options, rng: np.random.Generator) -> dict[Part, Target]:
+    """The parts of the column that vary in the real rows."""
+    column = options.column
+    confinement = options.confinement
+    values = options.rows.values[column.name]
+    # An engine that chains its models must not take these parts for what the children see.
+    is_recast = confinement.ties or confinement.anchor
+    name = f"{column.name}, within its rules" if is_recast else column.name
     targets: dict[Part, Target] = {}
-    states = column.states(values)
-    if column.n_states > 1:
-        state = Variable(column.name, states, column.n_states)
+    if options.n_states > 1:
+        state = Variable(name, options.states_of(values), options.n_states)
         targets["state"] = Target(state, np.arange(len(values)), shared=np.empty(0))
     if column.span:
-        number = Variable(column.name, values, levels=0)
-        in_span = np.flatnonzero(column.in_span(states))
-        targets["number"] = Target(number, in_span, column.span.shared)
+        is_free = has_free_number(options, values)
+        shared = column.span.shared
+        if confinement.anchor:
+            values = np.where(is_free, options.positions(values, rng.random(len(values))), np.nan)
+            shared = np.empty(0)
+        targets["number"] = Target(Variable(name, values, 0), np.flatnonzero(is_free), shared)
     return targets
 
 
 class ColumnNoise(Protocol):
     """What, beside its inputs, decides a column in each row."""
 
-    def state(self, model: CategoryMechanism, x: Array, allowed: Array | None) -> Array:
-        """Each row's state, among the `allowed` ones if any are given."""
+    def state(self, model: CategoryMechanism, x: Array) -> Array:
+        """Each row's state."""
+
+    def state_among(self, chances: Array, wanted: Array) -> Array:
+        """The states of the rows that the mask `wanted` picks, by these chances."""
 
     def number(self, model: NumberMechanism, x: Array, wanted: Array) -> Array:
-        """The numbers of the rows that the mask `wanted` picks."""
+        """The numbers of those rows."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +76,11 @@ class FreshNoise:
 
     uniform: Callable[[], Array]
 
-    def state(self, model: CategoryMechanism, x: Array, allowed: Array | None) -> Array:
-        if allowed is None:
-            return model.draw(x, self.uniform())
-        chances = model.probabilities(x)[:, allowed] + LEAST_CHANCE
-        return allowed[choose_by(chances, self.uniform())]
+    def state(self, model: CategoryMechanism, x: Array) -> Array:
+        return model.draw(x, self.uniform())
+
+    def state_among(self, chances: Array, wanted: Array) -> Array:
+        return choose_by(chances, self.uniform()[wanted])
 
     def number(self, model: NumberMechanism, x: Array, wanted: Array) -> Array:
         return model.draw(x[wanted], self.uniform()[wanted])
@@ -87,11 +100,12 @@ class OwnNoise:
     misfits: Array
     """What the quantile leaves unexplained of a number that lies beyond the model's draws."""
 
-    def state(self, model: CategoryMechanism, x: Array, allowed: Array | None) -> Array:
-        speeds = (model.probabilities(x) + LEAST_CHANCE) / self.waiting_times
-        if allowed is None:
-            return speeds.argmax(axis=1)
-        return allowed[speeds[:, allowed].argmax(axis=1)]
+    def state(self, model: CategoryMechanism, x: Array) -> Array:
+        every_row = np.ones(len(x), dtype=bool)
+        return self.state_among(model.probabilities(x) + LEAST_CHANCE, every_row)
+
+    def state_among(self, chances: Array, wanted: Array) -> Array:
+        return (chances / self.waiting_times[wanted]).argmax(axis=1)
 
     def number(self, model: NumberMechanism, x: Array, wanted: Array) -> Array:
         return model.draw(x[wanted], self.quantiles[wanted]) + self.misfits[wanted]
@@ -100,54 +114,79 @@ class OwnNoise:
 class ColumnModel(Record, Generic[N, C]):
     state: C | None = None
     number: N | None = None
+    confinement: Confinement = Confinement()
     reasons: list[str] = []
     """Why these models were chosen. They quote no cell."""
 
     def evaluate(
-        self,
-        column: Column,
-        x: Array,
-        noise: ColumnNoise,
-        allowed: Array | None = None,
-        is_affected: bool = False,
+        self, options: Options, x: Array, noise: ColumnNoise, allowed: Array | None = None
     ) -> Array:
         """The column's values, from its inputs `x` and the noise.
 
-        `allowed` has the values to which `do` holds it. If it `is_affected` by `do`, a number
-        may leave the real range.
+        `allowed` has the values to which `do` holds it, whatever its rules.
         """
         if allowed is not None and (len(allowed) == 1 or self.state is None):
             return np.full(len(x), allowed[0])
-        states = np.zeros(len(x), dtype=int)
-        if self.state is not None:
-            allowed_states = None if allowed is None else column.states(allowed)
-            states = noise.state(self.state, x, allowed_states)
-        values = column.from_states(states)
+        column = options.column
+        states = self._states(options, x, noise, allowed)
+        values = options.values_of(states)
         in_span = column.in_span(states)
         if column.span and in_span.any():
-            numbers = np.array(column.span.centre)
+            positions = np.full(len(x), column.span.centre)
             if self.number is not None:
-                numbers = noise.number(self.number, x, in_span)
-            values[in_span] = column.span.settle(numbers, is_affected=is_affected)
+                positions[in_span] = noise.number(self.number, x, in_span)
+            values[in_span] = options.numbers(positions)[in_span]
         return values
 
-    def invert(self, column: Column, x: Array, values: Array, rng: np.random.Generator) -> OwnNoise:
-        """Noise from which `evaluate` gives these values. What they leave open is drawn afresh."""
-        states = column.states(values)
+    def _states(
+        self, options: Options, x: Array, noise: ColumnNoise, allowed: Array | None
+    ) -> Array:
+        """Few rows draw a state that their rules forbid, and only those need all the chances."""
+        if self.state is None:
+            return np.zeros(len(x), dtype=int)
+        if allowed is not None:
+            is_open = np.isin(np.arange(options.n_states), options.column.states(allowed))
+            chances = (self.state.probabilities(x) + LEAST_CHANCE) * is_open
+            return noise.state_among(chances, np.ones(len(x), dtype=bool))
+        states = noise.state(self.state, x)
+        if not (self.confinement.rules or self.confinement.ties):
+            return states
+        is_forbidden = ~options.allow(states)
+        if is_forbidden.any():
+            rows = options.rows.take(np.flatnonzero(is_forbidden))
+            is_open = replace(options, rows=rows).allowed_states()
+            is_open[~is_open.any(axis=1), : options.column.n_states] = True  # Left to redrawing.
+            chances = (self.state.probabilities(x[is_forbidden]) + LEAST_CHANCE) * is_open
+            states[is_forbidden] = noise.state_among(chances, is_forbidden)
+        return states
+
+    def invert(self, options: Options, x: Array, rng: np.random.Generator) -> OwnNoise:
+        """Noise from which `evaluate` gives the rows' own values. What they leave open is fresh."""
+        values = options.rows.values[options.column.name]
+        states = options.states_of(values)
         waiting_times = np.empty((len(x), 0))
         if self.state is not None:
             chances = self.state.probabilities(x) + LEAST_CHANCE
             waiting_times = _waiting_times(chances, states, rng)
         quantiles = rng.random(len(x))
         misfits = np.zeros(len(x))
-        in_span = column.in_span(states)
+        in_span = options.column.in_span(states)
         if self.number is not None and in_span.any():
             inputs = x[in_span]
-            least, greatest = self.number.noise_range(inputs, values[in_span])
+            positions = options.positions(values, np.full(len(x), 0.5))[in_span]
+            least, greatest = self.number.noise_range(inputs, positions)
             within = least + quantiles[in_span] * (greatest - least)
             quantiles[in_span] = within.clip(LEAST_QUANTILE, 1 - LEAST_QUANTILE)
-            misfits[in_span] = values[in_span] - self.number.draw(inputs, quantiles[in_span])
-        return OwnNoise(waiting_times, quantiles, misfits)
+            misfits[in_span] = positions - self.number.draw(inputs, quantiles[in_span])
+        return OwnNoise(waiting_times, quantiles, np.nan_to_num(misfits, posinf=0, neginf=0))
+
+    def inputs(self, rows: Rows, names: Sequence[Name]) -> Array:
+        """Rows × the variables of these columns, and then the signs."""
+        x = rows.matrix(names)
+        return np.hstack([x, self.confinement.sign_values(rows)]) if self.confinement.signs else x
+
+    def options(self, rows: Rows, name: Name, is_affected: bool = False) -> Options:
+        return Options(self.confinement, rows.schema.named[name], rows, is_affected)
 
     def describe(self) -> list[str]:
         """What the models are, and why, for the private report."""

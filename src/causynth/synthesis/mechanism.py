@@ -93,13 +93,13 @@ class Mechanism(Record, Generic[N, C]):
     ) -> None:
         for name, model in zip(self.step.columns, self.models, strict=True):
             inputs = self.step.inputs_of(name)
-            x = rows.matrix(inputs)
+            x = model.inputs(rows, inputs)
             # Noise is balanced within blocks of the first input, if any input is sure to matter.
             has_sure_input = set(inputs) != set(self.step.doubtful)
             blocked_by = x if has_sure_input else x[:, :0]
             fresh = FreshNoise(partial(noise.draw, blocked_by))
-            column = rows.schema.named[name]
-            rows.put(name, model.evaluate(column, x, fresh, do.get(name), name in affected))
+            options = model.options(rows, name, name in affected)
+            rows.put(name, model.evaluate(options, x, fresh, do.get(name)))
             _observe(rows, name, noise)
 
     def _replay_in_turn(
@@ -107,20 +107,20 @@ class Mechanism(Record, Generic[N, C]):
     ) -> None:
         for name, model in zip(self.step.columns, self.models, strict=True):
             inputs = self.step.inputs_of(name)
-            old_x = actual.matrix(inputs)
-            new_x = rows.matrix(inputs)
+            old_x = model.inputs(actual, inputs)
+            new_x = model.inputs(rows, inputs)
             moved = (old_x != new_x).any(axis=1) | (name in do)
             if not moved.any():
                 continue
-            column = rows.schema.named[name]
+            places = np.flatnonzero(moved)
             is_set_outright = name in do and len(do[name]) == 1
             noise: ColumnNoise
             if keep_noise and not is_set_outright:
-                noise = model.invert(column, old_x[moved], actual.values[name][moved], rng)
+                noise = model.invert(model.options(actual.take(places), name), old_x[moved], rng)
             else:
                 noise = FreshNoise(partial(UniformNoise(rng).draw, new_x[moved]))
-            values = model.evaluate(column, new_x[moved], noise, do.get(name), is_affected=True)
-            rows.put(name, values, moved)
+            options = model.options(rows.take(places), name, is_affected=True)
+            rows.put(name, model.evaluate(options, new_x[moved], noise, do.get(name)), moved)
 
 
 def _put(rows: Rows, columns: Mapping[Name, Array], places: Array) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from causynth.data.relations import Rule, Within
+from causynth.data.rules import Rule, Within
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name
@@ -26,7 +26,7 @@ Draw = Callable[[Array, Array, int], Rows]
 def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
     """Fill `rows` with draws that break no rule."""
     schema = rows.schema
-    rules = [rule for rule in schema.rules if not (do and _merely_describes(rule))]
+    rules = [rule for rule in schema.rules if not (do and _merely_describes(rule, schema))]
     no_redraw = len(plan.steps)
     pending = np.arange(rows.count)
     first_steps = np.zeros(rows.count, dtype=int)
@@ -52,9 +52,10 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
     raise _impossible(broken_rules[-1], do)
 
 
-def _merely_describes(rule: Rule) -> bool:
-    """Whether it is only the real rows' range, which an intervention may leave."""
-    return isinstance(rule, Within) and rule.observed
+def _merely_describes(rule: Rule, schema: Schema) -> bool:
+    """Whether an intervention may break it. None turns round an order of dates."""
+    are_dates = len(rule.columns) > 1 and all(schema.named[n].dtype.is_time for n in rule.columns)
+    return rule.observed and not (are_dates and isinstance(rule, Within) and rule.low >= 0)
 
 
 def _first_step_to_redraw(

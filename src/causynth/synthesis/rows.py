@@ -1,6 +1,6 @@
 """Encoded rows, and the variables that engines see of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,10 @@ class Rows:
     def put(self, name: Name, values: Array | float, rows: Array | slice = slice(None)) -> None:
         self.values[name][rows] = values
         self._variables.pop(name, None)
+
+    def columns(self, names: Iterable[Name]) -> dict[Name, Array]:
+        """Derived ones too, if the nodes behind them have been drawn."""
+        return {name: self.schema.column_from(name, self.values) for name in names}
 
     def variables(self, name: Name) -> list[Variable]:
         """What a column tells its children: its number and its state.

@@ -41,7 +41,11 @@ def learn_structure(
         graph = find_graph(dataset, design, method, recipe.discovery_options, rng)
         design = design.taking(graph)
 
-    ties = dataset.schema.ties + design.ties
+    ties = dataset.schema.ties(observed=False) + design.ties
+    # If a graph is right, a rule between columns that it keeps apart follows from other rules.
+    for pair in dataset.schema.ties(observed=True):
+        if not set(pair) <= design.graph_nodes:
+            ties.append(pair)
     if strategy == "auto":
         race = place_race(dataset.schema, design, strategy)
         graph, plan = robust_plan(dataset, design, rng, together=race.pair)

@@ -8,10 +8,12 @@ import numpy as np
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.records import Name
+from causynth.records import Array, Name
 from causynth.synthesis.column_model import Part, targets_of
+from causynth.synthesis.confinement import Confinement, Options
+from causynth.synthesis.confining import confinement_of, describe
 from causynth.synthesis.engines import engine_options, load_engine
-from causynth.synthesis.engines.base import FitRequest, FittedModel, Role
+from causynth.synthesis.engines.base import FitRequest, FittedModel, Role, Variable
 from causynth.synthesis.engines.choice import choose_engine, choose_model
 from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.plans import Plan, Step
@@ -47,10 +49,15 @@ def train(
     if engine == "auto":
         engine, engine_reason = choose_engine(dataset.schema, dataset.n_rows)
     sample = dataset.sample(MAX_TRAINING_ROWS, rng)
-    requests = _requests(sample, design, structure.plan, rng)
+    rows = Rows(sample.schema, sample.values, sample.n_rows)
+    confinements = _confinements(rows, sample.people, structure.plan)
+    requests = _requests(rows, sample.people, design, structure.plan, confinements, rng)
     parts = _fit(requests, engine, recipe.engine_options, sample.n_people)
     survival = learn_race(sample, design, structure.plan, recipe, rng)
-    mechanisms = [_mechanism(step, parts, survival, design) for step in structure.plan.steps]
+    models = {
+        name: _column_model(name, parts.get(name, []), confinements[name]) for name in confinements
+    }
+    mechanisms = [_mechanism(step, models, survival, design) for step in structure.plan.steps]
     # An effect rests on the model of the outcome, and any other answer may rest on any model.
     answering = [part for name in design.outcome or parts for part in parts.get(name, [])]
     learned_people = min((part.learned_people for part in answering), default=sample.n_people)
@@ -68,10 +75,23 @@ def train(
     )
 
 
+def _confinements(rows: Rows, people: Array, plan: Plan) -> dict[Name, Confinement]:
+    confinements: dict[Name, Confinement] = {}
+    for step in plan.steps:
+        for name in step.columns:
+            inputs = step.inputs_of(name)
+            confinements[name] = confinement_of(name, inputs, rows, people, confinements)
+    return confinements
+
+
 def _requests(
-    dataset: Dataset, design: CausalDesign, plan: Plan, rng: np.random.Generator
+    rows: Rows,
+    people: Array,
+    design: CausalDesign,
+    plan: Plan,
+    confinements: dict[Name, Confinement],
+    rng: np.random.Generator,
 ) -> dict[tuple[Name, Part], FitRequest]:
-    rows = Rows(dataset.schema, dataset.values, dataset.n_rows)
     declared_effects = design.declared_effects
     requests = {}
     for step in plan.steps:
@@ -81,7 +101,11 @@ def _requests(
                 for parent in step.inputs_of(name)
                 for variable in rows.variables(parent)
             ]
-            targets = targets_of(dataset.schema.named[name], dataset.values[name])
+            confinement = confinements[name]
+            signs = confinement.sign_values(rows).T
+            for number, values in enumerate(signs, start=1):
+                inputs.append(Variable(f"rule {number} of {name}", values, 2, Role.LIKELY))
+            targets = targets_of(Options(confinement, rows.schema.named[name], rows), rng)
             for part, target in targets.items():
                 requests[name, part] = FitRequest(
                     target=target.variable,
@@ -91,7 +115,7 @@ def _requests(
                     seed=int(rng.integers(SEED_RANGE)),
                     is_declared=name in declared_effects,
                     is_treatment=name in design.treatment,
-                    people=dataset.people,
+                    people=people,
                 )
     # A model of one row would be that row.
     return {key: request for key, request in requests.items() if len(request.rows) > 1}
@@ -127,16 +151,18 @@ def _people_behind(learned_rows: int, offered: FitRequest, people: int) -> int:
 
 
 def _mechanism(
-    step: Step, parts: dict[Name, list[FittedPart]], survival: LearnedRace, design: CausalDesign
+    step: Step, models: dict[Name, dict[str, Any]], survival: LearnedRace, design: CausalDesign
 ) -> dict[str, Any]:
     """The fields of a `Mechanism`."""
-    fields = {"step": step, "models": [_column_model(parts.get(name, [])) for name in step.columns]}
+    fields = {"step": step, "models": [models[name] for name in step.columns]}
     if set(step.columns).isdisjoint(design.outcome):
         return fields
     return fields | {"race": survival.race, "reasons": survival.reasons}
 
 
-def _column_model(parts: list[FittedPart]) -> dict[str, Any]:
+def _column_model(name: Name, parts: list[FittedPart], confinement: Confinement) -> dict[str, Any]:
     """The fields of a `ColumnModel`."""
     reasons = [reason for part in parts for reason in part.reasons]
-    return {"reasons": list(dict.fromkeys(reasons)), **{part.part: part.model for part in parts}}
+    reasons += describe(confinement, name)
+    fields = {"reasons": list(dict.fromkeys(reasons)), "confinement": confinement}
+    return fields | {part.part: part.model for part in parts}

@@ -18,7 +18,6 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from causynth.data.columns import Column, without_marks
-from causynth.data.relations import Ordered, Rule, Within
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.storage import Url, read_text
@@ -76,7 +75,7 @@ def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -
 
 
 def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: bool) -> list[str]:
-    """Both tables must have the schema's columns and keep its rules.
+    """Both tables must have the schema's columns.
 
     `within_ranges` adds the labels and ranges that may be released. Real rows need not keep to
     those, nor rows under an intervention.
@@ -89,36 +88,10 @@ def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: 
     for column in schema.columns:
         if not column.gaps:
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=str(column.name)))
-        has_range_among_rules = column.is_numeric and column.name in derived
-        if within_ranges and not has_range_among_rules:
+        is_computed = column.is_numeric and column.name in derived
+        if within_ranges and not is_computed:
             suite += _releasable(column)
-    for rule in schema.rules:
-        if within_ranges or not isinstance(rule, Within):
-            suite += _of_rule(rule)
     return unmet((_comparable(frame, schema) for frame in frames), suite)
-
-
-def unmet_rules(frames: Iterable[pd.DataFrame], schema: Schema, rules: list[Rule]) -> list[str]:
-    """For a table that may have other columns too, and in any order."""
-    suite = [expectation for rule in rules for expectation in _of_rule(rule)]
-    names = list({name for rule in rules for name in rule.columns})
-    return unmet((_comparable(frame.reindex(columns=names), schema) for frame in frames), suite)
-
-
-def _of_rule(rule: Rule) -> list[expect.Expectation]:
-    names = [str(name) for name in rule.columns]
-    if isinstance(rule, Within):
-        return _between(names[0], rule.low, rule.high)
-    if not isinstance(rule, Ordered):
-        return []
-    smaller, larger = names
-    ordered = expect.ExpectColumnPairValuesAToBeGreaterThanB(
-        column_A=larger,
-        column_B=smaller,
-        or_equal=not rule.strict,
-        ignore_row_if="either_value_is_missing",
-    )
-    return [ordered]
 
 
 def _releasable(column: Column) -> list[expect.Expectation]:

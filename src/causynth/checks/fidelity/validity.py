@@ -3,11 +3,18 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
-from causynth.logic.rules import declared_rules
+from causynth.data.columns import Column
+from causynth.data.comparable import cells_as_numbers
+from causynth.data.rules import Rule
+from causynth.logic.declared import declared_rules
+from causynth.logic.evidence import exact_values
+from causynth.records import Array
+from causynth.text import quoted
 
 MAX_SUITE_PARTS = 10
 """Of each table. A suite may speak of the whole table, and so needs its rows in memory at once."""
@@ -15,28 +22,46 @@ MAX_SUITE_PARTS = 10
 
 def judge(comparison: Comparison) -> Iterator[Result]:
     """Another tool knows nothing of the inferred schema, and is held only to what is declared."""
-    rules = comparison.declared.rules
-    has_declared = rules.bounds or rules.inequalities or comparison.expectations
-    if comparison.origin is None and not has_declared:
-        yield Result("pass", "No bounds, inequalities or suite are declared.")
+    rules = declared_rules(
+        comparison.declared.rules, comparison.schema.named, comparison.real.frame
+    )
+    if comparison.origin is None and not (rules or comparison.expectations):
+        yield Result("pass", "No rules or suite are declared.")
         return
-    unmet = _unmet(comparison)
+    unmet = _broken(rules, comparison) + _unmet(comparison)
     detail = f"It fails {'; '.join(unmet)}." if unmet else "It meets every expectation."
     advice = 'Declare what the suite expects under "rules", so that every row keeps it.'
     yield Result(passes(not unmet), detail, advice)
+
+
+def _broken(rules: list[Rule], comparison: Comparison) -> list[str]:
+    if not rules:
+        return []
+    columns = {name: comparison.schema.named[name] for rule in rules for name in rule.columns}
+    broken = {}
+    for part in comparison.parts():
+        values = {name: _as_written(column, part) for name, column in columns.items()}
+        broken |= {rule.columns: True for rule in rules if rule.broken(values).any()}
+    return [f"the rule on {quoted(names)}" for names in broken]
+
+
+def _as_written(column: Column, part: pd.DataFrame) -> Array:
+    """A number that is no level of a scale must not pass for the nearest that is."""
+    if column.name not in part:  # Another tool may leave out a constant.
+        return np.full(len(part), np.nan)
+    if column.is_numeric and column.span is None:
+        return cells_as_numbers(part[column.name], column)
+    return exact_values(column, part[column.name])
 
 
 def _unmet(comparison: Comparison) -> list[str]:
     # Great Expectations takes seconds to import.
     from causynth.checks.fidelity import expectations
 
-    schema = comparison.schema
-    if comparison.origin is None:
-        rules = declared_rules(comparison.declared.rules, schema.named)
-        unmet = expectations.unmet_rules(comparison.parts(), schema, rules)
-    else:
+    unmet = []
+    if comparison.origin is not None:
         within_ranges = not comparison.origin.is_intervention
-        unmet = expectations.unmet_schema(comparison.parts(), schema, within_ranges)
+        unmet = expectations.unmet_schema(comparison.parts(), comparison.schema, within_ranges)
     if comparison.expectations:
         first_parts = (islice(table(), MAX_SUITE_PARTS) for table in comparison.tables)
         tables = (pd.concat(parts, ignore_index=True) for parts in first_parts)

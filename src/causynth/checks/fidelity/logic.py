@@ -1,0 +1,95 @@
+"""Synthetic rows that no real row is like: they break a rule or a formula that real rows keep.
+
+The rules are sought afresh, among all columns, whatever the generator was told or found.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from causynth.arrays import count_true
+from causynth.checks.comparison import Comparison
+from causynth.checks.findings import Result
+from causynth.checks.privacy.contrast import count_exceeds
+from causynth.data.relations import Arithmetic, Values
+from causynth.logic.declared import struck_out
+from causynth.logic.evidence import Evidence, exact_values, most_slips
+from causynth.logic.formulas import MAX_RELATIVE_ERROR
+from causynth.logic.search import find_rules
+from causynth.records import Array, Name
+from causynth.text import quoted, yaml_text
+
+SHARE_OF_FALSE_ALARMS = 1 / 4
+"""Of the gate's budget, for all rules together."""
+MAX_MISS_RATIO = 2
+"""A cell may miss its formula by this many times what real cells do, typing errors aside."""
+MAX_QUOTED_RULES = 3
+"""A few show what is wrong."""
+
+
+@dataclass(frozen=True)
+class Breaks:
+    """The masks of the rows that break one rule."""
+
+    columns: tuple[Name, ...]
+    real: Array
+    synthetic: Array
+
+    def are_clear(self, alpha: float) -> bool:
+        """A rule may be rare enough to be missing from real rows by chance, and fresh ones pass."""
+        synthetic = count_true(self.synthetic), len(self.synthetic)
+        return count_exceeds(*synthetic, count_true(self.real), len(self.real), 1, alpha)
+
+
+def judge(comparison: Comparison) -> Iterator[Result]:
+    all_breaks = list(_breaks(comparison))
+    if not all_breaks:
+        yield Result("pass", "The real rows show no rule between columns.")
+        return
+    alpha = SHARE_OF_FALSE_ALARMS * comparison.gate.false_alarm / len(all_breaks)
+    clear = [breaks for breaks in all_breaks if breaks.are_clear(alpha)]
+    is_broken = np.any([breaks.synthetic for breaks in clear or all_breaks], axis=0)
+    detail = (
+        f"The real rows keep {len(all_breaks):,} rule(s) between columns. "
+        f"{count_true(is_broken):,} of {len(is_broken):,} synthetic rows break one"
+    )
+    if not clear:
+        yield Result("pass", detail + (", as fresh real rows might." if is_broken.any() else "."))
+        return
+    worst_first = sorted(clear, key=lambda breaks: -count_true(breaks.synthetic))
+    named = dict.fromkeys(f"that on {quoted(breaks.columns)}" for breaks in worst_first)
+    advice = (
+        'Declare the rule under "rules". If it is a coincidence, strike it out: '
+        f"rules: {{ignore: [{yaml_text(list(worst_first[0].columns))}]}}."
+    )
+    yield Result("fail", f"{detail}: {'; '.join(list(named)[:MAX_QUOTED_RULES])}.", advice)
+
+
+def _breaks(comparison: Comparison) -> Iterator[Breaks]:
+    schema = comparison.schema
+    dataset = comparison.real
+    real = Evidence.of(
+        dataset.frame, schema.columns, dataset.people, comparison.declared.min_people
+    )
+    frame = comparison.synthetic_sample.frame
+    synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}
+    ignored = struck_out(comparison.declared.rules, schema.named)
+    for rule in find_rules(real, lambda names: frozenset(names) not in ignored):
+        yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
+    for relation in schema.relations:
+        names = (relation.column, *relation.sources)
+        if isinstance(relation, Arithmetic) and set(names) <= set(real.columns):
+            misses = _misses(relation, real.values)
+            span = schema.named[relation.column].span
+            usual = np.sort(misses)[-1 - most_slips(len(misses))]
+            limit = MAX_MISS_RATIO * max(usual, span.step / 2 if span else 0)
+            yield Breaks(names, misses > limit, _misses(relation, synthetic) > limit)
+
+
+def _misses(relation: Arithmetic, values: Values) -> Array:
+    """How far each cell is from its formula, beyond the error of floating point."""
+    cells = values[relation.column]
+    size = np.nanmax(np.abs(cells), initial=0)
+    misses = np.abs(relation.compute(values) - cells) - MAX_RELATIVE_ERROR * size
+    return np.nan_to_num(misses).clip(0)

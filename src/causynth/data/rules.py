@@ -1,0 +1,176 @@
+"""Rules on encoded values. Each says which rows break it, and what room it leaves a number."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from causynth.data.relations import Values
+from causynth.records import Array, Name, Record
+
+SUM_ERROR = 1e-14
+"""Of a sum of several columns, relative to its terms. It is that of floating point, with a margin,
+and is well under a millisecond between two dates."""
+
+
+class Room(NamedTuple):
+    """For each row, the least and the greatest value that a number may have. It may be empty."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def free(cls, rows: int) -> Self:
+        return cls(np.full(rows, -np.inf), np.full(rows, np.inf))
+
+    @classmethod
+    def none_where(cls, is_empty: Array) -> Self:
+        return cls(np.where(is_empty, np.inf, -np.inf), np.where(is_empty, -np.inf, np.inf))
+
+    def only_where(self, applies: Array) -> "Room":
+        return Room(np.where(applies, self.low, -np.inf), np.where(applies, self.high, np.inf))
+
+    def within(self, other: "Room") -> "Room":
+        """An end that is NaN, since it comes from an empty cell, limits nothing."""
+        return Room(np.fmax(self.low, other.low), np.fmin(self.high, other.high))
+
+
+class _Rule(Record):
+    observed: bool = False
+    """It merely describes the real rows. A few of them may break it, and so may an intervention."""
+
+
+class Within(_Rule):
+    """A column, or a weighted sum of several, lies from `low` to `high` if all are present."""
+
+    form: Literal["within"] = "within"
+    columns: tuple[Name, ...]
+    weights: tuple[float, ...] = (1.0,)
+    low: float = -np.inf
+    high: float = np.inf
+    strict: bool = False
+    """Whether the ends themselves are left out."""
+
+    @classmethod
+    def ordering(cls, first: Name, second: Name, **fields: float | bool) -> Self:
+        """About the second less the first."""
+        return cls.model_validate({"columns": (first, second), "weights": (-1, 1), **fields})
+
+    def broken(self, values: Values) -> Array:
+        terms = list(self._terms(values))
+        total = np.sum(terms, axis=0)
+        error = SUM_ERROR * np.abs(terms).sum(axis=0) if len(terms) > 1 else 0
+        if self.strict:
+            return (total <= self.low + error) | (total >= self.high - error)
+        return (total < self.low - error) | (total > self.high + error)
+
+    def holds(self, values: Values) -> Array:
+        is_present = ~np.isnan(list(self._terms(values))).any(axis=0)
+        return is_present & ~self.broken(values)
+
+    def room(self, name: Name, values: Values, nudge: float) -> Room:
+        """`values` has a stand-in for the named column. `nudge` steps off an end that is left out."""
+        if name not in self.columns:
+            return Room.none_where(self.broken(values))
+        weight = self.weights[self.columns.index(name)]
+        others = {**values, name: np.zeros_like(values[name])}
+        rest = np.sum(list(self._terms(others)), axis=0)
+        ends = [(self.low - rest) / weight, (self.high - rest) / weight]
+        low, high = ends if weight > 0 else reversed(ends)
+        return Room(low + nudge, high - nudge) if self.strict else Room(low, high)
+
+    def opposite(self) -> "Within | None":
+        """None if it has two ends, so that its opposite is not one range."""
+        if np.isfinite(self.low) == np.isfinite(self.high):
+            return None
+        ends = {"low": -np.inf, "high": self.low}
+        if np.isfinite(self.high):
+            ends = {"low": self.high, "high": np.inf}
+        return self.model_copy(update=ends | {"strict": not self.strict})
+
+    def _terms(self, values: Values) -> Iterator[Array]:
+        for name, weight in zip(self.columns, self.weights, strict=True):
+            yield weight * values[name]
+
+
+class Among(_Rule):
+    """The columns' values are one of some combinations or, if `negated`, none of them."""
+
+    form: Literal["among"] = "among"
+    columns: tuple[Name, ...]
+    levels: list[Array]
+    """Of each column, the values that are told apart. NaN is an empty cell."""
+    combinations: Array
+    """Combinations × columns: places among the levels. The one past the last is any other value."""
+    negated: bool = False
+    skips_gaps: bool = False
+    """Whether it says nothing of a row in which one of its cells is empty."""
+
+    @classmethod
+    def values_of(cls, name: Name, keys: Array, **fields: bool) -> Self:
+        levels = np.unique(keys)
+        places = np.arange(len(levels))[:, None]
+        return cls.model_validate(
+            {"columns": (name,), "levels": [levels], "combinations": places, **fields}
+        )
+
+    def broken(self, values: Values) -> Array:
+        places = []
+        for name, levels in zip(self.columns, self.levels, strict=True):
+            place = pd.Index(levels).get_indexer(values[name])
+            places.append(np.where(place < 0, len(levels), place))
+        sizes = [len(levels) + 1 for levels in self.levels]
+        listed = self.combinations.astype(int).reshape(-1, len(sizes)).T
+        is_listed = np.isin(
+            np.ravel_multi_index(tuple(places), sizes), np.ravel_multi_index(tuple(listed), sizes)
+        )
+        is_broken = is_listed == self.negated
+        if self.skips_gaps:
+            is_broken &= ~np.isnan([values[name] for name in self.columns]).any(axis=0)
+        return is_broken
+
+    def holds(self, values: Values) -> Array:
+        return ~self.broken(values)
+
+    def room(self, name: Name, values: Values, nudge: float) -> Room:
+        return Room.none_where(self.broken(values))
+
+
+Clause: TypeAlias = Annotated[Within | Among, Field(discriminator="form")]
+
+
+class IfThen(_Rule):
+    form: Literal["if_then"] = "if_then"
+    when: list[Clause]
+    then: Clause
+
+    @property
+    def columns(self) -> tuple[Name, ...]:
+        names = [name for clause in (*self.when, self.then) for name in clause.columns]
+        return tuple(dict.fromkeys(names))
+
+    def broken(self, values: Values) -> Array:
+        applies = np.all([clause.holds(values) for clause in self.when], axis=0)
+        return applies & self.then.broken(values)
+
+    def room(self, name: Name, values: Values, nudge: float) -> Room:
+        """Where the room is not one range, it is all left open."""
+        free = Room.free(len(values[name]))
+        ranges = []
+        applies = np.ones(len(values[name]), dtype=bool)
+        for clause in self.when:
+            if isinstance(clause, Within) and name in clause.columns:
+                ranges.append(clause)
+            else:
+                applies &= clause.holds(values)
+        if not ranges:
+            return self.then.room(name, values, nudge).only_where(applies)
+        outside = ranges[0].opposite()
+        if outside is None or len(ranges) > 1 or name in self.then.columns:
+            return free
+        return outside.room(name, values, nudge).only_where(applies & self.then.broken(values))
+
+
+Rule: TypeAlias = Annotated[Within | Among | IfThen, Field(discriminator="form")]

@@ -1,0 +1,167 @@
+"""Rules that compare numbers: orders, margins, parts within a whole, and those under a condition."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from causynth.arrays import count_true, stack
+from causynth.data.columns import Column
+from causynth.data.rules import IfThen, Within
+from causynth.logic.edges import BAND_SHARE, lower_edge
+from causynth.logic.evidence import (
+    Evidence,
+    expected_meetings,
+    expected_reversals,
+    most_slips,
+)
+from causynth.logic.levels import in_state
+from causynth.records import Array, Name
+
+MAX_CONDITIONS = 300
+"""The commonest states that are tried as conditions. Each costs a column of a matrix."""
+MIN_ROWS_PER_NEAR_SLIP = 10
+"""Just inside a bound, for each exception. A tail that merely thins out has about one."""
+
+
+def are_comparable(first: Column, second: Column) -> bool:
+    """Both are dates or both are other numbers, and of more than two values."""
+    are_scales = all(
+        column.is_numeric and (column.span is not None or len(column.points) > 2)
+        for column in (first, second)
+    )
+    return are_scales and first.dtype.is_time == second.dtype.is_time
+
+
+def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Within]:
+    """Of the difference of two numbers, and of their sum."""
+    if not are_comparable(first, second):
+        return
+    for smaller, larger in ((first, second), (second, first)):
+        if rule := _bound({smaller.name: -1, larger.name: 1}, real):
+            yield rule
+    if not first.dtype.is_time and (rule := _bound({first.name: -1, second.name: -1}, real)):
+        yield rule
+
+
+def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator[Within]:
+    """Of numbers that are each at most the whole, the most whose sum is too, the largest first."""
+    amounts = [name for name in parts if not (real.values[name] < 0).any()]
+    weights = {whole: 1}
+    found = None
+    for name in sorted(amounts, key=lambda name: -np.nanmean(real.values[name])):
+        more = {name: -1} | weights
+        rule = _bound(more, real, needs_edge=len(more) > 2)
+        if rule is not None and rule.low >= 0:
+            weights = more
+            found = rule
+    if found is not None and len(weights) > 2:
+        yield found
+
+
+def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -> Within | None:
+    """The least value of a sum of columns. Chance is what shuffling the last would give."""
+    *others, last = (weight * real.values[name] for name, weight in weights.items())
+    rest = np.sum(others, axis=0)
+    rows = np.flatnonzero(~np.isnan(rest + last))
+    rest = rest[rows]
+    last = last[rows]
+    total = rest + last
+    slips = most_slips(len(rows))
+    if len(rows) <= 2 * slips:
+        return None
+    inner = np.partition(total, slips)[slips]
+    if not real.is_clear(0, expected_reversals(inner - rest, last)):
+        return None
+
+    step = min(_step(real.columns[name]) for name in weights)
+    low = lower_edge(total, rows, step, real)
+    if low is None and not needs_edge and _are_slips(total):
+        low = 0.0
+    if low is None:
+        return None
+    rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
+    exceptions = count_true(rule.broken(real.values))
+    return rule if real.is_clear(exceptions, expected_reversals(low - rest, last)) else None
+
+
+def _are_slips(margins: Array) -> bool:
+    """Whether those under 0 are few, and are not just the end of the others' tail."""
+    exceptions = margins[margins < 0]
+    if not len(exceptions):
+        return True
+    if len(exceptions) > most_slips(len(margins)):
+        return False
+    just_inside = count_true((margins >= 0) & (margins <= -np.median(exceptions)))
+    return just_inside >= MIN_ROWS_PER_NEAR_SLIP * len(exceptions)
+
+
+def _step(column: Column) -> float:
+    return column.span.step if column.span else float(np.diff(column.points).min())
+
+
+def orders_within_states(
+    pairs: Sequence[tuple[Column, Column]], real: Evidence
+) -> Iterator[IfThen]:
+    """Where a state makes two numbers equal, or puts them in an order."""
+    conditions = [
+        (name, state, states == state)
+        for name, states in real.states.items()
+        for state in np.flatnonzero(np.bincount(states) >= real.min_people)
+    ]
+    conditions = sorted(conditions, key=lambda each: -count_true(each[2]))[:MAX_CONDITIONS]
+    members = stack([has_state for *_, has_state in conditions], real.rows).astype(np.float32)
+    for first, second in pairs:
+        if not are_comparable(first, second):
+            continue
+        margins = real.values[second.name] - real.values[first.name]
+        signs = np.array([margins < 0, margins == 0, margins > 0], dtype=np.float32)
+        if count_true(signs.any(axis=1)) < 2:
+            continue
+        for place, ends in _clear_orders(signs @ members, signs.sum(axis=1), real):
+            name, state, has_state = conditions[place]
+            if name in (first.name, second.name):
+                continue
+            then = Within.ordering(first.name, second.name, **ends)
+            if _hugs_zero(margins, has_state, then.broken(real.values), real):
+                yield IfThen(when=[in_state(real.columns[name], state)], then=then)
+
+
+_ORDERS: list[tuple[list[int], dict[str, float | bool]]] = [
+    ([0, 2], {"low": 0, "high": 0}),
+    ([0, 1], {"low": 0, "strict": True}),
+    ([1, 2], {"high": 0, "strict": True}),
+    ([0], {"low": 0}),
+    ([2], {"high": 0}),
+]
+"""The signs of a difference that each order rules out, the strongest orders first."""
+
+
+def _clear_orders(
+    counts: Array, totals: Array, real: Evidence
+) -> Iterator[tuple[int, dict[str, float | bool]]]:
+    """For each condition, the strongest order that it clearly imposes. Counts are signs × these."""
+    sizes = counts.sum(axis=0).astype(int)
+    rows = int(totals.sum())
+    is_open = np.ones(len(sizes), dtype=bool)
+    for ruled_out, ends in _ORDERS:
+        if not totals[ruled_out].all():
+            continue
+        exceptions = counts[ruled_out].sum(axis=0)
+        expected = expected_meetings(sizes, int(totals[ruled_out].sum()), rows)
+        is_found = is_open & real.is_clear(exceptions, expected) & (exceptions <= most_slips(rows))
+        is_open &= ~is_found
+        for place in np.flatnonzero(is_found):
+            yield int(place), ends
+
+
+def _hugs_zero(margins: Array, has_state: Array, is_broken: Array, real: Evidence) -> bool:
+    """Whether the order is about 0, and not just two groups that lie far apart.
+
+    The rows that it rules out, and those that it lets be, must both be many there.
+    """
+    within = margins[has_state & ~np.isnan(margins)]
+    band = BAND_SHARE * np.ptp(np.quantile(within, [0.1, 0.9]))
+    is_near = np.abs(margins) <= band
+    expected = count_true(has_state & is_near)
+    is_dense = bool(real.is_clear(count_true(has_state & is_near & is_broken), expected))
+    return is_dense and real.are_many(has_state & is_near) and real.are_many(is_broken)

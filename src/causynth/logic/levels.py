@@ -1,0 +1,100 @@
+"""Rules that rest on a column's state: a level, a spike, a gap, or "some other number"."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from causynth.data.columns import Column
+from causynth.data.rules import Among, IfThen, Within
+from causynth.logic.edges import lower_edge
+from causynth.logic.evidence import Evidence, expected_meetings, most_slips
+from causynth.records import Array
+
+MIN_ROWS_OF_A_RULED_OUT_STATE = 20
+"""Where a state meets only a few others, the rest are ruled out together. A rarer one might be
+absent by chance, and the rule would then tell something of each of its people."""
+
+
+def in_state(column: Column, state: int) -> Among:
+    levels, places = _levels_and_places(column)
+    return Among(columns=(column.name,), levels=[levels], combinations=places[[state], None])
+
+
+def states_that_never_meet(first: Column, second: Column, real: Evidence) -> Iterator[Among]:
+    if first.name not in real.states or second.name not in real.states:
+        return
+    shape = (first.n_states, second.n_states)
+    cells = real.states[first.name].astype(int) * shape[1] + real.states[second.name]
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    expected = expected_meetings(counts.sum(axis=1)[:, None], counts.sum(axis=0), real.rows)
+    is_sparse = counts < real.min_people
+    never = is_sparse & real.is_clear(counts, expected)
+    never |= _outside_closed_lists(counts, is_sparse, real)
+    never |= _outside_closed_lists(counts.T, is_sparse.T, real).T
+    if not never.any():
+        return
+    first_levels, first_places = _levels_and_places(first)
+    second_levels, second_places = _levels_and_places(second)
+    first_states, second_states = np.nonzero(never)
+    yield Among(
+        columns=(first.name, second.name),
+        levels=[first_levels, second_levels],
+        combinations=np.column_stack([first_places[first_states], second_places[second_states]]),
+        negated=True,
+    )
+
+
+def _outside_closed_lists(counts: Array, is_sparse: Array, real: Evidence) -> Array:
+    """The cells that are ruled out, if each row's state has well-filled cells and no others."""
+    totals = counts.sum(axis=0)
+    exceptions = (counts * is_sparse).sum(axis=1)
+    expected = expected_meetings(counts.sum(axis=1), is_sparse @ totals, real.rows)
+    is_closed = real.is_clear(exceptions, expected) & (exceptions < real.min_people)
+    is_common = totals * real.people_per_row >= MIN_ROWS_OF_A_RULED_OUT_STATE
+    return is_closed[:, None] & (counts == 0) & is_common
+
+
+def ranges_within_states(grouping: Column, number: Column, real: Evidence) -> Iterator[IfThen]:
+    """Where a state holds a number to a part of its range, or to one value."""
+    if grouping.name not in real.states or number.span is None:
+        return
+    present = np.flatnonzero(~np.isnan(real.values[number.name]))
+    values = real.values[number.name][present]
+    states = real.states[grouping.name][present]
+    order = np.lexsort((values, states))
+    groups = np.split(order, np.cumsum(np.bincount(states))[:-1])
+    ranked = np.sort(values)
+    step = number.span.step
+    for state, group in enumerate(groups):
+        if len(group) < 2 * real.min_people:
+            continue
+        low = _edge_within(values[group], present[group], ranked, step, real)
+        high = -_edge_within(-values[group][::-1], present[group][::-1], -ranked[::-1], step, real)
+        if np.isfinite([low, high]).any():
+            then = Within(columns=(number.name,), low=low, high=high)
+            yield IfThen(when=[in_state(grouping, state)], then=then)
+
+
+def _edge_within(group: Array, rows: Array, whole: Array, step: float, real: Evidence) -> float:
+    """The group's lower edge, if many of the whole lie past it, or else −∞. Both are sorted."""
+
+    def is_clear(edge: float, exceptions: int) -> bool:
+        below = int(np.searchsorted(whole, edge))
+        expected = expected_meetings(len(group), below, len(whole))
+        return below >= real.min_people and bool(real.is_clear(exceptions, expected))
+
+    if not is_clear(group[most_slips(len(group))], exceptions=0):
+        return -np.inf
+    edge = lower_edge(group, rows, step, real)
+    if edge is None or not is_clear(edge, int(np.searchsorted(group, edge))):
+        return -np.inf
+    return edge
+
+
+def _levels_and_places(column: Column) -> tuple[Array, Array]:
+    """The values that a rule tells apart, and each state's place among them."""
+    levels = np.append(column.points, np.nan)
+    places = list(range(len(column.points)))
+    if column.span is not None:
+        places.append(len(levels))
+    return levels, np.array([*places, len(levels) - 1])

@@ -1,0 +1,69 @@
+"""Rules in words. They quote only levels that are released, and bounds that many people share."""
+
+import numpy as np
+
+from causynth.data.columns import Column
+from causynth.data.rules import Among, IfThen, Rule, Within
+from causynth.logic.declared import Columns
+
+MAX_SPELLED_COMBINATIONS = 3
+"""A few show what the rule is about."""
+
+
+def in_words(rule: Rule, columns: Columns) -> str:
+    if isinstance(rule, IfThen):
+        conditions = " and ".join(in_words(clause, columns) for clause in rule.when)
+        return f"if {conditions}, then {in_words(rule.then, columns)}"
+    if isinstance(rule, Among):
+        return _among(rule, columns)
+    return _range(rule, columns) if len(rule.columns) == 1 else _comparison(rule)
+
+
+def _among(rule: Among, columns: Columns) -> str:
+    combinations = rule.combinations.astype(int).reshape(-1, len(rule.columns))
+    spelled = []
+    for places in combinations[:MAX_SPELLED_COMBINATIONS]:
+        cells = zip(rule.columns, rule.levels, places, strict=True)
+        spelled.append(" with ".join(_state(columns[name], *level) for name, *level in cells))
+    if len(combinations) > MAX_SPELLED_COMBINATIONS:
+        spelled.append(f"{len(combinations) - MAX_SPELLED_COMBINATIONS} more")
+    return f"never {', nor '.join(spelled)}" if rule.negated else " or ".join(spelled)
+
+
+def _state(column: Column, levels: np.ndarray, place: int) -> str:
+    if place == len(levels):
+        return f"{column.name} = {'another' if len(column.points) else 'any'} value"
+    if np.isnan(levels[place]):
+        return f"{column.name} empty"
+    return f"{column.name} = {_cell(column, levels[place])}"
+
+
+def _range(rule: Within, columns: Columns) -> str:
+    column = columns[rule.columns[0]]
+    if rule.low == rule.high:
+        return f"{column.name} = {_cell(column, rule.low)}"
+    ends = {">=": rule.low, "<=": rule.high}
+    phrases = [f"{sign} {_cell(column, end)}" for sign, end in ends.items() if np.isfinite(end)]
+    return f"{column.name} {' and '.join(phrases)}"
+
+
+def _comparison(rule: Within) -> str:
+    """The weights are 1 and −1, and there is one end, or both are the same."""
+    terms = list(zip(rule.columns, rule.weights, strict=True))
+    left = " + ".join(str(name) for name, weight in terms if weight < 0)
+    right = " + ".join(str(name) for name, weight in terms if weight > 0)
+    sign, end = ("<", rule.low) if np.isfinite(rule.low) else (">", rule.high)
+    if rule.low == rule.high:
+        sign = "="
+    elif not rule.strict:
+        sign += "="
+    if not right:
+        return f"{left} {sign} {-end + 0:.12g}"
+    constant = f" {'-' if end > 0 else '+'} {abs(end):.12g}" if end else ""
+    return f"{left} {sign} {right}{constant}"
+
+
+def _cell(column: Column, value: float) -> str:
+    if column.dtype.family == "number":
+        return f"{value + 0:.12g}"
+    return str(column.decode(np.array([value]))[0])
