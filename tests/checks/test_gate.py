@@ -38,6 +38,19 @@ def test_every_check_has_its_own_id_and_a_judge():
         assert callable(resolve_name(f"causynth.checks.{check.judge}"))
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+def test_chance_matches_are_foreseen_where_no_real_rows_match(seed):
+    rng = np.random.default_rng(seed)
+
+    def rows():
+        return pd.DataFrame(rng.normal(size=(2_000, 2)).round(2)).add_prefix("x")
+
+    real = rows().drop_duplicates()
+    assert not {"table_copies", "table_near_copies"} & failed(assess(real, rows()))
+    assert "table_copies" in failed(assess(real, mixed_in(real, rows())))
+
+
 def test_fresh_rows_pass_every_check(rng):
     real = table("mixed", 500, rng)
     holdout = table("mixed", 500, rng)

@@ -1,6 +1,8 @@
 """Copies of real rows in a table that was fitted on all of them, so that no one is held out.
 
-Chance is what the real rows do to each other: each person in turn is held out from the rest.
+Chance is what the real rows do to each other: each person in turn is held out from the rest. Such
+matches are few and come in pairs, so their number is a matter of luck. Near misses are many more,
+and chance is taken to be at least what they imply.
 """
 
 from collections.abc import Iterator
@@ -23,6 +25,10 @@ MAX_CHANCE_RATIO = 1.5
 """Matches may be this many times as frequent as chance, which is itself only estimated."""
 MAX_NEAR_COPY_ROWS = 5_000
 """Of each table. The search's time grows with its square."""
+NEAR_MISS_STEPS = (-3, -2, -1, 1, 2, 3)
+"""Along one number's grid. Further away, rows may be more or less dense."""
+TRUSTED_SHARE = 0.5
+"""Of the near copies that more distant rows imply. Rows grow sparser than that close up."""
 SHARE_OF_FALSE_ALARMS = 1 / 4
 """Of the gate's budget, for each of these two checks. The attacks' tests are cautious, and leave
 that much unspent."""
@@ -32,7 +38,7 @@ that much unspent."""
 class Matches:
     """How many of some rows match a unique real row."""
 
-    count: int
+    count: float
     rows: int
 
 
@@ -40,10 +46,13 @@ def judge_exact(comparison: Comparison) -> Iterator[Result]:
     """Among all rows. A held-out person would match a unique row of the others just when two
     people share a row (the Good–Turing estimate)."""
     real = comparison.real
-    hashes = pd.Series(row_hashes(real.compared.matrix(real.frame)))
+    matrix = real.compared.matrix(real.frame)
+    hashes = pd.Series(row_hashes(matrix))
     holders = pd.Series(real.people).groupby(hashes).nunique()
     unique_rows = holders.index[holders == 1]
-    by_chance = Matches(count_true(hashes.map(holders) == 2), real.n_rows)
+    in_pairs = count_true(hashes.map(holders) == 2)
+    owners = pd.Series(real.people).groupby(hashes).first()[unique_rows]
+    by_chance = Matches(max(in_pairs, _near_misses(matrix, owners, real)), real.n_rows)
     copies = 0
     rows = 0
     for part in comparison.parts():
@@ -51,6 +60,24 @@ def judge_exact(comparison: Comparison) -> Iterator[Result]:
         copies += count_true(unique_rows.get_indexer(part_hashes) >= 0)
         rows += len(part)
     yield _against_chance("equal", Matches(copies, rows), by_chance, comparison)
+
+
+def _near_misses(matrix: Array, owners: pd.Series, real: Dataset) -> float:
+    """How many rows equal another person's unique row, once their finest number is moved a little.
+
+    `owners` has the person of each unique row, by its hash.
+    """
+    spans = {place: each.span for place, each in enumerate(real.compared.columns) if each.span}
+    if not spans or not all(span.step for span in spans.values()):
+        return 0
+    place = max(spans, key=lambda place: (spans[place].high - spans[place].low) / spans[place].step)
+    moved = matrix.copy()
+    counts = []
+    for steps in NEAR_MISS_STEPS:
+        moved[:, place] = spans[place].rounded(matrix[:, place] + steps * spans[place].step)
+        matched = owners.reindex(row_hashes(moved)).to_numpy()
+        counts.append(count_true(~np.isnan(matched) & (matched != real.people)))
+    return float(np.mean(counts))
 
 
 def judge_near(comparison: Comparison) -> Iterator[Result]:
@@ -64,7 +91,12 @@ def judge_near(comparison: Comparison) -> Iterator[Result]:
     # Once a person is held out, their neighbour's nearest may be its second nearest.
     is_mutual = real.people[neighbour[neighbour]] == real.people
     neighbours_isolation = np.where(is_mutual, second_nearest[neighbour], nearest[neighbour])
-    by_chance = Matches(count_true(nearest < NEAR_COPY_SHARE * neighbours_isolation), real.n_rows)
+    near = count_true(nearest < NEAR_COPY_SHARE * neighbours_isolation)
+    # In d dimensions, the odds of being within a share s of the isolation are about sᵈ.
+    nearish = count_true(nearest < np.sqrt(NEAR_COPY_SHARE) * neighbours_isolation)
+    odds = (nearish / max(real.n_rows - nearish, 1)) ** 2
+    implied = real.n_rows * odds / (1 + odds)
+    by_chance = Matches(max(near, TRUSTED_SHARE * implied), real.n_rows)
 
     near_copies = 0
     for _, distances in gower.blocks(synthetic.matrix, real.matrix):
@@ -96,7 +128,7 @@ def _against_chance(verb: str, found: Matches, chance: Matches, comparison: Comp
     )
     expected = chance.count / chance.rows * found.rows
     detail = (
-        f"{found.count:,} of {found.rows:,} synthetic rows {verb} a unique real row. "
+        f"{found.count:,.0f} of {found.rows:,} synthetic rows {verb} a unique real row. "
         f"Held-out real rows would give about {expected:,.0f}."
     )
     return Result(passes(not is_over), detail, f"The table reproduces real rows. {SIMPLER}")
