@@ -4,6 +4,7 @@ Files are converted as they are read, and never rewritten. A step works on plain
 none of today's types, so it stays right when those change.
 """
 
+import math
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any, TypeAlias
@@ -69,7 +70,12 @@ def _v1_rule(rule: Document) -> list[Document]:
 
     def among(name: Any, keys: list[float], negated: bool) -> Document:
         places = [[place] for place in range(len(keys))]
-        fields = {"columns": [name], "levels": [keys], "combinations": places, "negated": negated}
+        fields = {
+            "columns": [name],
+            "levels": [sorted(keys, key=_last_if_nan)],
+            "combinations": places,
+            "negated": negated,
+        }
         return {"form": "among", **fields}
 
     name, source = rule["columns"]
@@ -77,10 +83,14 @@ def _v1_rule(rule: Document) -> list[Document]:
         {
             "form": "if_then",
             "when": [among(source, rule["keys"], negated)],
-            "then": among(name, [float("nan")], negated),
+            "then": among(name, [math.nan], negated),
         }
         for negated in (False, True)
     ]
+
+
+def _last_if_nan(number: float) -> float:
+    return math.inf if math.isnan(number) else number
 
 
 def _v1_step(step: Document) -> Document:

@@ -49,12 +49,12 @@ class Bands(_Relation):
 
 
 class Arithmetic(_Relation):
-    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ or Σ log(xᵢ + wᵢ).
+    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ) or max wᵢ xᵢ.
 
     A copy is a sum of one column. The result is missing where f is not finite.
     """
 
-    form: Literal["sum", "product", "log"]
+    form: Literal["sum", "product", "log", "max"]
     weights: Array
     """For each source: its weight, its power, or what is added to it before the logarithm."""
     times: float = 1.0
@@ -67,6 +67,8 @@ class Arithmetic(_Relation):
                 result = np.log(terms + self.weights).sum(axis=1)
             elif self.form == "sum":
                 result = terms @ self.weights
+            elif self.form == "max":
+                result = (terms * self.weights).max(axis=1)
             else:
                 result = np.prod(terms**self.weights, axis=1)
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)

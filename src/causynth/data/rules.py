@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from causynth.data.relations import Values
@@ -41,6 +40,11 @@ class _Rule(Record):
     observed: bool = False
     """It merely describes the real rows. A few of them may break it, and so may an intervention."""
 
+    @property
+    def ranges(self) -> "list[Within]":
+        """The ranges that are parts of it."""
+        return []
+
 
 class Within(_Rule):
     """A column, or a weighted sum of several, lies from `low` to `high` if all are present."""
@@ -71,7 +75,7 @@ class Within(_Rule):
         return is_present & ~self.broken(values)
 
     def room(self, name: Name, values: Values, nudge: float) -> Room:
-        """`values` has a stand-in for the named column. `nudge` steps off an end that is left out."""
+        """`values` has a stand-in for the named column. `nudge` steps off a strict end."""
         if name not in self.columns:
             return Room.none_where(self.broken(values))
         weight = self.weights[self.columns.index(name)]
@@ -101,7 +105,7 @@ class Among(_Rule):
     form: Literal["among"] = "among"
     columns: tuple[Name, ...]
     levels: list[Array]
-    """Of each column, the values that are told apart. NaN is an empty cell."""
+    """Of each column, the values that are told apart, sorted. NaN is an empty cell."""
     combinations: Array
     """Combinations × columns: places among the levels. The one past the last is any other value."""
     negated: bool = False
@@ -117,15 +121,12 @@ class Among(_Rule):
         )
 
     def broken(self, values: Values) -> Array:
-        places = []
-        for name, levels in zip(self.columns, self.levels, strict=True):
-            place = pd.Index(levels).get_indexer(values[name])
-            places.append(np.where(place < 0, len(levels), place))
+        pairs = zip(self.columns, self.levels, strict=True)
+        places = [_places(values[name], levels) for name, levels in pairs]
         sizes = [len(levels) + 1 for levels in self.levels]
         listed = self.combinations.astype(int).reshape(-1, len(sizes)).T
-        is_listed = np.isin(
-            np.ravel_multi_index(tuple(places), sizes), np.ravel_multi_index(tuple(listed), sizes)
-        )
+        cells = np.ravel_multi_index(tuple(places), sizes)
+        is_listed = np.isin(cells, np.ravel_multi_index(tuple(listed), sizes))
         is_broken = is_listed == self.negated
         if self.skips_gaps:
             is_broken &= ~np.isnan([values[name] for name in self.columns]).any(axis=0)
@@ -151,6 +152,10 @@ class IfThen(_Rule):
         names = [name for clause in (*self.when, self.then) for name in clause.columns]
         return tuple(dict.fromkeys(names))
 
+    @property
+    def ranges(self) -> list[Within]:
+        return [clause for clause in (*self.when, self.then) if isinstance(clause, Within)]
+
     def broken(self, values: Values) -> Array:
         applies = np.all([clause.holds(values) for clause in self.when], axis=0)
         return applies & self.then.broken(values)
@@ -173,4 +178,43 @@ class IfThen(_Rule):
         return outside.room(name, values, nudge).only_where(applies & self.then.broken(values))
 
 
-Rule: TypeAlias = Annotated[Within | Among | IfThen, Field(discriminator="form")]
+class RangeByLevel(_Rule):
+    """Each level of the first column gives the second a range."""
+
+    form: Literal["range_by_level"] = "range_by_level"
+    columns: tuple[Name, Name]
+    levels: Array
+    lows: Array
+    highs: Array
+    """One for each level, and last the one for any other value."""
+
+    @property
+    def ranges(self) -> list[Within]:
+        ends = dict.fromkeys(zip(self.lows, self.highs, strict=True))
+        ends.pop((-np.inf, np.inf), None)
+        return [Within(columns=self.columns[1:], low=low, high=high) for low, high in ends]
+
+    def broken(self, values: Values) -> Array:
+        low, high = self._room(values)
+        number = values[self.columns[1]]
+        return (number < low) | (number > high)
+
+    def room(self, name: Name, values: Values, nudge: float) -> Room:
+        return (
+            self._room(values) if name == self.columns[1] else Room.none_where(self.broken(values))
+        )
+
+    def _room(self, values: Values) -> Room:
+        places = _places(values[self.columns[0]], self.levels)
+        return Room(self.lows[places], self.highs[places])
+
+
+Rule: TypeAlias = Annotated[Within | Among | IfThen | RangeByLevel, Field(discriminator="form")]
+
+
+def _places(values: Array, levels: Array) -> Array:
+    """Each value's place among the sorted levels, or the one past the last."""
+    places = np.searchsorted(levels, values)
+    found = np.append(levels, np.inf)[places]
+    is_found = (found == values) | (np.isnan(found) & np.isnan(values))
+    return np.where(is_found, places, len(levels))

@@ -27,6 +27,24 @@ class Span(Record):
     decimals: int | None = None
     shared: Array
     """Values that enough people hold for an engine to draw them as they are."""
+    error: float = 0.0
+    """How far, for their size, real values lie off the grid, having been in single precision."""
+    holes: Array = np.empty((0, 2))
+    """Holes × their ends. They part the span into humps."""
+
+    @property
+    def n_humps(self) -> int:
+        return len(self.holes) + 1
+
+    def humps(self, values: Array) -> Array:
+        return np.searchsorted(self.holes.reshape(-1, 2).mean(axis=1), values).clip(
+            max=len(self.holes)
+        )
+
+    def hump_ends(self, is_affected: bool) -> tuple[Array, Array]:
+        low, high = self.limits(is_affected)
+        starts, ends = self.holes.reshape(-1, 2).T
+        return np.append(low, ends), np.append(starts, high)
 
     def settle(self, draws: Array, is_affected: bool = False) -> Array:
         """Bring draws within bounds and onto the grid. Those that `do` affects may go further."""
@@ -45,14 +63,21 @@ class Span(Record):
         if self.step:
             steps = np.round((values - self.origin) / self.step)
             values = self.origin + steps * self.step
-        return values if self.decimals is None else round_to(values, self.decimals)
+        if self.decimals is not None:
+            values = round_to(values, self.decimals)
+        if not (self.error and len(self.shared)):
+            return values
+        # A shared value is written as the real rows have it.
+        nearest = self.shared[np.searchsorted((self.shared[1:] + self.shared[:-1]) / 2, values)]
+        return np.where(np.abs(nearest - values) <= self.error * np.abs(nearest), nearest, values)
 
     def grid_ends(self, low: Array | float, high: Array | float) -> tuple[Array, Array]:
         """The outermost points of the grid from `low` to `high`."""
         if not self.step:
             return np.asarray(low), np.asarray(high)
-        first = np.ceil((low - self.origin) / self.step - GRID_TOLERANCE)
-        last = np.floor((high - self.origin) / self.step + GRID_TOLERANCE)
+        tolerance = GRID_TOLERANCE + self.error * max(abs(self.low), abs(self.high)) / self.step
+        first = np.ceil((low - self.origin) / self.step - tolerance)
+        last = np.floor((high - self.origin) / self.step + tolerance)
         lowest, highest = (self.rounded(self.origin + self.step * end) for end in (first, last))
         return lowest, highest
 

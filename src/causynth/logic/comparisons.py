@@ -1,4 +1,4 @@
-"""Rules that compare numbers: orders, margins, parts within a whole, and those under a condition."""
+"""Rules that compare numbers: orders, margins and parts of a whole, always or in some state."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from causynth.arrays import count_true, stack
 from causynth.data.columns import Column
 from causynth.data.rules import IfThen, Within
-from causynth.logic.edges import BAND_SHARE, lower_edge
+from causynth.logic.edges import lower_edge
 from causynth.logic.evidence import (
     Evidence,
     expected_meetings,
@@ -19,6 +19,10 @@ from causynth.records import Array, Name
 
 MAX_CONDITIONS = 300
 """The commonest states that are tried as conditions. Each costs a column of a matrix."""
+MAX_PARTS = 8
+"""Of one whole, the largest. The sums to try grow with their square."""
+NEGLIGIBLE_SPREADS = 0.1
+"""In standard deviations. A smaller margin between two numbers is taken for none."""
 MIN_ROWS_PER_NEAR_SLIP = 10
 """Just inside a bound, for each exception. A tail that merely thins out has about one."""
 
@@ -44,18 +48,21 @@ def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Wi
 
 
 def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator[Within]:
-    """Of numbers that are each at most the whole, the most whose sum is too, the largest first."""
+    """Of numbers that are each at most the whole, sets whose sum is too."""
     amounts = [name for name in parts if not (real.values[name] < 0).any()]
-    weights = {whole: 1}
-    found = None
-    for name in sorted(amounts, key=lambda name: -np.nanmean(real.values[name])):
-        more = {name: -1} | weights
-        rule = _bound(more, real, needs_edge=len(more) > 2)
-        if rule is not None and rule.low >= 0:
-            weights = more
-            found = rule
-    if found is not None and len(weights) > 2:
-        yield found
+    amounts.sort(key=lambda name: -np.nanmean(real.values[name]))
+    del amounts[MAX_PARTS:]
+    while len(amounts) > 1:
+        weights = {amounts.pop(0): -1, whole: 1}
+        found = None
+        for name in amounts:
+            rule = _bound({name: -1} | weights, real, needs_edge=True)
+            if rule is not None and rule.low >= 0:
+                weights = {name: -1} | weights
+                found = rule
+        if found is not None:
+            yield found
+            amounts = [name for name in amounts if name not in weights]
 
 
 def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -> Within | None:
@@ -74,14 +81,18 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
         return None
 
     step = min(_step(real.columns[name]) for name in weights)
-    low = lower_edge(total, rows, step, real)
-    if low is None and not needs_edge and _are_slips(total):
-        low = 0.0
-    if low is None:
-        return None
-    rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
-    exceptions = count_true(rule.broken(real.values))
-    return rule if real.is_clear(exceptions, expected_reversals(low - rest, last)) else None
+    edge = lower_edge(total, rows, step, real)
+    lows = [] if edge is None else [edge]
+    if _are_slips(total) and (lows or not needs_edge):
+        # An edge that lies next to 0 is 0, but for the luck of the sample.
+        is_zero = edge is not None and abs(edge) < NEGLIGIBLE_SPREADS * total.std()
+        lows = [0.0] if is_zero else [*lows, 0.0]
+    for low in lows:
+        rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
+        exceptions = count_true(rule.broken(real.values))
+        if real.is_clear(exceptions, expected_reversals(low - rest, last)):
+            return rule
+    return None
 
 
 def _are_slips(margins: Array) -> bool:
@@ -122,7 +133,12 @@ def orders_within_states(
             if name in (first.name, second.name):
                 continue
             then = Within.ordering(first.name, second.name, **ends)
-            if _hugs_zero(margins, has_state, then.broken(real.values), real):
+            step = min(_step(first), _step(second))
+            rows = np.flatnonzero(has_state & ~np.isnan(margins))
+            inward = margins[rows] if "low" in ends else -margins[rows]
+            # Two groups that merely lie far apart are in an order too, but have no edge at 0.
+            edge = lower_edge(inward, rows, step, real)
+            if edge is not None and 0 <= edge <= step and real.are_many(then.broken(real.values)):
                 yield IfThen(when=[in_state(real.columns[name], state)], then=then)
 
 
@@ -144,7 +160,7 @@ def _clear_orders(
     rows = int(totals.sum())
     is_open = np.ones(len(sizes), dtype=bool)
     for ruled_out, ends in _ORDERS:
-        if not totals[ruled_out].all():
+        if ends.get("strict") and not totals[1]:  # Then the plain order says as much.
             continue
         exceptions = counts[ruled_out].sum(axis=0)
         expected = expected_meetings(sizes, int(totals[ruled_out].sum()), rows)
@@ -152,16 +168,3 @@ def _clear_orders(
         is_open &= ~is_found
         for place in np.flatnonzero(is_found):
             yield int(place), ends
-
-
-def _hugs_zero(margins: Array, has_state: Array, is_broken: Array, real: Evidence) -> bool:
-    """Whether the order is about 0, and not just two groups that lie far apart.
-
-    The rows that it rules out, and those that it lets be, must both be many there.
-    """
-    within = margins[has_state & ~np.isnan(margins)]
-    band = BAND_SHARE * np.ptp(np.quantile(within, [0.1, 0.9]))
-    is_near = np.abs(margins) <= band
-    expected = count_true(has_state & is_near)
-    is_dense = bool(real.is_clear(count_true(has_state & is_near & is_broken), expected))
-    return is_dense and real.are_many(has_state & is_near) and real.are_many(is_broken)

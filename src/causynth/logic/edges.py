@@ -17,6 +17,8 @@ BAND_SHARE = 0.2
 density at an edge is read from bands of this width."""
 MAX_LEAK_SHARE = 0.05
 """Of the rows that would lie just past the edge if there were none."""
+MIN_EDGE_DENSITY = 0.5
+"""Of that a band further in. Rows that thin out faster are on their way to none anyway."""
 FINEST_SHARE = 0.01
 """Of a band. An edge is a round number, and never finer than this."""
 ROUNDING_ERROR = 1e-6
@@ -82,4 +84,5 @@ def _stops_short(outside: int, at_edge: int, further_in: int, real: Evidence) ->
     """From the rows of three bands. Without an edge, their density would go on as it began."""
     expected = at_edge * min(at_edge / max(further_in, 1), 1)
     is_dense = expected * real.people_per_row > -MAX_LOG_CHANCE
-    return is_dense and outside <= MAX_LEAK_SHARE * expected
+    is_abrupt = at_edge >= MIN_EDGE_DENSITY * further_in
+    return is_dense and is_abrupt and outside <= MAX_LEAK_SHARE * expected

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.rules import Among, IfThen, Within
+from causynth.data.rules import Among, RangeByLevel
 from causynth.logic.edges import lower_edge
 from causynth.logic.evidence import Evidence, expected_meetings, most_slips
 from causynth.records import Array
@@ -54,7 +54,9 @@ def _outside_closed_lists(counts: Array, is_sparse: Array, real: Evidence) -> Ar
     return is_closed[:, None] & (counts == 0) & is_common
 
 
-def ranges_within_states(grouping: Column, number: Column, real: Evidence) -> Iterator[IfThen]:
+def ranges_within_states(
+    grouping: Column, number: Column, real: Evidence
+) -> Iterator[RangeByLevel]:
     """Where a state holds a number to a part of its range, or to one value."""
     if grouping.name not in real.states or number.span is None:
         return
@@ -65,14 +67,21 @@ def ranges_within_states(grouping: Column, number: Column, real: Evidence) -> It
     groups = np.split(order, np.cumsum(np.bincount(states))[:-1])
     ranked = np.sort(values)
     step = number.span.step
-    for state, group in enumerate(groups):
+    levels, places = _levels_and_places(grouping)
+    lows = np.full(len(levels) + 1, -np.inf)
+    highs = -lows
+    for place, group in zip(places, groups, strict=False):
         if len(group) < 2 * real.min_people:
             continue
         low = _edge_within(values[group], present[group], ranked, step, real)
         high = -_edge_within(-values[group][::-1], present[group][::-1], -ranked[::-1], step, real)
-        if np.isfinite([low, high]).any():
-            then = Within(columns=(number.name,), low=low, high=high)
-            yield IfThen(when=[in_state(grouping, state)], then=then)
+        # A detailed value may be one record's, however many rows it is on.
+        if low < high or np.isclose(low, [*number.points, *number.span.shared]).any():
+            lows[place] = low
+            highs[place] = high
+    if np.isfinite([lows, highs]).any():
+        names = (grouping.name, number.name)
+        yield RangeByLevel(columns=names, levels=levels, lows=lows, highs=highs)
 
 
 def _edge_within(group: Array, rows: Array, whole: Array, step: float, real: Evidence) -> float:

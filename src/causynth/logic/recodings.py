@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.columns import OTHER, Column
-from causynth.data.relations import Bands, Lookup, Values
+from causynth.data.relations import Bands, Lookup, Relation, Values
 from causynth.logic.chance import (
     MAX_LOG_CHANCE,
     log_chance_of_function,
@@ -16,6 +16,8 @@ from causynth.records import Array, Name
 
 SCREENED_ROWS = 500
 """A pattern is tried on so many rows first, which rules most pairs out. No result rests on it."""
+MIN_SHARED_SHARE = 0.5
+"""Of a number's rows. With fewer on shared values, a recoding of those would settle little."""
 MIN_BANDED_ROWS = 50
 MAX_BANDS_LOG_CHANCE = 2 * MAX_LOG_CHANCE
 """Bands need more evidence than other patterns. In few rows, a category that merely depends
@@ -47,6 +49,35 @@ def find_lookups(
                 column=name, sources=[source.name], keys=levels, results=results, total=is_total
             )
             found.append(lookup)
+    return found
+
+
+def find_recoded_numbers(
+    columns: Sequence[Column], values: Values, known: Sequence[Relation]
+) -> list[Lookup]:
+    """The numbers that the shared values of another settle, as a region's price does its tax."""
+    derived = {relation.column for relation in known}
+    numbers = [column for column in columns if column.span and column.name not in derived]
+    codes = {column.name: _codes(values[column.name]) for column in numbers}
+    used = {source for relation in known for source in relation.sources}
+    found: list[Lookup] = []
+    for source in sorted(numbers, key=lambda column: -codes[column.name].max()):
+        if source.name in derived or source.span is None:
+            continue
+        keys = np.append(source.points, source.span.shared)
+        rows = np.flatnonzero(np.isin(values[source.name], keys))
+        if len(rows) < MIN_SHARED_SHARE * np.count_nonzero(~np.isnan(values[source.name])):
+            continue
+        used.add(source.name)
+        targets = {name: codes[name] for name in codes if name not in used | derived}
+        for name in _settled_by(codes[source.name], targets, rows):
+            levels, first_rows = np.unique(values[source.name][rows], return_index=True)
+            results = values[name][rows][first_rows]
+            fields = {"keys": levels, "results": results, "total": False}
+            found.append(
+                Lookup.model_validate({"column": name, "sources": [source.name], **fields})
+            )
+            derived.add(name)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Finding columns that are a power, a logarithm, a product or a ratio of others.
+"""Finding columns that are a power, a logarithm, a product, a ratio or a maximum of others.
 
 Each such term is screened against every column on some rows. The best are verified on all rows.
 """
@@ -6,7 +6,8 @@ Each such term is screened against every column on some rows. The best are verif
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice, permutations
+from itertools import combinations, islice, permutations, product
+from typing import Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -33,8 +34,24 @@ MAX_RELATIVE_ERROR = 1e-6
 MAX_INHERITED_SLACK = 0.2
 """Of the column's spread, on average. With coarser factors, a merely close fit would pass."""
 
-Term = tuple[tuple[Name, ...], tuple[float, ...], float]
-"""Its sources, their weights, and the base of its logarithm, or 0 if it is a product."""
+
+class Term(NamedTuple):
+    """An `Arithmetic` that has no column yet, and is quicker to make."""
+
+    form: Literal["product", "log", "max"]
+    sources: tuple[Name, ...]
+    weights: tuple[float, ...]
+    times: float = 1.0
+
+    def values(self, numbers: Values) -> Array:
+        pairs = [
+            (numbers[name], weight) for name, weight in zip(self.sources, self.weights, strict=True)
+        ]
+        if self.form == "log":
+            return np.log(pairs[0][0] + pairs[0][1])
+        if self.form == "max":
+            return np.max([values * weight for values, weight in pairs], axis=0)
+        return np.asarray(math.prod(values**power for values, power in pairs))
 
 
 @dataclass(frozen=True)
@@ -68,13 +85,13 @@ def find_transforms(
     matches = []
     for name, terms in _likeliest_terms(_terms(factors, fine), targets, numbers).items():
         for term in terms:
-            if match := _verified(_as_relation(name, term), numbers, slack[name], steps, rank):
+            relation = Arithmetic.model_validate({"column": name, **term._asdict()})
+            if match := _verified(relation, numbers, slack[name], steps, rank):
                 matches.append(match)
     found: list[Arithmetic] = []
     # Among equals, the later column is the computed one.
-    for match in sorted(
-        matches, key=lambda each: (each.preference, -fine.index(each.relation.column))
-    ):
+    matches.reverse()
+    for match in sorted(matches, key=lambda match: match.preference):
         relation = match.relation
         is_circular = not nx.is_directed_acyclic_graph(feeding([*known, *found, relation]))
         if not (is_circular or relation.column in derived):
@@ -84,15 +101,18 @@ def find_transforms(
 
 
 def _terms(factors: list[Name], fine: list[Name]) -> Iterator[Term]:
-    for name in fine:
-        yield from (((name,), (shift,), base) for shift in LOG_SHIFTS for base in LOG_BASES)
+    for name, shift, base in product(fine, LOG_SHIFTS, LOG_BASES):
+        yield Term("log", (name,), (shift,), 1 / np.log(base))
     for size in (1, 2, 3):
-        patterns = {
-            order for powers in POWERS if len(powers) == size for order in permutations(powers)
+        orders = {
+            order for powers in POWERS for order in permutations(powers) if len(order) == size
         }
-        if math.comb(len(factors), size) * len(patterns) <= MAX_TERMS:
-            for names in combinations(fine if size == 1 else factors, size):
-                yield from ((names, powers, 0) for powers in sorted(patterns, reverse=True))
+        if math.comb(len(factors), size) * len(orders) > MAX_TERMS:
+            continue
+        for names in combinations(fine if size == 1 else factors, size):
+            yield from (Term("product", names, powers) for powers in sorted(orders, reverse=True))
+            if size > 1:  # The greatest, and the least.
+                yield from (Term("max", names, (sign,) * size, sign) for sign in (1, -1))
 
 
 def _likeliest_terms(
@@ -104,35 +124,16 @@ def _likeliest_terms(
     best: dict[Name, list[tuple[float, Term]]] = {name: [] for name in targets}
     while batch := list(islice(terms, TERMS_AT_ONCE)):
         with np.errstate(all="ignore"):
-            scores = likeness(np.array([_values(term, screened) for term in batch]), target_values)
+            scores = likeness(np.array([term.values(screened) for term in batch]), target_values)
         for name, of_target in zip(targets, scores.T, strict=True):
             close = np.flatnonzero(of_target > MIN_SCREENED_LIKENESS)
             ranked = close[np.argsort(-of_target[close], kind="stable")]
-            others = (place for place in ranked if name not in batch[place][0])
+            others = (place for place in ranked if name not in batch[place].sources)
             best[name] += [(-of_target[i], batch[i]) for i in islice(others, VERIFIED_TERMS)]
     return {
         name: [term for _, term in sorted(scored, key=lambda pair: pair[0])[:VERIFIED_TERMS]]
         for name, scored in best.items()
     }
-
-
-def _values(term: Term, numbers: Values) -> Array:
-    sources, weights, base = term
-    if base:
-        return np.log(numbers[sources[0]] + weights[0])
-    powers = (numbers[name] ** power for name, power in zip(sources, weights, strict=True))
-    return np.asarray(math.prod(powers))
-
-
-def _as_relation(name: Name, term: Term) -> Arithmetic:
-    sources, weights, base = term
-    return Arithmetic(
-        column=name,
-        sources=list(sources),
-        form="log" if base else "product",
-        weights=np.array(weights),
-        times=1 / np.log(base) if base else 1,
-    )
 
 
 def _verified(
@@ -163,6 +164,8 @@ def _verified(
         line = verified_sum(name, term.sources[:1], pair, own + inherited)
     if line is None or verified_sum(name, term.sources, numbers, own):
         return None
+    if term.form == "max" and (line.plus or line.weights[0] != 1):
+        return None
 
     times = float(term.times * line.weights[0])
     relation = term.model_copy(update={"times": times, "plus": line.plus, "total": line.total})
@@ -178,7 +181,7 @@ def _inherited_slack(
     term: Arithmetic, numbers: Values, steps: Mapping[Name, float]
 ) -> Array | None:
     """For each row, how far it may be off if it was computed before its factors were rounded."""
-    if len(term.sources) == 1:
+    if len(term.sources) == 1 or term.form != "product":
         return None
     target = numbers[term.column]
     with np.errstate(all="ignore"):

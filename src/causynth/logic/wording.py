@@ -3,7 +3,7 @@
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.rules import Among, IfThen, Rule, Within
+from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
 from causynth.logic.declared import Columns
 
 MAX_SPELLED_COMBINATIONS = 3
@@ -14,6 +14,8 @@ def in_words(rule: Rule, columns: Columns) -> str:
     if isinstance(rule, IfThen):
         conditions = " and ".join(in_words(clause, columns) for clause in rule.when)
         return f"if {conditions}, then {in_words(rule.then, columns)}"
+    if isinstance(rule, RangeByLevel):
+        return _ranges(rule, columns)
     if isinstance(rule, Among):
         return _among(rule, columns)
     return _range(rule, columns) if len(rule.columns) == 1 else _comparison(rule)
@@ -28,6 +30,19 @@ def _among(rule: Among, columns: Columns) -> str:
     if len(combinations) > MAX_SPELLED_COMBINATIONS:
         spelled.append(f"{len(combinations) - MAX_SPELLED_COMBINATIONS} more")
     return f"never {', nor '.join(spelled)}" if rule.negated else " or ".join(spelled)
+
+
+def _ranges(rule: RangeByLevel, columns: Columns) -> str:
+    grouping, number = rule.columns
+    places = np.flatnonzero(np.isfinite([rule.lows, rule.highs]).any(axis=0))
+    spelled = []
+    for place in places[:MAX_SPELLED_COMBINATIONS]:
+        within = Within(columns=(number,), low=rule.lows[place], high=rule.highs[place])
+        state = _state(columns[grouping], rule.levels, place)
+        spelled.append(f"if {state}, then {_range(within, columns)}")
+    if len(places) > MAX_SPELLED_COMBINATIONS:
+        spelled.append(f"and {len(places) - MAX_SPELLED_COMBINATIONS} more")
+    return "; ".join(spelled)
 
 
 def _state(column: Column, levels: np.ndarray, place: int) -> str:

@@ -13,7 +13,7 @@ from causynth.profiling.forms import EMAIL, Form
 from causynth.profiling.fresh_ids import fit_replaced
 from causynth.profiling.keys import MAX_FLAG_LEVELS, MAX_SCALE_LEVELS
 from causynth.profiling.people.holders import Holders
-from causynth.profiling.spans import find_spikes, fit_span
+from causynth.profiling.spans import find_spikes, fit_span, with_holes
 from causynth.records import Array
 
 MAX_STEP_RATIO_OF_SCALE = 3
@@ -55,7 +55,8 @@ def fit_column(
         spikes = find_spikes(values, people, min_people)
         in_span = people.drop(spikes)
         if len(in_span) > 1 and in_span.sum() >= min_people:
-            return fit_span(blank, values, spikes, in_span, form, min_people)
+            column = fit_span(blank, values, spikes, in_span, form, min_people)
+            return with_holes(column, values, holders.person_of_row)
 
     # Levels on a scale say no more than that the scale has them. Odd ones are somebody's own.
     is_studied_scale = is_studied and len(people) > MAX_FLAG_LEVELS and _is_evenly_spaced(people)

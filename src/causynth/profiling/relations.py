@@ -12,7 +12,7 @@ from causynth.data.rules import Rule
 from causynth.data.schema import Schema
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import computed_ranges, in_computing_order
-from causynth.logic.recodings import find_bands, find_lookups
+from causynth.logic.recodings import find_bands, find_lookups, find_recoded_numbers
 from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
 from causynth.logic.transforms import find_transforms
@@ -54,18 +54,26 @@ def find_relations(
 
     bands = find_bands(sources_first, encoded, derived)
     bands = _causal_bands(bands, rank, studied)
-    return in_computing_order([*bands, *sums, *transforms, *lookups, *formulas])
+    relations: list[Relation] = [*bands, *sums, *transforms, *lookups, *formulas]
+    return in_computing_order(relations + find_recoded_numbers(sources_first, encoded, relations))
 
 
 def rules_of(
     schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
 ) -> list[Rule]:
     """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
+    # A number that a category settles keeps whatever rules that category keeps.
+    of_groups = {
+        name
+        for name, relation in schema.derivations.items()
+        if relation.form == "lookup" and schema.named[name].span
+    }
 
     def is_sought(names: Sequence[Name]) -> bool:
         """What holds between columns that share a source follows from their relations."""
         nodes = [node for name in names for node in schema.sources[name]]
-        return frozenset(names) not in struck_out and len(set(nodes)) == len(nodes)
+        is_open = frozenset(names) not in struck_out and of_groups.isdisjoint(names)
+        return is_open and len(set(nodes)) == len(nodes)
 
     rules = find_rules(real, is_sought)
     for relation in schema.relations:

@@ -11,6 +11,7 @@ import pandas as pd
 from causynth.data.columns import Column
 from causynth.data.dtypes import DAY_MS, Dtype
 from causynth.data.span import Span
+from causynth.logic.holes import follows_the_week, holes_between_humps
 from causynth.profiling.forms import Form
 from causynth.profiling.keys import MAX_SCALE_LEVELS
 from causynth.profiling.quantities import is_precise
@@ -47,8 +48,11 @@ MAX_DECIMALS = 8
 """Numbers with more are taken to be unrounded."""
 MAX_EXACT_INTEGER = 2**53
 """Every larger float is whole, so its decimal places cannot be told."""
-MAX_ROUNDING_ERRORS = 2
-"""One from storing a decimal as a float, and one from multiplying it by a power of ten."""
+DOUBLE_ERROR = 2 * float(np.finfo(np.float64).eps)
+SINGLE_ERROR = 2 * float(np.finfo(np.float32).eps)
+"""One error from storing a decimal as a float, and one from multiplying it by a power of ten."""
+MAX_STEPS_IN_SINGLE_PRECISION = 500_000
+"""From 0. Further out, that error is so large a part of a step that any number would fit."""
 
 
 def find_spikes(values: Array, people: pd.Series, min_people: int) -> Array:
@@ -75,7 +79,7 @@ def fit_span(
     dtype = blank.dtype
     levels = people.index.to_numpy(dtype=float)
     shared = _shared_values(people, form, dtype, min_people)
-    step, decimals = _grid(levels, dtype)
+    step, decimals, error = _grid(levels, dtype)
     least, greatest = _ordinary_range(levels, people.to_numpy(), min_people)
 
     floor, ceiling = _natural_limits(least, greatest, dtype)
@@ -89,6 +93,7 @@ def fit_span(
     if least >= 0 and greatest <= LARGEST_PERCENTAGE:
         high = min(high, LARGEST_PERCENTAGE)
 
+    middle = float(levels[len(levels) // 2]) if step else 0.0
     span = Span(
         low=max(low, floor),
         high=min(high, ceiling),
@@ -98,9 +103,10 @@ def fit_span(
         greatest=greatest,
         centre=float(np.nanmedian(values)),
         step=step,
-        origin=levels[len(levels) // 2] if step else 0.0,
+        origin=round(middle, decimals) if error else middle,
         decimals=decimals,
         shared=shared,
+        error=error,
     )
     is_extreme = (levels < least) | (levels > greatest)
     return blank.model_copy(
@@ -111,6 +117,18 @@ def fit_span(
             "dtype": dtype.model_copy(update={"categories": None}),
         }
     )
+
+
+def with_holes(column: Column, values: Array, people: Array) -> Column:
+    """`people` has each row's person. The nights between working days part no humps."""
+    span = column.span
+    assert span is not None
+    in_span = column.in_span(column.states(values)) & ~np.isnan(values)
+    numbers = values[in_span].clip(span.least, span.greatest)
+    if follows_the_week(column, numbers):
+        return column
+    holes = holes_between_humps(numbers, people[in_span])
+    return column.model_copy(update={"span": span.model_copy(update={"holes": holes})})
 
 
 def _most_beside(rows: Array, i: int) -> int:
@@ -164,8 +182,8 @@ def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float,
     return 0.0, ceiling
 
 
-def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
-    """The step between possible values (0 if there is none), and their decimal places.
+def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None, float]:
+    """The step between possible values (0 if there is none), their decimal places, and their error.
 
     The step is the greatest common divisor of the gaps. A few levels may have a large one by
     chance, so theirs is at most a day, or one in the last decimal place.
@@ -175,13 +193,13 @@ def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None]:
         step_ms = _common_step(levels * DAY_MS)
         if are_few:
             step_ms = math.gcd(step_ms, DAY_MS)
-        return step_ms / DAY_MS, None
-    decimals = _decimal_places(levels, dtype)
+        return step_ms / DAY_MS, None, 0.0
+    decimals, error = _decimal_places(levels, is_single="32" in dtype.name)
     if decimals is None:
-        return 0.0, None
+        return 0.0, None, 0.0
     scale = 10**decimals
     step = 1 if are_few else _common_step(levels * scale)
-    return float(step) / scale, decimals
+    return float(step) / scale, decimals, error
 
 
 def _common_step(whole_numbers: Array) -> int:
@@ -189,14 +207,17 @@ def _common_step(whole_numbers: Array) -> int:
     return int(np.gcd.reduce(gaps))
 
 
-def _decimal_places(levels: Array, dtype: Dtype) -> int | None:
-    """The fewest that write every level, if any do."""
-    stored_as = np.float32 if "32" in dtype.name else np.float64
-    tolerance = MAX_ROUNDING_ERRORS * np.finfo(stored_as).eps
+def _decimal_places(levels: Array, is_single: bool) -> tuple[int | None, float]:
+    """The fewest that write every level, if any do, and the error of single precision, if that
+    has to be allowed for. Statistics packages often store numbers so."""
     for decimals in range(MAX_DECIMALS + 1):
         scaled = levels * 10**decimals
-        if np.abs(scaled).max() > MAX_EXACT_INTEGER:
-            return None
-        if np.allclose(scaled, np.round(scaled), rtol=tolerance, atol=0):
-            return decimals
-    return None
+        largest = np.abs(scaled).max()
+        if largest > MAX_EXACT_INTEGER:
+            break
+        if np.allclose(scaled, np.round(scaled), rtol=DOUBLE_ERROR, atol=0):
+            return decimals, 0.0
+        may_be_single = is_single or largest <= MAX_STEPS_IN_SINGLE_PRECISION
+        if may_be_single and np.allclose(scaled, np.round(scaled), rtol=SINGLE_ERROR, atol=0):
+            return decimals, SINGLE_ERROR if largest <= MAX_STEPS_IN_SINGLE_PRECISION else 0.0
+    return None, 0.0

@@ -1,7 +1,7 @@
 """One column given its inputs: first its state, and then a number if the state is the span.
 
-The state is a level of a category, a spike, a gap, a tie, or "some number in the span". Engines know
-only categories and numbers, and this module alone puts the two together.
+The state is a level of a category, a spike, a gap, a tie, or "some number in the span". Engines
+know only categories and numbers, and this module alone puts the two together.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,10 +11,11 @@ from typing import Generic, Literal, Protocol, TypeVar
 import numpy as np
 
 from causynth.records import Array, Name, Record
-from causynth.synthesis.confinement import Confinement, Options
-from causynth.synthesis.confining import has_free_number
+from causynth.synthesis.confinement import Confinement
 from causynth.synthesis.engines.base import CategoryMechanism, NumberMechanism, Variable, choose_by
-from causynth.synthesis.rows import Rows
+from causynth.synthesis.options import Options
+from causynth.synthesis.positions import Ruler
+from causynth.synthesis.rows import Rows, hump_variable
 
 LEAST_CHANCE = 1e-12
 """Added to every chance, so that a state can be reached even where the model rules it out."""
@@ -33,6 +34,8 @@ class Target:
     variable: Variable
     rows: Array
     shared: Array
+    hump: tuple[Variable, ...] = ()
+    """A further input of a number that has several humps."""
 
 
 def targets_of(options: Options, rng: np.random.Generator) -> dict[Part, Target]:
@@ -41,20 +44,34 @@ def targets_of(options: Options, rng: np.random.Generator) -> dict[Part, Target]
     confinement = options.confinement
     values = options.rows.values[column.name]
     # An engine that chains its models must not take these parts for what the children see.
-    is_recast = confinement.ties or confinement.anchor
-    name = f"{column.name}, within its rules" if is_recast else column.name
+    is_recast = confinement.has_own_scale or options.n_states > column.n_states
+    name = f"{column.name}, recast" if is_recast else column.name
     targets: dict[Part, Target] = {}
+    states = options.states_of(values)
     if options.n_states > 1:
-        state = Variable(name, options.states_of(values), options.n_states)
+        state = Variable(name, states, options.n_states)
         targets["state"] = Target(state, np.arange(len(values)), shared=np.empty(0))
     if column.span:
-        is_free = has_free_number(options, values)
+        ruler = Ruler(options, states)
+        is_free = ruler.has_free_number(values)
         shared = column.span.shared
-        if confinement.anchor:
-            values = np.where(is_free, options.positions(values, rng.random(len(values))), np.nan)
+        if confinement.has_own_scale:
+            values = np.where(is_free, ruler.positions(values, rng.random(len(values))), np.nan)
             shared = np.empty(0)
-        targets["number"] = Target(Variable(name, values, 0), np.flatnonzero(is_free), shared)
+        number = Variable(name, values, levels=0)
+        targets["number"] = Target(number, np.flatnonzero(is_free), shared, _hump(options, states))
     return targets
+
+
+def _hump(options: Options, states: Array) -> tuple[Variable, ...]:
+    if options.span.n_humps == 1:
+        return ()
+    return (hump_variable(options.column.name, options.humps_of(states), options.span),)
+
+
+def with_hump(x: Array, options: Options, states: Array) -> Array:
+    """The inputs of the number."""
+    return np.column_stack([x, *(variable.values for variable in _hump(options, states))])
 
 
 class ColumnNoise(Protocol):
@@ -130,12 +147,14 @@ class ColumnModel(Record, Generic[N, C]):
         column = options.column
         states = self._states(options, x, noise, allowed)
         values = options.values_of(states)
-        in_span = column.in_span(states)
+        in_span = options.need_a_number(states)
         if column.span and in_span.any():
             positions = np.full(len(x), column.span.centre)
             if self.number is not None:
-                positions[in_span] = noise.number(self.number, x, in_span)
-            values[in_span] = options.numbers(positions)[in_span]
+                positions[in_span] = noise.number(
+                    self.number, with_hump(x, options, states), in_span
+                )
+            values[in_span] = Ruler(options, states).numbers(positions)[in_span]
         return values
 
     def _states(
@@ -170,10 +189,10 @@ class ColumnModel(Record, Generic[N, C]):
             waiting_times = _waiting_times(chances, states, rng)
         quantiles = rng.random(len(x))
         misfits = np.zeros(len(x))
-        in_span = options.column.in_span(states)
+        in_span = options.need_a_number(states)
         if self.number is not None and in_span.any():
-            inputs = x[in_span]
-            positions = options.positions(values, np.full(len(x), 0.5))[in_span]
+            inputs = with_hump(x, options, states)[in_span]
+            positions = Ruler(options, states).positions(values, within_step=0.5)[in_span]
             least, greatest = self.number.noise_range(inputs, positions)
             within = least + quantiles[in_span] * (greatest - least)
             quantiles[in_span] = within.clip(LEAST_QUANTILE, 1 - LEAST_QUANTILE)

@@ -7,12 +7,16 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from causynth.data.columns import Column
-from causynth.data.rules import Clause, IfThen, Rule, Within
+from causynth.data.rules import Clause, Room, Rule, Within
 from causynth.data.schema import Schema
-from causynth.profiling.spans import MIN_SPIKE_HEIGHT, SPIKE_NEIGHBOURS
+from causynth.logic.holes import clock_zone, follows_the_week
+from causynth.profiling.spans import MIN_SHARING_PEOPLE, MIN_SPIKE_HEIGHT, SPIKE_NEIGHBOURS
 from causynth.records import Array, Name
-from causynth.synthesis.confinement import Anchor, Confinement, Options, Tie
+from causynth.synthesis.confinement import Anchor, Confinement, Tie
+from causynth.synthesis.options import Options
+from causynth.synthesis.positions import Ruler
 from causynth.synthesis.rows import Rows
+from causynth.synthesis.week import Week
 from causynth.text import quoted
 
 MIN_TIED_SHARE = 0.02
@@ -25,8 +29,10 @@ MIN_CROWDED_SHARE = 0.03
 NEAR_SPREADS = 0.25
 """So many of the rows must lie within so many standard deviations of an end of their room. With
 fewer, so few draws pass it that reflecting them there moves nothing."""
-MIN_ANCHORED_ROWS = 10
-"""Fewer distances have no shape to learn."""
+MIN_RESCALED_ROWS = 10
+"""Fewer have no shape to learn."""
+MAX_CLOSE_DAYS = 0.1
+"""A few hours, which seldom reach past a working day."""
 
 
 def confinement_of(
@@ -35,16 +41,27 @@ def confinement_of(
     real: Rows,
     people: Array,
     earlier: Mapping[Name, Confinement],
+    min_people: int,
 ) -> Confinement:
     column = real.schema.named[name]
     rules = [rule for rule in real.schema.rules if _ends_at(rule, name, inputs, real.schema)]
-    signs = _signs(name, inputs, rules, earlier)
+    confinement = Confinement(rules=rules, signs=_signs(name, inputs, rules, earlier))
     if column.span is None:
-        return Confinement(rules=rules, signs=signs)
-    confinement = Confinement(rules=rules, signs=signs, ties=_ties(column, inputs, real, people))
-    if not rules:
         return confinement
-    return confinement.model_copy(update={"anchor": _anchor(Options(confinement, column, real))})
+    values = real.values[name]
+    confinement = confinement.model_copy(update={"ties": _ties(column, inputs, real, people)})
+    options = Options(confinement, column, real)
+    ruler = Ruler(options, options.states_of(values))
+    is_free = ruler.has_free_number(values)
+    if np.count_nonzero(is_free) < MIN_RESCALED_ROWS:
+        return confinement
+    anchor = _anchor(ruler, is_free) if rules else None
+    if not follows_the_week(column, values[is_free]):
+        return confinement.model_copy(update={"anchor": anchor})
+    sharing_people = max(min_people, MIN_SHARING_PEOPLE)
+    week = Week.fit(values[is_free], people[is_free], sharing_people, clock_zone(column))
+    use = "hours" if _follows_closely(anchor, ruler, is_free) else "week"
+    return confinement.model_copy(update={"anchor": anchor, use: week})
 
 
 def describe(confinement: Confinement, name: Name) -> list[str]:
@@ -60,6 +77,8 @@ def describe(confinement: Confinement, name: Name) -> list[str]:
     if confinement.anchor:
         measure = "share of the room" if confinement.anchor.is_share else "distance from the bound"
         sentences.append(f"It crowds against a bound, so its {measure} is what is learned.")
+    if confinement.week or confinement.hours:
+        sentences.append("It keeps to the real weekdays and times of day.")
     return sentences
 
 
@@ -72,7 +91,7 @@ def _ends_at(rule: Rule, name: Name, inputs: Sequence[Name], schema: Schema) -> 
 def _signs(
     name: Name, inputs: Sequence[Name], rules: list[Rule], earlier: Mapping[Name, Confinement]
 ) -> list[Clause]:
-    """The ties among the inputs, and the ranges on which the rules turn. Engines would blur both."""
+    """The ties among the inputs, and the ranges on which rules turn. Engines blur both."""
     signs: list[Clause] = [
         Within.ordering(tie.column, tied, low=tie.plus, high=tie.plus)
         for tied in inputs
@@ -80,8 +99,8 @@ def _signs(
         if tie.column in inputs
     ]
     for rule in rules:
-        for clause in (*rule.when, rule.then) if isinstance(rule, IfThen) else ():
-            if isinstance(clause, Within) and name not in clause.columns and clause not in signs:
+        for clause in rule.ranges:
+            if name not in clause.columns and clause not in signs:
                 signs.append(clause)
     return signs[:MAX_SIGNS]
 
@@ -118,6 +137,8 @@ def _spike_of_differences(
     assert column.span is not None
     none = 0.0, np.zeros(len(values), dtype=bool)
     differences = np.where(is_open, values - others, np.nan).astype(np.float32)
+    if column.span.error:
+        differences = differences.round(column.span.decimals or 0)
     distinct, counts = np.unique(differences[~np.isnan(differences)], return_counts=True)
     if counts.max(initial=0) < max(MIN_TIED_SHARE * len(values), MIN_TIED_PEOPLE):
         return none
@@ -131,35 +152,31 @@ def _spike_of_differences(
     is_varied = len(repeats) >= MIN_TIED_PEOPLE / 2 and repeats.max() < counts[top] / 2
     if not (is_spike and is_varied and len(np.unique(people[is_tied])) >= MIN_TIED_PEOPLE):
         return none
-    return float(f"{np.median((values - others)[is_tied]):.9g}"), is_tied
+    plus = float(np.median((values - others)[is_tied]))
+    return (plus if column.span.decimals is None else round(plus, column.span.decimals)), is_tied
 
 
-def _anchor(options: Options) -> Anchor | None:
+def _anchor(ruler: Ruler, is_free: Array) -> Anchor | None:
     """The end against which more rows crowd, and the measure that depends less on the room."""
-    column = options.column
-    span = options.span
-    values = options.rows.values[column.name]
-    is_free = has_free_number(options, values)
-    if np.count_nonzero(is_free) < MIN_ANCHORED_ROWS:
-        return None
-    low, high = (end[is_free] for end in options.room)
-    numbers = values[is_free]
-    real_low, real_high = span.grid_ends(span.low, span.high)
+    options = ruler.options
+    numbers = options.rows.values[options.column.name][is_free]
+    low, high = (end[is_free] for end in options.room(ruler.states))
+    ruled_low, ruled_high = (end[is_free] for end in options.room_by_rules)
     crowds: dict[Literal["low", "high"], float] = {
-        "low": _crowded_share(numbers - low, low > real_low),
-        "high": _crowded_share(high - numbers, high < real_high),
+        "low": _crowded_share(numbers - low, is_ruled=low == ruled_low),
+        "high": _crowded_share(high - numbers, is_ruled=high == ruled_high),
     }
     end = max(crowds, key=crowds.__getitem__)
     if crowds[end] < MIN_CROWDED_SHARE:
         return None
+    room = Room(*(end[is_free] for end in ruler.room))
+    widths = room.high - room.low
 
     def dependence(anchor: Anchor) -> float:
-        middle = np.full(len(values), 0.5)
-        with np.errstate(invalid="ignore"):
-            positions = anchor.positions(values, options.room, span.step, middle)[is_free]
-        if not (np.ptp(positions) and np.ptp(high - low)):
+        positions = anchor.positions(numbers, room)
+        if not (np.ptp(positions) and np.ptp(widths)):
             return 0
-        return float(abs(spearmanr(positions, high - low).statistic))
+        return float(abs(spearmanr(positions, widths).statistic))
 
     return min((Anchor(end=end, is_share=is_share) for is_share in (False, True)), key=dependence)
 
@@ -171,11 +188,10 @@ def _crowded_share(distances: Array, is_ruled: Array) -> float:
     return float(np.mean(is_ruled & is_near))
 
 
-def has_free_number(options: Options, values: Array) -> Array:
-    """The rows whose number is in the span, keeps the rules, and is not fixed by them."""
-    in_span = options.column.in_span(options.states_of(values))
-    if not options.confinement.rules:
-        return in_span
-    low, high = options.room_by_rules
-    rounded = options.column.rounded(values)
-    return in_span & (low < high) & (rounded >= low) & (rounded <= high)
+def _follows_closely(anchor: Anchor | None, ruler: Ruler, is_free: Array) -> bool:
+    """A moment that is minutes from another takes its weekday and its hour from that."""
+    if anchor is None:
+        return False
+    moments = ruler.options.rows.values[ruler.options.column.name]
+    distances = np.abs(moments - getattr(ruler.room, anchor.end))[is_free]
+    return bool(np.median(distances) < MAX_CLOSE_DAYS)

@@ -15,6 +15,8 @@ from causynth.text import quoted
 
 MAX_ATTEMPTS = 300
 """A rule that a row still breaks after so many draws is taken as impossible to keep."""
+MAX_ATTEMPTS_FOR_FOUND_RULES = 60
+"""Nobody asked for these, so they never stop a run. The gate judges the rows that break one."""
 ATTEMPTS_PER_REACH = 8
 """A redraw reaches back to the rule's last column, then to its first, and then over the whole row.
 A short reach disturbs the distribution least, so each is tried this often before the next."""
@@ -35,6 +37,12 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
         for name, values in drawn.values.items():
             rows.put(name, values, pending)
 
+        if attempt == MAX_ATTEMPTS_FOR_FOUND_RULES:
+            rules = [
+                rule
+                for rule in rules
+                if not _merely_describes(rule, schema) or len(rule.columns) == 1
+            ]
         complete = schema.complete(drawn.values, drawn.count, do)
         first_steps = np.full(drawn.count, no_redraw)
         broken_rules = []

@@ -8,8 +8,13 @@ import numpy as np
 from causynth.arrays import stack
 from causynth.data.relations import Bands, Values
 from causynth.data.schema import Schema
+from causynth.data.span import Span
 from causynth.records import Array, Name
-from causynth.synthesis.engines.base import Variable
+from causynth.synthesis.engines.base import Role, Variable
+
+
+def hump_variable(name: Name, humps: Array, span: Span) -> Variable:
+    return Variable(f"the hump of {name}", humps.astype(float), span.n_humps, Role.LIKELY)
 
 
 class Rows:
@@ -39,12 +44,19 @@ class Rows:
         return {name: self.schema.column_from(name, self.values) for name in names}
 
     def variables(self, name: Name) -> list[Variable]:
-        """What a column tells its children: its number and its state.
+        """What a column tells its children: its number, its state and its hump.
 
         The bands that are cut from it count too, since effects may jump at the cuts.
         """
         if name not in self._variables:
             variables = self._variables_of(name, self.values[name])
+            span = self.schema.named[name].span
+            if span and span.n_humps > 1:
+                variables.append(
+                    hump_variable(
+                        name, span.humps(np.nan_to_num(self.values[name], nan=span.centre)), span
+                    )
+                )
             for relation in self.schema.relations:
                 if isinstance(relation, Bands) and relation.total and relation.sources == [name]:
                     variables += self._variables_of(relation.column, relation.compute(self.values))

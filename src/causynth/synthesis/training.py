@@ -10,12 +10,14 @@ from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.synthesis.column_model import Part, targets_of
-from causynth.synthesis.confinement import Confinement, Options
+from causynth.synthesis.confinement import Confinement
 from causynth.synthesis.confining import confinement_of, describe
 from causynth.synthesis.engines import engine_options, load_engine
 from causynth.synthesis.engines.base import FitRequest, FittedModel, Role, Variable
 from causynth.synthesis.engines.choice import choose_engine, choose_model
+from causynth.synthesis.heaps import has_heaps_to_restore, with_heaps
 from causynth.synthesis.model import Model, model_type
+from causynth.synthesis.options import Options
 from causynth.synthesis.plans import Plan, Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.rows import Rows
@@ -50,9 +52,15 @@ def train(
         engine, engine_reason = choose_engine(dataset.schema, dataset.n_rows)
     sample = dataset.sample(MAX_TRAINING_ROWS, rng)
     rows = Rows(sample.schema, sample.values, sample.n_rows)
-    confinements = _confinements(rows, sample.people, structure.plan)
+    confinements = _confinements(rows, sample.people, structure.plan, recipe.min_people)
     requests = _requests(rows, sample.people, design, structure.plan, confinements, rng)
     parts = _fit(requests, engine, recipe.engine_options, sample.n_people)
+    for name, confinement in confinements.items():
+        options = Options(confinement, rows.schema.named[name], rows)
+        if (name, "number") in requests and has_heaps_to_restore(options):
+            confinements[name] = with_heaps(
+                options, requests[name, "number"], parts[name][-1].model, rng
+            )
     survival = learn_race(sample, design, structure.plan, recipe, rng)
     models = {
         name: _column_model(name, parts.get(name, []), confinements[name]) for name in confinements
@@ -75,12 +83,16 @@ def train(
     )
 
 
-def _confinements(rows: Rows, people: Array, plan: Plan) -> dict[Name, Confinement]:
+def _confinements(
+    rows: Rows, people: Array, plan: Plan, min_people: int
+) -> dict[Name, Confinement]:
     confinements: dict[Name, Confinement] = {}
     for step in plan.steps:
         for name in step.columns:
             inputs = step.inputs_of(name)
-            confinements[name] = confinement_of(name, inputs, rows, people, confinements)
+            confinements[name] = confinement_of(
+                name, inputs, rows, people, confinements, min_people
+            )
     return confinements
 
 
@@ -109,7 +121,7 @@ def _requests(
             for part, target in targets.items():
                 requests[name, part] = FitRequest(
                     target=target.variable,
-                    parents=inputs,
+                    parents=[*inputs, *target.hump],
                     rows=target.rows,
                     shared=target.shared,
                     seed=int(rng.integers(SEED_RANGE)),

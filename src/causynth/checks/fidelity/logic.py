@@ -12,10 +12,12 @@ from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result
 from causynth.checks.privacy.contrast import count_exceeds
+from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Values
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
 from causynth.logic.formulas import MAX_RELATIVE_ERROR
+from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
 from causynth.text import quoted, yaml_text
@@ -24,6 +26,8 @@ SHARE_OF_FALSE_ALARMS = 1 / 4
 """Of the gate's budget, for all rules together."""
 MAX_MISS_RATIO = 2
 """A cell may miss its formula by this many times what real cells do, typing errors aside."""
+HOLE_MARGIN = 0.1
+"""Of a hole's width, at each end. Where a hump ends is known only roughly."""
 MAX_QUOTED_RULES = 3
 """A few show what is wrong."""
 
@@ -45,13 +49,13 @@ class Breaks:
 def judge(comparison: Comparison) -> Iterator[Result]:
     all_breaks = list(_breaks(comparison))
     if not all_breaks:
-        yield Result("pass", "The real rows show no rule between columns.")
+        yield Result("pass", "The real rows show no rule.")
         return
     alpha = SHARE_OF_FALSE_ALARMS * comparison.gate.false_alarm / len(all_breaks)
     clear = [breaks for breaks in all_breaks if breaks.are_clear(alpha)]
     is_broken = np.any([breaks.synthetic for breaks in clear or all_breaks], axis=0)
     detail = (
-        f"The real rows keep {len(all_breaks):,} rule(s) between columns. "
+        f"The real rows keep {len(all_breaks):,} rule(s). "
         f"{count_true(is_broken):,} of {len(is_broken):,} synthetic rows break one"
     )
     if not clear:
@@ -77,6 +81,9 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     ignored = struck_out(comparison.declared.rules, schema.named)
     for rule in find_rules(real, lambda names: frozenset(names) not in ignored):
         yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
+    for name, column in real.columns.items():
+        if column.span is not None and frozenset([name]) not in ignored:
+            yield from _in_holes(column, real, synthetic[name])
     for relation in schema.relations:
         names = (relation.column, *relation.sources)
         if isinstance(relation, Arithmetic) and set(names) <= set(real.columns):
@@ -85,6 +92,26 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
             usual = np.sort(misses)[-1 - most_slips(len(misses))]
             limit = MAX_MISS_RATIO * max(usual, span.step / 2 if span else 0)
             yield Breaks(names, misses > limit, _misses(relation, synthetic) > limit)
+
+
+def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Breaks]:
+    """Between a number's humps, or on weekdays and at hours that no real row has."""
+    values = real.values[column.name]
+    in_span = column.in_span(column.states(values)) & ~np.isnan(values)
+    if not in_span.any():
+        return
+    if follows_the_week(column, values[in_span]):
+        slots = [week_slots(column, days) for days in (values, synthetic)]
+        for of_real, of_synthetic in zip(*slots, strict=True):
+            is_unseen = ~np.isin(of_synthetic, of_real) & ~np.isnan(synthetic)
+            yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_unseen)
+        return
+    starts, ends = holes_between_humps(values[in_span], real.people[in_span]).T
+    if len(starts):
+        margins = (ends - starts) * HOLE_MARGIN
+        in_holes = (synthetic[:, None] > starts + margins) & (synthetic[:, None] < ends - margins)
+        is_inside = in_holes.any(axis=1) & ~np.isin(synthetic, column.points)
+        yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_inside)
 
 
 def _misses(relation: Arithmetic, values: Values) -> Array:

@@ -30,7 +30,7 @@ class RealLines:
     def of(cls, real: Dataset, model: Model) -> Self:
         """Without the variables that are sums of others, and so need no line."""
         plan = model.structure.plan
-        # The rounding and the typing errors of a real sum are nothing that rows could be steered to.
+        # No rows could be steered to the rounding and the typing errors of a real sum.
         sums = [name for name, each in real.schema.derivations.items() if each.form == "sum"]
         columns = [column for column in real.compared.columns if column.name not in sums]
         variables = variables_of(real, in_order_of(plan, real.schema, columns))

@@ -75,11 +75,12 @@ def _candidates(column: Column, cells: Array) -> list[Variable]:
     if column.span is not None or (column.is_numeric and len(column.points) > 2):
         return [gap, Variable(column=column.name, reads="number")]
     levels, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-    all_but_rarest = levels[np.argsort(-counts, kind="stable")][:-1]
-    indicators = [
-        Variable(column=column.name, reads="level", level=level)
-        for level in all_but_rarest[:MAX_INDICATORS]
-    ]
+    commonest_first = levels[np.argsort(-counts, kind="stable")]
+    # A rare level is held far better by its own indicator than as the rest of the others.
+    chosen = commonest_first[:MAX_INDICATORS]
+    if len(levels) <= MAX_INDICATORS + 1:
+        chosen = commonest_first[1:]
+    indicators = [Variable(column=column.name, reads="level", level=level) for level in chosen]
     return [gap, *indicators]
 
 

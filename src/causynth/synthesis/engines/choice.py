@@ -61,7 +61,7 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
     # Trees, unless causal answers rest on the column.
     bears_answers = is_effect or (request.is_declared and (is_number or request.is_treatment))
     if engine == "boosted" and not bears_answers:
-        request = _decide(request, family="trees", seeks_missed_parents=not is_number)
+        request = _decide(request, family="trees")
         if request.parents and len(request.rows) > MAX_TREE_ROWS:
             request = _decide(request, _sampling_reason(MAX_TREE_ROWS), sampled_rows=MAX_TREE_ROWS)
         if is_treated:

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from causynth.logic.holes import hole_places
 from causynth.records import Array, Record
 
 MIN_RUN_RECORDS = 5
@@ -16,7 +17,8 @@ MAX_KNOTS_PER_TAIL = 200
 
 
 class Marginal(Record):
-    """A broken line through knots. It is flat at each shared value, for that value's share."""
+    """A broken line through knots. It is flat at each shared value, for that value's share,
+    and jumps over each hole."""
 
     shares: Array
     """The share of the rows that lie below each knot."""
@@ -25,7 +27,12 @@ class Marginal(Record):
     @classmethod
     def fit(cls, y: Array, shared: Array) -> Self:
         ranked = np.sort(y)
-        knot_ranks, knots = _knots(ranked, shared)
+        starts = np.append(0, hole_places(ranked))
+        of_humps = [_knots(hump, shared) for hump in np.split(ranked, starts[1:])]
+        knot_ranks = np.concatenate(
+            [start + ranks for start, (ranks, _) in zip(starts, of_humps, strict=True)]
+        )
+        knots = np.concatenate([knots for _, knots in of_humps])
         atoms = shared[np.isin(shared, ranked)]
         atom_starts = np.searchsorted(ranked, atoms, side="left")
         atom_ends = np.searchsorted(ranked, atoms, side="right")
@@ -37,6 +44,12 @@ class Marginal(Record):
 
     def quantile(self, shares: Array) -> Array:
         return np.interp(shares, self.shares, self.values)
+
+    def share_range(self, values: Array) -> tuple[Array, Array]:
+        """The inverse: the least and the greatest share that give each value."""
+        greatest = np.interp(values, self.values, self.shares)
+        least = np.interp(-values, -self.values[::-1], self.shares[::-1])
+        return least, greatest
 
 
 def _knots(ranked: Array, shared: Array) -> tuple[Array, Array]:

@@ -53,5 +53,3 @@ class ModelChoice:
     """Whether the bins of a number may hold what is left after its linear trend."""
     protects_effect: bool = False
     """Whether the sure parents get weights of their own even where the trees find nothing."""
-    seeks_missed_parents: bool = False
-    """Whether any other parent that the trees clearly missed gets weights too."""

@@ -12,7 +12,12 @@ from causynth.records import Array
 from causynth.settings import Settings
 from causynth.synthesis.engines import smooth
 from causynth.synthesis.engines.base import FitRequest, NumberMechanism
-from causynth.synthesis.engines.boosted.booster import Booster, describe_findings, fit_booster
+from causynth.synthesis.engines.boosted.booster import (
+    MIN_SIDE_ROWS,
+    Booster,
+    describe_findings,
+    fit_booster,
+)
 from causynth.synthesis.engines.boosted.linear import Linear, fit_ridge
 from causynth.synthesis.engines.marginal import Marginal
 from causynth.synthesis.engines.splits import SplitTree, TreeCategory
@@ -21,6 +26,8 @@ MAX_BINS = 64
 MIN_BIN_ROWS = 40
 """Within a bin the parents have no say, so more bins follow them more closely. But each costs a
 set of trees, and trees need rows on both sides to learn from."""
+TAIL_HALVINGS = 3
+"""Of each outermost bin. It is the widest, and a rare class may lie wholly at its far end."""
 MIN_DETRENDED_R2 = 0.8
 """Above this R², the bins hold what is left after the linear trend, since bins of the number
 itself would blur so close a relation. Below it, they keep the number's bounds and heaps."""
@@ -101,7 +108,11 @@ def _bins(y: Array) -> Array:
     """
     _, value_of_row, counts = np.unique(y, return_inverse=True, return_counts=True)
     bin_rows = max(len(y) / MAX_BINS, MIN_BIN_ROWS)
-    bins_filled = np.cumsum(counts) // bin_rows
+    rows_up_to = np.cumsum(counts)
+    from_end = bin_rows / 2 ** np.arange(1, TAIL_HALVINGS + 1)
+    from_end = from_end[from_end >= MIN_SIDE_ROWS]
+    tail_borders = np.sort(np.append(from_end, len(y) - from_end))
+    bins_filled = rows_up_to // bin_rows + np.searchsorted(tail_borders, rows_up_to)
     is_frequent = counts >= max(bin_rows / 2, MIN_BIN_ROWS)
     # Of each gap between neighbouring values:
     is_full = np.diff(bins_filled) > 0

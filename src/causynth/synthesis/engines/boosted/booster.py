@@ -84,9 +84,8 @@ def fit_booster(x: Array, request: FitRequest, rows: Array, is_upper: Array) -> 
     corrected = []
     if trees is not None or request.choice.protects_effect:
         corrected = [j for j, role in enumerate(request.roles) if role >= Role.LIKELY]
-    if request.choice.seeks_missed_parents:
-        others = [j for j in range(len(request.parents)) if j not in corrected]
-        corrected += _missed_parents(x, request.levels, others, y, expit(offset))
+    others = [j for j in range(len(request.parents)) if j not in corrected]
+    corrected += _missed_parents(x, request.levels, others, y, expit(offset))
     correction = fit_logistic(x, request.levels, corrected, y, offset)
 
     if trees is None:

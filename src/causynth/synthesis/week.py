@@ -1,0 +1,49 @@
+"""A clock on which the week runs evenly, so that engines need not learn weekdays and hours."""
+
+from typing import Self
+
+import numpy as np
+
+from causynth.logic.holes import WEEK_DAYS, on_the_clock, week_phases
+from causynth.records import Array, Record
+from causynth.synthesis.engines.marginal import Marginal
+
+
+class Week(Record):
+    phases: Marginal
+    """Of the real moments within their weeks."""
+    zone: str | None = None
+    """Whose clock people keep to, if the moments are in UTC."""
+
+    @classmethod
+    def fit(cls, days: Array, people: Array, min_people: int, zone: str | None) -> Self:
+        phases = week_phases(on_the_clock(days, zone))
+        held = np.unique(np.column_stack([phases, people]), axis=0)[:, 0]
+        distinct, holders = np.unique(held, return_counts=True)
+        return cls(phases=Marginal.fit(phases, shared=distinct[holders >= min_people]), zone=zone)
+
+    def evened(self, days: Array, within: Array | float) -> Array:
+        """A moment that many share becomes a stretch, and `within` picks a place in that."""
+        days = on_the_clock(days, self.zone)
+        with np.errstate(invalid="ignore"):
+            phases = week_phases(days)
+            start, end = self.phases.share_range(phases)
+            evened = days - phases + WEEK_DAYS * (start + within * (end - start))
+        return np.where(np.isinf(days), days, evened)
+
+    def nearest_open(self, days: Array) -> Array:
+        """Each moment, or if no real one is at that time of the week, the nearest that is."""
+        phases = week_phases(on_the_clock(days, self.zone))
+        values = self.phases.values
+        ends = np.r_[values[-1] - WEEK_DAYS, values, values[0] + WEEK_DAYS]
+        is_hole = np.r_[True, np.diff(self.phases.shares) == 0, True]
+        stretch = (np.searchsorted(ends, phases) - 1).clip(0, len(is_hole) - 1)
+        back = ends[stretch] - phases
+        forward = ends[stretch + 1] - phases
+        return days + np.where(is_hole[stretch], np.where(forward < -back, forward, back), 0)
+
+    def restored(self, evened: Array) -> Array:
+        weeks, shares = np.divmod(evened / WEEK_DAYS, 1)
+        local = WEEK_DAYS * weeks + self.phases.quantile(shares)
+        nearly = local - (on_the_clock(local, self.zone) - local)
+        return local - (on_the_clock(nearly, self.zone) - nearly)
