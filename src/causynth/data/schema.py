@@ -40,6 +40,14 @@ class Schema(Record):
         """The columns that need a mechanism."""
         return [name for name, sources in self.sources.items() if sources == [name]]
 
+    @property
+    def partial_edges(self) -> list[tuple[Name, Name]]:
+        """From each node behind a partial relation to the column that it overwrites."""
+        partial = [relation for relation in self.relations if not relation.total]
+        return [
+            (node, each.column) for each in partial for node in self._nodes_behind(each.sources)
+        ]
+
     def ties(self, observed: bool) -> list[tuple[Name, Name]]:
         """Pairs of nodes bound by an `observed` rule, or else by another or a partial relation."""
         groups = [list(rule.columns) for rule in self.rules if rule.observed == observed]
@@ -71,7 +79,7 @@ class Schema(Record):
                 values[column.name] = column.from_states(np.zeros(rows, dtype=int))
         for relation in self.relations:
             if relation.total or relation.column not in fixed:
-                values[relation.column] = self._computed(relation, values)
+                values[relation.column] = self.computed(relation, values)
         return values
 
     def column_from(self, name: Name, nodes: Values) -> Array:
@@ -80,7 +88,7 @@ class Schema(Record):
         if relation is None:
             return nodes[name]
         sources = {source: self.column_from(source, nodes) for source in relation.sources}
-        return self._computed(relation, sources)
+        return self.computed(relation, sources)
 
     def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
         """Fresh ids count on from `first_row`."""
@@ -89,7 +97,8 @@ class Schema(Record):
         }
         return pd.DataFrame(cells)
 
-    def _computed(self, relation: Relation, values: Values) -> Array:
+    def computed(self, relation: Relation, values: Values) -> Array:
+        """The relation's column. If the relation is partial, `values` has that as it was drawn."""
         computed = relation.compute(values)
         if isinstance(relation, Arithmetic):
             computed = self.named[relation.column].rounded(computed)

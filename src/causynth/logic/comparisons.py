@@ -17,6 +17,8 @@ from causynth.logic.evidence import (
 from causynth.logic.levels import in_state
 from causynth.records import Array, Name
 
+SCALE_LEVELS = range(4, 21)
+"""Fewer levels are all seen to meet or not. More, in a category, are codes without an order."""
 MAX_CONDITIONS = 300
 """The commonest states that are tried as conditions. Each costs a column of a matrix."""
 MAX_PARTS = 8
@@ -28,9 +30,9 @@ MIN_ROWS_PER_NEAR_SLIP = 10
 
 
 def are_comparable(first: Column, second: Column) -> bool:
-    """Both are dates or both are other numbers, and of more than two values."""
+    """Both are dates, or both are other numbers or scales."""
     are_scales = all(
-        column.is_numeric and (column.span is not None or len(column.points) > 2)
+        column.is_numeric and (column.span is not None or len(column.points) in SCALE_LEVELS)
         for column in (first, second)
     )
     return are_scales and first.dtype.is_time == second.dtype.is_time
@@ -122,7 +124,7 @@ def orders_within_states(
     conditions = sorted(conditions, key=lambda each: -count_true(each[2]))[:MAX_CONDITIONS]
     members = stack([has_state for *_, has_state in conditions], real.rows).astype(np.float32)
     for first, second in pairs:
-        if not are_comparable(first, second):
+        if not (first.span and second.span and are_comparable(first, second)):
             continue
         margins = real.values[second.name] - real.values[first.name]
         signs = np.array([margins < 0, margins == 0, margins > 0], dtype=np.float32)

@@ -155,7 +155,7 @@ class ColumnModel(Record, Generic[N, C]):
                     self.number, with_hump(x, options, states), in_span
                 )
             values[in_span] = Ruler(options, states).numbers(positions)[in_span]
-        return values
+        return options.overwritten(values)
 
     def _states(
         self, options: Options, x: Array, noise: ColumnNoise, allowed: Array | None

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from causynth.arrays import stack
+from causynth.data.relations import Relation
 from causynth.data.rules import Clause, Room, Rule
 from causynth.records import Array, Name, Record
 from causynth.synthesis.rows import Rows
@@ -44,6 +45,8 @@ class Anchor(Record):
 class Confinement(Record):
     rules: list[Rule] = []
     """Those whose other columns are all among the column's inputs."""
+    relation: Relation | None = None
+    """A partial one on its inputs. Its children then see the values that the table will have."""
     ties: list[Tie] = []
     """Each is a state, after the column's own."""
     anchor: Anchor | None = None

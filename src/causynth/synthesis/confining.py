@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from causynth.data.columns import Column
+from causynth.data.relations import Relation
 from causynth.data.rules import Clause, Room, Rule, Within
 from causynth.data.schema import Schema
 from causynth.logic.holes import clock_zone, follows_the_week
@@ -45,7 +46,9 @@ def confinement_of(
 ) -> Confinement:
     column = real.schema.named[name]
     rules = [rule for rule in real.schema.rules if _ends_at(rule, name, inputs, real.schema)]
-    confinement = Confinement(rules=rules, signs=_signs(name, inputs, rules, earlier))
+    relation = _partial_relation(name, inputs, real.schema)
+    signs = _signs(name, inputs, rules, earlier)
+    confinement = Confinement(rules=rules, relation=relation, signs=signs)
     if column.span is None:
         return confinement
     values = real.values[name]
@@ -86,6 +89,14 @@ def _ends_at(rule: Rule, name: Name, inputs: Sequence[Name], schema: Schema) -> 
     """A column's own bounds are left to redrawing, as is a rule on what is computed from it."""
     others = [node for each in rule.columns if each != name for node in schema.sources[each]]
     return name in rule.columns and bool(others) and set(others) <= set(inputs)
+
+
+def _partial_relation(name: Name, inputs: Sequence[Name], schema: Schema) -> Relation | None:
+    for relation in schema.relations:
+        nodes = {node for source in relation.sources for node in schema.sources[source]}
+        if relation.column == name and nodes <= set(inputs):
+            return relation
+    return None
 
 
 def _signs(

@@ -63,6 +63,21 @@ class Options:
             values = np.where(states == self.column.n_states + place, tied, values)
         return values
 
+    def overwritten(self, values: Array) -> Array:
+        relation = self.confinement.relation
+        if relation is None:
+            return values
+        known = self.rows.columns(relation.sources) | {self.column.name: values}
+        return self.rows.schema.computed(relation, known)
+
+    @property
+    def is_computed(self) -> Array:
+        """For each row, whether a partial relation gives its number."""
+        relation = self.confinement.relation
+        if relation is None:
+            return np.zeros(self.rows.count, dtype=bool)
+        return ~np.isnan(relation.compute(self.rows.columns(relation.sources)))
+
     def allow(self, states: Array) -> Array:
         """Whether each row may have its state."""
         values = self.values_of(states)

@@ -9,6 +9,9 @@ from causynth.data.rules import Room
 from causynth.records import Array
 from causynth.synthesis.options import NUDGE, Options
 
+MIN_LEARNED_ROWS = 20
+"""A model of fewer would be those rows, so it takes the computed ones too."""
+
 
 @dataclass(frozen=True)
 class Ruler:
@@ -17,14 +20,15 @@ class Ruler:
     """Of each row. Only those that need a number get a meaningful one."""
 
     def has_free_number(self, values: Array) -> Array:
-        """The rows whose number keeps the rules, and is not fixed by them."""
+        """The rows whose number keeps the rules, and is not fixed by them or by a relation."""
         options = self.options
         is_free = options.need_a_number(self.states)
         if options.confinement.rules:
             low, high = options.room_by_rules
             rounded = options.column.rounded(values)
             is_free &= (low < high) & (rounded >= low) & (rounded <= high)
-        return is_free
+        is_left = is_free & ~options.is_computed
+        return is_left if np.count_nonzero(is_left) >= MIN_LEARNED_ROWS else is_free
 
     def positions(self, numbers: Array, within_step: Array | float) -> Array:
         """A point of the grid stands for a whole step, and `within_step` picks a place in it."""
