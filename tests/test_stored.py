@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT
@@ -106,6 +107,22 @@ def test_what_the_fixtures_lack_of_version_1():
     refit = {"attacked": {"scores": {"copy": [0], "Inference of h": [1]}}}
     scores = migrate(refit, 1, "run/refits/0003.json")["attacked"]["scores"]
     assert scores == {"copy": [0], "inference:h": [1]}
+
+
+def test_the_rules_of_version_1_rule_out_the_same_rows():
+    def broken(rule, **values):
+        schema = Schema(**migrate({"columns": [], "rules": [rule]}, 1, "run/schema.json"))
+        arrays = {name: np.array(cells, dtype=float) for name, cells in values.items()}
+        return np.any([each.broken(arrays) for each in schema.rules], axis=0).tolist()
+
+    order = {"form": "ordered", "columns": ["a", "b"]}
+    pairs = {"a": [1, 2, 3, np.nan], "b": [2, 2, 2, 2]}
+    assert broken(order | {"strict": False}, **pairs) == [False, False, True, False]
+    assert broken(order | {"strict": True}, **pairs) == [False, True, True, False]
+
+    gaps = {"form": "empty", "columns": ["dose", "arm"], "keys": [np.nan, 0]}
+    cells = {"dose": [np.nan, 5, np.nan, 5, 5], "arm": [0, 0, 1, 1, np.nan]}
+    assert broken(gaps, **cells) == [False, True, True, False, True]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_fresh_rows_pass_every_check(rng):
         "identifying_values",
         "table_copies",
         "table_near_copies",
+        "impossible_rows",
         "columns",
         "dependence",
         "copies",

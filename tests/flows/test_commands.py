@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from lawful import tenure
 from cohorts import ANALYSES, cohort
 from prefect.client.orchestration import get_client
 from support import QUICK, TRIAL, free_port, latest, read_json, write_job
@@ -160,6 +161,20 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
 
     assert cli("init trial.csv --job jobs/trial.yaml").returncode == 2
     assert "sbp_baseline" in cli("discover --config jobs/trial.yaml").stdout
+
+
+def test_init_lists_the_found_rules_to_be_struck_out(cli, tmp_path):
+    real = tenure(np.random.default_rng(0), 800).table.rename(columns={"age": "age: ]\n#"})
+    real.to_csv(tmp_path / "staff.csv", index=False)
+    assert cli("init staff.csv --job job.yaml").returncode == 0
+    template = (tmp_path / "job.yaml").read_text()
+    (line,) = [line for line in template.splitlines() if "tenure <= age" in line]
+    assert yaml.safe_load(template)["rules"] == {"ignore": []}
+
+    rules = yaml.safe_load(template.replace(line, line.replace("# ", "", 1)))["rules"]
+    table = read_table(tmp_path / "staff.csv")
+    assert Synthesizer().describe(table).rules
+    assert not Synthesizer(rules=rules).describe(table).rules
 
 
 def test_check_scores_another_tools_table(cli, tmp_path):

@@ -14,6 +14,7 @@ from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.data.settings import one_or_list
 from causynth.errors import InputError
+from causynth.logic.wording import found_logic
 from causynth.profiling.people.identities import UnsureError
 from causynth.records import Name
 from causynth.storage import exists, write_bytes
@@ -25,7 +26,7 @@ from causynth_tasks.sources import read_input
 COMMENT_WIDTH = 110
 """Comments that hold names or labels are wrapped here, to fit an editor's window."""
 REMARK_COLUMN = 40
-"""The remarks on the columns' kinds line up here, beyond most names."""
+"""Remarks on kinds and rules line up here, beyond most names."""
 READING_SETTINGS = {"read", "password_env", "password_block"}
 """Without these the input cannot be read, so they are copied into the new file."""
 
@@ -51,14 +52,23 @@ kinds:
 # missing:
 #   age: [999]
 
-# Rules that must hold in every row. Exact copies, recodings and sums are found unasked.
-# rules:
-#   bounds:
-#     age: {{min: 18, max: 110}}
-#   inequalities:
-#     - {{left: admitted, op: "<=", right: discharged}}
-#   derived:
-#     bmi: {{product: {{weight_kg: 1, height_m: -2}}}}
+rules:
+  # What the real rows were found to keep. The synthetic rows will keep it too.
+  # To strike out a coincidence, take the first # off its line.
+  ignore: [
+{found}
+  ]
+  # Further rules that must hold in every row.
+  # bounds:
+  #   age: {{min: 18, max: 110}}
+  # inequalities:
+  #   - {{left: admitted, op: "<=", right: discharged}}
+  # derived:
+  #   bmi: {{product: {{weight_kg: 1, height_m: -2}}}}
+  # if_then:
+  #   - {{when: {{smoker: false}}, then: {{cigarettes: 0}}}}
+  # combinations:
+  #   - {{columns: [ward, sex], allowed: [[maternity, F], [general, F], [general, M]]}}
 
 # The causal question. With it, the run checks that the synthetic table gives the same answer.
 # treatment: treated
@@ -100,6 +110,7 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         person=_person_question(question) if question else _person_section(schema, job.person),
         outcome=_outcome_section(schema),
         labels=_labels_section(schema),
+        found=_found_section(schema),
     )
     write_bytes(path, text.encode())
     if question is None:
@@ -145,7 +156,7 @@ def _reading_section(job: Job) -> str:
 def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | None) -> str:
     undecided = question.columns if question else []
     lines = [
-        _kind_line(column, schema, has_gaps=frame[column.name].hasnans)
+        _kind_line(column, has_gaps=frame[column.name].hasnans)
         for column in schema.columns
         if column.name not in undecided
     ]
@@ -156,22 +167,27 @@ def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | 
     return "\n".join(lines)
 
 
-def _kind_line(column: Column, schema: Schema, has_gaps: bool) -> str:
+def _kind_line(column: Column, has_gaps: bool) -> str:
     line = f"  {yaml_text(column.name)}: {column.kind}"
-    remarks = _remarks(column, schema, has_gaps)
-    if not remarks:
-        return line
+    remarks = _remarks(column, has_gaps)
+    return _with_remark(line, "; ".join(remarks)) if remarks else line
+
+
+def _with_remark(line: str, remark: str) -> str:
     # A line break in a column's name would end the comment.
-    words = "; ".join(remarks).split()
-    return f"{line:<{REMARK_COLUMN}} # {' '.join(words)}"
+    return f"{line:<{REMARK_COLUMN}} # {printable(remark)}"
 
 
-def _remarks(column: Column, schema: Schema, has_gaps: bool) -> list[str]:
-    remarks = [
-        f"computed from {quoted(relation.sources)}"
-        for relation in schema.relations
-        if relation.column == column.name
+def _found_section(schema: Schema) -> str:
+    lines = [
+        _with_remark(f"    # {yaml_text(list(names))},", words)
+        for names, words in found_logic(schema).items()
     ]
+    return "\n".join(lines) or "    # (nothing was found)"
+
+
+def _remarks(column: Column, has_gaps: bool) -> list[str]:
+    remarks = []
     if column.pooled:
         remarks.append(f"{column.pooled} rare level(s) will not be released")
     if column.extremes:

@@ -4,10 +4,31 @@ import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
+from causynth.data.schema import Schema
 from causynth.logic.declared import Columns
+from causynth.records import Array, Name
+from causynth.text import quoted
 
 MAX_SPELLED_COMBINATIONS = 3
 """A few show what the rule is about."""
+
+
+def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
+    """What holds between each set of columns: its formula, and the rules that were found."""
+    phrases = [
+        ((each.column, *each.sources), f"{each.column} is computed from {quoted(each.sources)}")
+        for each in schema.relations
+    ]
+    phrases += [
+        (rule.columns, in_words(rule, schema.named))
+        for rule in schema.rules
+        if rule.observed and len(rule.columns) > 1
+    ]
+    of_sets: dict[tuple[Name, ...], list[str]] = {}
+    for names, phrase in phrases:
+        in_order = tuple(name for name in schema.named if name in names)
+        of_sets.setdefault(in_order, []).append(phrase)
+    return {names: "; ".join(of_set) for names, of_set in of_sets.items()}
 
 
 def in_words(rule: Rule, columns: Columns) -> str:
@@ -45,7 +66,7 @@ def _ranges(rule: RangeByLevel, columns: Columns) -> str:
     return "; ".join(spelled)
 
 
-def _state(column: Column, levels: np.ndarray, place: int) -> str:
+def _state(column: Column, levels: Array, place: int) -> str:
     if place == len(levels):
         return f"{column.name} = {'another' if len(column.points) else 'any'} value"
     if np.isnan(levels[place]):

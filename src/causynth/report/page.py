@@ -14,6 +14,7 @@ from causynth.checks.registry import check_named
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
+from causynth.logic.wording import found_logic
 from causynth.records import Name
 from causynth.report import answers
 from causynth.report.forest import forest_figure
@@ -63,6 +64,7 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         is_release=comparison.origin is not None,
         min_people=comparison.declared.min_people,
         labels=schema.labels,
+        logic=found_logic(schema),
         columns=[(column, _handling_of(column, schema)) for column in schema.columns],
         tests={test.column: test for test in assessment.columns},
         graph=graph,

@@ -1,0 +1,152 @@
+"""With nothing declared, a table's logic is found and kept, and coincidences are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lawful import (
+    CASES,
+    amounts,
+    largest_shift,
+    low_and_high,
+    rare_class,
+    rare_gap,
+    relapses,
+    running_totals,
+    schools,
+    tenure,
+)
+
+from causynth import Synthesizer
+from causynth.logic.wording import found_logic
+
+ROWS = 1_000
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def logic_of(table, **settings):
+    return found_logic(Synthesizer(**settings).describe(table))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["smooth", "boosted"])
+@pytest.mark.parametrize("case", CASES)
+def test_no_row_is_impossible_and_no_mean_moves(case, engine, rng):
+    """Without calibration, which would hide a shift."""
+    lawful = case(rng, ROWS)
+    assert not lawful.impossible(lawful.table).any()
+    synthetic = Synthesizer(engine=engine, calibrate=False).fit(lawful.table).sample(4 * ROWS)
+    assert not lawful.impossible(synthetic).any()
+    assert largest_shift(lawful.table, synthetic) < 2
+
+
+@pytest.mark.parametrize(
+    ("case", "columns", "words"),
+    [
+        (low_and_high, ("low", "high"), "low <= high"),
+        (tenure, ("age", "tenure"), "tenure <= age - 18"),
+        (amounts, ("price", "quantity", "amount"), 'amount is computed from "price", "quantity"'),
+        (schools, ("sex", "school"), "F with school = boys"),
+        (relapses, ("relapse_day", "relapsed", "last_day"), "if relapsed = 0, then"),
+    ],
+)
+def test_the_rule_is_found_and_put_in_words(case, columns, words, rng):
+    assert words in logic_of(case(rng, ROWS).table)[columns]
+
+
+def test_ties_keep_their_share(rng):
+    real = relapses(rng, ROWS).table
+    synthetic = Synthesizer().fit(real).sample(4 * ROWS)
+    shares = [(table.relapse_day == table.last_day).mean() for table in (real, synthetic)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [low_and_high, amounts, running_totals])
+def test_gaps_and_typing_errors_hide_no_rule(case, rng):
+    lawful = case(rng, ROWS)
+    real = lawful.table.copy()
+    first = real.columns[0]
+    real.loc[:2, first] *= 10
+    real.loc[rng.random(ROWS) < 0.1, real.columns[1]] = np.nan
+    assert lawful.impossible(real).any()
+    synthetic = Synthesizer().fit(real).sample(2 * ROWS)
+    assert not lawful.impossible(synthetic).any()
+
+
+@given(seed=st.integers(0, 10_000), rows=st.integers(30, 600))
+def test_independent_columns_have_no_logic(seed, rows):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "normal": rng.normal(50, 10, rows).round(1),
+            "even": rng.integers(18, 90, rows),
+            "skewed": rng.exponential(30, rows).round(2),
+            "spiked": np.where(rng.random(rows) < 0.4, 0, rng.gamma(2, 20, rows).round()),
+            "label": rng.choice(list("abcd"), rows, p=[0.6, 0.25, 0.1, 0.05]),
+            "flag": rng.random(rows) < 0.1,
+        }
+    )
+    assert logic_of(table, person=[]) == {}
+
+
+def test_the_order_of_the_rows_does_not_matter(rng):
+    table = relapses(rng, ROWS).table
+    assert logic_of(table) == logic_of(table.sort_values("last_day", ignore_index=True))
+
+
+def test_a_bound_is_nobodys_own_value(rng):
+    start = rng.normal(500, 100, ROWS).round(3)
+    table = pd.DataFrame({"start": start, "end": (start + rng.uniform(40, 140, ROWS)).round(3)})
+    margins = table.end - table.start
+    rules = Synthesizer().describe(table).rules
+    assert rules
+    for rule in rules:
+        assert not np.isclose(margins, abs(rule.low), rtol=0, atol=1e-6).any()
+        assert rule.low == round(rule.low)
+
+
+def test_no_rule_rests_on_a_few_people(rng):
+    """Three people with many visits each are all that ward c has."""
+    person = np.arange(120).repeat(40)
+    ward = np.where(person < 3, "c", np.array(["a", "b"])[person % 2])
+    sex = np.where(person < 3, "F", np.array(["F", "F", "M", "M"])[person % 4])
+    table = pd.DataFrame({"patient_id": person, "ward": ward, "sex": sex})
+    table["pulse"] = rng.normal(70, 8, len(table)).round()
+    assert ("ward", "sex") not in logic_of(table, min_people=1)
+
+
+def test_a_rule_can_be_struck_out(rng):
+    for case, columns in ((schools, ["school", "sex"]), (amounts, ["amount", "quantity", "price"])):
+        table = case(rng, ROWS).table
+        found = logic_of(table, rules={"ignore": [columns]})
+        assert set(columns) not in [set(names) for names in found]
+
+
+def test_a_near_certain_effect_is_no_rule(rng):
+    treated = rng.random(ROWS) < 0.5
+    ill = rng.random(ROWS) < np.where(treated, 0.03, 0.5)
+    assert logic_of(pd.DataFrame({"treated": treated, "ill": ill})) == {}
+
+
+def test_the_rules_survive_saving_and_counterfactuals(rng, tmp_path):
+    lawful = tenure(rng, ROWS)
+    model = Synthesizer(tiers=[["age"], ["tenure"], ["pay"]], treatment="age", covariates=[])
+    model.fit(lawful.table).save(tmp_path)
+    loaded = Synthesizer.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.sample(300), model.sample(300))
+    assert not lawful.impossible(loaded.sample(300, do={"age": 20})).any()
+    assert not lawful.impossible(loaded.counterfactual(lawful.table, do={"age": 25})).any()
+
+
+@pytest.mark.slow
+def test_a_rare_class_keeps_its_signal(rng):
+    real = rare_class(rng, 6_000)
+    model = Synthesizer().fit(real)
+    assert model.model.engine == "boosted"
+    assert rare_gap(model.sample(18_000)) == pytest.approx(rare_gap(real), abs=0.3)
