@@ -103,7 +103,7 @@ def appointments(rng, rows):
     days = pd.bdate_range("2024-01-01", "2024-12-31")[rng.integers(0, 260, rows)]
     minutes = pd.to_timedelta(rng.integers(8 * 60, 17 * 60, rows), unit="min")
     table = pd.DataFrame({"at": days + minutes, "age": rng.integers(20, 80, rows)})
-    return Lawful(table, lambda t: (t["at"].dt.dayofweek > 4) | ~t["at"].dt.hour.between(8, 16))
+    return Lawful(table, lambda t: (t["at"].dt.day_of_week > 4) | ~t["at"].dt.hour.between(8, 16))
 
 
 def two_humps(rng, rows):

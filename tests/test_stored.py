@@ -38,6 +38,7 @@ def assert_nothing_is_lost(stored_file, record):
     stored = json.loads(stored_file.read_text())
     lost = leaves(stored) - leaves(record.model_dump(mode="json"))
     # The format's version, the weight of the only plan, and a person who was not named.
+    del lost["'ordered'"], lost["'empty'"]  # These forms of rule became others.
     assert lost <= Counter(["1", "1.0", "None"])
 
 

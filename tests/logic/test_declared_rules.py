@@ -38,7 +38,7 @@ def test_what_follows_a_level(visits):
         "holds": {"left": "nights", "op": "==", "right": "planned", "plus": 1},
     }
     mothers = drawn(visits, if_then=[rule]).query("ward == 'maternity'")
-    assert len(mothers) > 100
+    assert len(mothers) == pytest.approx(200, abs=80)
     assert (mothers.sex == "F").all()
     assert mothers.age.between(15, 50).all()
     assert (mothers.nights == mothers.planned + 1).all()

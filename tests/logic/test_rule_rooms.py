@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causynth.data.rules import Among, IfThen, RangeByLevel, Within
+from causynth.data.rules import Among, IfThen, RangeByLevel, Room, Within
 
 NUDGE = 0.01
 ends = st.integers(-6, 6).map(float)
@@ -36,6 +36,6 @@ def test_the_room_is_what_keeps_the_rule(rule, seed):
     rng = np.random.default_rng(seed)
     values = {name: rng.integers(-6, 7, 200).astype(float) for name in "xyc"}
     values["y"][:20] = np.nan
-    low, high = rule.room("x", values, NUDGE)
+    low, high = Room.free(200).within(rule.room("x", values, NUDGE))
     is_inside = (values["x"] >= low) & (values["x"] <= high)
     assert np.array_equal(is_inside, ~rule.broken(values))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from causynth.data.columns import Column, without_marks
 from causynth.data.people import People
 from causynth.data.relations import Arithmetic, Relation, Values
-from causynth.data.rules import Rule
+from causynth.data.rules import IfThen, Rule
 from causynth.records import Array, Name, Record
 
 
@@ -41,11 +41,21 @@ class Schema(Record):
         return [name for name, sources in self.sources.items() if sources == [name]]
 
     @property
-    def partial_edges(self) -> list[tuple[Name, Name]]:
-        """From each node behind a partial relation to the column that it overwrites."""
-        partial = [relation for relation in self.relations if not relation.total]
+    def logical_order(self) -> list[tuple[Name, Name]]:
+        """Pairs of nodes that are best drawn in this order.
+
+        The sources of a partial relation precede its column, and a declared rule's condition what
+        follows from it. The other way round, a rare condition would seldom find its rule met.
+        """
+        steps = [(each.sources, [each.column]) for each in self.relations if not each.total]
+        for rule in self.rules:
+            if isinstance(rule, IfThen) and not rule.observed:
+                steps += [(list(clause.columns), list(rule.then.columns)) for clause in rule.when]
         return [
-            (node, each.column) for each in partial for node in self._nodes_behind(each.sources)
+            (first, second)
+            for earlier, later in steps
+            for first, second in product(self._nodes_behind(earlier), self._nodes_behind(later))
+            if first != second
         ]
 
     def ties(self, observed: bool) -> list[tuple[Name, Name]]:

@@ -92,7 +92,8 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
     for low in lows:
         rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
         exceptions = count_true(rule.broken(real.values))
-        if real.is_clear(exceptions, expected_reversals(low - rest, last)):
+        expected = expected_reversals(low - rest, last)
+        if real.is_clear(exceptions, expected, is_abrupt=edge is not None):
             return rule
     return None
 

@@ -17,6 +17,8 @@ MAX_SLIPS_OF_FEW_ROWS = 4
 """So many of the rows may be typing errors. More exceptions are a kind of person."""
 MAX_SLIPS_PER_EXPECTED = 0.02
 """Of the breaks that chance would give. A treatment that prevents 95% of events is no rule."""
+MAX_SLIPS_PER_EXPECTED_AT_AN_EDGE = 0.1
+"""No effect, however strong, cuts a dense number off at a line."""
 MIN_WITNESSES = 5
 """However low `min_people` is, no rule rests on fewer people."""
 
@@ -73,13 +75,16 @@ class Evidence:
         count = len(people) if self.people_per_row == 1 else len(np.unique(people))
         return count >= self.min_people
 
-    def is_clear(self, exceptions: Array | int, expected: Array | float) -> Array:
+    def is_clear(
+        self, exceptions: Array | int, expected: Array | float, is_abrupt: bool = False
+    ) -> Array:
         """`expected` breaks by chance leave none with a chance of exp(−expected).
 
-        A person's several rows count as one.
+        A person's several rows count as one. A bound `is_abrupt` if rows are dense up to it.
         """
         is_unlikely = np.multiply(expected, self.people_per_row) > -MAX_LOG_CHANCE
-        return is_unlikely & (exceptions <= np.multiply(MAX_SLIPS_PER_EXPECTED, expected))
+        share = MAX_SLIPS_PER_EXPECTED_AT_AN_EDGE if is_abrupt else MAX_SLIPS_PER_EXPECTED
+        return is_unlikely & (exceptions <= np.multiply(share, expected))
 
 
 def exact_values(column: Column, cells: pd.Series) -> Array:

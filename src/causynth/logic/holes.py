@@ -83,14 +83,18 @@ def week_phases(days: Array) -> Array:
     return np.mod(days, WEEK_DAYS).round(9)
 
 
-def follows_the_week(column: Column, days: Array) -> bool:
-    """Whether some weekdays, or some times of day, are clearly commoner than others."""
+def follows_the_week(column: Column, days: Array, people: Array) -> bool:
+    """Whether some weekdays, or some times of day, are clearly commoner than others.
+
+    A moment that a person's rows repeat counts once.
+    """
     step = column.span.step if column.span else WEEK_DAYS
     if not column.dtype.is_time or step > 1 or np.ptp(days) < MIN_WEEKS * WEEK_DAYS:
         return False
     # A few dates that many rows share are no pattern, and are drawn as they are.
     if len(np.unique(np.floor(days))) < MIN_WEEKS * WEEK_DAYS / 2:
         return False
+    days = np.unique(np.column_stack([days, people]), axis=0)[:, 0]
     weekdays, hours = (slots.astype(int) for slots in week_slots(column, days))
     counts = [np.bincount(weekdays, minlength=WEEK_DAYS)]
     if step < 1:

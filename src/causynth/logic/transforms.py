@@ -6,7 +6,7 @@ Each such term is screened against every column on some rows. The best are verif
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice, permutations, product
+from itertools import chain, combinations, islice, permutations, product
 from typing import Literal, NamedTuple
 
 import networkx as nx
@@ -25,8 +25,8 @@ LOG_SHIFTS = (0, 1, 0.5, 0.1, 0.01, 0.001)
 MAX_TERMS = 100_000
 """Of so many factors. Pairs are tried among 200 numbers, and triples among 44."""
 TERMS_AT_ONCE = 5_000
-VERIFIED_TERMS = 6
-"""For each column. The bases of a logarithm, and small shifts, look alike in the screen."""
+VERIFIED_TERMS = 8
+"""For each column. The shifts of a logarithm all look alike in the screen."""
 MIN_DISTINCT_VALUES = 12
 """Through a handful of rounded values, several curves pass equally well."""
 MAX_RELATIVE_ERROR = 1e-6
@@ -84,7 +84,7 @@ def find_transforms(
 
     matches = []
     for name, terms in _likeliest_terms(_terms(factors, fine), targets, numbers).items():
-        for term in terms:
+        for term in chain.from_iterable(map(_in_each_base, terms)):
             relation = Arithmetic.model_validate({"column": name, **term._asdict()})
             if match := _verified(relation, numbers, slack[name], steps, rank):
                 matches.append(match)
@@ -101,8 +101,8 @@ def find_transforms(
 
 
 def _terms(factors: list[Name], fine: list[Name]) -> Iterator[Term]:
-    for name, shift, base in product(fine, LOG_SHIFTS, LOG_BASES):
-        yield Term("log", (name,), (shift,), 1 / np.log(base))
+    for name, shift in product(fine, LOG_SHIFTS):
+        yield Term("log", (name,), (shift,))
     for size in (1, 2, 3):
         orders = {
             order for powers in POWERS for order in permutations(powers) if len(order) == size
@@ -113,6 +113,12 @@ def _terms(factors: list[Name], fine: list[Name]) -> Iterator[Term]:
             yield from (Term("product", names, powers) for powers in sorted(orders, reverse=True))
             if size > 1:  # The greatest, and the least.
                 yield from (Term("max", names, (sign,) * size, sign) for sign in (1, -1))
+
+
+def _in_each_base(term: Term) -> list[Term]:
+    if term.form != "log":
+        return [term]
+    return [term._replace(times=1 / np.log(base)) for base in LOG_BASES]
 
 
 def _likeliest_terms(

@@ -125,7 +125,7 @@ def with_holes(column: Column, values: Array, people: Array) -> Column:
     assert span is not None
     in_span = column.in_span(column.states(values)) & ~np.isnan(values)
     numbers = values[in_span].clip(span.least, span.greatest)
-    if follows_the_week(column, numbers):
+    if follows_the_week(column, numbers, people[in_span]):
         return column
     holes = holes_between_humps(numbers, people[in_span])
     return column.model_copy(update={"span": span.model_copy(update={"holes": holes})})

@@ -38,7 +38,7 @@ class Target:
     """A further input of a number that has several humps."""
 
 
-def targets_of(options: Options, rng: np.random.Generator) -> dict[Part, Target]:
+def targets_of(options: Options, people: Array, rng: np.random.Generator) -> dict[Part, Target]:
     """The parts of the column that vary in the real rows."""
     column = options.column
     confinement = options.confinement
@@ -56,11 +56,25 @@ def targets_of(options: Options, rng: np.random.Generator) -> dict[Part, Target]
         is_free = ruler.has_free_number(values)
         shared = column.span.shared
         if confinement.has_own_scale:
-            values = np.where(is_free, ruler.positions(values, rng.random(len(values))), np.nan)
+            within_step = _places_within_steps(values, shared, people, rng)
+            values = np.where(is_free, ruler.positions(values, within_step), np.nan)
             shared = np.empty(0)
         number = Variable(name, values, levels=0)
         targets["number"] = Target(number, np.flatnonzero(is_free), shared, _hump(options, states))
     return targets
+
+
+def _places_within_steps(
+    values: Array, shared: Array, people: Array, rng: np.random.Generator
+) -> Array:
+    """Uniform, and the same for all rows that repeat one record.
+
+    Engines must see that these are repeats, or their draws would gather at a person's own value.
+    """
+    holders = np.where(np.isin(values, shared), people, -1)
+    cells = np.column_stack([np.nan_to_num(values), holders])
+    records, record_of_row = np.unique(cells, axis=0, return_inverse=True)
+    return rng.random(len(records))[record_of_row]
 
 
 def _hump(options: Options, states: Array) -> tuple[Variable, ...]:

@@ -59,7 +59,7 @@ def confinement_of(
     if np.count_nonzero(is_free) < MIN_RESCALED_ROWS:
         return confinement
     anchor = _anchor(ruler, is_free) if rules else None
-    if not follows_the_week(column, values[is_free]):
+    if not follows_the_week(column, values[is_free], people[is_free]):
         return confinement.model_copy(update={"anchor": anchor})
     sharing_people = max(min_people, MIN_SHARING_PEOPLE)
     week = Week.fit(values[is_free], people[is_free], sharing_people, clock_zone(column))

@@ -40,7 +40,7 @@ def robust_plan(
     if len(design.nodes) < 2:
         steps = tuple(Step(columns=(name,)) for name in design.nodes)
         return design.graph, Plan(steps=steps)
-    design = design.preferring(dataset.schema.partial_edges)
+    design = design.preferring(dataset.schema.logical_order)
     search = start_search(dataset, design, rng)
     search.improve()
     graph = found_graph(search)

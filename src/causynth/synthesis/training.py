@@ -117,8 +117,8 @@ def _requests(
             signs = confinement.sign_values(rows).T
             for number, values in enumerate(signs, start=1):
                 inputs.append(Variable(f"rule {number} of {name}", values, 2, Role.LIKELY))
-            targets = targets_of(Options(confinement, rows.schema.named[name], rows), rng)
-            for part, target in targets.items():
+            options = Options(confinement, rows.schema.named[name], rows)
+            for part, target in targets_of(options, people, rng).items():
                 requests[name, part] = FitRequest(
                     target=target.variable,
                     parents=[*inputs, *target.hump],

@@ -100,7 +100,7 @@ def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Brea
     in_span = column.in_span(column.states(values)) & ~np.isnan(values)
     if not in_span.any():
         return
-    if follows_the_week(column, values[in_span]):
+    if follows_the_week(column, values[in_span], real.people[in_span]):
         slots = [week_slots(column, days) for days in (values, synthetic)]
         for of_real, of_synthetic in zip(*slots, strict=True):
             is_unseen = ~np.isin(of_synthetic, of_real) & ~np.isnan(synthetic)
