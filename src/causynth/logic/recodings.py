@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -12,6 +13,7 @@ from causynth.logic.chance import (
     log_chance_of_function,
     log_chance_of_runs,
 )
+from causynth.logic.formulas import feeding
 from causynth.records import Array, Name
 
 SCREENED_ROWS = 500
@@ -32,17 +34,17 @@ def find_lookups(
     Finer categories are tried as sources first. Among equals, the order of `columns` decides.
     """
     free = [column for column in columns if column.name not in taken and _varies(column)]
-    targets = {column.name: _codes(values[column.name]) for column in free}
+    targets = {column.name: codes_of(values[column.name]) for column in free}
     categories = [column for column in free if column.span is None]
     found = []
     for source in sorted(categories, key=lambda column: -column.n_states):
         if source.name not in targets:  # It is a recoding of an earlier source.
             continue
         keys = targets.pop(source.name)
-        is_one_label = _is_one_label(source, values[source.name])
-        for name in _settled_by(keys, targets, np.flatnonzero(is_one_label)):
+        is_labelled = is_one_label(source, values[source.name])
+        for name in _settled_by(keys, targets, np.flatnonzero(is_labelled)):
             is_total = _is_function(keys, targets.pop(name))
-            rows = slice(None) if is_total else is_one_label
+            rows = slice(None) if is_total else is_labelled
             levels, first_rows = np.unique(values[source.name][rows], return_index=True)
             results = values[name][rows][first_rows]
             lookup = Lookup(
@@ -52,36 +54,35 @@ def find_lookups(
     return found
 
 
-def find_recoded_numbers(
+def find_lookups_by_number(
     columns: Sequence[Column], values: Values, known: Sequence[Relation]
 ) -> list[Lookup]:
-    """The numbers that the shared values of another settle, as a region's price does its tax."""
+    """The columns that a number's shared values settle, as a region's price does its tax."""
     derived = {relation.column for relation in known}
-    numbers = [column for column in columns if column.span and column.name not in derived]
-    codes = {column.name: _codes(values[column.name]) for column in numbers}
-    used = {source for relation in known for source in relation.sources}
+    free = [column for column in columns if column.name not in derived and _varies(column)]
+    codes = {column.name: codes_of(values[column.name]) for column in free}
     found: list[Lookup] = []
-    for source in sorted(numbers, key=lambda column: -codes[column.name].max()):
+    for source in sorted(free, key=lambda column: -codes[column.name].max()):
         if source.name in derived or source.span is None:
             continue
         keys = np.append(source.points, source.span.shared)
         rows = np.flatnonzero(np.isin(values[source.name], keys))
         if len(rows) < MIN_SHARED_SHARE * np.count_nonzero(~np.isnan(values[source.name])):
             continue
-        used.add(source.name)
-        targets = {name: codes[name] for name in codes if name not in used | derived}
+        targets = {name: codes[name] for name in codes if name not in {source.name, *derived}}
+        levels, first_rows = np.unique(values[source.name][rows], return_index=True)
         for name in _settled_by(codes[source.name], targets, rows):
-            levels, first_rows = np.unique(values[source.name][rows], return_index=True)
             results = values[name][rows][first_rows]
-            fields = {"keys": levels, "results": results, "total": False}
-            found.append(
-                Lookup.model_validate({"column": name, "sources": [source.name], **fields})
+            lookup = Lookup(
+                column=name, sources=[source.name], keys=levels, results=results, total=False
             )
-            derived.add(name)
+            if nx.is_directed_acyclic_graph(feeding([*known, *found, lookup])):
+                found.append(lookup)
+                derived.add(name)
     return found
 
 
-def _is_one_label(column: Column, cells: Array) -> Array:
+def is_one_label(column: Column, cells: Array) -> Array:
     """Pooled and missing cells stand for many labels, so they need not agree with each other."""
     is_present = ~np.isnan(cells)
     if column.pooled and column.labels:
@@ -93,7 +94,7 @@ def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name
     """The categories that are a number cut into bands, as an age group is."""
     free = [column for column in columns if column.name not in taken]
     categories = [column for column in free if column.span is None and _varies(column)]
-    targets = {column.name: _codes(values[column.name]) for column in categories}
+    targets = {column.name: codes_of(values[column.name]) for column in categories}
     found = []
     for source in [column.name for column in free if column.span]:
         number = values[source]
@@ -153,7 +154,7 @@ def _varies(column: Column) -> bool:
     return not (column.is_constant or column.is_replaced)
 
 
-def _codes(values: Array) -> Array:
+def codes_of(values: Array) -> Array:
     """A code from 0 for each distinct value, and one for a gap."""
     codes, _ = pd.factorize(values, use_na_sentinel=False)
     return codes.astype(np.int32)

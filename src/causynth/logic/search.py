@@ -14,6 +14,7 @@ from causynth.data.columns import Column
 from causynth.data.rules import Rule, Within
 from causynth.logic.comparisons import bounds_between, orders_within_states, parts_within
 from causynth.logic.evidence import Evidence, most_slips
+from causynth.logic.groups import Groups, by_group
 from causynth.logic.levels import ranges_within_states, states_that_never_meet
 from causynth.records import Array, Name
 
@@ -35,22 +36,39 @@ def find_rules(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> l
     sample = real.take(slice(np.clip(affordable_rows, *SEARCHED_ROWS)))
     pairs = [(real.columns[a], real.columns[b]) for a, b in _most_related(names, sample)]
 
+    groups = Groups.of(sample)
     rules: list[Rule] = []
+    of_single_rows = []
     for first, second in pairs:
-        candidates = chain[Rule](
-            bounds_between(first, second, sample),
-            states_that_never_meet(first, second, real),
-            ranges_within_states(first, second, sample),
-            ranges_within_states(second, first, sample),
-        )
+        key = groups.shared_key(first.name, second.name)
+        candidates = _candidates(first, second, key, sample, real)
         rules += _each_adding_something(candidates, first, second, sample)
+        if key is None:
+            of_single_rows.append((first, second))
     of_more_columns = chain[Rule](
-        _sums_of_parts(rules, sample), orders_within_states(pairs, sample)
+        _sums_of_parts(rules, sample), orders_within_states(of_single_rows, sample)
     )
     rules += [rule for rule in of_more_columns if is_sought(rule.columns)]
     if sample.rows < real.rows:
         rules = [rule for rule in rules if _holds_throughout(rule, real)]
     return [rule.model_copy(update={"observed": True}) for rule in rules]
+
+
+def _candidates(
+    first: Column, second: Column, key: Name | None, sample: Evidence, real: Evidence
+) -> Iterator[Rule]:
+    """If a `key` settles both columns, its groups are the witnesses.
+
+    But that a group's rows agree is itself borne out by each of them.
+    """
+    names = (first.name, second.name)
+    witnesses = by_group(sample, key, names)
+    yield from bounds_between(first, second, witnesses)
+    yield from states_that_never_meet(
+        first, second, real if key in names else by_group(real, key, names)
+    )
+    yield from ranges_within_states(first, second, witnesses)
+    yield from ranges_within_states(second, first, witnesses)
 
 
 def _most_related(pairs: list[tuple[Name, Name]], real: Evidence) -> list[tuple[Name, Name]]:

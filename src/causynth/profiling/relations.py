@@ -7,12 +7,12 @@ before rare codes are pooled and extremes pulled in.
 from collections.abc import Collection, Mapping, Sequence
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Bands, Relation, Values
+from causynth.data.relations import Arithmetic, Bands, Lookup, Relation, Values
 from causynth.data.rules import Rule
 from causynth.data.schema import Schema
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import computed_ranges, in_computing_order
-from causynth.logic.recodings import find_bands, find_lookups, find_recoded_numbers
+from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
 from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
 from causynth.logic.transforms import find_transforms
@@ -55,25 +55,27 @@ def find_relations(
     bands = find_bands(sources_first, encoded, derived)
     bands = _causal_bands(bands, rank, studied)
     relations: list[Relation] = [*bands, *sums, *transforms, *lookups, *formulas]
-    return in_computing_order(relations + find_recoded_numbers(sources_first, encoded, relations))
+    by_number = find_lookups_by_number(sources_first, encoded, relations)
+    return in_computing_order([*relations, *_causal_lookups(by_number, rank, studied)])
 
 
 def rules_of(
     schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
 ) -> list[Rule]:
     """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
-    # A number that a category settles keeps whatever rules that category keeps.
-    of_groups = {
-        name
-        for name, relation in schema.derivations.items()
-        if relation.form == "lookup" and schema.named[name].span
-    }
+    looked_up = {each.column: each.sources for each in schema.relations if each.form == "lookup"}
+    # A number that another column settles keeps whatever rules that column keeps.
+    of_groups = {name for name in looked_up if schema.named[name].span}
 
     def is_sought(names: Sequence[Name]) -> bool:
         """What holds between columns that share a source follows from their relations."""
-        nodes = [node for name in names for node in schema.sources[name]]
+        nodes = [node for name in names for node in set(sources_of(name))]
         is_open = frozenset(names) not in struck_out and of_groups.isdisjoint(names)
         return is_open and len(set(nodes)) == len(nodes)
+
+    def sources_of(name: Name) -> list[Name]:
+        keys = [source for key in looked_up.get(name, []) for source in sources_of(key)]
+        return [*schema.sources[name], *keys]
 
     rules = find_rules(real, is_sought)
     for relation in schema.relations:
@@ -111,6 +113,18 @@ def _rank_in_sums(column: Column, rank: int) -> float:
 
 def _results(relations: Sequence[Relation]) -> set[Name]:
     return {relation.column for relation in relations}
+
+
+def _causal_lookups(
+    lookups: Sequence[Lookup], rank: Mapping[Name, int], studied: Collection[Name]
+) -> list[Lookup]:
+    """Those that neither settle the treatment or the outcome, nor run against the declared order."""
+    return [
+        lookup
+        for lookup in lookups
+        if lookup.column not in studied
+        and not UNORDERED_RANK < rank[lookup.column] < rank[lookup.sources[0]]
+    ]
 
 
 def _causal_bands(

@@ -13,6 +13,8 @@ from causynth.synthesis.calibration.tilting import whitening
 
 MAX_UNRELATED_PAIRS = 300
 """They are every pair of 25 variables. More would slow the choice of rows, and blunt it."""
+MIN_REACHED_VARIANCE = 0.1
+"""Of a line's residuals. No choice among a few times as many rows makes up for less."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class Equations:
     @classmethod
     def of(cls, calibration: Calibration, z: Array) -> Self:
         """`z` has the variables of some plain rows of the model."""
-        return cls(calibration, [_basis(line, z) for line in calibration.lines])
+        lines = [_within_reach(line, z[:, own], z) for own, line in enumerate(calibration.lines)]
+        reachable = calibration.model_copy(update={"lines": lines})
+        return cls(reachable, [_basis(line, z) for line in lines])
 
     def features(self, z: Array) -> Array:
         """Rows × equations, in the order of `owners`."""
@@ -63,6 +67,18 @@ class Equations:
             for other in line.unrelated
         )
         return list(islice(pairs, MAX_UNRELATED_PAIRS))
+
+
+def _within_reach(line: Line, variable: Array, z: Array) -> Line:
+    """The line, or one that steers nothing if the model's rules all but fix the variable.
+
+    Its real residuals are then typing errors. Steering to those would bend its inputs instead.
+    """
+    inputs = np.column_stack([np.ones(len(z)), z[:, line.inputs]])
+    residuals = variable - inputs @ np.linalg.lstsq(inputs, variable)[0]
+    if residuals.var() >= MIN_REACHED_VARIANCE * line.spread**2:
+        return line
+    return line.model_copy(update={"margins": 0, "free_inputs": len(line.inputs)})
 
 
 def _basis(line: Line, z: Array) -> Array:

@@ -30,7 +30,7 @@ class RealLines:
     def of(cls, real: Dataset, model: Model) -> Self:
         """Without the variables that are sums of others, and so need no line."""
         plan = model.structure.plan
-        # No rows could be steered to the rounding and the typing errors of a real sum.
+        # The rounding errors of a sum are not worth any of the budget.
         sums = [name for name, each in real.schema.derivations.items() if each.form == "sum"]
         columns = [column for column in real.compared.columns if column.name not in sums]
         variables = variables_of(real, in_order_of(plan, real.schema, columns))
