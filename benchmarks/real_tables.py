@@ -126,7 +126,12 @@ def synthesize(generator: str, real: pd.DataFrame, seed: int) -> tuple[pd.DataFr
 
 
 def detection(generator: str, real: pd.DataFrame, seed: int) -> float:
-    """Fit on half the rows, and tell the other half from as many synthetic ones."""
+    """Fit on half the rows, and tell the other half from as many synthetic ones.
+
+    Ids are left out, since fresh ones differ from the real ones on purpose.
+    """
+    schema = Synthesizer(person=[]).describe(real)
+    real = real[[column.name for column in schema.columns if not column.is_replaced]]
     seen = real.sample(frac=0.5, random_state=seed)
     unseen = real.drop(seen.index)
     synthetic, _ = synthesize(generator, seen.reset_index(drop=True), seed)
@@ -161,6 +166,8 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     pooled["tables"] = tables.size()
     if "detection" in results:
         pooled["detection"] = tables["detection"].mean()
+        pooled["over 0.75"] = tables["detection"].agg(lambda aucs: (aucs > 0.75).sum())
+        pooled["worst"] = tables["detection"].max()
     return pooled.round(3)
 
 

@@ -51,6 +51,21 @@ def test_chance_matches_are_foreseen_where_no_real_rows_match(seed):
     assert "table_copies" in failed(assess(real, mixed_in(real, rows())))
 
 
+def test_rows_on_a_grid_are_near_copies_only_if_held_out_ones_are_not(rng):
+    grid = pd.MultiIndex.from_product([list("ABCDEFGHIJ"), [f"week {i}" for i in range(60)]])
+    cells = grid.to_frame(index=False, name=["ward", "week"])
+
+    def with_figures(table):
+        return table.assign(stay=rng.normal(9, 2, len(table)), cost=rng.normal(50, 5, len(table)))
+
+    shuffled = with_figures(cells).sample(frac=1, random_state=rng)
+    real, holdout = shuffled[:400], shuffled[400:]
+    fresh = with_figures(cells.sample(400, replace=True, random_state=rng))
+    declared = {"person": [], "kinds": {"week": "category"}, "min_people": 1}
+    assert "table_near_copies" not in failed(assess(real, fresh, holdout, **declared))
+    assert "table_near_copies" in failed(assess(real, jittered(real, rng), holdout, **declared))
+
+
 def test_fresh_rows_pass_every_check(rng):
     real = table("mixed", 500, rng)
     holdout = table("mixed", 500, rng)

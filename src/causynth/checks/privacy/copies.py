@@ -3,6 +3,9 @@
 Chance is what the real rows do to each other: each person in turn is held out from the rest. Such
 matches are few and come in pairs, so their number is a matter of luck. Near misses are many more,
 and chance is taken to be at least what they imply.
+
+Rows on a grid, such as one for each region and year, keep apart from each other as no fresh row
+does. So chance is also at least what the attacks found for people whom the generator never saw.
 """
 
 from collections.abc import Iterator
@@ -18,6 +21,7 @@ from causynth.checks.findings import Result, passes
 from causynth.checks.privacy.attacks import NEAR_COPY_SHARE, row_hashes
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.checks.privacy.disclosure import SIMPLER
+from causynth.checks.privacy.splits import Attacks
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 
@@ -96,7 +100,8 @@ def judge_near(comparison: Comparison) -> Iterator[Result]:
     nearish = count_true(nearest < np.sqrt(NEAR_COPY_SHARE) * neighbours_isolation)
     odds = (nearish / max(real.n_rows - nearish, 1)) ** 2
     implied = real.n_rows * odds / (1 + odds)
-    by_chance = Matches(max(near, TRUSTED_SHARE * implied), real.n_rows)
+    of_strangers = _share_near_strangers(comparison.attacks) * real.n_rows
+    by_chance = Matches(max(near, TRUSTED_SHARE * implied, of_strangers), real.n_rows)
 
     near_copies = 0
     for _, distances in gower.blocks(synthetic.matrix, real.matrix):
@@ -104,6 +109,21 @@ def judge_near(comparison: Comparison) -> Iterator[Result]:
         near_copies += count_true(distances.min(axis=1) < NEAR_COPY_SHARE * isolation)
     found = Matches(near_copies, synthetic.n_rows)
     yield _against_chance("nearly equal", found, by_chance, comparison)
+
+
+def _share_near_strangers(attacks: Attacks) -> float:
+    """Of the synthetic rows, those that would be near copies if all the people were held out."""
+    if not attacks.splits:
+        return 0
+    split = attacks.splits[0]
+    contrast = attacks.contrast("near copy")
+    if contrast.is_empty or not split.synthetic_rows:
+        return 0
+    people = count_true(~np.isnan(split.scores["near copy"]))
+    # Someone may be matched several times. If those are Poisson, so many are matched at all.
+    matched_share = contrast.outside.sum() / (contrast.outside.size + 1)
+    matches_per_person = -np.log1p(-matched_share)
+    return min(float(matches_per_person * people / split.synthetic_rows), 1)
 
 
 def _nearest_people(real: Dataset, gower: Gower) -> tuple[Array, Array, Array]:

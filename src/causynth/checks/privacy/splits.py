@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from causynth.checks.findings import FidelityScore, Result, Scope
-from causynth.checks.privacy.attacks import Attacker
+from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacker
 from causynth.checks.privacy.contrast import Contrast
 from causynth.checks.settings import GateSettings
 from causynth.data.comparable import ComparedColumns
@@ -31,6 +31,8 @@ class Attacked(Record):
     outliers: Array
     scores: dict[str, Array]
     rows_per_person: float = 1.0
+    synthetic_rows: int | None = None
+    """Those that were searched for near copies, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def attack(
         outliers=attacker.outliers,
         scores=scores,
         rows_per_person=len(is_member) / len(members),
+        synthetic_rows=min(len(synthetic), MAX_ATTACKED_SYNTHETIC_ROWS),
     )
 
 
