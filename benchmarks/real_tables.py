@@ -136,6 +136,8 @@ def detection(generator: str, real: pd.DataFrame, seed: int) -> float:
     unseen = real.drop(seen.index)
     synthetic, _ = synthesize(generator, seen.reset_index(drop=True), seed)
     both = pd.concat([unseen, synthetic], ignore_index=True)
+    # A column that was computed in single precision differs only past its seventh digit.
+    both = both.astype(dict.fromkeys(both.select_dtypes("float"), "float32"))
     codes = both.rank(method="dense").to_numpy(float)
     classifier = LGBMClassifier(n_estimators=60, num_leaves=15, n_jobs=1, verbose=-1)
     folds = StratifiedKFold(3, shuffle=True, random_state=seed)

@@ -20,6 +20,8 @@ from lawful import (
 )
 
 from causynth import Synthesizer
+from causynth.logic.evidence import Evidence
+from causynth.logic.search import find_rules
 from causynth.logic.wording import found_logic
 
 ROWS = 1_000
@@ -59,6 +61,44 @@ def test_no_row_is_impossible_and_no_mean_moves(case, engine, rng):
 )
 def test_the_rule_is_found_and_put_in_words(case, columns, words, rng):
     assert words in logic_of(case(rng, ROWS).table)[columns]
+
+
+def test_an_interaction_with_a_flag_is_computed(rng):
+    table = pd.DataFrame({"female": rng.integers(0, 2, ROWS), "age": rng.integers(18, 80, ROWS)})
+    synthetic = Synthesizer().fit(table.eval("both = female * age")).sample(ROWS)
+    assert (synthetic.both == synthetic.female * synthetic.age).all()
+
+
+def test_midpoints_of_uneven_bands_stay_midpoints(rng):
+    midpoints = [500, 1_500, 2_500, 3_500, 4_500, 5_500, 6_500, 8_500, 12_500, 20_000, 30_000]
+    counts = [1, 2, 3, 2, 4, 3, 3, 12, 30, 50, 60]
+    income = rng.permutation(np.repeat(midpoints, counts))
+    table = pd.DataFrame({"income": income, "age": rng.integers(18, 80, len(income))})
+    synthetic = Synthesizer(calibrate=False).fit(table).sample(ROWS)
+    assert synthetic.income.isin(midpoints[-4:]).mean() == pytest.approx(152 / 170, abs=0.05)
+
+
+def test_what_describes_a_few_groups_is_no_rule(rng):
+    """Thirty schools' figures meet any bound by chance, however many pupils repeat them."""
+    groups = pd.DataFrame({"school": [f"school {i}" for i in range(30)]})
+    for name in ("size", "budget", "age"):
+        groups[name] = rng.integers(10, 60, 30)
+    pupils = groups.loc[groups.index.repeat(40)].assign(score=rng.normal(size=1_200).round(2))
+    schema = Synthesizer(person=[]).describe(pupils)
+    real = Evidence.of(pupils, schema.columns, np.arange(len(pupils)), min_people=5)
+    assert find_rules(real, lambda names: "school" not in names) == []
+
+
+@pytest.mark.slow
+def test_gaps_that_agree_but_for_slips_keep_their_share(rng):
+    """Calibration must not bend the first column to reach what rules forbid of the second."""
+    table = pd.DataFrame(rng.normal(size=(ROWS, 25)).round(2)).add_prefix("x")
+    is_gap = table.x2 + rng.normal(size=ROWS) > -1
+    table.loc[is_gap, "x0"] = np.nan
+    table.loc[is_gap & (table.index > 3) | (table.index == (~is_gap).idxmax()), "x1"] = np.nan
+    synthetic = Synthesizer().fit(table).sample(ROWS)
+    assert (synthetic.x0.isna() == synthetic.x1.isna()).all()
+    assert synthetic.x0.isna().mean() == pytest.approx(is_gap.mean(), abs=0.06)
 
 
 def test_ties_keep_their_share(rng):

@@ -76,6 +76,7 @@ def find_transforms(
     distinct = {each.name: _distinct_values(numbers[each.name]) for each in plain}
     steps = {each.name: each.span.step if each.span else 0.0 for each in plain}
     factors = [each.name for each in plain if distinct[each.name] > 2]
+    flags = [each.name for each in plain if distinct[each.name] == 2]
     fine = [each.name for each in plain if each.span and distinct[each.name] >= MIN_DISTINCT_VALUES]
     derived = {relation.column for relation in known}
     targets = [name for name in fine if name not in derived]
@@ -83,7 +84,7 @@ def find_transforms(
         return []
 
     matches = []
-    for name, terms in _likeliest_terms(_terms(factors, fine), targets, numbers).items():
+    for name, terms in _likeliest_terms(_terms(factors, flags, fine), targets, numbers).items():
         for term in chain.from_iterable(map(_in_each_base, terms)):
             relation = Arithmetic.model_validate({"column": name, **term._asdict()})
             if match := _verified(relation, numbers, slack[name], steps, rank):
@@ -100,7 +101,9 @@ def find_transforms(
     return found
 
 
-def _terms(factors: list[Name], fine: list[Name]) -> Iterator[Term]:
+def _terms(factors: list[Name], flags: list[Name], fine: list[Name]) -> Iterator[Term]:
+    interactions = islice(product(flags, factors), MAX_TERMS)
+    yield from (Term("product", names, (1, 1)) for names in interactions)
     for name, shift in product(fine, LOG_SHIFTS):
         yield Term("log", (name,), (shift,))
     for size in (1, 2, 3):

@@ -45,7 +45,7 @@ def _kolmogorov_statistic(y: Array, drawn: Array) -> float:
 
 
 def _misses_heaps(y: Array, drawn: Array, shared: Array) -> bool:
-    """Whether shared values are more or less frequent than the draws nearest to them (a χ² test).
+    """Whether shared values are more or less frequent than the draws that round to them (χ²).
 
     Draws past a shared end are heaped on it, so each end is also tested alone.
     """
@@ -53,10 +53,10 @@ def _misses_heaps(y: Array, drawn: Array, shared: Array) -> bool:
     is_shared = np.isin(values, shared)
     if not is_shared.any():
         return False
-    midpoints = (values[1:] + values[:-1]) / 2
-    draws_below = np.searchsorted(drawn, midpoints)
-    nearest_draws = np.diff(np.r_[0, draws_below, len(drawn)])
-    expected = nearest_draws * len(y) / len(drawn)
+    half_step = np.diff(values).min(initial=np.inf) / 2
+    starts = np.searchsorted(drawn, np.append(-np.inf, values[1:] - half_step))
+    ends = np.searchsorted(drawn, np.append(values[:-1] + half_step, np.inf))
+    expected = (ends - starts) * len(y) / len(drawn)
     misfits = np.square(counts - expected) / (expected + VARIANCE_PADDING)
 
     is_tested = is_shared | (expected >= MIN_EXPECTED_ROWS)
