@@ -83,10 +83,10 @@ def test_people_weigh_by_their_rows():
 
 def test_independent_rows_are_charged_as_by_bic():
     columns = standardised(*np.random.default_rng(0).normal(size=(2, 100)))
-    charges = Charges(100, design_effects(columns, np.arange(100)))
+    charges = Charges(100, design_effects(columns, np.arange(100)), width=2)
     assert charges.of_parameter_between(0, 1) == np.log(100) / 2
 
 
 def test_traits_are_charged_as_by_bic_on_the_people():
-    charges = Charges(PEOPLE * VISITS, np.full((2, 2), VISITS))
+    charges = Charges(PEOPLE * VISITS, np.full((2, 2), VISITS), width=2)
     assert charges.of_parameter_between(0, 1) / VISITS == pytest.approx(np.log(PEOPLE) / 2)

@@ -10,6 +10,7 @@ from causynth.data.dataset import Dataset
 from causynth.data.settings import TableSettings
 from causynth.discovery.node_sets import EMPTY, members, set_of
 from causynth.discovery.score import GraphScore
+from causynth.discovery.table import NodeTable
 from causynth.profiling.schema import infer_schema
 
 ROWS = 2_000
@@ -24,7 +25,8 @@ def rng(request):
 
 def score_of(**columns):
     frame = pd.DataFrame(columns)
-    return GraphScore(Dataset.of_independent_rows(frame, infer_schema(frame, TableSettings())))
+    dataset = Dataset.of_independent_rows(frame, infer_schema(frame, TableSettings()))
+    return GraphScore(NodeTable.of(dataset))
 
 
 def nodes(score, names):

@@ -26,13 +26,12 @@ which it is about AIC's."""
 
 
 class Charges:
-    def __init__(self, rows: int, design_effects: Array) -> None:
-        """`design_effects` is nodes × nodes."""
+    def __init__(self, rows: int, design_effects: Array, width: int) -> None:
+        """`design_effects` is nodes × nodes. `width` counts the nodes of the whole table."""
         self.design_effects = design_effects
         self.parameter = np.log(rows) / 2
         """BIC's charge for a parameter that rests on independent rows."""
-        relative_width = len(design_effects) / NODES_WITHOUT_EDGE_CHARGE
-        self.edge = 2 * np.log(max(relative_width, 1))
+        self.edge = edge_charge(width)
         """What such an edge is charged beside its parameters."""
         effective_rows = rows / design_effects
         log_effective_rows = np.log(np.maximum(effective_rows, MIN_CHARGED_ROWS))
@@ -46,6 +45,11 @@ class Charges:
 
     def of_parameter_between(self, node: int, other: int) -> float:
         return self.parameter * self.inflations[node, other]
+
+
+def edge_charge(nodes: int) -> float:
+    relative_width = nodes / NODES_WITHOUT_EDGE_CHARGE
+    return 2 * np.log(max(relative_width, 1))
 
 
 def design_effects(columns: Sequence[Array], people: Array) -> Array:

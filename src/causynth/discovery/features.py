@@ -11,9 +11,8 @@ from scipy.stats import rankdata
 
 from causynth.arrays import frequent_codes
 from causynth.data.columns import Column
-from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder
-from causynth.records import Array, Name
+from causynth.records import Array
 
 MAX_LEVELS_OF_A_NODE = 12
 MAX_CURVES_OF_A_NODE = 11
@@ -47,13 +46,28 @@ Scaling up the rest would make a regressor of rounding errors."""
 
 
 @dataclass(frozen=True)
+class Detail:
+    """The most curves and levels that a node gets."""
+
+    curves: int
+    levels: int
+
+    @classmethod
+    def of_table(cls, rows: int, nodes: int) -> Self:
+        is_wide = nodes > MAX_NODES_IN_FULL_DETAIL
+        max_curves = MAX_CURVES_OF_A_WIDE_TABLE if is_wide else MAX_CURVES_OF_A_NODE
+        curves = int(np.clip(rows ** (1 / 3) - CURVES_BELOW_CUBE_ROOT, 0, max_curves))
+        return cls(curves, MAX_LEVELS_OF_A_WIDE_TABLE if is_wide else MAX_LEVELS_OF_A_NODE)
+
+
+@dataclass(frozen=True)
 class Block:
     features: Array
     """Rows × regressors, orthonormal and centred: the plain ones, and then the curves."""
     plain_width: int
     """How many features are the number itself and the indicators of its states."""
     numbers: Array | None
-    """Standardised, with ties and gaps spread out so that the number has a density."""
+    """Standardised, with ties spread out so that the number has a density."""
     codes: Array | None
     """A category's levels, or whether a number is present. None if all rows are alike in that."""
     cells: Array
@@ -75,16 +89,19 @@ class Block:
         return int(self.cells.max()) + 1
 
     @classmethod
-    def of(cls, column: Column, values: Array, max_curves: int, max_levels: int) -> Self:
-        ranks = rankdata(np.where(np.isnan(values), np.inf, values), "dense")
-        key = hashlib.sha256(ranks.tobytes()).digest()
-        states = frequent_codes(column.states(values), max_levels)
-        if column.span is None:
-            return cls._of_category(states, key)
-        if len(np.unique(values[~np.isnan(values)])) < MIN_VALUES_OF_A_NUMBER:
-            codes = frequent_codes(np.nan_to_num(values, nan=np.inf), max_levels)
-            return cls._of_category(codes, key)
-        return cls._of_number(values, states, max_curves, key)
+    def of(
+        cls, column: Column, values: Array, detail: Detail, is_present: Array | None = None
+    ) -> Self:
+        """A number's gaps must be filled. `is_present` marks the real cells, if that matters."""
+        key = rank_key(values)
+        states = column.states(values)
+        if not is_number(column, values):
+            levels = states if column.span is None else np.nan_to_num(values, nan=np.inf)
+            return cls._of_category(frequent_codes(levels, detail.levels), key)
+        if is_present is None:
+            is_present = np.ones(len(values), dtype=bool)
+        states = frequent_codes(np.where(is_present, states, column.n_states), detail.levels)
+        return cls._of_number(values, states, is_present, detail.curves, key)
 
     @classmethod
     def _of_category(cls, codes: Array, key: bytes) -> Self:
@@ -99,33 +116,31 @@ class Block:
         )
 
     @classmethod
-    def _of_number(cls, values: Array, states: Array, max_curves: int, key: bytes) -> Self:
-        is_present = ~np.isnan(values)
-        filled = np.where(is_present, values, np.median(values[is_present]))
-        scores = _standardised(filled)
+    def _of_number(
+        cls, values: Array, states: Array, is_present: Array, max_curves: int, key: bytes
+    ) -> Self:
+        scores = _standardised(values)
         plain = _orthonormal([scores, *_contrasts(states)], len(values))
         curves = _curves(scores, max_curves)
         return cls(
             features=_orthonormal([*plain.T, *curves], len(values)),
             plain_width=plain.shape[1],
-            numbers=_spread_out(scores, is_present, np.random.default_rng(list(key))),
+            numbers=_spread_out(scores, np.random.default_rng(list(key))),
             codes=None if is_present.all() else is_present.astype(int),
             cells=_quantile_cells(scores, is_present),
             key=key,
         )
 
 
-def node_blocks(dataset: Dataset) -> dict[Name, Block]:
-    """The block of each node, as detailed as the table's shape allows."""
-    schema = dataset.schema
-    is_wide = len(schema.nodes) > MAX_NODES_IN_FULL_DETAIL
-    max_levels = MAX_LEVELS_OF_A_WIDE_TABLE if is_wide else MAX_LEVELS_OF_A_NODE
-    max_curves = MAX_CURVES_OF_A_WIDE_TABLE if is_wide else MAX_CURVES_OF_A_NODE
-    curves = int(np.clip(dataset.n_rows ** (1 / 3) - CURVES_BELOW_CUBE_ROOT, 0, max_curves))
-    return {
-        name: Block.of(schema.named[name], dataset.values[name], curves, max_levels)
-        for name in schema.nodes
-    }
+def rank_key(values: Array) -> bytes:
+    ranks = rankdata(np.where(np.isnan(values), np.inf, values), "dense")
+    return hashlib.sha256(ranks.tobytes()).digest()
+
+
+def is_number(column: Column, values: Array) -> bool:
+    """Whether the score takes the column as a number, and not as a category."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return column.span is not None and len(distinct) >= MIN_VALUES_OF_A_NUMBER
 
 
 def _standardised(values: Array) -> Array:
@@ -189,13 +204,10 @@ def _orthonormal(regressors: list[Array], rows: int) -> Array:
     return np.asfortranarray(basis[:, 1:])
 
 
-def _spread_out(scores: Array, is_present: Array, rng: np.random.Generator) -> Array:
-    """Gaps get random present values, and ties move up to halfway to the nearest other value."""
-    rows = len(scores)
-    stand_ins = rng.choice(scores[is_present], rows)
-    filled = np.where(is_present, scores, stand_ins)
-    jitter = _room_of_ties(filled) * rng.uniform(-0.5, 0.5, rows)
-    return _standardised(filled + jitter)
+def _spread_out(scores: Array, rng: np.random.Generator) -> Array:
+    """Ties move up to halfway to the nearest other value."""
+    jitter = _room_of_ties(scores) * rng.uniform(-0.5, 0.5, len(scores))
+    return _standardised(scores + jitter)
 
 
 def _room_of_ties(values: Array) -> Array:

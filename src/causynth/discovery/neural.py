@@ -20,6 +20,7 @@ from causynth.discovery.node_sets import EMPTY, members, set_of
 from causynth.discovery.nodes import node_matrix
 from causynth.discovery.orders import MAX_SEARCHED_ROWS
 from causynth.discovery.score import GraphScore
+from causynth.discovery.table import NodeTable
 from causynth.errors import InputError, find_column
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph, Edge
@@ -140,7 +141,8 @@ def graph_of(
     for cause, effect in learner.dag_edges(options.threshold):
         edges += product(nodes.columns[cause], nodes.columns[effect])
     if options.prune:
-        edges = _pruned(edges, GraphScore(nodes.dataset.sample(MAX_SEARCHED_ROWS, rng)))
+        table = NodeTable.of(nodes.dataset.sample(MAX_SEARCHED_ROWS, rng))
+        edges = _pruned(edges, GraphScore(table))
     for group in nodes.columns:
         edges += combinations(group, 2)
     found = [Edge(source=source, target=target, declared=False) for source, target in edges]

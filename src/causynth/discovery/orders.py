@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from causynth.data.dataset import Dataset
-from causynth.discovery.node_sets import NodeSet, contains, difference, members, with_node
+from causynth.discovery.node_sets import NodeSet, contains, difference, members, set_of, with_node
 from causynth.discovery.score import GraphScore
 from causynth.discovery.search import OrderSearch
+from causynth.discovery.table import NodeTable
 from causynth.graph.design import CausalDesign
 from causynth.graph.distances import cpdag
 from causynth.graph.graph import CausalGraph
@@ -30,6 +31,8 @@ edge fits alike both ways, and without a margin chance would direct it."""
 CHARGES_TO_OVERRULE_A_GRAPH = 2
 """Between two nodes of the user's graph the lack of an edge is a claim. A found edge there must
 gain as much again as so many parameters cost."""
+MIN_SHARE_OF_REAL_ROWS = 0.25
+"""In fewer, true edges would be dropped for want of rows."""
 
 
 class Options(Settings):
@@ -52,7 +55,8 @@ def start_search(
 ) -> OrderSearch:
     """A search on as many rows as it can afford, from the order `start` or an arbitrary one."""
     affordable_rows = max(MAX_SEARCHED_CELLS // len(design.nodes), MIN_SEARCHED_ROWS)
-    score = GraphScore(dataset.sample(min(affordable_rows, MAX_SEARCHED_ROWS), rng))
+    searched = dataset.sample(min(affordable_rows, MAX_SEARCHED_ROWS), rng)
+    score = GraphScore(NodeTable.of(searched))
     return OrderSearch(score, design, start or score.names, rng)
 
 
@@ -76,7 +80,10 @@ def found_parents(search: OrderSearch) -> dict[int, NodeSet]:
 def found_graph(search: OrderSearch) -> CausalGraph:
     """The edges that the data and the declarations orient are directed, and the others not."""
     names = search.score.names
-    parents = found_parents(search)
+    parents = {
+        node: _confirmed_without_gaps(search, node, found)
+        for node, found in found_parents(search).items()
+    }
     pairs = []
     oriented = set()
     for effect in search.order:
@@ -89,6 +96,26 @@ def found_graph(search: OrderSearch) -> CausalGraph:
                 oriented.add(pair)
     dag = CausalGraph.from_edges(pairs, nodes=names, declared=False)
     return search.design.imposed_on(cpdag(dag, frozenset(oriented)).edges)
+
+
+def _confirmed_without_gaps(search: OrderSearch, node: int, parents: NodeSet) -> NodeSet:
+    """The parents that still gain in the rows where the node and all of them are real.
+
+    A filled cell is only as good as the regression that filled it, so no edge may rest on those
+    (test-wise deletion, Tu et al. 2019). An edge that is about the gaps themselves is exempt.
+    """
+    table = search.score.table
+    family = members(with_node(parents, node))
+    is_real = table.real_rows(family)
+    if is_real.all() or is_real.mean() < MIN_SHARE_OF_REAL_ROWS:
+        return parents
+    exempt = search.constraints.required[node] | table.related_by_gaps(node)
+    score = GraphScore(table.part(family, is_real))
+    # The part numbers its nodes by their places in the family.
+    own_parents = set_of(family.index(parent) for parent in members(parents))
+    own_exempt = set_of(family.index(parent) for parent in members(parents & exempt))
+    kept = score.shrunk(family.index(node), own_parents, own_exempt, score.min_edge_gain)
+    return set_of(family[place] for place in members(kept))
 
 
 def _is_direction_clear(score: GraphScore, cause: int, effect: int, common: NodeSet) -> bool:

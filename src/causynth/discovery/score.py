@@ -6,10 +6,8 @@ the sum over its nodes, and the cheapest graph is the best.
 
 import numpy as np
 
-from causynth.data.dataset import Dataset
 from causynth.discovery.categories import CategoryCost
 from causynth.discovery.charges import Charges, design_effects
-from causynth.discovery.features import node_blocks
 from causynth.discovery.node_sets import (
     EMPTY,
     NodeSet,
@@ -24,7 +22,8 @@ from causynth.discovery.node_sets import (
 from causynth.discovery.numbers import NumberCost
 from causynth.discovery.parents import Parents, Regressors
 from causynth.discovery.screening import linear_gains, passes_wald_test
-from causynth.records import Array, Name
+from causynth.discovery.table import NodeTable
+from causynth.records import Array
 
 MAX_FOUND_PARENTS = 8
 """Beside the declared ones. Each parent makes every further evaluation of the node slower."""
@@ -44,18 +43,19 @@ MIN_PARENTS_FOR_WALD_TESTS = 3
 class GraphScore:
     """Nodes are numbered in an order that depends on their values alone, and `names` lists them."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        blocks = node_blocks(dataset)
-        self.names: list[Name] = sorted(blocks, key=lambda name: (blocks[name].key, str(name)))
-        self.blocks = [blocks[name] for name in self.names]
-        self.rows = dataset.n_rows
+    def __init__(self, table: NodeTable) -> None:
+        self.table = table
+        self.names = table.names
+        self.blocks = table.blocks
+        self.rows = len(table.people)
         self.min_edge_gain = MIN_GAIN_PER_ROW * self.rows
         """What an edge of the final graph must gain."""
         plain_features = [block.plain_features for block in self.blocks]
-        self.charges = Charges(self.rows, design_effects(plain_features, dataset.people))
+        effects = design_effects(plain_features, table.people)
+        self.charges = Charges(self.rows, effects, table.width)
         self._regressors = Regressors(self.blocks, self.rows)
 
-        # A number with gaps is in both.
+        # A number whose gaps depend on other columns is in both.
         self._numbers: dict[int, NumberCost] = {}
         self._categories: dict[int, CategoryCost] = {}
         charge = self.charges.parameter
@@ -184,11 +184,15 @@ class GraphScore:
         if node in self._numbers:
             number_cost, self._transforms[node, parents] = self._numbers[node].fit(regressors)
             cost += number_cost
-        if node in self._categories:
-            category = self._categories[node]
-            category_cost = category.with_parents(regressors)
-            if node in self._numbers:
-                # The edges of a number with gaps may be about its values alone.
-                category_cost = min(category_cost, category.alone)
-            cost += category_cost
+            if node in self._categories:
+                cost += self._gap_cost(node, parents)
+        elif node in self._categories:
+            cost += self._categories[node].with_parents(regressors)
         return cost
+
+    def _gap_cost(self, node: int, parents: NodeSet) -> float:
+        """Of which cells of a number are empty. A parent may bear on its values alone."""
+        gaps = self._categories[node]
+        choices = {parents, parents & self.table.nodes[node].gap_predictors} - {EMPTY}
+        costs = [gaps.with_parents(self._as_regressors(node, choice)) for choice in choices]
+        return min([gaps.alone, *costs])
