@@ -5,6 +5,8 @@ additive with products, or a curve of one weighted sum, and the noise may have a
 freedoms tell cause from effect wherever the data is not linear and Gaussian.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import ndtr, xlogy
 
@@ -23,6 +25,16 @@ NOISE_BIN_RANGE = (3, 24)
 """The noise of n rows is counted in √n / 3 bins. More show finer shapes, and are charged more."""
 
 
+@dataclass(frozen=True)
+class RowFit:
+    """What the model says of each row."""
+
+    signal: Array
+    """f(parents)."""
+    noise: Array
+    log_likelihoods: Array
+
+
 class NumberCost:
     def __init__(self, numbers: Array, charge: float, design_effect: float) -> None:
         """`charge` is the price of one parameter. `design_effect` is that of the number with
@@ -36,6 +48,24 @@ class NumberCost:
 
     def fit(self, parents: Parents) -> tuple[float, Array]:
         """The cost, and the weights of h. First h is learned, then f, then the noise's shape."""
+        weights, transform_cost, fit = self._transform_and_regression(parents)
+        shape_gain = self._shape_gain(self._noise_bin_of_each_row(fit))
+        return transform_cost + fit.cost(self.charge) - shape_gain, weights
+
+    def fit_by_row(self, parents: Parents) -> RowFit:
+        weights, _, fit = self._transform_and_regression(parents)
+        noise = fit.residuals / np.sqrt(fit.noise_variance)
+        gaussian = -(noise**2 + np.log(fit.noise_variance)) / 2
+        log_likelihoods = gaussian + self.transforms.log_slopes(weights)
+        bin_of_row = self._noise_bin_of_each_row(fit)
+        if self._shape_gain(bin_of_row) > 0:
+            ratios_to_mean = np.bincount(bin_of_row) * self.noise_bins / self.rows
+            log_likelihoods += np.log(ratios_to_mean[bin_of_row])
+        signal = self.transforms.apply(weights) - fit.residuals
+        return RowFit(signal, noise, log_likelihoods)
+
+    def _transform_and_regression(self, parents: Parents) -> tuple[Array, float, NumberFit]:
+        """The weights of h, their cost, and the best f."""
         covariances = parents.features.T @ self.transforms.terms / self.rows
         inverse_gram = np.linalg.inv(parents.gram)
         explained = covariances.T @ inverse_gram @ covariances
@@ -49,7 +79,7 @@ class NumberCost:
             charge=self.charge,
         )
         fit = min(self._fits(regression), key=lambda fit: fit.cost(self.charge))
-        return transform_cost + fit.cost(self.charge) - self._shape_gain(fit), weights
+        return weights, transform_cost, fit
 
     def _fits(self, regression: NumberRegression) -> list[NumberFit]:
         """The forms of f that are worth a try."""
@@ -62,15 +92,17 @@ class NumberCost:
             fits.append(single_index_fit(regression))
         return fits
 
-    def _shape_gain(self, fit: NumberFit) -> float:
+    def _noise_bin_of_each_row(self, fit: NumberFit) -> Array:
+        standard_residuals = fit.residuals / np.sqrt(fit.noise_variance)
+        quantiles = ndtr(standard_residuals)
+        return (quantiles * self.noise_bins).astype(int).clip(0, self.noise_bins - 1)
+
+    def _shape_gain(self, bin_of_row: Array) -> float:
         """What a histogram of the noise gains over a Gaussian, if that pays a nat for each bin.
 
         The bins are equally likely under the Gaussian, so the gain is Σ count log(count / mean).
         """
         bins = self.noise_bins
-        standard_residuals = fit.residuals / np.sqrt(fit.noise_variance)
-        quantiles = ndtr(standard_residuals)
-        bin_of_row = (quantiles * bins).astype(int).clip(0, bins - 1)
         counts = np.bincount(bin_of_row, minlength=bins)
 
         ratios_to_mean = counts * bins / self.rows

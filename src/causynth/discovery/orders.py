@@ -2,6 +2,7 @@
 
 `search.py` has the search, and `score.py` the cost that it lowers. That is a sum of the
 likelihoods in `numbers.py` and `categories.py`, and of the penalties in `charges.py`.
+`directions.py` decides which edges are arrows.
 """
 
 from collections.abc import Sequence
@@ -9,13 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from causynth.data.dataset import Dataset
-from causynth.discovery.node_sets import NodeSet, contains, difference, members, set_of, with_node
+from causynth.discovery.directions import supported_arrows
+from causynth.discovery.node_sets import NodeSet, contains, difference, members
+from causynth.discovery.real_rows import confirmed_parents
 from causynth.discovery.score import GraphScore
 from causynth.discovery.search import OrderSearch
 from causynth.discovery.table import NodeTable
 from causynth.graph.design import CausalDesign
-from causynth.graph.distances import cpdag
-from causynth.graph.graph import CausalGraph
+from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
 from causynth.settings import Settings
 
@@ -25,14 +27,9 @@ dropped anyway: see `MIN_GAIN_PER_ROW`."""
 MAX_SEARCHED_CELLS = 300_000
 MIN_SEARCHED_ROWS = 1_000
 """A wide table needs more evaluations, so it gives up rows for time, but not below this."""
-CHARGES_OF_A_CLEAR_DIRECTION = 2.5
-"""An edge is directed if turning it round costs as much as so many parameters. A linear Gaussian
-edge fits alike both ways, and without a margin chance would direct it."""
 CHARGES_TO_OVERRULE_A_GRAPH = 2
 """Between two nodes of the user's graph the lack of an edge is a claim. A found edge there must
 gain as much again as so many parameters cost."""
-MIN_SHARE_OF_REAL_ROWS = 0.25
-"""In fewer, true edges would be dropped for want of rows."""
 
 
 class Options(Settings):
@@ -78,49 +75,25 @@ def found_parents(search: OrderSearch) -> dict[int, NodeSet]:
 
 
 def found_graph(search: OrderSearch) -> CausalGraph:
-    """The edges that the data and the declarations orient are directed, and the others not."""
+    """The edges that the data or the declarations orient are directed, and the others not.
+
+    An undirected edge still has the search's direction, from its source to its target.
+    """
     names = search.score.names
+    required = search.constraints.required
     parents = {
-        node: _confirmed_without_gaps(search, node, found)
+        node: confirmed_parents(search.score, node, found, required[node])
         for node, found in found_parents(search).items()
     }
-    pairs = []
-    oriented = set()
-    for effect in search.order:
-        for cause in members(parents[effect]):
-            pair = (names[cause], names[effect])
-            pairs.append(pair)
-            may_turn = search.design.allows(names[effect], names[cause])
-            common_parents = parents[cause] & parents[effect]
-            if not may_turn or _is_direction_clear(search.score, cause, effect, common_parents):
-                oriented.add(pair)
-    dag = CausalGraph.from_edges(pairs, nodes=names, declared=False)
-    return search.design.imposed_on(cpdag(dag, frozenset(oriented)).edges)
-
-
-def _confirmed_without_gaps(search: OrderSearch, node: int, parents: NodeSet) -> NodeSet:
-    """The parents that still gain in the rows where the node and all of them are real.
-
-    A filled cell is only as good as the regression that filled it, so no edge may rest on those
-    (test-wise deletion, Tu et al. 2019). An edge that is about the gaps themselves is exempt.
-    """
-    table = search.score.table
-    family = members(with_node(parents, node))
-    is_real = table.real_rows(family)
-    if is_real.all() or is_real.mean() < MIN_SHARE_OF_REAL_ROWS:
-        return parents
-    exempt = search.constraints.required[node] | table.related_by_gaps(node)
-    score = GraphScore(table.part(family, is_real))
-    # The part numbers its nodes by their places in the family.
-    own_parents = set_of(family.index(parent) for parent in members(parents))
-    own_exempt = set_of(family.index(parent) for parent in members(parents & exempt))
-    kept = score.shrunk(family.index(node), own_parents, own_exempt, score.min_edge_gain)
-    return set_of(family[place] for place in members(kept))
-
-
-def _is_direction_clear(score: GraphScore, cause: int, effect: int, common: NodeSet) -> bool:
-    """Whether the edge fits clearly better than its reverse, given the parents of both ends."""
-    forward = score.cost(cause, common) + score.cost(effect, with_node(common, cause))
-    backward = score.cost(effect, common) + score.cost(cause, with_node(common, effect))
-    charge = score.charges.of_parameter_between(cause, effect)
-    return backward - forward > CHARGES_OF_A_CLEAR_DIRECTION * charge
+    arrows = supported_arrows(search, parents)
+    edges = [
+        Edge(
+            source=names[cause],
+            target=names[effect],
+            directed=(cause, effect) in arrows,
+            declared=False,
+        )
+        for effect in search.order
+        for cause in members(parents[effect])
+    ]
+    return search.design.imposed_on(sorted(edges, key=lambda edge: not edge.directed))

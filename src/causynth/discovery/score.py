@@ -19,9 +19,9 @@ from causynth.discovery.node_sets import (
     with_node,
     without_node,
 )
-from causynth.discovery.numbers import NumberCost
+from causynth.discovery.numbers import NumberCost, RowFit
 from causynth.discovery.parents import Parents, Regressors
-from causynth.discovery.screening import linear_gains, passes_wald_test
+from causynth.discovery.screening import linear_gains, linear_p_values, passes_wald_test
 from causynth.discovery.table import NodeTable
 from causynth.records import Array
 
@@ -83,6 +83,10 @@ class GraphScore:
             self._costs[key] = self._evaluate(node, parents)
         return self._costs[key]
 
+    def fit_by_row(self, node: int, parents: NodeSet) -> RowFit:
+        """Of a number."""
+        return self._numbers[node].fit_by_row(self._as_regressors(node, parents))
+
     def best_parents(self, node: int, allowed: NodeSet, required: NodeSet) -> NodeSet:
         """Forward selection from the required parents, and then backward elimination."""
         parents = required
@@ -113,7 +117,7 @@ class GraphScore:
         needed = margin + evidence * self.charges.design_effects[node]
         while parents_to_try := members(difference(parents, required)):
             surpluses = [
-                self._gain_of(parent, node, parents) - needed[parent] for parent in parents_to_try
+                self.gain_of(parent, node, parents) - needed[parent] for parent in parents_to_try
             ]
             if min(surpluses) > 0:
                 break
@@ -130,7 +134,16 @@ class GraphScore:
         gains[[node, *members(parents)]] = -np.inf
         return gains
 
-    def _gain_of(self, parent: int, node: int, parents: NodeSet) -> float:
+    def p_values(self, node: int, parents: NodeSet) -> Array:
+        """For every node, of a linear test that it adds nothing to these parents."""
+        targets = self.blocks[node].plain_features
+        if node in self._numbers:
+            targets = self.fit_by_row(node, parents).noise[:, None]
+        effective_rows = self.rows / self.charges.design_effects[node]
+        return linear_p_values(self._regressors, targets, members(parents), effective_rows)
+
+    def gain_of(self, parent: int, node: int, parents: NodeSet) -> float:
+        """What one of the parents gains beyond its charges, given the others."""
         return self.cost(node, without_node(parents, parent)) - self.cost(node, parents)
 
     def _with_next_parent(self, node: int, parents: NodeSet, allowed: NodeSet) -> NodeSet:

@@ -1,6 +1,7 @@
 """Quick judgements of parents by least squares, which spare most evaluations of the full score."""
 
 import numpy as np
+from scipy.special import chdtrc
 
 from causynth.discovery.parents import Parents, Regressors
 from causynth.records import Array
@@ -34,6 +35,16 @@ def linear_gains(
     charge = SCREENING_SHARE_OF_CHARGE * np.log(rows) / 2
     gains = gain_beyond_chance - charge * np.sqrt(parameters)
     return gains.max(axis=1)
+
+
+def linear_p_values(
+    regressors: Regressors, targets: Array, parents: list[int], effective_rows: Array
+) -> Array:
+    """For every node, of the χ² test that its plain features explain nothing beyond the parents."""
+    explained = _partial_r_squared(regressors, targets, parents)
+    widths = np.array([max(block.plain_width, 1) for block in regressors.blocks])
+    statistics = effective_rows * explained[np.arange(len(widths)), widths - 1]
+    return chdtrc(widths * max(targets.shape[1], 1), statistics)
 
 
 def _partial_r_squared(regressors: Regressors, targets: Array, parents: list[int]) -> Array:

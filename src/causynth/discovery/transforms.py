@@ -65,6 +65,8 @@ class RisingTransforms:
         self._slopes = rises / segment_lengths[:, None]
         """Segments × terms."""
         rows_in_segments, _ = np.histogram(numbers, knots)
+        self._numbers = numbers
+        self._inner_knots = knots[1:-1]
         self._segment_shares = rows_in_segments / self.rows
 
         # The weights of two transforms: the number alone, and the ramps alone.
@@ -77,6 +79,11 @@ class RisingTransforms:
 
     def apply(self, weights: Array) -> Array:
         return self.terms @ weights
+
+    def log_slopes(self, weights: Array) -> Array:
+        """log h' at each row."""
+        segment_of_row = np.searchsorted(self._inner_knots, self._numbers, side="right")
+        return np.log(self._slopes @ weights)[segment_of_row]
 
     def best(self, unexplained: Array) -> tuple[Array, float]:
         """The weights of h, and the cost of its Jacobian and parameters.

@@ -2,11 +2,14 @@
 
 import math
 from itertools import combinations, product
+from typing import TypeVar
 
 import networkx as nx
 
 from causynth.graph.graph import CausalGraph, Pair
 from causynth.records import Name, Record
+
+T = TypeVar("T")
 
 
 class Recovery(Record):
@@ -58,16 +61,21 @@ def minimal_cpdag(dag: CausalGraph) -> CausalGraph:
     return keep_directions(dag, v_structure_edges(dag))
 
 
-def cpdag(dag: CausalGraph, known: frozenset[Pair] = frozenset()) -> CausalGraph:
-    """The directions that all equivalent DAGs share if they have the `known` edges (Meek 1995)."""
-    skeleton = dag.arrows().to_undirected()
-    oriented = nx.DiGraph(list(v_structure_edges(dag) | known))
+def cpdag(dag: CausalGraph) -> CausalGraph:
+    """The directions that all equivalent DAGs share."""
+    return keep_directions(dag, with_compelled(dag.arrows(), v_structure_edges(dag)))
+
+
+def with_compelled(dag: nx.DiGraph, known: set[tuple[T, T]]) -> set[tuple[T, T]]:
+    """The known arrows of the DAG, and those that follow from them (Meek 1995)."""
+    skeleton = dag.to_undirected()
+    oriented = nx.DiGraph(list(known))
     oriented.add_nodes_from(dag.nodes)
     while True:
-        undecided = [pair for pair in dag.directed if not oriented.has_edge(*pair)]
+        undecided = [pair for pair in dag.edges if not oriented.has_edge(*pair)]
         compelled = [(a, b) for a, b in undecided if _is_compelled(a, b, skeleton, oriented)]
         if not compelled:
-            return keep_directions(dag, set(oriented.edges))
+            return set(oriented.edges)
         oriented.add_edges_from(compelled)
 
 
