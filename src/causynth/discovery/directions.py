@@ -18,6 +18,7 @@ from causynth.discovery.score import GraphScore
 from causynth.discovery.search import OrderSearch
 from causynth.discovery.sparsity import is_sparse, is_strong
 from causynth.graph.distances import with_compelled
+from causynth.records import Array
 
 Arrow = tuple[int, int]
 
@@ -130,7 +131,7 @@ def _is_clear(score: GraphScore, cause: int, effect: int, others: NodeSet, error
     return misfit(score, effect, with_node(others, cause)) < MAX_MISFIT_PER_GAIN * gain
 
 
-def _log_likelihoods(score: GraphScore, families: list[tuple[int, NodeSet]]) -> np.ndarray:
+def _log_likelihoods(score: GraphScore, families: list[tuple[int, NodeSet]]) -> Array:
     """Of each row."""
     return np.sum([score.fit_by_row(*family).log_likelihoods for family in families], axis=0)
 

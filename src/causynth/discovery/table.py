@@ -28,6 +28,10 @@ class Node:
     gap_predictors: NodeSet = EMPTY
     """The nodes that tell which of its cells are empty."""
 
+    def block(self, detail: Detail) -> Block:
+        is_present = self.is_real if self.gap_predictors else None
+        return Block.of(self.column, self.values, detail, is_present)
+
 
 @dataclass(frozen=True)
 class NodeTable:
@@ -52,10 +56,7 @@ class NodeTable:
     @cached_property
     def blocks(self) -> list[Block]:
         detail = Detail.of_table(len(self.people), self.width)
-        return [
-            Block.of(node.column, node.values, detail, node.is_real if node.gap_predictors else None)
-            for node in self.nodes
-        ]
+        return [node.block(detail) for node in self.nodes]
 
     def real_rows(self, nodes: list[int]) -> Array:
         """A mask of the rows in which none of these nodes was filled in."""
@@ -63,10 +64,9 @@ class NodeTable:
 
     def related_by_gaps(self, node: int) -> NodeSet:
         """The nodes that predict its gaps, and those whose gaps it predicts."""
-        predicted = set_of(
-            number for number, other in enumerate(self.nodes) if contains(other.gap_predictors, node)
-        )
-        return self.nodes[node].gap_predictors | predicted
+        predictors = [other.gap_predictors for other in self.nodes]
+        predicted = [other for other, own in enumerate(predictors) if contains(own, node)]
+        return predictors[node] | set_of(predicted)
 
     def part(self, nodes: list[int], rows: Array) -> Self:
         """These nodes, numbered by their places in the list, in rows where they are all real."""
