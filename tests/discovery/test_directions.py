@@ -79,3 +79,22 @@ def test_an_edge_without_evidence_is_stored_undirected(file, rng, tmp_path):
     write_graph(graph_of(cause=cause, effect=np.maximum(cause + noise, 0)), tmp_path / file)
     (edge,) = read_graph(tmp_path / file).edges
     assert not edge.directed
+
+
+def test_an_indicator_of_one_level_is_undirected_and_merged_levels_are_not(rng):
+    brand = pd.Series(rng.choice(["none", "p", "q", "r"], 300))
+    town = pd.Series(rng.choice(["s", "t", "u", "v"], 300))
+    graph = graph_of(brand=brand, smokes=brand != "none", town=town, north=town.isin(["s", "t"]))
+    assert graph.directed == {("town", "north")}
+    assert graph.undirected == {("brand", "smokes")}
+
+
+def test_effects_that_cancel_make_no_collider_in_a_survey(rng):
+    """Age raises both schooling and children, and schooling lowers children just as much."""
+    age, attitude, *noise = rng.normal(size=(4, ROWS))
+    schooling = age + noise[0]
+    children = 2 * age - schooling + noise[1]
+    answers = 0.8 * attitude + rng.normal(size=(8, ROWS))
+    questions = {f"q{number}": answer for number, answer in enumerate(answers)}
+    graph = graph_of(age=age, schooling=schooling, children=children, **questions)
+    assert "age" not in {effect for _, effect in graph.directed}

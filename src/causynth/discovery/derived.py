@@ -8,7 +8,7 @@ from causynth.graph.graph import CausalGraph, Edge
 
 
 def with_derived(graph: CausalGraph, schema: Schema) -> CausalGraph:
-    """A derived column hangs from the columns that it is computed from."""
+    """A derived column is joined to the columns that it is computed from."""
     exact = [
         Edge(source=source, target=column, declared=False, directed=not _is_reversible(relation))
         for column, relation in schema.derivations.items()
@@ -20,13 +20,24 @@ def with_derived(graph: CausalGraph, schema: Schema) -> CausalGraph:
 def _is_reversible(relation: Relation) -> bool:
     """Whether a source could as well have been computed from the column.
 
-    That holds for a renaming of levels, a sum, a product and a root. Bands and merged levels lose
-    detail, and a logarithm or a whole power is seldom what was measured.
+    That holds for a sum, a product, a root, and some recodings. Bands lose detail, and a logarithm
+    or a whole power is seldom what was measured.
     """
     if isinstance(relation, Lookup):
-        return len(np.unique(relation.results)) == len(relation.results)
+        return _is_reversible_recoding(relation)
     if not isinstance(relation, Arithmetic) or relation.form == "log":
         return False
     is_power = relation.form == "product" and len(relation.sources) == 1
     exponent = relation.weights[0]
     return not (is_power and exponent > 1 and exponent % 1 == 0)
+
+
+def _is_reversible_recoding(relation: Lookup) -> bool:
+    """A renaming of levels is, and so is an indicator of one level.
+
+    "Smokes" may be computed from the brand smoked, or be the reason that the brand is "none".
+    """
+    _, merged_levels = np.unique(relation.results, return_counts=True)
+    is_renaming = merged_levels.max() == 1
+    is_indicator = len(merged_levels) == 2 and merged_levels.min() == 1
+    return bool(is_renaming or is_indicator)

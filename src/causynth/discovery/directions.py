@@ -2,7 +2,8 @@
 
 The search gives every edge a direction, and on real tables about half of those are wrong: it takes
 whichever way hides the faults of its model best. So an arrow needs evidence of its own, from a
-collider or from the shape of the relation, that neither chance nor those faults explain.
+collider in a sparse graph or from the shape of the relation, that neither chance nor those faults
+explain.
 """
 
 from collections.abc import Iterator, Mapping
@@ -46,7 +47,8 @@ def supported_arrows(search: OrderSearch, parents: Mapping[int, NodeSet]) -> set
     sparse = is_sparse(search, parents)
 
     arrows = {(a, b) for a, b in edges if not search.design.allows(names[b], names[a])}
-    arrows |= set(_collider_arrows(search, parents, sparse))
+    if sparse:
+        arrows |= set(_collider_arrows(search, parents))
     arrows = _with_consequences(edges, arrows, sparse)
 
     errors = STANDARD_ERRORS_IN_A_SPARSE_GRAPH if sparse else STANDARD_ERRORS_IN_A_DENSE_GRAPH
@@ -65,9 +67,7 @@ def _with_consequences(edges: list[Arrow], arrows: set[Arrow], sparse: bool) -> 
     return {edge for edge in edges if paths.has_edge(*edge)}
 
 
-def _collider_arrows(
-    search: OrderSearch, parents: Mapping[int, NodeSet], sparse: bool
-) -> Iterator[Arrow]:
+def _collider_arrows(search: OrderSearch, parents: Mapping[int, NodeSet]) -> Iterator[Arrow]:
     """Of each earlier → collider ← later, without an edge between the two, that can be trusted."""
     score = search.score
     for collider, own in parents.items():
@@ -75,7 +75,7 @@ def _collider_arrows(
         pairs = [(a, b) for a, b in combinations(in_order, 2) if not contains(parents[b], a)]
         if not pairs:
             continue
-        strong = {node for node in in_order if sparse and is_strong(score, node, collider, own)}
+        strong = {node for node in in_order if is_strong(score, node, collider, own)}
         # A category's model always fits in its own terms, so nothing would show its faults.
         can_be_checked = score.blocks[collider].numbers is not None and set(in_order) != strong
         faults = misfit(score, collider, own) if can_be_checked else np.inf
