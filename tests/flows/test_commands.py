@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from lawful import tenure
 from cohorts import ANALYSES, cohort
+from lawful import tenure
 from prefect.client.orchestration import get_client
 from support import QUICK, TRIAL, free_port, latest, read_json, write_job
 

@@ -250,7 +250,9 @@ def test_the_time_of_a_series_is_no_id(rng):
 @pytest.mark.parametrize("engine", ["smooth", "boosted"])
 def test_a_working_day_that_a_persons_rows_repeat_is_not_replayed(rng, engine):
     enrolled = pd.bdate_range("1990-01-01", "2024-12-31")[rng.choice(9_000, 200, replace=False)]
-    real = pd.DataFrame({"patient_id": range(200), "enrolled": enrolled}).loc[np.arange(200).repeat(12)]
+    real = pd.DataFrame({"patient_id": range(200), "enrolled": enrolled}).loc[
+        np.arange(200).repeat(12)
+    ]
     real["pulse"] = rng.normal(70, 8, len(real)).round()
     synthetic = Synthesizer(engine=engine).fit(real).sample(3_000)
     assert (synthetic["enrolled"].dt.day_of_week < 5).all()

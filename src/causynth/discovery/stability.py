@@ -4,14 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import networkx as nx
 import numpy as np
 
 from causynth.data.dataset import Dataset
 from causynth.discovery.orders import MAX_SEARCHED_ROWS, found_graph, start_search
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.records import Name
 
 MAX_RESAMPLES = 20
 """Enough to give a stability in steps of 5%. Each is a further search."""
@@ -35,7 +33,7 @@ def resample_graphs(
     """
     deadline = time.monotonic() + seconds
     half_of_the_people = min(dataset.n_people, MAX_SEARCHED_ROWS) // 2
-    order = _searched_order(graph)
+    order = graph.order_along_edges()
     graphs = []
     for number in numbers:
         if number >= MIN_RESAMPLES and time.monotonic() > deadline:
@@ -46,15 +44,6 @@ def resample_graphs(
         search.polish()
         graphs.append(found_graph(search))
     return graphs
-
-
-def _searched_order(graph: CausalGraph) -> list[Name]:
-    """An order that the edges follow from source to target, as far as no cycle arises."""
-    arrows = graph.arrows()
-    for edge in graph.edges:
-        if not nx.has_path(arrows, edge.target, edge.source):
-            arrows.add_edge(*edge.pair)
-    return list(nx.lexicographical_topological_sort(arrows, key=graph.nodes.index))
 
 
 def with_stability(graph: CausalGraph, resampled: Sequence[CausalGraph]) -> CausalGraph:

@@ -100,6 +100,17 @@ class CausalGraph(Record):
         graph.add_edges_from(edge.pair for edge in self.edges if edge.directed)
         return graph
 
+    def order_along_edges(self) -> list[Name]:
+        """Undirected edges too run from source to target in it, as far as no cycle arises.
+
+        In a graph that was found by the search over orders, those are the search's directions.
+        """
+        arrows = self.arrows()
+        for edge in self.edges:
+            if not nx.has_path(arrows, edge.target, edge.source):
+                arrows.add_edge(*edge.pair)
+        return list(nx.lexicographical_topological_sort(arrows, key=self.nodes.index))
+
     def topological_order(self) -> list[Name]:
         position = {name: i for i, name in enumerate(self.nodes)}
         return list(nx.lexicographical_topological_sort(self.arrows(), key=position.__getitem__))

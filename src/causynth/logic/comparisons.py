@@ -118,7 +118,7 @@ def orders_within_states(
 ) -> Iterator[IfThen]:
     """Where a state makes two numbers equal, or puts them in an order."""
     conditions = [
-        (name, state, states == state)
+        (name, int(state), states == state)
         for name, states in real.states.items()
         for state in np.flatnonzero(np.bincount(states) >= real.min_people)
     ]
@@ -129,7 +129,7 @@ def orders_within_states(
             continue
         margins = real.values[second.name] - real.values[first.name]
         signs = np.array([margins < 0, margins == 0, margins > 0], dtype=np.float32)
-        if count_true(signs.any(axis=1)) < 2:
+        if np.count_nonzero(signs.sum(axis=1)) < 2:
             continue
         for place, ends in _clear_orders(signs @ members, signs.sum(axis=1), real):
             name, state, has_state = conditions[place]

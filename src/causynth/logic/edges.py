@@ -51,7 +51,7 @@ def lower_edge(quantity: Array, rows: Array, step: float, real: Evidence) -> flo
             continue
         marks = edge - ROUNDING_ERROR * unit + band * np.arange(-1, 3)
         below_marks = np.searchsorted(ranked, marks)
-        if below_marks[1] <= slips and _stops_short(*np.diff(below_marks), real):
+        if below_marks[1] <= slips and _stops_short(np.diff(below_marks), real):
             exceptions[edge] = below_marks[1]
     return min(exceptions, key=lambda edge: (exceptions[edge], -edge), default=None)
 
@@ -80,8 +80,9 @@ def _lowest_shared(
     return None
 
 
-def _stops_short(outside: int, at_edge: int, further_in: int, real: Evidence) -> bool:
+def _stops_short(counts: Array, real: Evidence) -> bool:
     """From the rows of three bands. Without an edge, their density would go on as it began."""
+    outside, at_edge, further_in = counts.tolist()
     expected = at_edge * min(at_edge / max(further_in, 1), 1)
     is_dense = expected * real.people_per_row > -MAX_LOG_CHANCE
     is_abrupt = at_edge >= MIN_EDGE_DENSITY * further_in

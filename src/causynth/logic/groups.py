@@ -66,4 +66,4 @@ def _constant_within(groups: Array, rows: Array, codes: Array) -> list[int]:
     second = order[1:][is_same_group]
     screened = slice(None, None, max(len(first) // SCREENED_PAIRS, 1))
     likely = np.flatnonzero((codes[:, first[screened]] == codes[:, second[screened]]).all(axis=1))
-    return [place for place in likely if (codes[place, first] == codes[place, second]).all()]
+    return [int(place) for place in likely if (codes[place, first] == codes[place, second]).all()]

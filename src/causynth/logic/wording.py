@@ -47,7 +47,8 @@ def _among(rule: Among, columns: Columns) -> str:
     spelled = []
     for places in combinations[:MAX_SPELLED_COMBINATIONS]:
         cells = zip(rule.columns, rule.levels, places, strict=True)
-        spelled.append(" with ".join(_state(columns[name], *level) for name, *level in cells))
+        states = [_state(columns[name], levels, place) for name, levels, place in cells]
+        spelled.append(" with ".join(states))
     if len(combinations) > MAX_SPELLED_COMBINATIONS:
         spelled.append(f"{len(combinations) - MAX_SPELLED_COMBINATIONS} more")
     return f"never {', nor '.join(spelled)}" if rule.negated else " or ".join(spelled)

@@ -118,7 +118,7 @@ def _results(relations: Sequence[Relation]) -> set[Name]:
 def _causal_lookups(
     lookups: Sequence[Lookup], rank: Mapping[Name, int], studied: Collection[Name]
 ) -> list[Lookup]:
-    """Those that neither settle the treatment or the outcome, nor run against the declared order."""
+    """Those that settle no studied column, and do not run against the declared order."""
     return [
         lookup
         for lookup in lookups

@@ -126,7 +126,7 @@ def _ties(column: Column, inputs: Sequence[Name], real: Rows, people: Array) -> 
         for other in partners
         if other.is_numeric and other.span and other.dtype.is_time == column.dtype.is_time
     ]
-    ties = []
+    ties: list[Tie] = []
     while partners and len(ties) < MAX_TIES:
         spikes = [
             _spike_of_differences(column, values, real.values[other.name], is_open, people)

@@ -67,7 +67,7 @@ def independence_score(comparison: Comparison) -> FidelityScore | None:
 def _claims(graph: CausalGraph, names: list[Name]) -> list[Claim]:
     """Two columns without an edge are independent given the later one's neighbours before it."""
     position = {name: index for index, name in enumerate(names)}
-    order = [name for name in graph.topological_order() if name in position]
+    order = [name for name in graph.order_along_edges() if name in position]
     arcs = graph.to_networkx()
     unsure = {name for pair in graph.undirected for name in pair}
     claims = []

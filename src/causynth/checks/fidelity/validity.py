@@ -38,11 +38,11 @@ def _broken(rules: list[Rule], comparison: Comparison) -> list[str]:
     if not rules:
         return []
     columns = {name: comparison.schema.named[name] for rule in rules for name in rule.columns}
-    broken = {}
+    broken = []
     for part in comparison.parts():
         values = {name: _as_written(column, part) for name, column in columns.items()}
-        broken |= {rule.columns: True for rule in rules if rule.broken(values).any()}
-    return [f"the rule on {quoted(names)}" for names in broken]
+        broken += [rule.columns for rule in rules if rule.broken(values).any()]
+    return [f"the rule on {quoted(names)}" for names in dict.fromkeys(broken)]
 
 
 def _as_written(column: Column, part: pd.DataFrame) -> Array:
