@@ -174,7 +174,9 @@ def test_setting_a_recoding_sets_its_source():
     frame = pd.DataFrame({"treat": (arms != 0).astype(int), "y": y, "arms": arms})
     model = Synthesizer(treatment="treat", outcome="y", randomized=True).fit(frame)
     assert set(model.sample(200, do={"treat": 0})["arms"]) == {0}
-    assert set(model.sample(200, do={"treat": 1})["arms"]) == {1, 2}
+    shares = model.sample(2_000, do={"treat": 1})["arms"].value_counts(normalize=True)
+    real_shares = frame["arms"][arms != 0].value_counts(normalize=True)
+    assert shares.to_dict() == pytest.approx(real_shares.to_dict(), abs=0.03)
     assert effect(model, "do", "treat") == pytest.approx(3, abs=0.3)
 
 

@@ -47,6 +47,8 @@ def holes_between_humps(values: Array, people: Array) -> Array:
     places = hole_places(ranked)
     widths = ranked[places] - ranked[places - 1]
     wide = np.count_nonzero(widths > MIN_HOLE_SHARE * np.ptp(ranked))
+    if not wide:
+        return np.empty((0, 2))
     least_people = max(MIN_HUMP_PEOPLE, MIN_HUMP_SHARE * len(np.unique(people)))
     cuts: list[int] = []
     for place in places[np.argsort(-widths)[:wide]]:
@@ -94,7 +96,7 @@ def follows_the_week(column: Column, days: Array, people: Array) -> bool:
     # A few dates that many rows share are no pattern, and are drawn as they are.
     if len(np.unique(np.floor(days))) < MIN_WEEKS * WEEK_DAYS / 2:
         return False
-    days = np.unique(np.column_stack([days, people]), axis=0)[:, 0]
+    days = days[~pd.MultiIndex.from_arrays([days, people]).duplicated()]
     weekdays, hours = (slots.astype(int) for slots in week_slots(column, days))
     counts = [np.bincount(weekdays, minlength=WEEK_DAYS)]
     if step < 1:

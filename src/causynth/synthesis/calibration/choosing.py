@@ -12,11 +12,11 @@ from causynth.synthesis.calibration.tilting import (
     chances_of,
     draw_by_chances,
     inverse_spreads,
+    levelled_within,
     repeated_by,
     swapped_towards,
     tilt,
     whitening,
-    with_average_odds,
 )
 from causynth.synthesis.mechanism import Intervention
 
@@ -108,7 +108,12 @@ def like_plain_rows(
     is_steered = np.array([not is_set[owner[0]] for owner in owners], dtype=bool)
     log_odds = features @ (plain.weights * is_steered) + scores @ plain.score_weights
     # No plain row lies beyond the real range, so the tilt says nothing of those that do.
-    log_odds = with_average_odds(log_odds, pool.is_beyond_range, count)
+    is_beyond = pool.is_beyond_range
+    log_odds[is_beyond] = 0
+    # Nor may it favour one of the values that `do` allows, such as the arms of a recoding.
+    cells = np.column_stack([is_beyond, *(pool.values[name] for name in do)])
+    _, groups = np.unique(np.nan_to_num(cells, nan=np.inf), axis=0, return_inverse=True)
+    log_odds = levelled_within(log_odds, groups, count)
 
     is_as_before = np.array([not is_reached[list(owner)].any() for owner in owners], dtype=bool)
     if is_whole and len(pool) >= MIN_ROWS_PER_EQUATION * is_as_before.sum():

@@ -74,14 +74,14 @@ def chances_of(log_odds: Array, count: int) -> Array:
     return expit(_levelled(log_odds, count))
 
 
-def with_average_odds(log_odds: Array, is_average: Array, count: int) -> Array:
-    """The log odds, changed so that these rows stay as common as they are in the pool."""
+def levelled_within(log_odds: Array, groups: Array, count: int) -> Array:
+    """The log odds, shifted so that each group stays as common as it is in the pool."""
     share = count / len(log_odds)
-    changed = np.full(len(log_odds), logit(share))
-    others = log_odds[~is_average]
-    if len(others):
-        changed[~is_average] = _levelled(others, share * len(others))
-    return changed
+    levelled = np.empty(len(log_odds))
+    for group in np.unique(groups):
+        rows = groups == group
+        levelled[rows] = _levelled(log_odds[rows], share * np.count_nonzero(rows))
+    return levelled
 
 
 def repeated_by(chances: Array) -> Array:
