@@ -106,6 +106,42 @@ def appointments(rng, rows):
     return Lawful(table, lambda t: (t["at"].dt.day_of_week > 4) | ~t["at"].dt.hour.between(8, 16))
 
 
+def calendar(rng, rows):
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1_400, rows), unit="D")
+    table = pd.DataFrame({"year": day.year, "weekday": day.day_name(), "day": day})
+    table["calls"] = rng.poisson(np.where(day.day_of_week < 5, 40, 15))
+
+    def impossible(t):
+        return (t.year != t.day.dt.year) | (t.weekday != t.day.dt.day_name())
+
+    return Lawful(table, impossible)
+
+
+def month_ends(rng, rows):
+    ends = pd.date_range("1990-01-01", periods=400, freq="ME")
+    first = rng.integers(0, 300, rows)
+    table = pd.DataFrame({"opened": ends[first], "closed": ends[first + rng.integers(0, 99, rows)]})
+
+    def impossible(t):
+        return ~(t.opened.dt.is_month_end & t.closed.dt.is_month_end) | (t.closed < t.opened)
+
+    return Lawful(table, impossible)
+
+
+def deposits(rng, rows):
+    price = rng.lognormal(5, 0.5, rows).round()
+    table = pd.DataFrame(
+        {"price": price, "deposit": (price * rng.uniform(0.1, 0.5, rows)).round(1)}
+    )
+    return Lawful(table, lambda t: ~t.deposit.between(0.1 * t.price - 0.051, 0.5 * t.price + 0.051))
+
+
+def two_readings(rng, rows):
+    left, right = (rng.normal(130, 12, (2, rows)) + rng.normal(0, 10, rows)).round()
+    table = pd.DataFrame({"left": left, "right": right, "apart": np.abs(left - right)})
+    return Lawful(table, lambda t: t.apart != (t.left - t.right).abs())
+
+
 def two_humps(rng, rows):
     age = rng.normal(50, 10, rows)
     dose = rng.choice([10, 40], rows) + rng.normal(0, 2, rows)
@@ -135,6 +171,10 @@ CASES = [
     schools,
     smokers,
     appointments,
+    calendar,
+    month_ends,
+    deposits,
+    two_readings,
     two_humps,
     clusters,
 ]
@@ -161,6 +201,7 @@ def rare_gap(table):
 
 
 def largest_shift(real, synthetic):
-    """Of a numeric column's mean, in standard errors of the real mean."""
-    numbers = real.select_dtypes("number")
-    return ((synthetic[numbers.columns].mean() - numbers.mean()).abs() / numbers.sem()).max()
+    """Of the mean of a column of numbers or dates, in standard errors of the real mean."""
+    names = real.select_dtypes(["number", "datetime"]).columns
+    shifts = [(synthetic[name].mean() - real[name].mean()) / real[name].std() for name in names]
+    return np.abs(shifts).max() * np.sqrt(len(real))

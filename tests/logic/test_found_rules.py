@@ -101,6 +101,13 @@ def test_gaps_that_agree_but_for_slips_keep_their_share(rng):
     assert synthetic.x0.isna().mean() == pytest.approx(is_gap.mean(), abs=0.06)
 
 
+def test_a_stay_of_at_least_one_night_stays_so(rng):
+    admitted = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, ROWS), unit="D")
+    nights = pd.to_timedelta(rng.geometric(1 / 25, ROWS), unit="D")
+    table = pd.DataFrame({"admitted": admitted, "left": admitted + nights})
+    assert logic_of(table)["admitted", "left"] == "admitted <= left - 1"
+
+
 def test_ties_keep_their_share(rng):
     real = relapses(rng, ROWS).table
     synthetic = Synthesizer().fit(real).sample(4 * ROWS)

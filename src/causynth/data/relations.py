@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from causynth.data.calendar import CalendarPart, calendar_part
 from causynth.records import Array, Name, Record
 
 Values: TypeAlias = Mapping[Name, Array]
@@ -29,9 +30,21 @@ class Lookup(_Relation):
     results: Array
 
     def compute(self, values: Values) -> Array:
-        positions = pd.Index(self.keys).get_indexer(values[self.sources[0]])
-        # An unknown key has the position -1, and so gets the NaN at the end.
-        return np.append(self.results, np.nan)[positions]
+        return _looked_up(values[self.sources[0]], self.keys, self.results)
+
+
+class DatePart(_Relation):
+    """A recoding of a date's weekday, month or other part."""
+
+    form: Literal["date_part"] = "date_part"
+    part: CalendarPart
+    zone: str | None = None
+    keys: Array
+    results: Array
+
+    def compute(self, values: Values) -> Array:
+        parts = calendar_part(values[self.sources[0]], self.part, self.zone)
+        return _looked_up(parts, self.keys, self.results)
 
 
 class Bands(_Relation):
@@ -49,12 +62,12 @@ class Bands(_Relation):
 
 
 class Arithmetic(_Relation):
-    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ) or max wᵢ xᵢ.
+    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ), max wᵢ xᵢ or |Σ wᵢ xᵢ|.
 
     A copy is a sum of one column. The result is missing where f is not finite.
     """
 
-    form: Literal["sum", "product", "log", "max"]
+    form: Literal["sum", "product", "log", "max", "distance"]
     weights: Array
     """For each source: its weight, its power, or what is added to it before the logarithm."""
     times: float = 1.0
@@ -67,6 +80,8 @@ class Arithmetic(_Relation):
                 result = np.log(terms + self.weights).sum(axis=1)
             elif self.form == "sum":
                 result = terms @ self.weights
+            elif self.form == "distance":
+                result = np.abs(terms @ self.weights)
             elif self.form == "max":
                 result = (terms * self.weights).max(axis=1)
             else:
@@ -74,4 +89,9 @@ class Arithmetic(_Relation):
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)
 
 
-Relation: TypeAlias = Annotated[Lookup | Bands | Arithmetic, Field(discriminator="form")]
+Relation: TypeAlias = Annotated[Lookup | DatePart | Bands | Arithmetic, Field(discriminator="form")]
+
+
+def _looked_up(cells: Array, keys: Array, results: Array) -> Array:
+    # An unknown key has the position -1, and so gets the NaN at the end.
+    return np.append(results, np.nan)[pd.Index(keys).get_indexer(cells)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from causynth.data.calendar import MonthGrid
 from causynth.records import Array, Record
 
 GRID_TOLERANCE = 1e-6
@@ -25,6 +26,8 @@ class Span(Record):
     origin: float = 0.0
     """Values lie on a grid, at whole steps from the origin. With a step of 0 there is none."""
     decimals: int | None = None
+    months: MonthGrid | None = None
+    """A coarser grid of dates, whose steps differ in length."""
     shared: Array
     """Values that enough people hold for an engine to draw them as they are."""
     error: float = 0.0
@@ -60,6 +63,8 @@ class Span(Record):
         return (self.floor, self.ceiling) if is_affected else (self.low, self.high)
 
     def rounded(self, values: Array) -> Array:
+        if self.months:
+            return self.months.nearest(values)
         if self.step:
             steps = np.round((values - self.origin) / self.step)
             values = self.origin + steps * self.step
@@ -73,6 +78,8 @@ class Span(Record):
 
     def grid_ends(self, low: Array | float, high: Array | float) -> tuple[Array, Array]:
         """The outermost points of the grid from `low` to `high`."""
+        if self.months:
+            return self.months.at_least(np.asarray(low)), self.months.at_most(np.asarray(high))
         if not self.step:
             return np.asarray(low), np.asarray(high)
         tolerance = GRID_TOLERANCE + self.error * max(abs(self.low), abs(self.high)) / self.step

@@ -39,7 +39,7 @@ def are_comparable(first: Column, second: Column) -> bool:
 
 
 def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Within]:
-    """Of the difference of two numbers, and of their sum."""
+    """Of the difference of two numbers, of their sum, and of their ratio."""
     if not are_comparable(first, second):
         return
     for smaller, larger in ((first, second), (second, first)):
@@ -47,6 +47,30 @@ def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Wi
             yield rule
     if not first.dtype.is_time and (rule := _bound({first.name: -1, second.name: -1}, real)):
         yield rule
+    if first.span and second.span and not first.dtype.is_time:
+        # A multiple that is round one way is not the other way.
+        yield from _bounds_in_proportion(first, second, real)
+        yield from _bounds_in_proportion(second, first, real)
+
+
+def _bounds_in_proportion(base: Column, amount: Column, real: Evidence) -> Iterator[Within]:
+    """The amount is at least, or at most, a multiple of the base, but for its rounding."""
+    rows = np.flatnonzero(~np.isnan(real.values[base.name] + real.values[amount.name]))
+    if len(rows) <= 2 * most_slips(len(rows)):
+        return
+    bases = real.values[base.name][rows]
+    amounts = real.values[amount.name][rows]
+    if bases.min() <= 0 or amounts.min() < 0:
+        return
+    rounding = _step(amount) / 2
+    for sign in (1, -1):
+        edge = lower_edge((sign * amounts + rounding) / bases, rows, 0, real)
+        if edge is None or sign * edge <= 0:
+            continue
+        rule = Within(columns=(base.name, amount.name), weights=(-edge, sign), low=-rounding)
+        expected = expected_reversals(edge * bases - rounding, sign * amounts)
+        if real.is_clear(count_true(rule.broken(real.values)), expected, is_abrupt=True):
+            yield rule
 
 
 def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator[Within]:
@@ -86,8 +110,7 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
     edge = lower_edge(total, rows, step, real)
     lows = [] if edge is None else [edge]
     if _are_slips(total) and (lows or not needs_edge):
-        # An edge that lies next to 0 is 0, but for the luck of the sample.
-        is_zero = edge is not None and abs(edge) < NEGLIGIBLE_SPREADS * total.std()
+        is_zero = edge is not None and _is_zero_but_for_luck(edge, total, real)
         lows = [0.0] if is_zero else [*lows, 0.0]
     for low in lows:
         rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
@@ -96,6 +119,15 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
         if real.is_clear(exceptions, expected, is_abrupt=edge is not None):
             return rule
     return None
+
+
+def _is_zero_but_for_luck(edge: float, margins: Array, real: Evidence) -> bool:
+    """Whether it lies next to 0, and the stretch between them may be empty by chance."""
+    if abs(edge) >= NEGLIGIBLE_SPREADS * margins.std():
+        return False
+    before_edge = count_true((margins >= 0) & (margins < edge))
+    after_edge = count_true((margins >= edge) & (margins < 2 * edge))
+    return not real.is_clear(before_edge, expected=after_edge)
 
 
 def _are_slips(margins: Array) -> bool:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chisquare
 
+from causynth.data.calendar import on_the_clock
 from causynth.data.columns import Column
-from causynth.data.dtypes import DAY_MS
 from causynth.logic.chance import MAX_LOG_CHANCE
 from causynth.records import Array
 
@@ -61,18 +61,6 @@ def holes_between_humps(values: Array, people: Array) -> Array:
     starts = below + (below - ranked[after - 1 - NEIGHBOURS]) / 2
     ends = above - (ranked[after + NEIGHBOURS] - above) / 2
     return np.column_stack([starts, ends])
-
-
-def on_the_clock(days: Array, zone: str | None) -> Array:
-    """Moments in UTC, as a clock in the zone shows them."""
-    if zone is None:
-        return days
-    seconds = np.round(np.where(np.isfinite(days), days, 0) * DAY_MS / 1_000).astype(
-        "datetime64[s]"
-    )
-    in_utc = pd.DatetimeIndex(seconds)
-    offsets = in_utc.tz_localize("UTC").tz_convert(zone).tz_localize(None) - in_utc
-    return days + (offsets / pd.Timedelta(days=1)).to_numpy()
 
 
 def clock_zone(column: Column) -> str | None:

@@ -43,7 +43,7 @@ def find_lookups(
         keys = targets.pop(source.name)
         is_labelled = is_one_label(source, values[source.name])
         for name in _settled_by(keys, targets, np.flatnonzero(is_labelled)):
-            is_total = _is_function(keys, targets.pop(name))
+            is_total = is_function(keys, targets.pop(name))
             rows = slice(None) if is_total else is_labelled
             levels, first_rows = np.unique(values[source.name][rows], return_index=True)
             results = values[name][rows][first_rows]
@@ -165,16 +165,16 @@ def _settled_by(keys: Array, targets: Mapping[Name, Array], rows: Array) -> list
     screened = rows[:SCREENED_ROWS]
     settled = []
     for name, target in targets.items():
-        if not _is_function(keys[screened], target[screened]):
+        if not is_function(keys[screened], target[screened]):
             continue
-        if not _is_function(keys[rows], target[rows]):
+        if not is_function(keys[rows], target[rows]):
             continue
         if log_chance_of_function(keys[rows], target[rows]) < MAX_LOG_CHANCE:
             settled.append(name)
     return settled
 
 
-def _is_function(keys: Array, results: Array) -> bool:
+def is_function(keys: Array, results: Array) -> bool:
     """Whether rows with the same key have the same result."""
     result_of_key = np.zeros(keys.max(initial=0) + 1, dtype=results.dtype)
     result_of_key[keys] = results

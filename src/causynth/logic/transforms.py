@@ -1,4 +1,4 @@
-"""Finding columns that are a power, a logarithm, a product, a ratio or a maximum of others.
+"""Finding columns that are a power, a logarithm, a product, a maximum or a distance of others.
 
 Each such term is screened against every column on some rows. The best are verified on all rows.
 """
@@ -38,7 +38,7 @@ MAX_INHERITED_SLACK = 0.2
 class Term(NamedTuple):
     """An `Arithmetic` that has no column yet, and is quicker to make."""
 
-    form: Literal["product", "log", "max"]
+    form: Literal["product", "log", "max", "distance"]
     sources: tuple[Name, ...]
     weights: tuple[float, ...]
     times: float = 1.0
@@ -49,6 +49,8 @@ class Term(NamedTuple):
         ]
         if self.form == "log":
             return np.log(pairs[0][0] + pairs[0][1])
+        if self.form == "distance":
+            return np.abs(np.sum([values * weight for values, weight in pairs], axis=0))
         if self.form == "max":
             return np.max([values * weight for values, weight in pairs], axis=0)
         return np.asarray(math.prod(values**power for values, power in pairs))
@@ -116,6 +118,8 @@ def _terms(factors: list[Name], flags: list[Name], fine: list[Name]) -> Iterator
             yield from (Term("product", names, powers) for powers in sorted(orders, reverse=True))
             if size > 1:  # The greatest, and the least.
                 yield from (Term("max", names, (sign,) * size, sign) for sign in (1, -1))
+            if size == 2:
+                yield Term("distance", names, (1, -1))
 
 
 def _in_each_base(term: Term) -> list[Term]:
@@ -173,7 +177,7 @@ def _verified(
         line = verified_sum(name, term.sources[:1], pair, own + inherited)
     if line is None or verified_sum(name, term.sources, numbers, own):
         return None
-    if term.form == "max" and (line.plus or line.weights[0] != 1):
+    if term.form in ("max", "distance") and (line.plus or line.weights[0] != 1):
         return None
 
     times = float(term.times * line.weights[0])

@@ -85,8 +85,11 @@ def _range(rule: Within, columns: Columns) -> str:
 
 
 def _comparison(rule: Within) -> str:
-    """The weights are 1 and −1, and there is one end, or both are the same."""
-    terms = list(zip(rule.columns, rule.weights, strict=True))
+    """There is one end, or both are the same."""
+    terms = [
+        (name if abs(weight) == 1 else f"{abs(weight):.12g} × {name}", weight)
+        for name, weight in zip(rule.columns, rule.weights, strict=True)
+    ]
     left = " + ".join(str(name) for name, weight in terms if weight < 0)
     right = " + ".join(str(name) for name, weight in terms if weight > 0)
     sign, end = ("<", rule.low) if np.isfinite(rule.low) else (">", rule.high)

@@ -7,9 +7,10 @@ before rare codes are pooled and extremes pulled in.
 from collections.abc import Collection, Mapping, Sequence
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Bands, Lookup, Relation, Values
+from causynth.data.relations import Arithmetic, Bands, Relation, Values
 from causynth.data.rules import Rule
 from causynth.data.schema import Schema
+from causynth.logic.date_parts import find_date_parts
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import computed_ranges, in_computing_order
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
@@ -52,18 +53,26 @@ def find_relations(
     transforms = find_transforms(sources_first, numbers, slack, rank, [*formulas, *lookups, *sums])
     derived |= _results(transforms)
 
+    date_parts = _in_causal_order(find_date_parts(sources_first, encoded, derived), rank, studied)
+    derived |= _results(date_parts)
+
     bands = find_bands(sources_first, encoded, derived)
     bands = _causal_bands(bands, rank, studied)
-    relations: list[Relation] = [*bands, *sums, *transforms, *lookups, *formulas]
+    relations: list[Relation] = [*bands, *date_parts, *sums, *transforms, *lookups, *formulas]
     by_number = find_lookups_by_number(sources_first, encoded, relations)
-    return in_computing_order([*relations, *_causal_lookups(by_number, rank, studied)])
+    return in_computing_order([*relations, *_in_causal_order(by_number, rank, studied)])
 
 
 def rules_of(
     schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
 ) -> list[Rule]:
     """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
-    looked_up = {each.column: each.sources for each in schema.relations if each.form == "lookup"}
+    # A partial lookup leaves its column's gaps open.
+    looked_up = {
+        each.column: each.sources
+        for each in schema.relations
+        if each.form == "lookup" and (each.total or not schema.named[each.column].gaps)
+    }
     # A number that another column settles keeps whatever rules that column keeps.
     of_groups = {name for name in looked_up if schema.named[name].span}
 
@@ -115,15 +124,15 @@ def _results(relations: Sequence[Relation]) -> set[Name]:
     return {relation.column for relation in relations}
 
 
-def _causal_lookups(
-    lookups: Sequence[Lookup], rank: Mapping[Name, int], studied: Collection[Name]
-) -> list[Lookup]:
+def _in_causal_order(
+    recodings: Sequence[Relation], rank: Mapping[Name, int], studied: Collection[Name]
+) -> list[Relation]:
     """Those that settle no studied column, and do not run against the declared order."""
     return [
-        lookup
-        for lookup in lookups
-        if lookup.column not in studied
-        and not UNORDERED_RANK < rank[lookup.column] < rank[lookup.sources[0]]
+        each
+        for each in recodings
+        if each.column not in studied
+        and not UNORDERED_RANK < rank[each.column] < rank[each.sources[0]]
     ]
 
 

@@ -8,6 +8,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from causynth.data.calendar import MonthGrid
 from causynth.data.columns import Column
 from causynth.data.dtypes import DAY_MS, Dtype
 from causynth.data.span import Span
@@ -105,6 +106,7 @@ def fit_span(
         step=step,
         origin=round(middle, decimals) if error else middle,
         decimals=decimals,
+        months=MonthGrid.of(levels) if dtype.is_time else None,
         shared=shared,
         error=error,
     )

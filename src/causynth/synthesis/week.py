@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from causynth.logic.holes import WEEK_DAYS, on_the_clock, week_phases
+from causynth.data.calendar import on_the_clock
+from causynth.logic.holes import WEEK_DAYS, week_phases
 from causynth.records import Array, Record
 from causynth.synthesis.engines.marginal import Marginal
 

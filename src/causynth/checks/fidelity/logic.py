@@ -13,7 +13,7 @@ from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Values
+from causynth.data.relations import Arithmetic, Relation, Values
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
 from causynth.logic.formulas import MAX_RELATIVE_ERROR
@@ -86,20 +86,27 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
             yield from _in_holes(column, real, synthetic[name])
     for relation in schema.relations:
         names = (relation.column, *relation.sources)
-        if isinstance(relation, Arithmetic) and set(names) <= set(real.columns):
+        if not set(names) <= set(real.columns):
+            continue
+        if isinstance(relation, Arithmetic):
             misses = _misses(relation, real.values)
             span = schema.named[relation.column].span
             usual = np.sort(misses)[-1 - most_slips(len(misses))]
             limit = MAX_MISS_RATIO * max(usual, span.step / 2 if span else 0)
             yield Breaks(names, misses > limit, _misses(relation, synthetic) > limit)
+        else:
+            yield Breaks(names, *(_misses(relation, each) > 0 for each in (real.values, synthetic)))
 
 
 def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Breaks]:
-    """Between a number's humps, or on weekdays and at hours that no real row has."""
+    """Between a number's humps, or on days and at hours that no real row has."""
     values = real.values[column.name]
     in_span = column.in_span(column.states(values)) & ~np.isnan(values)
     if not in_span.any():
         return
+    if column.span and column.span.months:
+        is_between = np.abs(column.rounded(synthetic) - synthetic) > 0
+        yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_between)
     if follows_the_week(column, values[in_span], real.people[in_span]):
         slots = [week_slots(column, days) for days in (values, synthetic)]
         for of_real, of_synthetic in zip(*slots, strict=True):
@@ -114,7 +121,7 @@ def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Brea
         yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_inside)
 
 
-def _misses(relation: Arithmetic, values: Values) -> Array:
+def _misses(relation: Relation, values: Values) -> Array:
     """How far each cell is from its formula, beyond the error of floating point."""
     cells = values[relation.column]
     size = np.nanmax(np.abs(cells), initial=0)
