@@ -99,6 +99,18 @@ def smokers(rng, rows):
     return Lawful(table, lambda t: (t.status == "current") != (t.a_day > 0))
 
 
+def hypertension(rng, rows):
+    systolic = rng.normal(130, 15, rows).round()
+    diastolic = (0.4 * systolic + rng.normal(30, 8, rows)).round()
+    table = pd.DataFrame({"systolic": systolic, "diastolic": diastolic})
+    table["treated"] = rng.random(rows) < 0.15
+
+    def is_high(t):
+        return (t.systolic >= 140) | (t.diastolic >= 90) | t.treated
+
+    return Lawful(table.assign(high=is_high), lambda t: t.high != is_high(t))
+
+
 def appointments(rng, rows):
     days = pd.bdate_range("2024-01-01", "2024-12-31")[rng.integers(0, 260, rows)]
     minutes = pd.to_timedelta(rng.integers(8 * 60, 17 * 60, rows), unit="min")
@@ -170,6 +182,7 @@ CASES = [
     parts_of_a_whole,
     schools,
     smokers,
+    hypertension,
     appointments,
     calendar,
     month_ends,

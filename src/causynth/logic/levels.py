@@ -97,7 +97,9 @@ def _edge_within(group: Array, rows: Array, whole: Array, step: float, real: Evi
     edge = lower_edge(group, rows, step, real)
     if edge is None or not is_clear(edge, int(np.searchsorted(group, edge))):
         return -np.inf
-    return edge
+    # A threshold's own value belongs to one side only.
+    is_of_others = np.isclose(whole, edge).any() and not np.isclose(group, edge).any()
+    return float(f"{edge + step:.12g}") if is_of_others else edge
 
 
 def _levels_and_places(column: Column) -> tuple[Array, Array]:

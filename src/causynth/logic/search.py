@@ -1,6 +1,6 @@
 """Finding a table's rules: what holds in every real row, and clearly would not by chance.
 
-`levels` and `comparisons` propose rules, and `evidence` tests them all alike.
+`levels`, `comparisons` and `converses` propose rules, and `evidence` tests them all alike.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +13,7 @@ from causynth.arrays import count_true, frequent_levels, indicators
 from causynth.data.columns import Column
 from causynth.data.rules import Rule, Within
 from causynth.logic.comparisons import bounds_between, orders_within_states, parts_within
+from causynth.logic.converses import converses
 from causynth.logic.evidence import Evidence, most_slips
 from causynth.logic.groups import Groups, by_group
 from causynth.logic.levels import ranges_within_states, states_that_never_meet
@@ -46,7 +47,9 @@ def find_rules(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> l
         if key is None:
             of_single_rows.append((first, second))
     of_more_columns = chain[Rule](
-        _sums_of_parts(rules, sample), orders_within_states(of_single_rows, sample)
+        _sums_of_parts(rules, sample),
+        orders_within_states(of_single_rows, sample),
+        converses([rule for rule in rules if groups.shared_key(*rule.columns) is None], sample),
     )
     rules += [rule for rule in of_more_columns if is_sought(rule.columns)]
     if sample.rows < real.rows:

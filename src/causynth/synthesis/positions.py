@@ -72,6 +72,8 @@ class Ruler:
             draws = self.unsettled(positions)
             if confinement.hours:
                 draws = confinement.hours.nearest_open(draws)
+            if confinement.heaps is not None:  # Its map may have led across a bound.
+                draws = _reflected(draws, self._by_rules)
         elif confinement.week:
             draws = self.unsettled(_reflected(positions, self._smooth_room(room)))
         else:
