@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from causynth import Synthesizer, assess
 from causynth.analyses.hazards import Hazard
 from causynth.synthesis import sampling
+from causynth.synthesis.calibration.fitting import losing_no_level
+from causynth.synthesis.calibration.targets import Line, Variable
 from causynth.synthesis.calibration.tilting import (
     chances_of,
     draw_by_chances,
@@ -113,3 +115,12 @@ def test_a_short_sample_keeps_its_balance(model, real):
     means = [model.sample(100, seed)["age"].mean() for seed in range(4)]
     standard_error = real["age"].std() / np.sqrt(100)
     np.testing.assert_allclose(means, real["age"].mean(), atol=standard_error)
+
+
+@pytest.mark.parametrize(("shift", "share"), [(-0.15, 0.0206), (0.05, 0.15)])
+def test_a_blur_empties_no_level(shift, share):
+    """Downwards, the odds of 1 to 9 are multiplied by exp(−0.15 / 0.09)."""
+    smoker = Variable(column="smoker", reads="level", level=1, mean=0.1, spread=0.3)
+    blurred = Line(inputs=[], slopes=np.empty(0), intercept=shift / 0.3, spread=1, margins=1)
+    (line,) = losing_no_level([blurred], [smoker])
+    assert 0.1 + 0.3 * line.intercept == pytest.approx(share, abs=1e-4)

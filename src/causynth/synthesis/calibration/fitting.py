@@ -1,6 +1,7 @@
 """What a release keeps: declared answers first, then dependence, then that within subgroups."""
 
 import numpy as np
+from scipy.special import expit, logit
 
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.declared import analysed_rows
@@ -14,7 +15,9 @@ from causynth.synthesis.calibration.secret import SecretNoise, key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
 from causynth.synthesis.calibration.targets import (
     Calibration,
+    Line,
     Precedent,
+    Variable,
 )
 from causynth.synthesis.model import Model
 
@@ -98,10 +101,27 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     return calibration.model_copy(
         update={
             "variables": real.variables,
-            "lines": lines,
+            "lines": losing_no_level(lines, real.variables),
             "blur": blur,
             "dropped_slopes": count_true(blurred == 0) if blur.threshold else 0,
             "squared_error": float(squared_error) / real.statistics,
             "shown_share": shown_share,
         }
     )
+
+
+def losing_no_level(lines: list[Line], variables: list[Variable]) -> list[Line]:
+    """Noise that takes a share towards 0 or 1 acts on its log odds, and so never gets there."""
+    means = np.zeros(len(lines))
+    kept = []
+    for position, (line, variable) in enumerate(zip(lines, variables, strict=True)):
+        blurred_mean = line.intercept + line.slopes @ means[line.inputs]
+        means[position] = blurred_mean
+        if variable.reads != "number":
+            share = variable.mean
+            change = blurred_mean * variable.spread
+            by_odds = expit(logit(share) + change / (share * (1 - share))) - share
+            means[position] = min(change, by_odds, key=abs) / variable.spread
+        intercept = line.intercept + means[position] - blurred_mean
+        kept.append(line.model_copy(update={"intercept": float(intercept)}))
+    return kept
