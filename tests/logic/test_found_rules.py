@@ -108,6 +108,18 @@ def test_a_stay_of_at_least_one_night_stays_so(rng):
     assert logic_of(table)["admitted", "left"] == "admitted <= left - 1"
 
 
+def test_a_number_settles_its_groups_figures_but_repeats_no_detailed_one(rng):
+    district = rng.integers(0, 60, ROWS)
+    table = pd.DataFrame({"altitude": rng.permutation(300)[district], "x": rng.normal(size=ROWS)})
+    table["rain"] = rng.integers(40, 90, 60)[district]
+    table["index"] = rng.normal(size=60).round(6)[district]
+    synthetic = Synthesizer(person=[]).fit(table).sample(ROWS)
+    known = synthetic.merge(table.drop_duplicates("altitude"), on="altitude")
+    assert len(known) > ROWS / 2
+    assert (known.rain_x == known.rain_y).all()
+    assert synthetic["index"].isin(table["index"]).mean() < 0.2
+
+
 def test_ties_keep_their_share(rng):
     real = relapses(rng, ROWS).table
     synthetic = Synthesizer().fit(real).sample(4 * ROWS)

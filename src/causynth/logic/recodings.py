@@ -57,29 +57,41 @@ def find_lookups(
 def find_lookups_by_number(
     columns: Sequence[Column], values: Values, known: Sequence[Relation]
 ) -> list[Lookup]:
-    """The columns that a number's shared values settle, as a region's price does its tax."""
+    """The columns that a number's shared values settle, as a region's price does its tax.
+
+    Nobody has said that the number tells groups apart, so only shared values are repeated.
+    """
     derived = {relation.column for relation in known}
     free = [column for column in columns if column.name not in derived and _varies(column)]
-    codes = {column.name: codes_of(values[column.name]) for column in free}
+    named = {column.name: column for column in free}
+    codes = {name: codes_of(values[name]) for name in named}
     found: list[Lookup] = []
     for source in sorted(free, key=lambda column: -codes[column.name].max()):
         if source.name in derived or source.span is None:
             continue
-        keys = np.append(source.points, source.span.shared)
-        rows = np.flatnonzero(np.isin(values[source.name], keys))
+        rows = np.flatnonzero(np.isin(values[source.name], _repeatable(source)))
         if len(rows) < MIN_SHARED_SHARE * np.count_nonzero(~np.isnan(values[source.name])):
             continue
         targets = {name: codes[name] for name in codes if name not in {source.name, *derived}}
         levels, first_rows = np.unique(values[source.name][rows], return_index=True)
         for name in _settled_by(codes[source.name], targets, rows):
             results = values[name][rows][first_rows]
+            is_kept = np.isin(results, _repeatable(named[name]))
             lookup = Lookup(
-                column=name, sources=[source.name], keys=levels, results=results, total=False
+                column=name,
+                sources=[source.name],
+                keys=levels[is_kept],
+                results=results[is_kept],
+                total=False,
             )
-            if nx.is_directed_acyclic_graph(feeding([*known, *found, lookup])):
+            if is_kept.any() and nx.is_directed_acyclic_graph(feeding([*known, *found, lookup])):
                 found.append(lookup)
                 derived.add(name)
     return found
+
+
+def _repeatable(column: Column) -> Array:
+    return np.append(column.points, column.span.shared if column.span else [])
 
 
 def is_one_label(column: Column, cells: Array) -> Array:
