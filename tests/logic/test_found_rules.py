@@ -120,6 +120,17 @@ def test_a_number_settles_its_groups_figures_but_repeats_no_detailed_one(rng):
     assert synthetic["index"].isin(table["index"]).mean() < 0.2
 
 
+def test_rules_allow_for_single_precision(rng):
+    """0.3 is a little more in single precision, and so would break the rule that it is at."""
+    free = rng.random(ROWS) < 0.3
+    fee = rng.integers(1, 60, ROWS) / 10
+    fee[free] = rng.choice([0.1, 0.2, 0.3], free.sum())
+    table = pd.DataFrame({"fee": fee.astype("float32").astype(float), "subsidised": free})
+    synthetic = Synthesizer(calibrate=False).fit(table).sample(4 * ROWS)
+    shares = [(each.fee.round(1) == 0.3).mean() for each in (table, synthetic)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.03)
+
+
 def test_ties_keep_their_share(rng):
     real = relapses(rng, ROWS).table
     synthetic = Synthesizer().fit(real).sample(4 * ROWS)

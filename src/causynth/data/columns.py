@@ -107,6 +107,15 @@ class Column(Record):
         cells = self.decode(self.points[[state]])
         return str(cells[0])
 
+    def exact(self, values: Array) -> Array:
+        """Without the error of single precision. Rules speak of these."""
+        span = self.span
+        if span is None or not span.error:
+            return values
+        on_grid = values.round(span.decimals or 0)
+        is_on_grid = np.abs(values - on_grid) <= span.error * np.abs(values)
+        return np.where(is_on_grid & ~np.isin(values, self.points), on_grid, values)
+
     def rounded(self, values: Array) -> Array:
         """Computed numbers, as exact as the column's real ones."""
         if self.span:

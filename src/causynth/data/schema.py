@@ -92,6 +92,9 @@ class Schema(Record):
                 values[relation.column] = self.computed(relation, values)
         return values
 
+    def exact(self, values: Values) -> dict[Name, Array]:
+        return {name: self.named[name].exact(cells) for name, cells in values.items()}
+
     def column_from(self, name: Name, nodes: Values) -> Array:
         """A node as it is, or a derived column from the nodes behind it."""
         relation = self.derivations.get(name)

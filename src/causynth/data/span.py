@@ -7,6 +7,8 @@ from causynth.records import Array, Record
 
 GRID_TOLERANCE = 1e-6
 """In steps. A bound this near a point of the grid is on it, and differs only by rounding error."""
+COMPUTING_ERROR = 1e-6
+"""Relative. A formula gives a real cell only so nearly, if that was in single precision."""
 
 
 class Span(Record):
@@ -70,11 +72,12 @@ class Span(Record):
             values = self.origin + steps * self.step
         if self.decimals is not None:
             values = round_to(values, self.decimals)
-        if not (self.error and len(self.shared)):
+        error = self.error if self.step else COMPUTING_ERROR
+        if not (error and len(self.shared)):
             return values
         # A shared value is written as the real rows have it.
         nearest = self.shared[np.searchsorted((self.shared[1:] + self.shared[:-1]) / 2, values)]
-        return np.where(np.abs(nearest - values) <= self.error * np.abs(nearest), nearest, values)
+        return np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
 
     def grid_ends(self, low: Array | float, high: Array | float) -> tuple[Array, Array]:
         """The outermost points of the grid from `low` to `high`."""

@@ -89,13 +89,7 @@ class Evidence:
 
 def exact_values(column: Column, cells: pd.Series) -> Array:
     """Encoded, with extremes as they are, and without the error of single precision."""
-    values = column.encode(cells, clip=False)
-    span = column.span
-    if span is None or not span.error:
-        return values
-    on_grid = values.round(span.decimals or 0)
-    is_on_grid = np.abs(values - on_grid) <= span.error * np.abs(values)
-    return np.where(is_on_grid & ~np.isin(values, column.points), on_grid, values)
+    return column.exact(column.encode(cells, clip=False))
 
 
 def expected_meetings(first: Array | int, second: Array | int, rows: int) -> Array:

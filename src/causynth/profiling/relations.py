@@ -67,24 +67,18 @@ def rules_of(
     schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
 ) -> list[Rule]:
     """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
-    # A partial lookup leaves its column's gaps open.
-    looked_up = {
-        each.column: each.sources
-        for each in schema.relations
-        if each.form == "lookup" and (each.total or not schema.named[each.column].gaps)
+    # A number that a category settles keeps whatever rules that category keeps.
+    of_groups = {
+        name
+        for name, relation in schema.derivations.items()
+        if relation.form == "lookup" and schema.named[name].span
     }
-    # A number that another column settles keeps whatever rules that column keeps.
-    of_groups = {name for name in looked_up if schema.named[name].span}
 
     def is_sought(names: Sequence[Name]) -> bool:
         """What holds between columns that share a source follows from their relations."""
-        nodes = [node for name in names for node in set(sources_of(name))]
+        nodes = [node for name in names for node in schema.sources[name]]
         is_open = frozenset(names) not in struck_out and of_groups.isdisjoint(names)
         return is_open and len(set(nodes)) == len(nodes)
-
-    def sources_of(name: Name) -> list[Name]:
-        keys = [source for key in looked_up.get(name, []) for source in sources_of(key)]
-        return [*schema.sources[name], *keys]
 
     rules = find_rules(real, is_sought)
     for relation in schema.relations:

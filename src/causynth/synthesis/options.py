@@ -82,7 +82,7 @@ class Options:
         """Whether each row may have its state."""
         values = self.values_of(states)
         is_allowed = (states < self.column.n_states) | ~np.isnan(values)
-        known = self._known | {self.column.name: values}
+        known = self._known | {self.column.name: self.column.exact(values)}
         for rule in self.confinement.rules:
             is_allowed &= ~rule.broken(known)
         if self.column.span is None:
@@ -125,7 +125,7 @@ class Options:
     @cached_property
     def _known(self) -> dict[Name, Array]:
         names = {name for rule in self.confinement.rules for name in rule.columns}
-        return self.rows.columns(names - {self.column.name})
+        return self.rows.schema.exact(self.rows.columns(names - {self.column.name}))
 
     @cached_property
     def _tied_values(self) -> list[Array]:

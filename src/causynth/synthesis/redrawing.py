@@ -43,7 +43,7 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
                 for rule in rules
                 if not _merely_describes(rule, schema) or len(rule.columns) == 1
             ]
-        complete = schema.complete(drawn.values, drawn.count, do)
+        complete = schema.exact(schema.complete(drawn.values, drawn.count, do))
         first_steps = np.full(drawn.count, no_redraw)
         broken_rules = []
         for rule in rules:

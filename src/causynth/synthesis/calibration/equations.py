@@ -78,7 +78,7 @@ def _within_reach(line: Line, variable: Array, z: Array) -> Line:
     residuals = variable - inputs @ np.linalg.lstsq(inputs, variable)[0]
     if residuals.var() >= MIN_REACHED_VARIANCE * line.spread**2:
         return line
-    return line.model_copy(update={"margins": 0, "free_inputs": len(line.inputs)})
+    return line.unsteered()
 
 
 def _basis(line: Line, z: Array) -> Array:

@@ -42,6 +42,8 @@ def calibration_of(
         return calibration
 
     calibration = _with_lines(calibration, lines, allowance)
+    if not calibration.blur.is_exact:
+        calibration = _leaving_to_formulas(calibration, model)
     if calibration.blur.noise and _keeps_curves(model, declared):
         return _leaving_to_curves(calibration, lines, model)
     spare = allowance.spare_beside(lines.statistics)
@@ -63,6 +65,16 @@ def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
 def _keeps_curves(model: Model, declared: dict[str, Array]) -> bool:
     curves = [each for each in kept_analyses(model) if isinstance(each, SurvivalCurves)]
     return any(each.title in declared for each in curves)
+
+
+def _leaving_to_formulas(calibration: Calibration, model: Model) -> Calibration:
+    """A computed column is blurred through its sources. Only odd rows could meet its own blur."""
+    computed = {relation.column for relation in model.table_schema.relations}
+    lines = [
+        line.unsteered() if variable.column in computed else line
+        for variable, line in zip(calibration.variables, calibration.lines, strict=True)
+    ]
+    return calibration.model_copy(update={"lines": lines})
 
 
 def _leaving_to_curves(calibration: Calibration, real: RealLines, model: Model) -> Calibration:

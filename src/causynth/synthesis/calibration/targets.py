@@ -1,7 +1,7 @@
 """Every statistic of the real table to which samples are steered."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -52,6 +52,9 @@ class Line(Record):
     """So many of the first inputs have slopes that are not steered."""
     unrelated: list[int] = []
     """Earlier variables that the declarations keep out of it, and that must not gain a part."""
+
+    def unsteered(self) -> Self:
+        return self.model_copy(update={"margins": 0, "free_inputs": len(self.inputs)})
 
 
 class Contrast(Record):
