@@ -131,6 +131,14 @@ def test_rules_allow_for_single_precision(rng):
     assert shares[1] == pytest.approx(shares[0], abs=0.03)
 
 
+def test_a_factor_with_spikes_is_drawn_and_not_computed(rng):
+    miles = np.where(rng.random(ROWS) < 0.5, 5, rng.gamma(4, 2, ROWS).round(2) + 1)
+    pace = rng.normal(8, 0.5, ROWS).round(1)
+    table = pd.DataFrame({"miles": miles, "pace": pace, "minutes": (miles * pace).round(3)})
+    synthetic = Synthesizer().fit(table).sample(ROWS)
+    assert (synthetic.miles == 5).mean() == pytest.approx((miles == 5).mean(), abs=0.04)
+
+
 def test_ties_keep_their_share(rng):
     real = relapses(rng, ROWS).table
     synthetic = Synthesizer().fit(real).sample(4 * ROWS)

@@ -94,7 +94,10 @@ def find_transforms(
     found: list[Arithmetic] = []
     # Among equals, the later column is the computed one.
     matches.reverse()
-    for match in sorted(matches, key=lambda match: match.preference):
+    # A column's spikes would be lost if it were computed from drawn factors.
+    spiked = {each.name for each in plain if len(each.points)}
+    matches.sort(key=lambda match: (match.relation.column in spiked, match.preference))
+    for match in matches:
         relation = match.relation
         is_circular = not nx.is_directed_acyclic_graph(feeding([*known, *found, relation]))
         if not (is_circular or relation.column in derived):
