@@ -13,6 +13,7 @@ from prefect.client.orchestration import get_client
 from support import QUICK, TRIAL, free_port, latest, read_json, write_job
 
 from causynth import Synthesizer, read_graph, read_table
+from causynth.logic.wording import found_logic
 from causynth.studies.trial import TRUE_EFFECT, simulate_trial
 from causynth_flows.server import prefect_server_process
 
@@ -157,7 +158,7 @@ def test_init_writes_a_job_that_changes_nothing(cli, trial, tmp_path):
     real = read_table(trial)
     declared = Synthesizer(kinds=settings["kinds"]).describe(real)
     inferred = Synthesizer().describe(real)
-    assert declared.model_dump() == inferred.model_dump()
+    assert declared.model_dump_json() == inferred.model_dump_json()
 
     assert cli("init trial.csv --job jobs/trial.yaml").returncode == 2
     assert "sbp_baseline" in cli("discover --config jobs/trial.yaml").stdout
@@ -173,8 +174,9 @@ def test_init_lists_the_found_rules_to_be_struck_out(cli, tmp_path):
 
     rules = yaml.safe_load(template.replace(line, line.replace("# ", "", 1)))["rules"]
     table = read_table(tmp_path / "staff.csv")
-    assert Synthesizer().describe(table).rules
-    assert not Synthesizer(rules=rules).describe(table).rules
+    pair = tuple(table.columns[:2])
+    assert pair in found_logic(Synthesizer().describe(table))
+    assert pair not in found_logic(Synthesizer(rules=rules).describe(table))
 
 
 def test_check_scores_another_tools_table(cli, tmp_path):

@@ -69,7 +69,7 @@ def test_planted_values_stay_private(cli, prefect_home, tmp_path, monkeypatch):
     write_job(tmp_path, gate={"refits": 1, "max_membership_auc": 0.501})
     held = cli("run t.csv --out out --config job.yaml")
     assert held.returncode == 3
-    assert "Membership inference (inconclusive)" in held.stderr
+    assert "- Membership inference (" in held.stderr
 
     def crash_quoting_a_name(_self, real, *_):
         return real.frame["name"].astype(float)

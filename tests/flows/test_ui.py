@@ -81,8 +81,15 @@ def test_a_run_from_the_ui_form_publishes_to_s3(s3_job, browser, tmp_path):
             field = page.get_by_role("textbox", name=f"{label} (Optional)", exact=True)
             field.fill(s3_job[label])
         page.wait_for_timeout(FORM_PAUSE_MILLISECONDS)
-        with page.expect_response("**/create_flow_run"):
-            page.get_by_role("button", name="Submit").click()
+
+        def is_submitted():
+            """Prefect answers 503 while its SQLite file is locked, and a user clicks again."""
+            with page.expect_response("**/create_flow_run") as submission:
+                page.get_by_role("button", name="Submit").click()
+            assert submission.value.ok or submission.value.status == 503
+            return submission.value.ok
+
+        wait_for(is_submitted, seconds=30)
         wait_for_a_release(s3_job["out"])
     assert not is_listening(port)
     assert len(verified_table(latest(s3_job["out"]))) == 400

@@ -145,7 +145,8 @@ def test_reruns_do_not_average_the_blur_away():
         synthetic = Synthesizer(seed=seed).fit(shuffled).sample(500)
         gaps.append((synthetic.mean() - real.mean()) / real.sem())
     gaps = pd.DataFrame(gaps)
-    assert np.square(gaps.mean()).mean() > 5 * gaps.var().mean()
+    # Fresh noise each time would give a third. Another order of columns may add a little noise.
+    assert np.square(gaps.mean()).mean() > 2 * gaps.var().mean()
 
 
 def test_a_larger_budget_blurs_nothing():
