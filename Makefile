@@ -13,6 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/causynth demo
 
+# Two workers share two cores, so further threads would only wait for each other.
+quick test: export OMP_NUM_THREADS = 1
+
 quick: install
 	$(BIN)/pytest --numprocesses 2 --ignore tests/flows -m "not slow"
 
