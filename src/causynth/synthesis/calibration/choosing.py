@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from causynth.logic.recodings import codes_of
 from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.pool import Pool
 from causynth.synthesis.calibration.tilting import (
+    RIDGE,
     chances_of,
     draw_by_chances,
     inverse_spreads,
@@ -26,6 +28,9 @@ SCORE_WEIGHT = 10
 SHAPE_WEIGHT = 0.5
 """In the swaps, a standard error of a declared statistic, or of a shape, counts as so many of a
 line's."""
+RIDGE_UNDER_A_BLUR = 0.1
+"""Noisy targets may contradict each other. A combination of them that varies less than this among
+the model's rows could be met only by odd ones, and is mostly let be."""
 REFINEMENTS = 3
 """The scores' own models depend on the chosen rows, so they are fitted again on those."""
 
@@ -57,7 +62,9 @@ class Tilt:
         features = equations.features(pool.z)
         scales = inverse_spreads(features)
         features *= scales
-        weights = tilt(features, count, np.zeros(len(pool)), like.weights if like else None)
+        ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
+        guess = like.weights if like else None
+        weights = tilt(features, count, np.zeros(len(pool)), guess, ridge)
         log_odds = features @ weights
         for_scores = np.zeros(len(pool))
         for _ in range(REFINEMENTS):
@@ -111,8 +118,10 @@ def like_plain_rows(
     is_beyond = pool.is_beyond_range
     log_odds[is_beyond] = 0
     # Nor may it favour one of the values that `do` allows, such as the arms of a recoding.
-    cells = np.column_stack([is_beyond, *(pool.values[name] for name in do)])
-    _, groups = np.unique(np.nan_to_num(cells, nan=np.inf), axis=0, return_inverse=True)
+    groups = is_beyond.astype(int)
+    for name in do:
+        codes = codes_of(pool.values[name])
+        groups = groups * (codes.max() + 1) + codes
     log_odds = levelled_within(log_odds, groups, count)
 
     is_as_before = np.array([not is_reached[list(owner)].any() for owner in owners], dtype=bool)

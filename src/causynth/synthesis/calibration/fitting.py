@@ -102,13 +102,14 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     noise_of_means = max(blur.noise, allowance.noise_of_means(len(real.variables)))
     blur = blur.model_copy(update={"noise_of_means": noise_of_means})
 
-    noise = SecretNoise.of(calibration.key, real.variables, real.values.covariance, blur)
-    blurred = np.concatenate([line.blurred_scores(blur, noise) for line in real.lines])
+    secret = SecretNoise.of(calibration.key, real.variables, real.values.covariance, blur)
+    noisy_lines = list(zip(real.lines, real.noise_from(secret, blur), strict=True))
+    blurred = np.concatenate([line.blurred_scores(blur, noise) for line, noise in noisy_lines])
     margins = real.statistics - len(slopes)
     squared_error = np.square(blurred - slopes).sum() + margins * blur.noise**2
     lines = [
         line.blurred(blur, noise, real.unrelated(position))
-        for position, line in enumerate(real.lines)
+        for position, (line, noise) in enumerate(noisy_lines)
     ]
     return calibration.model_copy(
         update={

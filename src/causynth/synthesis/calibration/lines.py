@@ -12,6 +12,8 @@ from causynth.synthesis.calibration.targets import Blur, Line
 
 MIN_NEW_VARIANCE = 1e-6
 """Of a standardised variable. With less left beside others, it is their sum."""
+MARGINS = 2
+"""The residuals' mean and variance."""
 
 
 @dataclass(frozen=True)
@@ -93,21 +95,33 @@ class RealLine:
         """The slopes, in standard errors."""
         return self.slopes / self.slope_errors.clip(MIN_NEW_VARIANCE)
 
-    def blurred_scores(self, blur: Blur, noise: SecretNoise) -> Array:
-        scores = self.scores + noise.covariances(self.residual, self.directions)
+    def noise_from(self, secret: SecretNoise) -> Array:
+        """In standard errors: that of the residuals' mean, of their variance, and of each slope."""
+        margins = [secret.mean(self.residual), secret.variance(self.residual)]
+        return np.append(margins, secret.covariances(self.residual, self.directions))
+
+    def influences(self, z: Array) -> Array:
+        """Rows × the same statistics: what each row adds to them."""
+        residuals = (z @ self.residual)[:, None]
+        squares = np.square(residuals) * (self.variance_error is not None)
+        return np.hstack([residuals, squares, residuals * (z @ self.directions)])
+
+    def blurred_scores(self, blur: Blur, noise: Array) -> Array:
+        scores = self.scores + noise[MARGINS:]
         return np.where(self.is_spared | (np.abs(scores) >= blur.threshold), scores, 0)
 
-    def blurred(self, blur: Blur, noise: SecretNoise, unrelated: list[int]) -> Line:
+    def blurred(self, blur: Blur, noise: Array, unrelated: list[int]) -> Line:
+        of_mean, of_variance = noise[:MARGINS]
         scores = self.blurred_scores(blur, noise)
         slopes = scores * self.slope_errors.clip(MIN_NEW_VARIANCE)
         relative_error = (self.variance_error or 0) / self.variance
-        variance = self.variance * np.exp(relative_error * noise.variance(self.residual))
+        variance = self.variance * np.exp(relative_error * of_variance)
         # What a dropped slope explained becomes noise, so that the variable keeps its spread.
         variance += np.square(self.slopes[scores == 0]).sum()
         return Line(
             inputs=self.inputs,
             slopes=self.directions[self.inputs] @ slopes,
-            intercept=self.mean_error * noise.mean(self.residual),
+            intercept=self.mean_error * of_mean,
             spread=np.sqrt(variance),
             margins=self.margins,
             unrelated=unrelated,

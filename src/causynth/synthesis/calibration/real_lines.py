@@ -5,11 +5,14 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 from causynth.synthesis.calibration.lines import RealLine, RealVariables
-from causynth.synthesis.calibration.targets import Variable, standard_scores
+from causynth.synthesis.calibration.secret import SecretNoise, square_root
+from causynth.synthesis.calibration.targets import Blur, Variable, standard_scores
+from causynth.synthesis.calibration.tilting import inverse_spreads
 from causynth.synthesis.calibration.variables import in_order_of, links_of, variables_of
 from causynth.synthesis.model import Model
 
@@ -17,6 +20,11 @@ MAX_SLOPES = 900
 """Of all lines together, which is every pair of 42 variables. Each slows the choice of rows."""
 MIN_PEOPLE_PER_INPUT = 4
 """With fewer, a line's residuals say too little about its errors."""
+MAX_CORRELATED_PEOPLE = 10_000
+"""They give each correlation to about 0.01."""
+INDEPENDENT_SHARE = 0.1
+"""Of each statistic's noise. With none, a table with more statistics than people would have
+combinations of them that are exact."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,30 @@ class RealLines:
     @property
     def is_cut_short(self) -> bool:
         return bool(self.links.sum(axis=1).max() > self.values.most_inputs)
+
+    def noise_from(self, secret: SecretNoise, blur: Blur) -> list[Array]:
+        """Each line's noise, correlated as its statistics are from one real sample to the next.
+
+        A skewed column's mean and variance rise together. Only odd rows could move them apart.
+        """
+        noises = [line.noise_from(secret) for line in self.lines]
+        if not blur.noise:
+            return noises
+        ends = np.cumsum([len(noise) for noise in noises])
+        sizes = np.full(ends[-1], blur.noise)
+        sizes[np.append(0, ends[:-1])] = blur.noise_of_means
+        correlated = square_root(self._correlations()) @ (np.concatenate(noises) / sizes)
+        return np.split(sizes * correlated, ends[:-1])
+
+    def _correlations(self) -> Array:
+        people = self.values.people
+        rows = np.flatnonzero(people < MAX_CORRELATED_PEOPLE)
+        influences = np.hstack([line.influences(self.values.z[rows]) for line in self.lines])
+        sums = pd.DataFrame(influences - influences.mean(axis=0)).groupby(people[rows]).sum()
+        standard = sums.to_numpy() * inverse_spreads(sums.to_numpy())
+        correlations = (1 - INDEPENDENT_SHARE) * standard.T @ standard / len(standard)
+        np.fill_diagonal(correlations, 1)
+        return correlations
 
     def unrelated(self, position: int) -> list[int]:
         column = self.variables[position].column

@@ -53,7 +53,7 @@ class SecretNoise:
     """
 
     root: Array
-    """The symmetric square root of the variables' covariance, which favours no order."""
+    """The square root of the variables' covariance."""
     of_means: Array
     of_pairs: Array
 
@@ -63,9 +63,7 @@ class SecretNoise:
         hashes = np.array([_hash(name) for name in names], dtype=np.uint64)
         of_pairs = _noise(np.add.outer(hashes, hashes), blur.noise)
         np.fill_diagonal(of_pairs, np.sqrt(2) * of_pairs.diagonal())
-        variances, directions = np.linalg.eigh(covariance)
-        root = directions * np.sqrt(variances.clip(0)) @ directions.T
-        return cls(root, _noise(hashes, blur.noise_of_means), of_pairs)
+        return cls(square_root(covariance), _noise(hashes, blur.noise_of_means), of_pairs)
 
     def mean(self, weights: Array) -> float:
         return float(self._direction(weights) @ self.of_means)
@@ -81,6 +79,12 @@ class SecretNoise:
         whitened = self.root @ weights
         lengths = np.linalg.norm(whitened, axis=0)
         return whitened / np.where(lengths > 0, lengths, 1)
+
+
+def square_root(covariance: Array) -> Array:
+    """The symmetric one, which favours no order."""
+    variances, directions = np.linalg.eigh(covariance)
+    return directions * np.sqrt(variances.clip(0)) @ directions.T
 
 
 def _hash(name: str) -> int:

@@ -14,8 +14,7 @@ from causynth.records import Array
 MIN_VARIANCE_SHARE = 1e-8
 """Of the largest. A direction with less is a statistic that the others already fix."""
 RIDGE = 3e-3
-"""For each chosen row. It leaves about that share of a gap open, and keeps the chances moderate
-where the pool cannot close it."""
+"""For each chosen row. It keeps the chances moderate where the pool cannot close a gap."""
 MAX_TILT_STEPS = 200
 MAX_GAP = 2e-4
 """Of a mean, in standard deviations. It is a fifth of the standard error of a million rows."""
@@ -44,7 +43,9 @@ def whitening(features: Array) -> Array:
     return scales[:, None] * directions[:, kept] / np.sqrt(variances[kept])
 
 
-def tilt(features: Array, count: int, log_odds: Array, guess: Array | None = None) -> Array:
+def tilt(
+    features: Array, count: int, log_odds: Array, guess: Array | None = None, ridge: float = RIDGE
+) -> Array:
     """Weights that, added to these log odds, make `count` chosen rows' features sum to about 0.
 
     The features must have a variance of 1.
@@ -60,13 +61,15 @@ def tilt(features: Array, count: int, log_odds: Array, guess: Array | None = Non
         weights = parameters[1:]
         tilted = log_odds + constant + features @ weights
         chances = expit(tilted)
-        loss = np.logaddexp(0, tilted).sum() / count - constant + RIDGE * weights @ weights / 2
-        slope = chances @ features / count + RIDGE * weights
+        loss = np.logaddexp(0, tilted).sum() / count - constant + ridge * weights @ weights / 2
+        slope = chances @ features / count + ridge * weights
         return loss, np.append(chances.sum() / count - 1, slope)
 
     start = np.append(0, guess)
     options = {"maxiter": MAX_TILT_STEPS, "gtol": MAX_GAP}
-    return minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options).x[1:]
+    best = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options)
+    # This gives back what the ridge takes from a feature that the others leave free.
+    return best.x[1:] * (1 + ridge)
 
 
 def chances_of(log_odds: Array, count: int) -> Array:
