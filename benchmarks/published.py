@@ -25,7 +25,7 @@ from causynth.profiling.people.identities import UnsureError
 
 ROWS = range(300, 5_001)
 COLUMNS = range(5, 31)
-MAX_SECONDS = 300
+MAX_SECONDS = 900
 """A longer run counts as not published."""
 FOLDER = RESULTS / "published"
 

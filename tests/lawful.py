@@ -74,6 +74,49 @@ def per_cent_change(rng, rows):
     return Lawful(table, lambda t: (t.per_cent - 100 * t.change / t.baseline).abs() > 0.051)
 
 
+def invoices(rng, rows):
+    table = amounts(rng, rows).table.drop(columns="amount")
+    table["discount"] = rng.choice([0, 5, 10, 25], rows)
+    table["shipping"] = rng.choice([0, 4.99, 9.99], rows)
+
+    def due(t):
+        return t.price * t.quantity * (1 - t.discount / 100) + t.shipping
+
+    return Lawful(table.assign(due=due(table).round(2)), lambda t: (t.due - due(t)).abs() > 0.0051)
+
+
+def shares(rng, rows):
+    table = pd.DataFrame({"hits": rng.poisson(40, rows), "misses": rng.integers(1, 90, rows)})
+
+    def share(t):
+        return 100 * t.hits / (t.hits + t.misses)
+
+    table["share"] = share(table).round(1)
+    return Lawful(table, lambda t: (t.share - share(t)).abs() > 0.051)
+
+
+def success_rates(rng, rows):
+    """Many rates are exactly 1."""
+    tries = rng.integers(1, 40, rows)
+    table = pd.DataFrame({"tries": tries, "hits": rng.binomial(tries, rng.beta(2, 1, rows))})
+    table["rate"] = (table.hits / tries).round(3)
+    return Lawful(
+        table, lambda t: (t.hits > t.tries) | ((t.rate - t.hits / t.tries).abs() > 5.1e-4)
+    )
+
+
+def ages(rng, rows):
+    seen = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1_400, rows), unit="D")
+    born = seen - pd.to_timedelta(rng.integers(7_000, 30_000, rows), unit="D")
+    table = pd.DataFrame({"born": born, "seen": seen})
+
+    def age(t):
+        is_before_birthday = t.seen.dt.strftime("%m%d") < t.born.dt.strftime("%m%d")
+        return t.seen.dt.year - t.born.dt.year - is_before_birthday
+
+    return Lawful(table.assign(age=age(table)), lambda t: t.age != age(t))
+
+
 def parts_of_a_whole(rng, rows):
     beds = rng.integers(40, 400, rows)
     shares = rng.dirichlet([2, 3, 1], rows)
@@ -179,6 +222,10 @@ CASES = [
     tenure,
     amounts,
     per_cent_change,
+    invoices,
+    shares,
+    success_rates,
+    ages,
     parts_of_a_whole,
     schools,
     smokers,

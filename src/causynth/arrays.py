@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from causynth.records import Array
 
@@ -42,3 +43,9 @@ def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
 
 def count_true(mask: Array) -> int:
     return int(np.count_nonzero(mask))
+
+
+def codes_of(values: Array) -> Array:
+    """A code from 0 for each distinct value, and one for a gap."""
+    codes, _ = pd.factorize(values, use_na_sentinel=False)
+    return codes.astype(np.int32)

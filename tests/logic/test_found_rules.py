@@ -69,6 +69,55 @@ def test_an_interaction_with_a_flag_is_computed(rng):
     assert (synthetic.both == synthetic.female * synthetic.age).all()
 
 
+def test_a_rate_that_differs_by_arm_is_computed(rng):
+    table = pd.DataFrame({"long": rng.integers(0, 2, ROWS), "days": rng.integers(3, 400, ROWS)})
+    synthetic = Synthesizer().fit(table.eval("done = days / (90 + 90 * long)")).sample(ROWS)
+    assert np.allclose(synthetic.done, synthetic.eval("days / (90 + 90 * long)"))
+
+
+def test_an_age_on_a_fixed_day_follows_the_birth_date(rng):
+    census = pd.Timestamp("2021-03-21")
+    born = census - pd.to_timedelta(rng.integers(0, 30_000, 4 * ROWS), unit="D")
+    table = pd.DataFrame({"born": born, "age": (census - born).days // 365.25})
+    synthetic = Synthesizer(person=[]).fit(table).sample(ROWS)
+    assert (synthetic.age == (census - synthetic.born).dt.days // 365.25).mean() > 0.995
+
+
+@pytest.mark.parametrize(("step", "decimals"), [(1 / 3, 5), (1 / 12, 15), (0.45359237, 1)])
+def test_a_grid_without_short_decimals_is_kept(step, decimals, rng):
+    def on_grid(counts):
+        return (counts * step).round(decimals)
+
+    table = pd.DataFrame({"x": rng.normal(size=ROWS).round(2)})
+    table["y"] = on_grid((160 + 10 * table.x + rng.normal(0, 20, ROWS)).round())
+    drawn = Synthesizer().fit(table).sample(ROWS).y
+    assert np.isclose(drawn, on_grid((drawn / step).round()), rtol=1e-9).mean() > 0.98
+
+
+def test_amounts_in_proportion_keep_their_ratio(rng):
+    people = rng.lognormal(10, 1.3, ROWS).round()
+    table = pd.DataFrame({"people": people, "income": people * rng.lognormal(3, 0.03, ROWS)})
+    synthetic = Synthesizer(calibrate=False).fit(table.round()).sample(ROWS)
+    assert np.log(synthetic.income / synthetic.people).std() < 0.045
+
+
+def test_a_computed_ratio_keeps_its_shape(rng):
+    """No model of the two amounts shows that their ratio has two humps."""
+    whole = rng.lognormal(8, 0.3, 4 * ROWS).round()
+    part = (whole * rng.normal(rng.choice([0.6, 0.7], len(whole)), 0.01)).round()
+    table = pd.DataFrame({"whole": whole, "part": part, "share": part / whole})
+    synthetic = Synthesizer(engine="boosted").fit(table).sample(ROWS)
+    shares = [0.1, 0.3, 0.7, 0.9]
+    assert np.allclose(synthetic.share.quantile(shares), table.share.quantile(shares), atol=0.012)
+
+
+def test_signed_amounts_of_all_magnitudes_stay_so(rng):
+    first = rng.lognormal(6, 4, ROWS) * rng.choice([-1, 1], ROWS, p=[0.2, 0.8])
+    table = pd.DataFrame({"first": first, "next": first * rng.lognormal(0, 0.2, ROWS)}).round(2)
+    synthetic = Synthesizer(calibrate=False).fit(table).sample(ROWS)
+    assert (synthetic["next"] / synthetic["first"]).between(0.4, 2.5).mean() > 0.8
+
+
 def test_midpoints_of_uneven_bands_stay_midpoints(rng):
     midpoints = [500, 1_500, 2_500, 3_500, 4_500, 5_500, 6_500, 8_500, 12_500, 20_000, 30_000]
     counts = [1, 2, 3, 2, 4, 3, 3, 12, 30, 50, 60]

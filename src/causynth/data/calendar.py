@@ -1,6 +1,6 @@
 """Clocks and calendars, for moments that are encoded as days since 1970."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,34 @@ from causynth.data.dtypes import DAY_MS
 from causynth.records import Array, Record
 
 CalendarPart: TypeAlias = Literal["day_of_week", "month", "year", "hour", "day", "day_of_year"]
+TimeUnit: TypeAlias = Literal[
+    "completed years",
+    "completed months",
+    "new years",
+    "new months",
+    "midnights",
+    "whole days",
+    "whole weeks",
+    "whole months of 30 days",
+    "whole months of 30.44 days",
+    "whole years of 365 days",
+    "whole years of 365.25 days",
+    "nearest weeks",
+    "nearest months",
+    "nearest years",
+]
+"""The ways in which people count the time between two dates."""
+TIME_UNITS: tuple[TimeUnit, ...] = get_args(TimeUnit)
+YEAR_DAYS = 365.25
+_WHOLE_UNITS = {
+    "whole days": 1,
+    "whole weeks": 7,
+    "whole months of 30 days": 30,
+    "whole months of 30.44 days": YEAR_DAYS / 12,
+    "whole years of 365 days": 365,
+    "whole years of 365.25 days": YEAR_DAYS,
+}
+_NEAREST_UNITS = {"nearest weeks": 7, "nearest months": YEAR_DAYS / 12, "nearest years": YEAR_DAYS}
 MIN_MONTHLY_DATES = 5
 """So many fall on one day of the month by chance about once in a million tables."""
 
@@ -25,6 +53,26 @@ def on_the_clock(days: Array, zone: str | None) -> Array:
 def calendar_part(days: Array, part: CalendarPart, zone: str | None) -> Array:
     numbers = getattr(_moments(on_the_clock(days, zone)), part)
     return np.where(np.isfinite(days), numbers, np.nan)
+
+
+def time_between(start: Array, end: Array, unit: TimeUnit) -> Array:
+    """Both are as a clock shows them."""
+    days = (end - start).round(9)  # To the millisecond.
+    if unit in _WHOLE_UNITS:
+        return np.floor(days / _WHOLE_UNITS[unit])
+    if unit in _NEAREST_UNITS:
+        return np.round(days / _NEAREST_UNITS[unit])
+    if unit == "midnights":
+        return np.floor(end) - np.floor(start)
+    if unit == "new years":
+        count = _months(end) // 12 - _months(start) // 12
+    else:
+        count = _months(end) - _months(start)
+    if unit in ("completed years", "completed months"):
+        count = count - (_moments(end).day < _moments(start).day)
+    if unit == "completed years":
+        count = count // 12
+    return np.where(np.isnan(days), np.nan, count)
 
 
 class MonthGrid(Record):

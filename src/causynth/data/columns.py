@@ -67,6 +67,11 @@ class Column(Record):
     def is_constant(self) -> bool:
         return self.span is None and self.n_states <= 1
 
+    @property
+    def varies(self) -> bool:
+        """Whether it has anything to learn."""
+        return not (self.is_constant or self.is_replaced)
+
     def encode(self, series: pd.Series, clip: bool = True) -> Array:
         """`clip` pulls lone extreme values in."""
         series = without_marks(series, self.marks)

@@ -1,17 +1,19 @@
 """Columns that are exact functions of others, on encoded values."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from causynth.data.calendar import CalendarPart, calendar_part
+from causynth.data.calendar import CalendarPart, TimeUnit, calendar_part, on_the_clock, time_between
 from causynth.records import Array, Name, Record
 
 Values: TypeAlias = Mapping[Name, Array]
 """Encoded columns by name, with NaN for a gap."""
+Operation: TypeAlias = Literal["sum", "product", "log", "max", "distance"]
 
 
 class _Relation(Record):
@@ -47,6 +49,20 @@ class DatePart(_Relation):
         return _looked_up(parts, self.keys, self.results)
 
 
+class Elapsed(_Relation):
+    """The time from one date to another, or to a fixed day, in whole units."""
+
+    form: Literal["elapsed"] = "elapsed"
+    unit: TimeUnit
+    zone: str | None = None
+    until: float | None = None
+
+    def compute(self, values: Values) -> Array:
+        start, *ends = (on_the_clock(values[name], self.zone) for name in self.sources)
+        end = ends[0] if ends else np.full(len(start), self.until)
+        return time_between(start, end, self.unit)
+
+
 class Bands(_Relation):
     """A number cut into bands."""
 
@@ -67,29 +83,70 @@ class Arithmetic(_Relation):
     A copy is a sum of one column. The result is missing where f is not finite.
     """
 
-    form: Literal["sum", "product", "log", "max", "distance"]
+    form: Operation
     weights: Array
     """For each source: its weight, its power, or what is added to it before the logarithm."""
     times: float = 1.0
     plus: float = 0.0
 
     def compute(self, values: Values) -> Array:
-        terms = np.column_stack([values[name] for name in self.sources])
         with np.errstate(all="ignore"):
-            if self.form == "log":
-                result = np.log(terms + self.weights).sum(axis=1)
-            elif self.form == "sum":
-                result = terms @ self.weights
-            elif self.form == "distance":
-                result = np.abs(terms @ self.weights)
-            elif self.form == "max":
-                result = (terms * self.weights).max(axis=1)
-            else:
-                result = np.prod(terms**self.weights, axis=1)
+            result = operate(self.form, [values[name] for name in self.sources], self.weights)
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)
 
+    @property
+    def divides(self) -> bool:
+        return self.form == "product" and bool((self.weights < 0).any())
 
-Relation: TypeAlias = Annotated[Lookup | DatePart | Bands | Arithmetic, Field(discriminator="form")]
+
+class Polynomial(Record):
+    powers: Array
+    """Terms × sources."""
+    weights: Array
+
+    def compute(self, sources: Array) -> Array:
+        """`sources` is rows × sources."""
+        return np.prod(sources[:, None, :] ** self.powers, axis=2) @ self.weights
+
+
+class Fraction(_Relation):
+    """One sum of products over another, and a constant. It is missing where that is not finite."""
+
+    form: Literal["fraction"] = "fraction"
+    dividend: Polynomial
+    divisor: Polynomial
+    plus: float = 0.0
+
+    def compute(self, values: Values) -> Array:
+        sources = np.column_stack([values[name] for name in self.sources])
+        with np.errstate(all="ignore"):
+            result = self.dividend.compute(sources) / self.divisor.compute(sources)
+        return np.where(np.isfinite(result), result + self.plus, np.nan)
+
+    @property
+    def divides(self) -> bool:
+        return bool(self.divisor.powers.any())
+
+
+Calculation: TypeAlias = Arithmetic | Fraction
+"""A relation whose result is rounded, and may lie outside the real range."""
+Relation: TypeAlias = Annotated[
+    Lookup | DatePart | Elapsed | Bands | Arithmetic | Fraction, Field(discriminator="form")
+]
+
+
+def operate(form: Operation, sources: Sequence[Array], weights: Iterable[float]) -> Array:
+    """The f of `Arithmetic`."""
+    pairs = list(zip(sources, weights, strict=True))
+    if form == "log":
+        return np.sum([np.log(values + shift) for values, shift in pairs], axis=0)
+    if form == "product":
+        return np.asarray(math.prod(values**power for values, power in pairs))
+    weighted = [values * weight for values, weight in pairs]
+    if form == "max":
+        return np.max(weighted, axis=0)
+    total = np.sum(weighted, axis=0)
+    return np.abs(total) if form == "distance" else total
 
 
 def _looked_up(cells: Array, keys: Array, results: Array) -> Array:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causynth.data.columns import Column, without_marks
 from causynth.data.people import People
-from causynth.data.relations import Arithmetic, Relation, Values
+from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.rules import IfThen, Rule
 from causynth.records import Array, Name, Record
 
@@ -113,7 +113,7 @@ class Schema(Record):
     def computed(self, relation: Relation, values: Values) -> Array:
         """The relation's column. If the relation is partial, `values` has that as it was drawn."""
         computed = relation.compute(values)
-        if isinstance(relation, Arithmetic):
+        if isinstance(relation, Calculation):
             computed = self.named[relation.column].rounded(computed)
         if relation.total:
             return computed

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causynth.data.relations import Arithmetic, Lookup, Relation
+from causynth.data.relations import Arithmetic, Fraction, Lookup, Relation
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph, Edge
 
@@ -25,6 +25,8 @@ def _is_reversible(relation: Relation) -> bool:
     """
     if isinstance(relation, Lookup):
         return _is_reversible_recoding(relation)
+    if isinstance(relation, Fraction):
+        return True
     if not isinstance(relation, Arithmetic) or relation.form == "log":
         return False
     is_power = relation.form == "product" and len(relation.sources) == 1

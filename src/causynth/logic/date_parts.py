@@ -6,13 +6,14 @@ from typing import get_args
 
 import numpy as np
 
+from causynth.arrays import codes_of
 from causynth.data.calendar import CalendarPart, calendar_part
 from causynth.data.columns import Column
 from causynth.data.relations import DatePart, Values
 from causynth.logic.chance import MAX_LOG_CHANCE, log_chance_of_function
 from causynth.logic.evidence import MIN_WITNESSES
 from causynth.logic.holes import clock_zone
-from causynth.logic.recodings import SCREENED_ROWS, codes_of, is_function
+from causynth.logic.recodings import SCREENED_ROWS, is_function
 from causynth.records import Array, Name
 
 
@@ -24,8 +25,7 @@ def find_date_parts(
     targets = [
         column
         for column in columns
-        if not (column.name in taken or column.is_constant or column.is_replaced)
-        and not column.dtype.is_time
+        if column.varies and column.name not in taken and not column.dtype.is_time
     ]
     found: dict[Name, DatePart] = {}
     for date, part in product(dates, get_args(CalendarPart)):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from causynth.arrays import codes_of
 from causynth.data.columns import Column
 from causynth.logic.chance import MAX_LOG_CHANCE
 from causynth.records import Array, Name
@@ -40,7 +41,7 @@ class Evidence:
     @classmethod
     def of(cls, frame: pd.DataFrame, columns: list[Column], people: Array, min_people: int) -> Self:
         """Without the columns that do not vary. The rows' order no longer matters."""
-        varying = [column for column in columns if not (column.is_constant or column.is_replaced)]
+        varying = [column for column in columns if column.varies]
         values = {column.name: exact_values(column, frame[column.name]) for column in varying}
         named = {column.name: column for column in varying}
         hashes = np.zeros(len(frame), dtype=np.uint64)
@@ -68,6 +69,10 @@ class Evidence:
             for name, column in self.columns.items()
             if column.n_states > 1
         }
+
+    @cached_property
+    def codes(self) -> dict[Name, Array]:
+        return {name: codes_of(cells) for name, cells in self.values.items()}
 
     def are_many(self, rows: Array) -> bool:
         """Whether these rows, or those of this mask, are of enough people to speak of."""

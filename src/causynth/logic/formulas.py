@@ -7,9 +7,10 @@ import networkx as nx
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Relation, Values
+from causynth.data.relations import Arithmetic, Calculation, Relation, Values
 from causynth.data.rules import Among, Rule, Within
 from causynth.data.settings import Formula, Rules
+from causynth.data.span import COMPUTING_ERROR
 from causynth.errors import InputError
 from causynth.logic.declared import numeric_column, refuse_broken
 from causynth.records import Array, Name
@@ -18,8 +19,6 @@ from causynth.text import quoted
 MAX_ROUNDING_STEPS = 0.501
 """A rounded cell lies within half a step of its formula. The rest is for an exact tie, which
 floating point may put just over."""
-MAX_RELATIVE_ERROR = 1e-6
-"""Of a cell from its formula, beyond rounding. It allows for a column in single precision."""
 
 R = TypeVar("R", bound=Relation)
 
@@ -61,7 +60,7 @@ def _checked_formula(relation: Arithmetic, column: Column, numbers: Values) -> A
     computed = relation.compute(numbers)
     real = numbers[column.name]
     step = column.span.step if column.span else 1.0
-    tolerance = MAX_ROUNDING_STEPS * step + MAX_RELATIVE_ERROR * np.abs(real)
+    tolerance = MAX_ROUNDING_STEPS * step + COMPUTING_ERROR * np.abs(real)
     is_missed = np.abs(computed - real) > tolerance
     refuse_broken(is_missed, f'the formula of "{column.name}"')
     has_same_gaps = np.array_equal(np.isnan(computed), np.isnan(real))
@@ -84,7 +83,15 @@ def feeding(relations: Sequence[Relation]) -> nx.DiGraph:
     return nx.DiGraph((source, each.column) for each in relations for source in each.sources)
 
 
-def computed_ranges(relation: Arithmetic, column: Column, real: Array) -> list[Rule]:
+def may_be_computed(name: Name, sources: Sequence[Name], rank: Mapping[Name, int]) -> bool:
+    """`rank` is a column's declared place in the causal order, from 1, or negative if studied."""
+    place = rank.get(name, 0)
+    precedes_a_source = any(0 < place < rank.get(source, 0) for source in sources)
+    is_studied = place < 0
+    return not (precedes_a_source or (is_studied and len(sources) == 1))
+
+
+def computed_ranges(relation: Calculation, column: Column, real: Array) -> list[Rule]:
     """Keep a computed column where the real one lies, and under an intervention to its sign.
 
     A logarithm follows the range of its source, which must only stay where it is defined.
@@ -109,8 +116,7 @@ def computed_ranges(relation: Arithmetic, column: Column, real: Array) -> list[R
         Within(columns=(column.name,), low=low, high=high, observed=True),
         Within(columns=(column.name,), low=floor, high=ceiling),
     ]
-    may_divide_by_zero = relation.form == "product" and (relation.weights < 0).any()
-    if may_divide_by_zero and not column.gaps:
+    if relation.divides and not column.gaps:
         rules.append(Among.values_of(column.name, np.array([np.nan]), negated=True))
     return rules
 

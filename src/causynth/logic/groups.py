@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from causynth.logic.evidence import Evidence
-from causynth.logic.recodings import codes_of, is_one_label
+from causynth.logic.recodings import is_one_label
 from causynth.records import Array, Name
 
 MIN_GROUPS = 8
@@ -29,7 +29,7 @@ class Groups:
         names = list(real.columns)
         keys: dict[Name, set[Name]] = {name: set() for name in names}
         sizes = {}
-        codes = np.array([codes_of(real.values[name]) for name in names])
+        codes = np.array([real.codes[name] for name in names])
         for key, own in zip(names, codes, strict=True):
             rows = np.flatnonzero(is_one_label(real.columns[key], real.values[key]))
             size = len(np.unique(own[rows]))
@@ -50,7 +50,7 @@ def by_group(real: Evidence, key: Name | None, names: tuple[Name, ...]) -> Evide
     """The evidence on these columns, with each of the key's groups as one witness."""
     if key is None:
         return real
-    groups = codes_of(real.values[key])
+    groups = real.codes[key]
     if groups.max() >= real.people_per_row * real.rows:
         return real
     columns = {name: real.columns[name] for name in names}

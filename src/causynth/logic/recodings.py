@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
+from causynth.arrays import codes_of
 from causynth.data.columns import OTHER, Column
 from causynth.data.relations import Bands, Lookup, Relation, Values
 from causynth.logic.chance import (
@@ -33,7 +33,7 @@ def find_lookups(
 
     Finer categories are tried as sources first. Among equals, the order of `columns` decides.
     """
-    free = [column for column in columns if column.name not in taken and _varies(column)]
+    free = [column for column in columns if column.name not in taken and column.varies]
     targets = {column.name: codes_of(values[column.name]) for column in free}
     categories = [column for column in free if column.span is None]
     found = []
@@ -62,7 +62,7 @@ def find_lookups_by_number(
     Nobody has said that the number tells groups apart, so only shared values are repeated.
     """
     derived = {relation.column for relation in known}
-    free = [column for column in columns if column.name not in derived and _varies(column)]
+    free = [column for column in columns if column.name not in derived and column.varies]
     named = {column.name: column for column in free}
     codes = {name: codes_of(values[name]) for name in named}
     found: list[Lookup] = []
@@ -105,7 +105,7 @@ def is_one_label(column: Column, cells: Array) -> Array:
 def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name]) -> list[Bands]:
     """The categories that are a number cut into bands, as an age group is."""
     free = [column for column in columns if column.name not in taken]
-    categories = [column for column in free if column.span is None and _varies(column)]
+    categories = [column for column in free if column.span is None and column.varies]
     targets = {column.name: codes_of(values[column.name]) for column in categories}
     found = []
     for source in [column.name for column in free if column.span]:
@@ -160,16 +160,6 @@ def _adjoin(lows: Array, highs: Array) -> bool:
     are_disjoint = distances > 0
     are_far_apart = (narrower > 0) & (distances > narrower)
     return bool(are_disjoint.all() and not are_far_apart.any())
-
-
-def _varies(column: Column) -> bool:
-    return not (column.is_constant or column.is_replaced)
-
-
-def codes_of(values: Array) -> Array:
-    """A code from 0 for each distinct value, and one for a gap."""
-    codes, _ = pd.factorize(values, use_na_sentinel=False)
-    return codes.astype(np.int32)
 
 
 def _settled_by(keys: Array, targets: Mapping[Name, Array], rows: Array) -> list[Name]:

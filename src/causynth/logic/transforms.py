@@ -7,14 +7,15 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, islice, permutations, product
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Relation, Values
-from causynth.logic.formulas import feeding
+from causynth.data.relations import Arithmetic, Operation, Relation, Values, operate
+from causynth.data.span import COMPUTING_ERROR
+from causynth.logic.formulas import feeding, may_be_computed
 from causynth.logic.lines import MIN_SCREENED_LIKENESS, likeness, screened_rows, verified_sum
 from causynth.records import Array, Name
 
@@ -29,8 +30,8 @@ VERIFIED_TERMS = 8
 """For each column. The shifts of a logarithm all look alike in the screen."""
 MIN_DISTINCT_VALUES = 12
 """Through a handful of rounded values, several curves pass equally well."""
-MAX_RELATIVE_ERROR = 1e-6
-"""Beyond a column's rounding. Statistics packages compute in single precision."""
+NEGLIGIBLE_COARSENESS = 1e-3
+"""A column's step, in standard deviations. Nobody would notice a formula that is off by less."""
 MAX_INHERITED_SLACK = 0.2
 """Of the column's spread, on average. With coarser factors, a merely close fit would pass."""
 
@@ -38,29 +39,27 @@ MAX_INHERITED_SLACK = 0.2
 class Term(NamedTuple):
     """An `Arithmetic` that has no column yet, and is quicker to make."""
 
-    form: Literal["product", "log", "max", "distance"]
+    form: Operation
     sources: tuple[Name, ...]
     weights: tuple[float, ...]
     times: float = 1.0
 
     def values(self, numbers: Values) -> Array:
-        pairs = [
-            (numbers[name], weight) for name, weight in zip(self.sources, self.weights, strict=True)
-        ]
-        if self.form == "log":
-            return np.log(pairs[0][0] + pairs[0][1])
-        if self.form == "distance":
-            return np.abs(np.sum([values * weight for values, weight in pairs], axis=0))
-        if self.form == "max":
-            return np.max([values * weight for values, weight in pairs], axis=0)
-        return np.asarray(math.prod(values**power for values, power in pairs))
+        return operate(self.form, [numbers[name] for name in self.sources], self.weights)
 
 
 @dataclass(frozen=True)
 class _Match:
     relation: Arithmetic
+    coarseness: float
     preference: tuple[float, ...]
     """The least comes first."""
+
+    def could_replace(self, other: "_Match") -> bool:
+        """Whether it computes another column of the same formula, and no more roughly."""
+        is_as_fine = self.coarseness <= max(other.coarseness, NEGLIGIBLE_COARSENESS)
+        members = [{each.column, *each.sources} for each in (self.relation, other.relation)]
+        return is_as_fine and members[0] == members[1]
 
 
 def find_transforms(
@@ -75,7 +74,7 @@ def find_transforms(
     `rank` is a column's declared place in the causal order, from 1, or negative if it is studied.
     """
     plain = [each for each in columns if each.is_numeric and each.dtype.family == "number"]
-    distinct = {each.name: _distinct_values(numbers[each.name]) for each in plain}
+    distinct = {each.name: distinct_values(numbers[each.name]) for each in plain}
     steps = {each.name: each.span.step if each.span else 0.0 for each in plain}
     factors = [each.name for each in plain if distinct[each.name] > 2]
     flags = [each.name for each in plain if distinct[each.name] == 2]
@@ -85,6 +84,7 @@ def find_transforms(
     if not targets or len(factors) < 2:
         return []
 
+    spiked = {each.name for each in plain if len(each.points)}
     matches = []
     for name, terms in _likeliest_terms(_terms(factors, flags, fine), targets, numbers).items():
         for term in chain.from_iterable(map(_in_each_base, terms)):
@@ -94,9 +94,12 @@ def find_transforms(
     found: list[Arithmetic] = []
     # Among equals, the later column is the computed one.
     matches.reverse()
-    # A column's spikes would be lost if it were computed from drawn factors.
-    spiked = {each.name for each in plain if len(each.points)}
-    matches.sort(key=lambda match: (match.relation.column in spiked, match.preference))
+    spikeless = [match for match in matches if match.relation.column not in spiked]
+
+    def loses_spikes_needlessly(match: _Match) -> bool:
+        return match.relation.column in spiked and any(m.could_replace(match) for m in spikeless)
+
+    matches.sort(key=lambda match: (loses_spikes_needlessly(match), match.preference))
     for match in matches:
         relation = match.relation
         is_circular = not nx.is_directed_acyclic_graph(feeding([*known, *found, relation]))
@@ -161,10 +164,7 @@ def _verified(
 ) -> _Match | None:
     """The term, scaled and shifted, if it gives every cell and a weighted sum does not."""
     name = term.column
-    place = rank.get(name, 0)
-    precedes_a_source = any(0 < place < rank.get(source, 0) for source in term.sources)
-    is_studied = place < 0
-    if precedes_a_source or (is_studied and len(term.sources) == 1):
+    if not may_be_computed(name, term.sources, rank):
         return None
     target = numbers[name]
     computed = term.compute(numbers)
@@ -172,7 +172,7 @@ def _verified(
     if (np.isnan(computed) & has_sources & ~np.isnan(target)).any():
         return None
 
-    own = slack + MAX_RELATIVE_ERROR * np.nanmax(np.abs(target))
+    own = slack + COMPUTING_ERROR * np.nanmax(np.abs(target))
     pair = {name: target, term.sources[0]: computed}
     line = verified_sum(name, term.sources[:1], pair, own)
     is_inexact = line is None
@@ -187,10 +187,11 @@ def _verified(
     relation = term.model_copy(update={"times": times, "plus": line.plus, "total": line.total})
     # Any member of a product follows from the rest. Computing the finest keeps it exact all ways.
     coarseness = steps[name] / np.nanstd(target)
+    is_studied = rank.get(name, 0) < 0
     is_unscaled = np.isclose(line.weights[0], 1)
     divisors = np.count_nonzero(term.weights < 0)
     preference = (is_inexact, is_studied, len(term.sources), coarseness, divisors, not is_unscaled)
-    return _Match(relation, tuple(map(float, preference)))
+    return _Match(relation, coarseness, tuple(map(float, preference)))
 
 
 def _inherited_slack(
@@ -209,5 +210,5 @@ def _inherited_slack(
     return widths if 0 < widths.mean() <= MAX_INHERITED_SLACK * np.nanstd(target) else None
 
 
-def _distinct_values(values: Array) -> int:
+def distinct_values(values: Array) -> int:
     return len(np.unique(values[~np.isnan(values)]))

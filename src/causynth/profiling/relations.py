@@ -7,12 +7,14 @@ before rare codes are pooled and extremes pulled in.
 from collections.abc import Collection, Mapping, Sequence
 
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Bands, Relation, Values
+from causynth.data.relations import Arithmetic, Bands, Calculation, Relation, Values
 from causynth.data.rules import Rule
 from causynth.data.schema import Schema
 from causynth.logic.date_parts import find_date_parts
+from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import computed_ranges, in_computing_order
+from causynth.logic.fractions import find_fractions
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
 from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
@@ -50,15 +52,18 @@ def find_relations(
     sums = find_sums(numbers, slack, rank_in_sums, derived)
     derived |= _results(sums)
 
-    transforms = find_transforms(sources_first, numbers, slack, rank, [*formulas, *lookups, *sums])
-    derived |= _results(transforms)
+    relations: list[Relation] = [*sums, *lookups, *formulas]
+    relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank, studied)
+    relations += find_transforms(sources_first, numbers, slack, rank, relations)
+    relations += find_fractions(sources_first, numbers, slack, rank, relations)
+    derived |= _results(relations)
 
     date_parts = _in_causal_order(find_date_parts(sources_first, encoded, derived), rank, studied)
     derived |= _results(date_parts)
 
     bands = find_bands(sources_first, encoded, derived)
     bands = _causal_bands(bands, rank, studied)
-    relations: list[Relation] = [*bands, *date_parts, *sums, *transforms, *lookups, *formulas]
+    relations = [*bands, *date_parts, *relations]
     by_number = find_lookups_by_number(sources_first, encoded, relations)
     return in_computing_order([*relations, *_in_causal_order(by_number, rank, studied)])
 
@@ -82,7 +87,7 @@ def rules_of(
 
     rules = find_rules(real, is_sought)
     for relation in schema.relations:
-        if isinstance(relation, Arithmetic):
+        if isinstance(relation, Calculation):
             name = relation.column
             rules += computed_ranges(relation, schema.named[name], numbers[name])
     return rules
@@ -94,7 +99,7 @@ def with_inherited_gaps(
     """A term's rare codes are left empty, and then so is the result, even if no real one is."""
     columns = dict(columns)
     for relation in relations:
-        is_computed = isinstance(relation, Arithmetic) and relation.total
+        is_computed = isinstance(relation, Calculation) and relation.total
         if is_computed and any(columns[name].gaps for name in relation.sources):
             result = columns[relation.column]
             dtype = result.dtype.with_gaps()

@@ -4,6 +4,7 @@ Throughout, `people` has the number of people who hold each distinct value, in t
 """
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,10 @@ SINGLE_ERROR = 2 * float(np.finfo(np.float32).eps)
 """One error from storing a decimal as a float, and one from multiplying it by a power of ten."""
 MAX_STEPS_IN_SINGLE_PRECISION = 500_000
 """From 0. Further out, that error is so large a part of a step that any number would fit."""
+MIN_ROUNDINGS_IN_A_STEP = 3
+"""Each level then fits a grid by chance at most one time in three, and they are many."""
+MAX_DENOMINATOR = 100
+"""It covers means of a questionnaire's items, months in years, and minutes in hours."""
 
 
 def find_spikes(values: Array, people: pd.Series, min_people: int) -> Array:
@@ -95,6 +100,8 @@ def fit_span(
         high = min(high, LARGEST_PERCENTAGE)
 
     middle = float(levels[len(levels) // 2]) if step else 0.0
+    if step and decimals and not np.isclose(step, round(step, decimals), rtol=DOUBLE_ERROR, atol=0):
+        middle = step * round(middle / step)
     span = Span(
         low=max(low, floor),
         high=min(high, ceiling),
@@ -197,11 +204,32 @@ def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None, float]:
             step_ms = math.gcd(step_ms, DAY_MS)
         return step_ms / DAY_MS, None, 0.0
     decimals, error = _decimal_places(levels, is_single="32" in dtype.name)
-    if decimals is None:
-        return 0.0, None, 0.0
-    scale = 10**decimals
-    step = 1 if are_few else _common_step(levels * scale)
-    return float(step) / scale, decimals, error
+    step = 0.0
+    if decimals is not None:
+        scale = 10**decimals
+        step = (1 if are_few else _common_step(levels * scale)) / scale
+    if not are_few and (wider := _step_before_rounding(levels, step)):
+        return wider, decimals, 0.0
+    return step, decimals, error
+
+
+def _step_before_rounding(levels: Array, rounding: float) -> float | None:
+    """Of a wider grid that has no short decimals: thirds of a point, or whole pounds in kilos."""
+    errors = rounding / 2 + SINGLE_ERROR * np.abs(levels)
+    gaps = np.diff(levels)
+    if gaps.min() < MIN_ROUNDINGS_IN_A_STEP * 2 * errors.max():
+        return None
+    single_gaps = gaps[np.round(gaps / gaps.min()) == 1]
+    counts = np.append(0, np.round(gaps / single_gaps.mean()).cumsum())
+    counts += np.round(levels[0] * counts[-1] / np.ptp(levels))
+    is_zero = counts == 0
+    ends = (levels[~is_zero] + [[-1], [1]] * errors[~is_zero]) / counts[~is_zero]
+    least, greatest = ends.min(axis=0).max(), ends.max(axis=0).min()
+    if least > greatest or levels[is_zero].any():
+        return None
+    step = float(least + greatest) / 2
+    fraction = float(Fraction(step).limit_denominator(MAX_DENOMINATOR))
+    return fraction if least <= fraction <= greatest else step
 
 
 def _common_step(whole_numbers: Array) -> int:

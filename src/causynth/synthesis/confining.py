@@ -30,6 +30,8 @@ MIN_CROWDED_SHARE = 0.03
 NEAR_SPREADS = 0.25
 """So many of the rows must lie within so many standard deviations of an end of their room. With
 fewer, so few draws pass it that reflecting them there moves nothing."""
+MAX_SPREAD_PER_MEDIAN = 1.5
+"""That of exponential distances. A longer tail would make every row seem near."""
 MIN_RESCALED_ROWS = 10
 """Fewer have no shape to learn."""
 MAX_CLOSE_DAYS = 0.1
@@ -195,7 +197,8 @@ def _anchor(ruler: Ruler, is_free: Array) -> Anchor | None:
 def _crowded_share(distances: Array, is_ruled: Array) -> float:
     if not is_ruled.any():
         return 0
-    is_near = distances <= NEAR_SPREADS * distances[is_ruled].std()
+    ruled = distances[is_ruled]
+    is_near = distances <= NEAR_SPREADS * min(ruled.std(), MAX_SPREAD_PER_MEDIAN * np.median(ruled))
     return float(np.mean(is_ruled & is_near))
 
 

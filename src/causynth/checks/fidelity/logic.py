@@ -13,10 +13,10 @@ from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.data.columns import Column
-from causynth.data.relations import Arithmetic, Relation, Values
+from causynth.data.relations import Calculation, Relation, Values
+from causynth.data.span import COMPUTING_ERROR
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
-from causynth.logic.formulas import MAX_RELATIVE_ERROR
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
@@ -76,7 +76,9 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     real = Evidence.of(
         dataset.frame, schema.columns, dataset.people, comparison.declared.min_people
     )
-    frame = comparison.synthetic_sample.frame
+    # `do` may break what merely held in the real rows, and `given` may not.
+    is_intervention = comparison.origin is not None and comparison.origin.is_intervention
+    frame = (comparison.synthetic_sample if is_intervention else comparison.released_sample).frame
     synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}
     ignored = struck_out(comparison.declared.rules, schema.named)
     for rule in find_rules(real, lambda names: frozenset(names) not in ignored):
@@ -88,7 +90,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
         names = (relation.column, *relation.sources)
         if not set(names) <= set(real.columns):
             continue
-        if isinstance(relation, Arithmetic):
+        if isinstance(relation, Calculation):
             misses = _misses(relation, real.values)
             span = schema.named[relation.column].span
             usual = np.sort(misses)[-1 - most_slips(len(misses))]
@@ -125,5 +127,5 @@ def _misses(relation: Relation, values: Values) -> Array:
     """How far each cell is from its formula, beyond the error of floating point."""
     cells = values[relation.column]
     size = np.nanmax(np.abs(cells), initial=0)
-    misses = np.abs(relation.compute(values) - cells) - MAX_RELATIVE_ERROR * size
+    misses = np.abs(relation.compute(values) - cells) - COMPUTING_ERROR * size
     return np.nan_to_num(misses).clip(0)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from causynth.logic.recodings import codes_of
+from causynth.arrays import codes_of
 from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.pool import Pool

@@ -9,6 +9,11 @@ from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.computed import (
+    leaving_to_formulas,
+    missed_quantiles,
+    with_quantiles,
+)
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.secret import SecretNoise, key_of
@@ -34,23 +39,28 @@ def calibration_of(
     calibration = Calibration(
         declared=declared, precedent=precedent, key=precedent.key or key_of(dataset)
     )
-    exact = sum(map(len, declared.values()))
-    allowance = Allowance.of(model.people, model.recipe.disclosure_budget, exact, precedent)
     real = dataset.sample(MAX_CELLS // max(len(dataset.compared.columns), 1), rng)
     lines = RealLines.of(real, model)
     if not lines.variables:
         return calibration
+    per_person = model.recipe.disclosure_budget
+    exact = sum(map(len, declared.values()))
+    budget = Allowance.of(model.people, per_person, exact, precedent).spare_beside(0)
+    quantiles = missed_quantiles(model, real, budget, rng)
+    allowance = Allowance.of(model.people, per_person, exact + len(quantiles), precedent)
 
     calibration = _with_lines(calibration, lines, allowance)
-    if not calibration.blur.is_exact:
-        calibration = _leaving_to_formulas(calibration, model)
-    if calibration.blur.noise and _keeps_curves(model, declared):
-        return _leaving_to_curves(calibration, lines, model)
-    spare = allowance.spare_beside(lines.statistics)
-    if not (calibration.lines and calibration.blur.is_exact and spare >= 1):
+    if not calibration.lines:
         return calibration
-    contrasts = missed_contrasts(model, calibration, real, spare, rng)
-    return calibration.model_copy(update={"contrasts": contrasts})
+    spare = allowance.spare_beside(lines.statistics)
+    if not calibration.blur.is_exact:
+        calibration = leaving_to_formulas(calibration, model)
+    elif spare >= 1:
+        contrasts = missed_contrasts(model, calibration, real, spare, rng)
+        calibration = calibration.model_copy(update={"contrasts": contrasts})
+    if calibration.blur.noise and _keeps_curves(model, declared):
+        calibration = _leaving_to_curves(calibration, lines, model)
+    return with_quantiles(calibration, quantiles)
 
 
 def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
@@ -65,16 +75,6 @@ def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
 def _keeps_curves(model: Model, declared: dict[str, Array]) -> bool:
     curves = [each for each in kept_analyses(model) if isinstance(each, SurvivalCurves)]
     return any(each.title in declared for each in curves)
-
-
-def _leaving_to_formulas(calibration: Calibration, model: Model) -> Calibration:
-    """A computed column is blurred through its sources. Only odd rows could meet its own blur."""
-    computed = {relation.column for relation in model.table_schema.relations}
-    lines = [
-        line.unsteered() if variable.column in computed else line
-        for variable, line in zip(calibration.variables, calibration.lines, strict=True)
-    ]
-    return calibration.model_copy(update={"lines": lines})
 
 
 def _leaving_to_curves(calibration: Calibration, real: RealLines, model: Model) -> Calibration:

@@ -11,10 +11,10 @@ from causynth.records import Array, Name, Record
 
 
 class Variable(Record):
-    """A column as one regressor: its number, whether it has a level, or whether it is empty."""
+    """A column as one regressor: its number, or whether it is at a level, below it, or empty."""
 
     column: Name
-    reads: Literal["number", "level", "gap"]
+    reads: Literal["number", "level", "below", "gap"]
     level: float = 0.0
     mean: float = 0.0
     spread: float = 1.0
@@ -26,6 +26,8 @@ class Variable(Record):
             cells = np.isnan(cells)
         elif self.reads == "level":
             cells = cells == self.level
+        elif self.reads == "below":
+            cells = cells < self.level
         return np.nan_to_num((cells - self.mean) / self.spread)
 
 

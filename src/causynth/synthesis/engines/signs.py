@@ -22,6 +22,12 @@ MIN_RELATIVE_SPREAD = 1e-9
 MAX_COUNT_MEAN = 1_000
 """Larger whole numbers are as good as continuous, and a count's quantiles are slow."""
 
+MIN_RATIO_OF_MAGNITUDES = 100
+SMALL_SHARE = 0.1
+"""A number spans magnitudes if its largest tenth are that many times the size of its smallest."""
+SOFTNESS_OF_POSITIVES = 0.01
+"""Of the least value. The soft logarithm is then the logarithm, to five digits."""
+
 MAX_HEAPS = 64
 """With no more values than the trees have bins, each frequent value can be a bin of its own."""
 MIN_HEAPED_SHARE = 0.9
@@ -101,3 +107,19 @@ def is_heaped(y: Array, shared: Array) -> bool:
     if len(np.unique(y)) > MAX_HEAPS:
         return False
     return bool(np.isin(y, shared).mean() > MIN_HEAPED_SHARE)
+
+
+def spans_magnitudes(y: Array) -> bool:
+    """Whether a number's sizes differ so much that only its order of magnitude can be modelled."""
+    sizes = np.abs(y[y != 0])
+    if len(sizes) < MIN_ROWS_FOR_SKEWNESS:
+        return False
+    small, large = np.quantile(sizes, [SMALL_SHARE, 1 - SMALL_SHARE])
+    return bool(large > MIN_RATIO_OF_MAGNITUDES * small)
+
+
+def softness_of(y: Array) -> float:
+    """The size below which asinh(y / size), a logarithm that allows 0 and less, is straight."""
+    if y.min() > 0:
+        return float(SOFTNESS_OF_POSITIVES * y.min())
+    return float(np.quantile(np.abs(y[y != 0]), SMALL_SHARE))

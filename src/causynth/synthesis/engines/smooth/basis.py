@@ -18,6 +18,7 @@ from causynth.arrays import indicators
 from causynth.data.encoding import Encoder
 from causynth.records import Array, Record
 from causynth.synthesis.engines.parent_choice import centred_indicators
+from causynth.synthesis.engines.signs import is_skewed_amount, softness_of, spans_magnitudes
 
 KNOT_SHARES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 """The quantiles at which a number's skew is tamed. They are few, so that the map stays smooth."""
@@ -55,6 +56,9 @@ class Scale(Encoder):
     exposure: Array = np.empty(0)
     """For each of the `groups`, the mean treatment. Shrinking the weights of many small groups
     leaves part of their confounding, and a free weight on this removes it (Mundlak 1978)."""
+    logarithm: Encoder | None = None
+    softness: float = 1.0
+    """Of a skewed amount, whose logarithm is asinh(number / softness)."""
 
     @classmethod
     def fit(cls, values: Array, max_levels: int = 0, may_be_codes: bool = False) -> Self:
@@ -62,7 +66,11 @@ class Scale(Encoder):
         levels = Encoder.fit(values, max_levels).levels if max_levels else np.empty(0)
         quantiles = np.quantile(values, KNOT_SHARES)
         knots, scores = _taming_map(number.standard_scores(quantiles).ravel())
+        is_amount = not max_levels and (is_skewed_amount(values) or spans_magnitudes(values))
+        softness = softness_of(values) if is_amount else 1.0
         return cls(
+            logarithm=Encoder.fit(np.arcsinh(values / softness)) if is_amount else None,
+            softness=softness,
             mean=number.mean,
             spread=number.spread,
             levels=levels,
@@ -90,7 +98,7 @@ class Scale(Encoder):
 
 
 class Term(Record):
-    shape: Literal["linear", "levels", "values", "exposure", "curve", "product", "joint"]
+    shape: Literal["linear", "log", "levels", "values", "exposure", "curve", "product", "joint"]
     parents: tuple[int, ...]
     size: int = 0
     """The number of features of a curve or a joint term."""
@@ -106,6 +114,8 @@ class Term(Record):
         values = x[:, j]
         if self.shape == "linear":
             return scale.standard_scores(values)
+        if self.shape == "log" and scale.logarithm:
+            return scale.logarithm.standard_scores(np.arcsinh(values / scale.softness))
         if self.shape == "levels":
             return scale.tamed(values)
         if self.shape == "curve":

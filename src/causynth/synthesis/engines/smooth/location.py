@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest
 from causynth.synthesis.engines.shapes import NORMAL_SCORES, efficient, entropy, noise_shape
+from causynth.synthesis.engines.signs import softness_of
 from causynth.synthesis.engines.smooth.calibration import Calibrated
 from causynth.synthesis.engines.smooth.regression import (
     Fit,
@@ -36,6 +37,8 @@ MAX_DRAWN_LOG = 200.0
 class LocationScale(Calibrated):
     """y, or log y, = centre + spread × (mean + scale × residual)."""
 
+    softness: float | None = None
+    """If the number may be 0 or less, its logarithm is asinh(number / softness)."""
     centre: float
     spread: float
     mean: Regression
@@ -48,18 +51,29 @@ class LocationScale(Calibrated):
     @classmethod
     def fit(cls, request: FitRequest, regressor: Regressor, logged: bool) -> tuple[Self, float]:
         """The mechanism, and the entropy that it leaves in a row. The lower is the better model."""
-        y = np.log(request.y) if logged else request.y
+        softness = softness_of(request.y) if logged and request.y.min() <= 0 else None
+        y = request.y
+        log_slope = 0.0  # The mean log Jacobian, which puts the entropy on the number's own scale.
+        if softness:
+            y = np.arcsinh(y / softness)
+            log_slope = np.log(np.hypot(request.y, softness)).mean()
+        elif logged:
+            y = np.log(y)
+            log_slope = y.mean()
         centre = y.mean()
         spread = y.std() or 1.0
         standard = (y - centre) / spread
 
-        mean, log_scale = _fit_mean_and_scale(standard, regressor, request.choice.uses_noise_shape)
+        mean, log_scale = _fit_mean_and_scale(
+            standard, regressor, logged, request.choice.uses_noise_shape
+        )
         scale = np.exp(log_scale.predictor)
         noise = mean.held_out_residuals / scale
         shape = noise_shape(noise)
         noise_variance = _variance_left(mean) / np.mean(scale**2)
         mechanism = cls(
             logged=logged,
+            softness=softness,
             centre=centre + spread * mean.residuals.mean(),
             spread=spread,
             mean=mean.regression,
@@ -69,9 +83,7 @@ class LocationScale(Calibrated):
         )
 
         widths = spread * scale * noise.std() + MIN_NOISE_WIDTH
-        row_entropy = entropy(shape) + np.log(widths).mean()
-        if logged:
-            row_entropy += centre  # The mean log Jacobian, which puts it on the number's own scale.
+        row_entropy = entropy(shape) + np.log(widths).mean() + log_slope
         return mechanism, float(row_entropy)
 
     def describe(self) -> list[str]:
@@ -93,14 +105,18 @@ class LocationScale(Calibrated):
         residual = np.interp(ndtri(noise), NORMAL_SCORES, self.residuals)
         standard = self.mean.predict(x) + scale * residual
         y = self.centre + self.spread * standard + self.shift(x)
+        if self.softness:
+            return self.softness * np.sinh(y.clip(-MAX_DRAWN_LOG, MAX_DRAWN_LOG))
         if self.logged:
             return np.exp(np.minimum(y, MAX_DRAWN_LOG))
         return y
 
 
-def _fit_mean_and_scale(y: Array, regressor: Regressor, uses_noise_shape: bool) -> tuple[Fit, Fit]:
+def _fit_mean_and_scale(
+    y: Array, regressor: Regressor, logged: bool, uses_noise_shape: bool
+) -> tuple[Fit, Fit]:
     """Least squares, then the log scale of its residuals, then the mean again in their light."""
-    terms = select_terms(regressor, y, "mean")
+    terms = select_terms(regressor, y, "mean", logged)
     mean = regressor.fit(y, "mean", terms)
 
     sizes = np.abs(mean.held_out_residuals) + MIN_RESIDUAL_SIZE

@@ -23,6 +23,7 @@ MAX_LEVERAGE = 0.8
 
 TERM_NAMES = {
     "linear": "lines",
+    "log": "powers",
     "levels": "a weight for each level",
     "values": "a weight for each code",
     "exposure": "the groups' mean treatment",

@@ -50,12 +50,15 @@ TINY = 1e-300
 
 
 def select_and_fit(regressor: Regressor, y: Array, family: Family) -> Fit:
-    return regressor.fit(y, family, select_terms(regressor, y, family))
+    return regressor.fit(y, family, select_terms(regressor, y, family, family == "count"))
 
 
-def select_terms(regressor: Regressor, y: Array, family: Family) -> list[Term]:
+def select_terms(regressor: Regressor, y: Array, family: Family, is_logged: bool) -> list[Term]:
     """Each parent's own terms, then interactions between the parents that matter most."""
     terms = _main_terms(regressor)
+    if is_logged:  # One amount is often in proportion to another.
+        amounts = [j for j in regressor.varying if regressor.scales[j].logarithm]
+        terms += [Term(shape="log", parents=(j,)) for j in amounts if regressor.n_values[j] > 2]
     terms += _curves(regressor, y, family, terms)
     if family == "scale":
         return [term for term in terms if term.parents[0] in regressor.bending]
