@@ -5,7 +5,7 @@ from itertools import chain, product
 import numpy as np
 import pandas as pd
 from common import arguments, in_parallel
-from leaky import KINDS, jittered, memorising_tree, mixed_in, table
+from leaky import KINDS, jittered, memorising_tree, mixed_in, on_frames, table
 
 from causynth import Synthesizer, audit
 from causynth.checks.gate import judge_attacks
@@ -45,7 +45,7 @@ def small_trial(rows: int, seed: int) -> list[tuple]:
     model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", randomized=True).fit(frame)
     real = Dataset.of(frame, model.model.table_schema)
     rehearsal = Rehearsal(real, GateSettings(), seed=seed, scored=False)
-    procedures = {"default": procedure_of(model), "memorising tree": memorise}
+    procedures = {"default": procedure_of(model), "memorising tree": on_frames(memorise)}
     return [
         (f"{rows} rows", name, judge_attacks(rehearsal.run(procedure)).verdict)
         for name, procedure in procedures.items()

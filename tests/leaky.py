@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from causynth.data.dataset import Dataset
+
 CATEGORICAL_COLUMNS = {"continuous": [], "mixed": list("bdfh"), "categorical": list("abcdefgh")}
 KINDS = tuple(CATEGORICAL_COLUMNS)
 
@@ -70,3 +72,13 @@ def _draw_donors(
 
 def memorising_tree(train: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return sequential_cart(train, list(train.select_dtypes("str")), rng, leaf=1)
+
+
+def on_frames(generate):
+    """A generator of frames, as a procedure that a rehearsal can refit."""
+
+    def procedure(members, rows, seed):
+        frame = generate(members.frame.reset_index(drop=True), rows, seed)
+        return Dataset.of_synthetic(frame, members.schema)
+
+    return procedure

@@ -20,8 +20,9 @@ Input = Annotated[
 ]
 Config = Annotated[str | None, typer.Option(help="A job file. Options given here override it.")]
 Rows = Annotated[
-    int | None, typer.Option(help="Rows to make. By default, as many as the input has.")
+    int | None, typer.Option(help="Rows to make. By default, as many people as the input has.")
 ]
+People = Annotated[int | None, typer.Option(help="Whole people to make, in place of --rows.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 Treatment = Annotated[str | None, typer.Option(help="The column whose effect is studied.")]
 Outcome = Annotated[str | None, typer.Option(help="The column that it may affect.")]
@@ -43,6 +44,7 @@ def run(
     config: Config = None,
     graph: Annotated[str | None, typer.Option(help="A graph file: source,target lines.")] = None,
     rows: Rows = None,
+    people: People = None,
     seed: Seed = None,
     engine: Annotated[
         str | None, typer.Option(help="auto, smooth, boosted, tabpfn or dagaf.")
@@ -58,6 +60,12 @@ def run(
     person: Annotated[
         str | None, typer.Option(help="The column that tells whose a row is.")
     ] = None,
+    time: Annotated[
+        str | None, typer.Option(help="The column that orders a person's rows.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(help="The column of the groups that people are in.")
+    ] = None,
     format: Annotated[str | None, typer.Option(help="parquet or csv.")] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
@@ -71,6 +79,7 @@ def run(
             out=out,
             graph=graph,
             rows=rows,
+            people=people,
             seed=seed,
             engine=engine,
             treatment=treatment,
@@ -80,6 +89,8 @@ def run(
             covariates=covariate or None,
             randomized=randomized or None,
             person=person,
+            time=time,
+            cluster=cluster,
             format=format,
         )
         run_job(job)
@@ -161,6 +172,7 @@ def sample(
         typer.Option(help="A .parquet or .csv file. By default, in the run's private folder."),
     ] = None,
     rows: Rows = None,
+    people: People = None,
     seed: Annotated[
         int | None, typer.Option(help="The same seed gives the same rows. By default, a new one.")
     ] = None,
@@ -182,7 +194,7 @@ def sample(
     with session("Drawing"):
         from causynth_flows.commands.sample import sample_run
 
-        lines = sample_run(run, out, rows, seed, do or [], given or [], counterfactual)
+        lines = sample_run(run, out, rows, people, seed, do or [], given or [], counterfactual)
         say("\n".join(lines))
         say("These rows have not been through the gate. Keep them private.")
 

@@ -1,5 +1,6 @@
 """A job: the YAML file, and the parameter that an ETL gives the flow."""
 
+from itertools import product
 from os import fspath
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -40,8 +41,9 @@ class FlowParameter(Settings):
 
     @model_validator(mode="after")
     def _no_secrets(self) -> Self:
-        for name in _URL_SETTINGS:
-            url = getattr(self, name, None)
+        urls = [(name, getattr(self, name, None)) for name in _URL_SETTINGS]
+        urls += [(name, source.input) for name, source in getattr(self, "linked", {}).items()]
+        for name, url in urls:
             if url and holds_secret(url):
                 raise ValueError(
                     f'the URL of "{name}" holds a password, token or key, which Prefect would '
@@ -75,7 +77,7 @@ def read_settings(kind: type[S], url: Url | None, **overrides: Any) -> S:
     from_file = _read_yaml(url) if url else {}
     chosen = {name: value for name, value in overrides.items() if value is not None}
     with settings_errors(fspath(url) if url else "Settings"):
-        return kind(**(from_file | chosen))
+        return kind(**_with_chosen(from_file, chosen))
 
 
 def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
@@ -98,7 +100,7 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
     if job:
         settings = _overridden(settings, job.model_dump(exclude_unset=True))
     with settings_errors(job_file or 'This run has no "job_file"'):
-        return kind(**(settings | filled))
+        return kind(**_with_chosen(settings, filled))
 
 
 def preflight(job: Job) -> None:
@@ -108,6 +110,13 @@ def preflight(job: Job) -> None:
     columns = column_names(job.input, job.read)
     job.on_columns(columns)
     read_user_graph(job, columns)
+
+
+def _with_chosen(settings: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+    """A chosen number of rows, or of people, replaces either."""
+    amounts = {"rows", "people"}
+    replaced = amounts if amounts.intersection(chosen) else set()
+    return {name: value for name, value in settings.items() if name not in replaced} | chosen
 
 
 def _filled_fields(form: dict[str, Any]) -> dict[str, Any]:
@@ -161,10 +170,12 @@ def _read_yaml(url: Url) -> dict[str, Any]:
         raise InputError(f'{url} must hold settings, one "name: value" on each line.')
 
     folder, slash, _ = fspath(url).rpartition("/")
-    for name in _URL_SETTINGS:
-        path = settings.get(name)
+    linked = settings.get("linked")
+    sections = [settings, *linked.values()] if isinstance(linked, dict) else [settings]
+    for section, name in product(sections, _URL_SETTINGS):
+        path = section.get(name) if isinstance(section, dict) else None
         if isinstance(path, str) and is_relative_path(path):
-            settings[name] = folder + slash + path
+            section[name] = folder + slash + path
     return settings
 
 

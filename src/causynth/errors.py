@@ -86,6 +86,15 @@ def settings_errors(where: str) -> Iterator[None]:
         raise InputError(f"{where}: {' '.join(sentences)}") from None
 
 
+@contextmanager
+def naming(where: str) -> Iterator[None]:
+    """Say in a refusal which of several tables it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
 def _sentence(fault: Mapping[str, Any]) -> str:
     """One of pydantic's errors, after the setting that it is about."""
     if fault["type"] in _PLAINER_MESSAGES:

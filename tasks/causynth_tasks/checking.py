@@ -13,7 +13,7 @@ from causynth_tasks.ingestion import SUITE, RunInputs
 from causynth_tasks.notes import report_context
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
-from causynth_tasks.synthesis import PLAIN_SAMPLE, Part, load_model
+from causynth_tasks.synthesis import PLAIN_LINKED, PLAIN_SAMPLE, Part, load_model, rows_made
 
 MAX_REFIT_TASKS = 8
 """A Prefect task costs more than a small refit, so refits go to Dask in batches."""
@@ -57,9 +57,12 @@ def _comparison(run: Run, parts: list[Part]) -> Comparison:
     settings = RunInputs.of(run).settings
     synthesizer = load_model(run)
     tables = []
+    linked = []
     for dataset in range(settings.datasets):
-        names = [part.name for part in parts if part.dataset == dataset]
-        tables.append(partial(run.read_frames, names))
+        own = [part for part in parts if part.dataset == dataset]
+        tables.append(partial(run.read_frames, [part.name for part in own]))
+        files = {name: [part.of_linked(name) for part in own] for name in settings.linked}
+        linked.append({name: partial(run.read_frames, each) for name, each in files.items()})
     plain = run.read_frame(PLAIN_SAMPLE) if settings.asks_question else None
     return Comparison(
         real=run.read_dataset(),
@@ -70,7 +73,8 @@ def _comparison(run: Run, parts: list[Part]) -> Comparison:
         attacks=attacks_of(_finished_refits(run), settings.gate),
         graph=synthesizer.graph_,
         expectations=run.private(SUITE) if settings.expectations else None,
-        origin=Origin(is_intervention=bool(settings.do), plain=plain),
+        origin=Origin(bool(settings.do), plain, run.read_linked(PLAIN_LINKED)),
+        linked=linked,
     )
 
 
@@ -80,7 +84,7 @@ def _rehearsal(run: Run) -> Rehearsal:
     return Rehearsal(
         real=run.read_dataset(),
         gate=settings.gate,
-        released_rows=inputs.rows * settings.datasets,
+        released_rows=rows_made(run) * settings.datasets,
         target=settings.outcome,
         seed=settings.seed,
         do=settings.do,

@@ -11,15 +11,18 @@ from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.subgroups import subgroup_columns
 from causynth.checks.privacy.splits import sensitive_columns
 from causynth.data.comparable import ComparedColumns
+from causynth.data.dataset import Tables
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
 from causynth.reading.ingestion import digest_of
 from causynth.records import Record
 from causynth.storage import exists, read_text, write_bytes
+from causynth.synthesis.amounts import Amount
+from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.settings import RunSettings
-from causynth_tasks.sources import read_input, read_user_graph
+from causynth_tasks.sources import read_input, read_linked, read_user_graph
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, SCHEMA, Run
 
@@ -65,9 +68,13 @@ class RunInputs(Record):
             "have joined, left or changed since then to hide among."
         )
 
-    @property
-    def rows(self) -> int:
-        return self.settings.rows or self.input_rows
+    def amount(self, model: Model) -> Amount:
+        """By default as many people as the input has, even if it was sampled."""
+        if self.settings.rows or self.settings.people:
+            return Amount.of(self.settings.rows, self.settings.people)
+        if model.hierarchy is None:
+            return Amount(self.input_rows)
+        return Amount(round(model.people * self.input_rows / self.kept_rows), is_people=True)
 
     def synthesizer(self) -> Synthesizer:
         return Synthesizer.of(self.settings, self.graph)
@@ -77,22 +84,26 @@ class RunInputs(Record):
 def ingest(run: Run, settings: RunSettings) -> Run:
     """Returns the run, linked to earlier ones whose work it can take over."""
     table = read_input(settings)
+    linked = read_linked(settings, table)
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = RunInputs(
         settings=RunSettings.part_of(settings).on_columns(columns),
         graph=read_user_graph(settings, columns),
-        input_sha256=digest_of(table.frame),
+        input_sha256=digest_of(table.frame, linked),
         input_rows=table.total_rows,
         kept_rows=len(table.frame),
     )
-    return stored(run, table.frame, inputs, suite)
+    return stored(run, table.frame, linked, inputs, suite)
 
 
-def stored(run: Run, real: pd.DataFrame, inputs: RunInputs, suite: str | None) -> Run:
+def stored(
+    run: Run, real: pd.DataFrame, linked: Tables, inputs: RunInputs, suite: str | None
+) -> Run:
     """Write what the run was given, and find the earlier runs that were given the same."""
     run.open()
     run.write_frame(REAL, real)
+    run.write_linked(linked)
     run.write(INPUTS, inputs)
     if suite:
         write_bytes(run.private(SUITE), suite.encode())
@@ -114,7 +125,7 @@ def validate(run: Run) -> None:
 
     inputs = RunInputs.of(run)
     real = run.read_frame(REAL)
-    schema = inputs.synthesizer().describe(real)
+    schema = inputs.synthesizer().describe(real, linked=run.read_linked())
     _refuse_unusable_gate(schema, inputs)
     failed = unmet_schema([real], schema, within_ranges=False)
     if inputs.settings.expectations:

@@ -15,7 +15,7 @@ from causynth.text import quoted
 from causynth_tasks.ingestion import RunInputs
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.store import Run
-from causynth_tasks.synthesis import load_model
+from causynth_tasks.synthesis import load_model, rows_made
 
 MAX_LISTED_NAMES = 8
 """In one sentence. More would bury it."""
@@ -26,7 +26,8 @@ def report_context(run: Run) -> ReportContext:
     settings = inputs.settings
     synthesizer = load_model(run)
     model = synthesizer.model
-    synthetic_rows = f"{inputs.rows:,}"
+    rows = rows_made(run)
+    synthetic_rows = f"{rows:,}"
     if settings.datasets > 1:
         synthetic_rows += f" × {settings.datasets} tables"
     facts = {
@@ -39,6 +40,7 @@ def report_context(run: Run) -> ReportContext:
     }
     notes = [
         *_on_real_rows(inputs, model),
+        *_on_nesting(model.table_schema),
         *_on_question(settings),
         *assumptions(model, settings.do | settings.counterfactual),
         *_on_user_graph(model),
@@ -52,7 +54,7 @@ def report_context(run: Run) -> ReportContext:
         model.describe_columns(),
         kept=what_was_kept(model.calibration),
         how_to_analyse=how_to_analyse(
-            inputs.rows, settings.datasets, real_rows(), real_rows(undeclared=True)
+            rows, settings.datasets, real_rows(), real_rows(undeclared=True)
         ),
         calibration=model.calibration,
     )
@@ -66,17 +68,27 @@ def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
             "The input was sampled as it was read. "
             f"The checks saw {inputs.kept_rows:,} of its rows."
         )
+    if model.people < model.rows and not model.table_schema.nesting.has_visits:
+        yield "Too few real people have several rows to learn from, so each synthetic one has one."
     if model.learned_people < model.people:
         yield (
             f"Dependence between columns was learned from a sample, worth {model.learned_people:,} "
             f"of the {model.people:,} people."
         )
-    if person := model.table_schema.people.columns:
+
+
+def _on_nesting(schema: Schema) -> Iterator[str]:
+    nesting = schema.nesting
+    if nesting.has_visits:
+        order = "in no order" if nesting.time is None else f'in the order of "{nesting.time}"'
         yield (
-            f"Rows with the same {_listed(person)} count as one person, in the audit and in the "
-            "effect's interval. Each synthetic row is a person of its own: how one person's rows "
-            "relate is not modelled."
+            f"Rows with the same {_listed(schema.people.columns)} are one person's, {order}. "
+            "Whole people are made up, and the audit and the intervals count people."
         )
+    if nesting.cluster is not None:
+        yield f'Each "{nesting.cluster}" is made up too, and stands for no real one.'
+    if schema.linked:
+        yield f"The linked tables {quoted(schema.linked)} join only with this release's own rows."
 
 
 def _on_question(settings: RunSettings) -> Iterator[str]:

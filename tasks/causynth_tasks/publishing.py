@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from causynth.checks.findings import Assessment
+from causynth.data.links import MAIN_TABLE
+from causynth.data.schema import Schema
 from causynth.errors import HeldError
 from causynth.graph.files import to_csv
 from causynth.reading.files import csv_bytes
@@ -18,7 +20,7 @@ from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 from causynth_tasks.succession import claim_release, keep_last_release
-from causynth_tasks.synthesis import Part, load_model
+from causynth_tasks.synthesis import LINKED, Part, load_model, rows_made
 
 PUBLIC_SETTINGS = {
     "treatment",
@@ -76,12 +78,20 @@ def _write_release(run: Run, files: Iterator[tuple[str, bytes]], manifest: dict[
 
 def _files(run: Run, parts: list[Part], inputs: RunInputs) -> Iterator[tuple[str, bytes]]:
     for part in parts:
-        if inputs.settings.format == "csv":
-            yield part.name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(part.name))
-        else:
-            yield part.name, read_bytes(run.private(part.name))
+        for file in (part.name, *map(part.of_linked, inputs.settings.linked)):
+            name = file.removeprefix(f"{LINKED}/")
+            if inputs.settings.format == "csv":
+                yield name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(file))
+            else:
+                yield name, read_bytes(run.private(file))
     yield "report.html", read_bytes(run.private(PUBLIC_REPORT))
     yield "graph.csv", to_csv(load_model(run).graph_).encode()
+
+
+def _links(schema: Schema, parent: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, link in schema.linked.items():
+        yield name, {"key": link.key, "parent": parent, "parent_key": link.parent_key}
+        yield from _links(link.table, name)
 
 
 def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, Any]:
@@ -89,7 +99,8 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
     settings = inputs.settings
     synthesizer = load_model(run)
     model = synthesizer.model
-    columns = model.table_schema.columns
+    schema = model.table_schema
+    columns = schema.columns
     findings = assessment.findings
     calibration = model.calibration
     real_rows = partial(synthesizer.real_rows, do=settings.do, given=settings.given)
@@ -97,13 +108,17 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "run": run.id,
         "verdict": assessment.verdict,
         "accepted_inconclusive": assessment.may_release and assessment.verdict != "pass",
-        "rows": inputs.rows,
+        "rows": rows_made(run),
         "set_by_intervention": list(settings.do),
         "conditioned_on": list(settings.given),
         "datasets": settings.datasets,
         "real_rows": real_rows(),
         "real_rows_undeclared": real_rows(undeclared=True),
         "columns": [{"name": column.name, "kind": column.kind} for column in columns],
+        "person": schema.people.columns if schema.nesting.has_visits else [],
+        "time": schema.nesting.time,
+        "cluster": schema.nesting.cluster,
+        "linked": dict(_links(schema, MAIN_TABLE)),
         "strategy": model.structure.strategy,
         "discovery": model.structure.discovery,
         "engine": model.engine,

@@ -1,6 +1,6 @@
 """The private record of who was in each release under an `out`. Pruning leaves it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +10,10 @@ import pandas as pd
 from causynth.analyses.declared import regressions_of
 from causynth.checks.privacy.differencing import Roster, people_apart, people_behind
 from causynth.data.columns import Column, without_marks
+from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.reading.files import read_frame, write_frame
-from causynth.records import Record
+from causynth.records import Array, Record
 from causynth.storage import children, exists, read_json, remove, write_json
 from causynth.synthesis.calibration.budget import people_to_hide
 from causynth.synthesis.calibration.targets import Precedent
@@ -167,7 +168,21 @@ def _roster_of(run: Run, marked: Sequence[Column] = ()) -> Roster:
     for column in marked:
         if column.name in cells:
             cells[column.name] = without_marks(cells[column.name], column.marks)
+    for name, hashes in _linked_hashes(dataset):
+        cells[f"linked {name}"] = hashes
     return Roster.of(cells, dataset.people)
+
+
+def _linked_hashes(parent: Dataset) -> Iterator[tuple[str, Array]]:
+    """For each row, a hash of its rows in each linked table. A new lab value changes a person."""
+    for name, child in parent.linked.items():
+        own = child.frame.drop(columns=list(parent.schema.linked[name].renamed.values()))
+        own = own.astype(dict.fromkeys(own.select_dtypes("number"), float))
+        of_rows = pd.util.hash_pandas_object(own, index=False).to_numpy()
+        for table, hashes in ((name, of_rows), *_linked_hashes(child)):
+            sums = np.zeros(parent.n_rows, dtype=np.uint32)
+            np.add.at(sums, child.parent_rows, hashes.astype(np.uint32))
+            yield table, sums
 
 
 def has_rows(run: Run) -> bool:

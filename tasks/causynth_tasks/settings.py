@@ -1,12 +1,14 @@
 """A run's settings beyond the library's: where data comes from, and what is written."""
 
 import datetime
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from causynth.checks.settings import GateSettings
 from causynth.data.limits import MAX_SAMPLE_ROWS
+from causynth.data.settings import LinkedSettings
 from causynth.discovery.stability import STABILITY_SECONDS
 from causynth.reading.settings import ReadSettings
 from causynth.records import Name
@@ -29,12 +31,20 @@ class SourceSettings(Settings):
     )
 
 
+class LinkedSource(LinkedSettings):
+    input: str = Field(description="A file, a folder or a SQLAlchemy URL, as for the main table.")
+    read: ReadSettings = Field(ReadSettings(), description="How to read it.")
+
+
 class Request(Settings):
     rows: int | None = Field(
         None,
         ge=1,
         le=MAX_SAMPLE_ROWS,
-        description="Rows to make. By default, as many as the input has.",
+        description="Rows to make. By default, as many people as the input has.",
+    )
+    people: int | None = Field(
+        None, ge=1, le=MAX_SAMPLE_ROWS, description="Whole people to make, in place of rows."
     )
     datasets: int = Field(
         1, ge=1, le=100, description="How many synthetic tables to make from the one model."
@@ -55,6 +65,12 @@ class Request(Settings):
         "private folder.",
     )
 
+    @model_validator(mode="after")
+    def _one_amount(self) -> Self:
+        if self.rows and self.people:
+            raise ValueError('set "rows" or "people", and not both')
+        return self
+
     @property
     def asks_question(self) -> bool:
         """Whether the released rows differ from the real ones on purpose."""
@@ -62,6 +78,7 @@ class Request(Settings):
 
 
 class RunSettings(Recipe, Request, SourceSettings):
+    linked: Mapping[str, LinkedSource] = Field({}, description="Child tables, by name.")
     graph: str | None = Field(
         None, description="A graph file. Without one, a graph is found in the data."
     )

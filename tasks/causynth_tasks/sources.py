@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
+
 from causynth.errors import InputError
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
@@ -18,6 +20,21 @@ from causynth_tasks.settings import RunSettings, SourceSettings
 def read_input(settings: RunSettings) -> Ingested:
     password = _database_password(settings)
     return ingest(settings.input, settings.read, settings, password)
+
+
+def read_linked(settings: RunSettings, main: Ingested) -> dict[str, pd.DataFrame]:
+    """Tables that were sampled apart would not join, so each must be read whole."""
+    password = _database_password(settings) if settings.linked else None
+    tables = {
+        name: ingest(source.input, source.read, settings.of_linked(name), password)
+        for name, source in settings.linked.items()
+    }
+    if tables and any(len(each.frame) < each.total_rows for each in (main, *tables.values())):
+        raise InputError(
+            'linked: a table is too long to be read whole. Raise its "max_rows" under "read", or '
+            "take the same people from every table first."
+        )
+    return {name: table.frame for name, table in tables.items()}
 
 
 def read_user_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGraph | None:

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 import pandas as pd
 
-from causynth.data.dataset import Dataset
+from causynth.data.dataset import Dataset, Tables
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.reading.files import read_frame, write_frame
@@ -31,6 +31,7 @@ R = TypeVar("R", bound=Record)
 ID_TIME = "%Y%m%dT%H%M%SZ"
 LATEST = "release/latest.json"
 REAL = "real.parquet"
+REAL_LINKED = "real-linked"
 SCHEMA = "schema.json"
 PRIVATE_MODE = 0o750
 """On a disk, only the folder's owner and their group can read the real rows."""
@@ -122,7 +123,17 @@ class Run(Record):
 
     def read_dataset(self) -> Dataset:
         """The real rows and their people, once they have been validated."""
-        return Dataset.of(self.read_frame(REAL), self.read(SCHEMA, Schema))
+        return Dataset.of(self.read_frame(REAL), self.read(SCHEMA, Schema), self.read_linked())
+
+    def read_linked(self, folder: str = REAL_LINKED) -> dict[str, pd.DataFrame]:
+        files = children(self.private(folder))
+        return {
+            name.removesuffix(".parquet"): self.read_frame(f"{folder}/{name}") for name in files
+        }
+
+    def write_linked(self, tables: Tables, folder: str = REAL_LINKED) -> None:
+        for name, frame in tables.items():
+            self.write_frame(f"{folder}/{name}.parquet", frame)
 
     def read_frames(self, names: list[str]) -> Iterator[pd.DataFrame]:
         return map(self.read_frame, names)

@@ -118,6 +118,8 @@ def _request(run: Run) -> list[Any]:
     inputs = RunInputs.of(run)
     locations = {*SourceSettings.model_fields, "graph", "expectations"}
     settings = inputs.settings.model_dump(mode="json", exclude=locations)
+    for source in settings["linked"].values():
+        del source["input"], source["read"]["query"]
     return [settings, _parsing(run), inputs.graph, stored_suite(run), list(_columns(run))]
 
 
@@ -133,6 +135,8 @@ def _is_read_alike(run: Run, earlier: Run) -> bool:
     """Whether the earlier rows are what this job would have read of those people."""
     if _parsing(run) != _parsing(earlier):
         return False
+    if _linked_columns(run) != _linked_columns(earlier):
+        return False
     new_rows = run.read_frame(REAL)
     old_rows = earlier.read_frame(REAL)
     old_columns = _columns(earlier)
@@ -144,6 +148,15 @@ def _is_read_alike(run: Run, earlier: Run) -> bool:
     return True
 
 
+def _linked_columns(run: Run) -> dict[str, list[Any]]:
+    """Each linked table's columns, and how they were read."""
+    sources = RunInputs.of(run).settings.linked
+    return {
+        name: [list(frame), sources[name].missing, sources[name].read.model_dump(exclude={"query"})]
+        for name, frame in run.read_linked().items()
+    }
+
+
 def _family(cells: pd.Series) -> tuple[bool, bool]:
     """Whether they are numbers, and whether they are times."""
     return types.is_numeric_dtype(cells), types.is_datetime64_any_dtype(cells)
@@ -152,14 +165,15 @@ def _family(cells: pd.Series) -> tuple[bool, bool]:
 def _on_rows_of(run: Run, earlier: Run) -> Run:
     """A new run, so that a fault half-way leaves nothing that could pass for the input's rows."""
     rows = earlier.read_frame(REAL)[list(_columns(run))]
+    linked = earlier.read_linked()
     earlier_inputs = RunInputs.of(earlier)
     of_earlier_rows = {
-        "input_sha256": digest_of(rows),
+        "input_sha256": digest_of(rows, linked),
         "input_rows": earlier_inputs.input_rows,
         "kept_rows": earlier_inputs.kept_rows,
         "rows_of": earlier_inputs.rows_of or earlier.id,
     }
     inputs = RunInputs.of(run).model_copy(update=of_earlier_rows)
-    remade = stored(Run.start(run.out), rows, inputs, stored_suite(run))
+    remade = stored(Run.start(run.out), rows, linked, inputs, stored_suite(run))
     remade.write(COMPARED, run.read(COMPARED, Compared))
     return remade

@@ -2,7 +2,9 @@
 
 from functools import lru_cache
 
+from causynth.data.links import MAIN_TABLE
 from causynth.records import Record
+from causynth.synthesis.amounts import Amount
 from causynth.synthesis.structure import Structure
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.ingestion import RunInputs
@@ -13,15 +15,20 @@ from causynth_tasks.structure import STRUCTURE
 
 PLAIN_SAMPLE = "plain-sample.parquet"
 """Rows under neither `do` nor `given`. If the released ones are, likeness is judged on these."""
+PLAIN_LINKED = "plain-linked"
+LINKED = "linked"
 COUNTERFACTUAL = "counterfactual.parquet"
 
 
 class Part(Record):
-    """One file of one synthetic table."""
+    """One file of one synthetic table, and the matching file of each linked one."""
 
     dataset: int
     index: int
     name: str
+
+    def of_linked(self, table: str) -> str:
+        return self.name.replace(MAIN_TABLE, f"{LINKED}/{table}", 1)
 
 
 @stage
@@ -34,7 +41,13 @@ def train(run: Run) -> list[Part]:
             run.read_dataset(), structure, Rosters(run).precedent()
         )
         trained.save(run.private("model"))
-    count = load_model(run).count_parts(inputs.rows)
+    return parts_of(run)
+
+
+def parts_of(run: Run) -> list[Part]:
+    inputs = RunInputs.of(run)
+    model = load_model(run).model
+    count = inputs.amount(model).parts(model)
     return [
         Part(dataset=dataset, index=index, name=_part_name(dataset, index, count))
         for dataset in range(inputs.settings.datasets)
@@ -46,14 +59,23 @@ def train(run: Run) -> list[Part]:
 def synthesize_part(run: Run, part: Part) -> None:
     inputs = RunInputs.of(run)
     job = inputs.settings
-    if not run.take_over(part.name):
-        seed = job.seed + part.dataset
-        rows = load_model(run).sample_part(
-            inputs.rows, part.index, seed, do=job.do, given=job.given
-        )
-        run.write_frame(part.name, rows)
+    files = {name: part.of_linked(name) for name in job.linked} | {MAIN_TABLE: part.name}
+    if not all(map(run.take_over, files.values())):
+        synthesizer = load_model(run)
+        amount = inputs.amount(synthesizer.model)
+        tables = synthesizer.part(amount, part.index, job.seed + part.dataset, job.do, job.given)
+        for name, file in files.items():
+            run.write_frame(file, tables[name])
     if part.dataset == 0 and part.index == 0:
         _write_private_tables(run, inputs)
+
+
+def rows_made(run: Run) -> int:
+    """Of the first dataset's main table. If whole people were asked for, they must be counted."""
+    amount = RunInputs.of(run).amount(load_model(run).model)
+    if not amount.is_people:
+        return amount.count
+    return sum(len(run.read_frame(part.name)) for part in parts_of(run) if part.dataset == 0)
 
 
 @lru_cache(maxsize=1)
@@ -64,9 +86,12 @@ def load_model(run: Run) -> Synthesizer:
 
 def _write_private_tables(run: Run, inputs: RunInputs) -> None:
     job = inputs.settings
-    if job.asks_question and not run.take_over(PLAIN_SAMPLE):
-        rows = max(inputs.rows, inputs.kept_rows)
-        run.write_frame(PLAIN_SAMPLE, load_model(run).sample_part(rows, part=0))
+    plain_files = [*(f"{PLAIN_LINKED}/{name}.parquet" for name in job.linked), PLAIN_SAMPLE]
+    if job.asks_question and not all(map(run.take_over, plain_files)):
+        amount = Amount(max(job.rows or inputs.input_rows, inputs.kept_rows))
+        tables = load_model(run).part(amount, 0, seed=None, do=None, given=None)
+        run.write_frame(PLAIN_SAMPLE, tables.pop(MAIN_TABLE))
+        run.write_linked(tables, PLAIN_LINKED)
     if job.counterfactual and not run.take_over(COUNTERFACTUAL):
         changed = load_model(run).counterfactual(run.read_frame(REAL), job.counterfactual)
         run.write_frame(COUNTERFACTUAL, changed)

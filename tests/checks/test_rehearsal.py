@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from leaky import jittered, memorising_tree, table
+from leaky import jittered, memorising_tree, on_frames, table
 
 from causynth import Synthesizer
 from causynth.checks.gate import judge_attacks
@@ -25,6 +25,7 @@ def rehearsed(real, procedure, gate=TWO_REFITS, plain=None, **release):
 def test_repeated_splits_give_a_small_table_an_answer():
     real = table("continuous", 200, np.random.default_rng(1))
 
+    @on_frames
     def memorise(members, rows, seed):
         return memorising_tree(members, np.random.default_rng(seed))
 
@@ -37,6 +38,7 @@ def test_refits_split_by_person_and_in_complementary_pairs():
     real = table("mixed", 200, np.random.default_rng(2)).assign(patient_id=np.arange(200) // 4)
     seen = []
 
+    @on_frames
     def spy(members, rows, seed):
         seen.append(members["patient_id"])
         return members
@@ -57,7 +59,7 @@ def test_refits_draw_what_the_release_draws():
 
     def spy(members, rows, seed):
         drawn = procedure_of(model, given=condition)(members, rows, seed)
-        asked.append(((members["b"] == "w").sum(), drawn))
+        asked.append(((members.frame["b"] == "w").sum(), drawn.frame))
         return drawn
 
     plain = procedure_of(model)
@@ -74,6 +76,7 @@ def test_a_leak_in_the_released_subgroup_is_not_diluted_by_everyone_else():
     real = table("continuous", 2_000, rng)
     real["group"] = np.where(real.index < 40, "small", "large")
 
+    @on_frames
     def leak(members, rows, seed):
         return jittered(members[members["group"] == "small"], rng)
 
@@ -102,6 +105,7 @@ def test_one_jittered_row_of_each_frequent_visitor_is_a_near_copy():
     rng = np.random.default_rng(6)
     real = table("continuous", 2_400, rng).assign(patient_id=np.arange(2_400) // 40)
 
+    @on_frames
     def leak(members, rows, seed):
         return pd.concat([jittered(members[::40], rng), table("continuous", rows, rng)])
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from leaky import on_frames
 from scipy.special import ndtr
 
 from causynth import Synthesizer, assess, audit
@@ -48,6 +49,7 @@ def test_exact_moments_are_traced_as_the_formula_says(held_out):
 
 
 def test_refits_are_traced_as_the_formula_says():
+    @on_frames
     def exact(members, rows, seed):
         return with_exact_moments(members, np.random.default_rng(seed))
 

@@ -25,7 +25,7 @@ def rng(request):
 
 def score_of(**columns):
     frame = pd.DataFrame(columns)
-    dataset = Dataset.of_independent_rows(frame, infer_schema(frame, TableSettings()))
+    dataset = Dataset.of_synthetic(frame, infer_schema(frame, TableSettings()))
     return GraphScore(NodeTable.of(dataset))
 
 

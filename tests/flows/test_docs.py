@@ -47,6 +47,7 @@ def test_tutorial(prefect_home, tmp_path):
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=variables, check=True)
     assert latest(tmp_path / "out")
     assert (tmp_path / "untreated.csv").exists()
+    assert list((tmp_path / "out-linked" / "release").glob("*/visits.parquet"))
 
 
 def test_every_check_is_described():

@@ -94,6 +94,14 @@ def test_a_grid_without_short_decimals_is_kept(step, decimals, rng):
     assert np.isclose(drawn, on_grid((drawn / step).round()), rtol=1e-9).mean() > 0.98
 
 
+@pytest.mark.parametrize("engine", ["smooth", "boosted"])
+def test_a_few_fine_values_do_not_cost_the_grid(engine, rng):
+    table = pd.DataFrame({"x": rng.normal(size=ROWS).round(2)})
+    table["age"] = (400 + 80 * table.x + rng.normal(0, 20, ROWS)).round()
+    table.loc[:19, "age"] += rng.random(20).round(2)
+    assert (Synthesizer(engine=engine).fit(table).sample(ROWS).age % 1 == 0).mean() > 0.95
+
+
 def test_amounts_in_proportion_keep_their_ratio(rng):
     people = rng.lognormal(10, 1.3, ROWS).round()
     table = pd.DataFrame({"people": people, "income": people * rng.lognormal(3, 0.03, ROWS)})

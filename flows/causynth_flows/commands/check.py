@@ -1,10 +1,14 @@
 """`causynth check`: the gate on a table that any tool made."""
 
+import posixpath
 from collections.abc import Iterator
+
+import pandas as pd
 
 from causynth.checks.assessing import compare
 from causynth.checks.findings import Assessment
 from causynth.checks.gate import run_gate
+from causynth.data.links import MAIN_TABLE
 from causynth.data.settings import TableSettings
 from causynth.reading.ingestion import ingest
 from causynth.report.page import ReportContext, render_report
@@ -12,7 +16,7 @@ from causynth.storage import write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_flows.commands.outputs import check_output
 from causynth_flows.job import Job
-from causynth_tasks.sources import read_input, read_user_graph
+from causynth_tasks.sources import read_input, read_linked, read_user_graph
 
 VERDICT_WIDTH = len("inconclusive ")
 
@@ -22,21 +26,36 @@ def check_files(
 ) -> Assessment:
     if report_url:
         check_output(report_url, (".html", ".htm"), [])
-    real = read_input(job).frame
-    as_file = job.read.model_copy(update={"query": None, "sheet": None})
-    holdout = ingest(holdout_url, as_file, job).frame if holdout_url else None
-    tables = {url: ingest(url, as_file, TableSettings(person=[])).frame for url in synthetic_urls}
+    main = read_input(job)
+    real = main.frame
+    holdout = _tables_at(holdout_url, job, job) if holdout_url else None
+    tables = {url: _tables_at(url, job, TableSettings(person=[])) for url in synthetic_urls}
     declared = Synthesizer.of(job, read_user_graph(job, real.columns))
 
-    comparison = compare(real, tables, holdout, declared, job.gate, job.expectations)
+    all_real = {MAIN_TABLE: real, **read_linked(job, main)}
+    comparison = compare(all_real, tables, holdout, declared, job.gate, job.expectations)
     assessment = run_gate(comparison)
     if not report_url:
         return assessment
-    synthetic_rows = sum(len(table) for table in tables.values())
+    synthetic_rows = sum(len(table[MAIN_TABLE]) for table in tables.values())
     facts = {"Real rows": f"{len(real):,}", "Synthetic rows": f"{synthetic_rows:,}"}
     report = render_report(comparison, assessment, ReportContext(facts))
     write_bytes(report_url, report.public.encode())
     return report.assessment
+
+
+def _tables_at(url: str, job: Job, settings: TableSettings) -> dict[str, pd.DataFrame]:
+    """The table, and each linked one from the file of its name in the same folder."""
+    folder = posixpath.dirname(url)
+    suffix = posixpath.splitext(url)[1]
+    as_file = {"query": None, "sheet": None}
+    tables = {MAIN_TABLE: ingest(url, job.read.model_copy(update=as_file), settings).frame}
+    for name, source in job.linked.items():
+        read = source.read.model_copy(update=as_file)
+        tables[name] = ingest(
+            posixpath.join(folder, name + suffix), read, job.of_linked(name)
+        ).frame
+    return tables
 
 
 def result_lines(assessment: Assessment) -> Iterator[str]:

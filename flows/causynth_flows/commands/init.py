@@ -43,6 +43,10 @@ kinds:
 
 # What tells whose a row is, if people have several. Rare values and the audit count people by it.
 {person}
+{time}
+# cluster: practice        # groups of people, which are then made up too
+# linked:                  # child tables
+#   labs: {{input: labs.csv, key: patient_id, time: day}}
 
 # Every text label that would be released. Read them: none may name a person.
 # To withhold a column's labels, make its kind text.
@@ -79,11 +83,11 @@ rules:
 # tiers: [[age, sex], [treated], [recovered]]   # what comes before what
 # graph: edges.csv         # without one, a graph is found in the data
 
-# Regressions whose estimates the release must keep: linear, logistic, poisson, cox or iv.
+# Regressions whose estimates the release must keep: linear, logistic, poisson, cox, iv, mixed, gee.
 # analyses:
 #   - {{model: logistic, formula: "recovered ~ treated * sex + log(age)"}}
 
-# rows: 10000              # by default, as many as the input has
+# rows: 10000              # or people; by default, as many people as the input has
 # format: csv              # by default, parquet
 # seed: 0
 
@@ -99,7 +103,7 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
     """
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
-    job = read_job(config, input=input, out="out")
+    job = read_job(config, input=input, out="out").model_copy(update={"linked": {}})
     frame = read_input(job).frame
     schema, question = _describe(job, frame)
 
@@ -108,6 +112,7 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         read=_reading_section(job),
         kinds=_kinds_section(schema, frame, question),
         person=_person_question(question) if question else _person_section(schema, job.person),
+        time=_time_line(schema),
         outcome=_outcome_section(schema),
         labels=_labels_section(schema),
         found=_found_section(schema),
@@ -218,6 +223,12 @@ def _person_section(schema: Schema, declared: Name | list[Name] | None) -> str:
         return f"person: {yaml_text(one_or_list(person))}"
     names = printable(quoted(person))
     return f"# Rows with the same {names} count as one person.\n{example}"
+
+
+def _time_line(schema: Schema) -> str:
+    time = schema.nesting.time
+    line = "# time: day" if time is None else f"time: {yaml_text(time)}"
+    return _with_remark(line, "what orders a person's rows; [] if nothing does")
 
 
 def _labels_section(schema: Schema) -> str:

@@ -22,7 +22,7 @@ def run_job(job: Job) -> None:
         say(f"\nVerdict: {release.verdict}. Published {release.rows:,} rows.", "bold green")
     if release.note:
         say(release.note)
-    for table in release.tables:
+    for table in (*release.tables, *release.linked.values()):
         say(f"  Table    {table}")
     say(f"  Report   {release.report}")
     say(f"  Private  {release.private}  (real rows and the model: do not share)")

@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from causynth.data.links import MAIN_TABLE
 from causynth.errors import InputError
 from causynth.reading.files import write_frame
 from causynth.reading.ingestion import ingest
 from causynth.storage import absolute, exists, read_json
+from causynth.synthesis.amounts import Amount
 from causynth.synthesis.interventions import assumptions
+from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.synthesis.training import SEED_RANGE
 from causynth_flows.commands.outputs import check_output
@@ -24,6 +27,7 @@ def sample_run(
     run: str,
     out: str | None,
     rows: int | None,
+    people: int | None,
     seed: int | None,
     do: list[str],
     given: list[str],
@@ -33,17 +37,24 @@ def sample_run(
     folder = _private_folder(run)
     job = RunInputs.model_validate(read_json(f"{folder}/{INPUTS}")).settings
     out = out or f"{folder}/samples/{secrets.token_hex(3)}.parquet"
-    _check_destination(out, folder, [counterfactual_of, job.input, job.graph])
+    inputs = [
+        counterfactual_of,
+        job.input,
+        job.graph,
+        *(each.input for each in job.linked.values()),
+    ]
+    for url in (out, *(_beside(out, name) for name in job.linked)):
+        _check_destination(url, folder, inputs)
     synthesizer = Synthesizer.load(f"{folder}/model")
     intervention = _intervention(do)
     lines = [f"Wrote {out}"]
     if counterfactual_of:
         if not intervention:
             raise InputError("--counterfactual needs --do.")
-        if given or rows:
+        if given or rows or people:
             raise InputError(
-                "--counterfactual changes each of its table's rows, so it takes no --given or "
-                "--rows."
+                "--counterfactual changes each of its table's rows, so it takes no --given, "
+                "--rows or --people."
             )
         actual = _whole_table(counterfactual_of, job)
         write_frame(out, synthesizer.counterfactual(actual, intervention, seed))
@@ -51,25 +62,37 @@ def sample_run(
         if seed is None:
             seed = secrets.randbelow(SEED_RANGE)  # The model's own would repeat the release.
             lines.append(f"To draw the same rows again, add --seed {seed}.")
-        rows = rows or synthesizer.model.rows
-        _write_sample(out, synthesizer, rows, seed, intervention, _conditions(given))
+        amount = Amount.of(rows, people) if rows or people else _as_fitted(synthesizer.model)
+        urls = {name: _beside(out, name) for name in job.linked}
+        lines[1:1] = [f"Wrote {url}" for url in urls.values()]
+        urls[MAIN_TABLE] = out
+        _write_sample(urls, synthesizer, amount, seed, intervention, _conditions(given))
     return [*lines, *assumptions(synthesizer.model, intervention)]
 
 
+def _as_fitted(model: Model) -> Amount:
+    return Amount(model.rows) if model.hierarchy is None else Amount(model.people, is_people=True)
+
+
+def _beside(out: str, table: str) -> str:
+    stem, suffix = posixpath.splitext(out)
+    return f"{stem}-{table}{suffix}"
+
+
 def _write_sample(
-    out: str,
+    urls: dict[str, str],
     synthesizer: Synthesizer,
-    rows: int,
+    amount: Amount,
     seed: int,
     do: dict[Any, Any],
     given: dict[Any, Any],
 ) -> None:
     """A table of several parts is a folder."""
-    count = synthesizer.count_parts(rows)
-    suffix = Path(out).suffix
+    count = amount.parts(synthesizer.model)
     for part in range(count):
-        url = out if count == 1 else f"{out}/part-{part:05}{suffix}"
-        write_frame(url, synthesizer.sample_part(rows, part, seed, do=do, given=given))
+        for name, frame in synthesizer.part(amount, part, seed, do, given).items():
+            out = urls[name]
+            write_frame(out if count == 1 else f"{out}/part-{part:05}{Path(out).suffix}", frame)
 
 
 def _whole_table(url: str, job: RunSettings) -> pd.DataFrame:

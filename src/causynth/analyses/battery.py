@@ -46,9 +46,10 @@ def battery(real: Dataset, synthetic: Dataset, rng: np.random.Generator) -> list
         is_complete = ~np.isnan(real_columns[:, chosen]).any(axis=1)
         rows = real_columns[is_complete][:, chosen]
         people = real.people[is_complete]
+        units = real.units[is_complete]
         if not all(_is_varied(cells, people) for cells in rows.T):
             continue
-        in_real = _fit(rows, people)
+        in_real = _fit(rows, units)
         if in_real is None:
             continue
         estimates, errors = in_real

@@ -17,11 +17,13 @@ MIN_SHARE_AS_ASSIGNED = 0.95
 def treated_group(
     dataset: Dataset, treatment: Name, outcome: Name, randomized: bool
 ) -> Name | None:
-    """The category whose levels were each given one treatment. Of nested ones, the widest.
+    """The declared cluster, or the widest category whose levels were each given one treatment.
 
     A randomized treatment follows a category only if that is what was randomized. Any other may
     just be cut from a scale, as "college" is from "education", so there the header must tell.
     """
+    if dataset.schema.nesting.cluster is not None:
+        return dataset.schema.nesting.cluster
     doses = dataset.cells(treatment)
     is_dose = dataset.schema.named[treatment].span is not None
     categories = [column for column in dataset.compared.columns if column.span is None]
@@ -36,6 +38,8 @@ def treated_group(
 
 def clusters_of(dataset: Dataset, group: Name) -> Array:
     """Each row's level of the group if it has one, or else its person."""
+    if group == dataset.schema.nesting.cluster:
+        return dataset.units
     groups = _groups(dataset, dataset.schema.named[group])
     return np.where(groups >= 0, dataset.n_people + groups, dataset.people)
 

@@ -8,6 +8,7 @@ import numpy as np
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.events import Event
+from causynth.analyses.grouped import GroupedRegression
 from causynth.analyses.kept_effect import KeptEffect
 from causynth.analyses.regressions import Regression
 from causynth.analyses.settings import AnalysisSettings
@@ -49,7 +50,12 @@ def regressions_of(
     references = {}
     if effect is not None and effect.control is not None:
         references[effect.treatment.name] = effect.control
-    return [Regression.of(settings, schema, references) for settings in analyses]
+    return [
+        (GroupedRegression if each.model in ("mixed", "gee") else Regression).of(
+            each, schema, references
+        )
+        for each in analyses
+    ]
 
 
 def analyses_to_keep(

@@ -7,7 +7,6 @@ import numpy as np
 
 from causynth.data.cells import encoded_value, learned_column
 from causynth.data.columns import Column
-from causynth.data.comparable import cells_as_numbers
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -44,7 +43,7 @@ class Event:
         """1 or 0, and NaN where the cell is empty."""
         if self.column.is_numeric:
             # As they are, since a rare code would otherwise count as its neighbour.
-            numbers = cells_as_numbers(dataset.frame[self.column.name], self.column)
+            numbers = self.column.numbers(dataset.frame[self.column.name])
             return np.where(np.isnan(numbers), np.nan, numbers == self.column.points[self.state])
         states = dataset.cells(self.column.name)
         is_empty = states == len(self.column.points)

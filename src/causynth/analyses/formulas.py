@@ -1,7 +1,7 @@
 """Formulas such as `died ~ arm * age + log(bili)`. They are parsed as data, and never evaluated."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +16,7 @@ MAX_CROSSED = 4
 
 _NAME = r"`[^`]+`|[\w.]+"
 _FACTOR = re.compile(rf"(?P<function>\w+)\(\s*(?P<argument>{_NAME})\s*\)|(?P<name>{_NAME})")
+_GROUPING = re.compile(rf"\+\s*\(\s*(?:1\s*\+)?(?P<slope>[^|]+)\|\s*(?P<group>{_NAME})\s*\)\s*$")
 
 
 class Factor(NamedTuple):
@@ -30,15 +31,31 @@ Term: TypeAlias = tuple[Factor, ...]
 """The product of its factors."""
 
 
+class Grouping(NamedTuple):
+    """`(1 | id)` or `(day | id)`, as in R's lme4."""
+
+    column: str
+    slope: Factor | None
+
+
 @dataclass(frozen=True)
 class Formula:
     response: Factor
     terms: list[Term]
     instruments: list[Term] | None
     """What follows a `|`, as in R's ivreg: the instruments, and the terms that need none."""
+    grouping: Grouping | None = None
 
 
 def parse_formula(text: str) -> Formula:
+    if found := _GROUPING.search(text):
+        slope = None if found["slope"].strip() == "1" else _factor(found["slope"])
+        grouping = Grouping(found["group"].strip("`"), slope)
+        return replace(_parsed(text[: found.start()]), grouping=grouping)
+    return _parsed(text)
+
+
+def _parsed(text: str) -> Formula:
     sides = _split(text, "~")
     if len(sides) != 2:
         raise InputError('a formula has one "~", as in "y ~ a + b".')

@@ -21,7 +21,7 @@ MAX_LINK_ERROR = 30
 """The standard error of a row's log odds, rate or hazard. Past this a weight has no finite best
 value, as when a level has no events, and its sandwich error would look falsely small."""
 
-_FAMILIES = {
+FAMILIES = {
     "linear": families.Gaussian(),
     "logistic": families.Binomial(),
     "poisson": families.Poisson(),
@@ -60,7 +60,7 @@ def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
                 fit = PHReg(sample.y, x - x.mean(axis=0), status=sample.happened).fit()
                 inverse = fit.cov_params()
             else:
-                fit = GLM(sample.y, x, family=_FAMILIES[model]).fit(scale=1.0)
+                fit = GLM(sample.y, x, family=FAMILIES[model]).fit(scale=1.0)
                 inverse = fit.normalized_cov_params
     except (np.linalg.LinAlgError, ValueError, IndexError):
         return None
@@ -83,7 +83,7 @@ def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) 
             return np.zeros_like(sample.x)
         risk_sets = RiskSets.of(reference.x, reference.y, reference.happened, weights)
         return risk_sets.scores(sample.x, sample.y, sample.happened)
-    residuals = sample.y - _FAMILIES[model].link.inverse(sample.x @ weights)
+    residuals = sample.y - FAMILIES[model].link.inverse(sample.x @ weights)
     return sample.instruments * residuals[:, None]
 
 

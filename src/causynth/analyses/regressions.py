@@ -8,11 +8,12 @@ import numpy as np
 
 from causynth.analyses.compared import Compared
 from causynth.analyses.events import Event
-from causynth.analyses.formulas import parse_formula
+from causynth.analyses.formulas import Factor, parse_formula
 from causynth.analyses.intervals import Interval, as_ratio
 from causynth.analyses.models import ModelName, Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms
+from causynth.data.cells import learned_column
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -57,18 +58,19 @@ class Regression:
         where = f'analyses, "{settings.formula}"'
         formula = parse_formula(settings.formula)
         response: BoundFactor | Event
-        if settings.model == "logistic" and formula.response.function is None:
+        model = settings.link(_is_yes_or_no(formula.response, schema, where))
+        if model == "logistic" and formula.response.function is None:
             response = Event.of(schema, formula.response.column, where)
         else:
             response = BoundFactor.of(formula.response, schema, {}, where)
-            if response.levels is not None or settings.model == "logistic":
+            if response.levels is not None or model == "logistic":
                 raise InputError(f"{where}: {formula.response} cannot be this model's response.")
         terms = Terms.of(formula.terms, schema, references, where)
         if settings.model == "iv":
             instruments = Terms.of(formula.instruments or [], schema, references, where)
-            return cls(title, "linear", response, terms, instruments=instruments)
+            return cls(title, model, response, terms, instruments=instruments)
         event = None if settings.event is None else Event.of(schema, settings.event, where)
-        return cls(title, settings.model, response, terms, event)
+        return cls(title, model, response, terms, event)
 
     def compare(self, real: Dataset, synthetic: Dataset) -> RegressionResult:
         in_synthetic = self.estimate(synthetic)
@@ -87,9 +89,9 @@ class Regression:
         return RegressionResult(title=self.title, unit=UNITS[self.model], coefficients=coefficients)
 
     def estimate(self, dataset: Dataset) -> dict[str, Interval]:
-        """Each term's weight, with errors clustered by person. Empty if they cannot be had."""
+        """Each term's weight, with errors clustered by unit. Empty if they cannot be had."""
         used, sample = self.sample(dataset)
-        people = dataset.people[used]
+        people = dataset.units[used]
         intervals = {}
         if self.instruments is not None:
             names = self.instruments.names
@@ -167,6 +169,11 @@ class Regression:
             position: replace(sample, x=sample.instruments, y=sample.x[:, position])
             for position in self._instrumented
         }
+
+
+def _is_yes_or_no(response: Factor, schema: Schema, where: str) -> bool:
+    column = learned_column(schema, response.column, where)
+    return response.function is None and column.span is None and len(column.points) == 2
 
 
 def _projection(sample: Sample) -> Array:

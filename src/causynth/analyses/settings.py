@@ -10,9 +10,18 @@ from causynth.settings import Settings
 
 
 class AnalysisSettings(Settings):
-    model: Literal["linear", "logistic", "poisson", "cox", "iv"]
+    model: Literal["linear", "logistic", "poisson", "cox", "iv", "mixed", "gee"]
     formula: str = Field(description='Such as "died ~ arm * age + log(bili)".')
     event: EventSetting | None = Field(None, description="For cox: whether the time is an event's.")
+    family: Literal["linear", "logistic", "poisson"] | None = Field(
+        None, description="For gee. By default logistic for a yes or no, and otherwise linear."
+    )
+
+    def link(self, is_yes_or_no: bool) -> Literal["linear", "logistic", "poisson", "cox"]:
+        """The plain model that this one builds on."""
+        if self.model == "gee":
+            return self.family or ("logistic" if is_yes_or_no else "linear")
+        return "linear" if self.model in ("iv", "mixed") else self.model
 
     @model_validator(mode="after")
     def _fits_its_model(self) -> Self:
@@ -21,4 +30,9 @@ class AnalysisSettings(Settings):
             raise ValueError('"iv", and no other model, has instruments: "y ~ x + c | z + c"')
         if (self.event is not None) != (self.model == "cox"):
             raise ValueError('"cox", and no other model, needs an "event"')
+        if self.family is not None and self.model != "gee":
+            raise ValueError('only "gee" has a "family"')
+        grouping = parse_formula(self.formula).grouping
+        if grouping and self.model not in (("mixed",) if grouping.slope else ("mixed", "gee")):
+            raise ValueError('"(1 | id)" needs "mixed" or "gee", and "(day | id)" needs "mixed"')
         return self

@@ -11,7 +11,6 @@ from causynth.analyses.formulas import AS_CATEGORY, FUNCTIONS, Factor, Term
 from causynth.arrays import indicators
 from causynth.data.cells import learned_column
 from causynth.data.columns import Column
-from causynth.data.comparable import cells_as_numbers
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -105,4 +104,4 @@ class Terms:
 
 def numbers_of(dataset: Dataset, column: Column) -> Array:
     """A numeric column as an analyst reads it: with its rare values, even if it is a category."""
-    return cells_as_numbers(dataset.frame[column.name], column)
+    return column.numbers(dataset.frame[column.name])

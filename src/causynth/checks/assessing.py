@@ -13,25 +13,27 @@ from causynth.checks.privacy.holdout import attack_holdout
 from causynth.checks.privacy.splits import Attacks
 from causynth.checks.registry import check_named
 from causynth.checks.settings import GateSettings
-from causynth.data.comparable import same_columns
-from causynth.data.dataset import Dataset
+from causynth.data.comparable import ComparedColumns, same_columns
+from causynth.data.dataset import Dataset, Tables
 from causynth.data.limits import check_shape
 from causynth.data.schema import Schema
-from causynth.errors import settings_errors
+from causynth.errors import InputError, settings_errors
 from causynth.profiling.schema import infer_schema
 from causynth.storage import Url
 from causynth.synthesis.synthesizer import Synthesizer
 
-Frames: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
+Given: TypeAlias = pd.DataFrame | Tables
+"""A table, or the main table and the linked ones by name."""
+Frames: TypeAlias = Given | Sequence[Given]
 
 AUDITED_IN_THE_TABLE = ("identifying_values", "real_identifiers")
 """The attacks cover copies, but do not look at ids, nor at single values."""
 
 
 def assess(
-    real: pd.DataFrame,
+    real: Given,
     synthetic: Frames,
-    holdout: pd.DataFrame | None = None,
+    holdout: Given | None = None,
     **declarations: Any,
 ) -> Assessment:
     """Run the whole gate on a synthetic table that was made from `real`, or on several together.
@@ -40,7 +42,8 @@ def assess(
     cannot be measured, and the verdict is at best inconclusive.
 
     The keywords are those of `Synthesizer`, `expectations`, and the settings of the job file's
-    `gate` section, each by itself or together as `gate`.
+    `gate` section, each by itself or together as `gate`. With `linked`, each table is a dict, as
+    `sample_tables` gives it.
     """
     expectations = declarations.pop("expectations", None)
     with settings_errors("assess"):
@@ -70,7 +73,7 @@ def audit(
         gate = GateSettings(**settings)
     # Rare levels give people away, so the attacks see them unpooled.
     unpooled = declared.recipe.model_copy(update={"min_people": 1})
-    schema = infer_schema(_with_holdout(train, holdout), unpooled)
+    schema = infer_schema(_with_holdout(train, holdout, declared)[0], unpooled)
     comparison = _compare_under(schema, train, _named(synthetic), holdout, declared, gate, fidelity)
     checks = map(check_named, AUDITED_IN_THE_TABLE)
     findings = [finding for check in checks for finding in check.run(comparison)]
@@ -79,30 +82,34 @@ def audit(
 
 
 def compare(
-    real: pd.DataFrame,
-    synthetic: Mapping[str, pd.DataFrame],
-    holdout: pd.DataFrame | None,
+    real: Given,
+    synthetic: Mapping[str, Given],
+    holdout: Given | None,
     declared: Synthesizer,
     gate: GateSettings,
     expectations: Url | None = None,
 ) -> Comparison:
     """What the gate needs. `synthetic` has each table under the name that an error is to use."""
-    schema = declared.describe(_with_holdout(real, holdout))
+    everyone, linked = _with_holdout(real, holdout, declared)
+    schema = declared.describe(everyone, linked=linked)
     comparison = _compare_under(schema, real, synthetic, holdout, declared, gate, scored=True)
     return replace(comparison, expectations=expectations)
 
 
 def _compare_under(
     schema: Schema,
-    real: pd.DataFrame,
-    synthetic: Mapping[str, pd.DataFrame],
-    holdout: pd.DataFrame | None,
+    real: Given,
+    synthetic: Mapping[str, Given],
+    holdout: Given | None,
     declared: Synthesizer,
     gate: GateSettings,
     scored: bool,
 ) -> Comparison:
-    dataset = Dataset.of(real, schema)
-    frames = [dataset.compared.checked(frame, name) for name, frame in synthetic.items()]
+    main, linked = _apart(real, declared, "The real table")
+    dataset = Dataset.of(main, schema, linked)
+    made = [
+        _checked(*_apart(each, declared, name), schema, name) for name, each in synthetic.items()
+    ]
     recipe, graph = declared.declarations_on(schema.named)
     if holdout is None:
         attacks = Attacks.impossible(
@@ -111,26 +118,69 @@ def _compare_under(
             "Give such rows as the holdout (--holdout).",
         )
     else:
-        everyone = Dataset.of(_with_holdout(real, holdout), schema)
-        attacked_rows = pd.concat(frames, ignore_index=True)
-        attacks = attack_holdout(everyone, len(real), attacked_rows, gate, recipe.outcome, scored)
-    tables = [in_one_part(frame) for frame in frames]
-    return Comparison(dataset, tables, declared.design(schema), recipe, gate, attacks, graph)
+        all_rows, all_linked = _with_holdout(real, holdout, declared)
+        everyone = Dataset.of(all_rows, schema, all_linked)
+        attacked = Dataset.concatenated([Dataset.of_synthetic(f, schema, each) for f, each in made])
+        attacks = attack_holdout(everyone, len(main), attacked, gate, recipe.outcome, scored)
+    return Comparison(
+        real=dataset,
+        tables=[in_one_part(frame) for frame, _ in made],
+        design=declared.design(schema),
+        declared=recipe,
+        gate=gate,
+        attacks=attacks,
+        graph=graph,
+        linked=[{name: in_one_part(frame) for name, frame in each.items()} for _, each in made],
+    )
 
 
-def _named(synthetic: Frames) -> dict[str, pd.DataFrame]:
+def _named(synthetic: Frames) -> dict[str, Any]:
     if isinstance(synthetic, list | tuple) and synthetic:
         return {f"Synthetic table {number}": frame for number, frame in enumerate(synthetic, 1)}
     return {"The synthetic table": synthetic}
 
 
-def _with_holdout(real: pd.DataFrame, holdout: pd.DataFrame | None) -> pd.DataFrame:
-    check_shape(real)
+def _apart(given: Given, declared: Synthesizer, what: str) -> tuple[pd.DataFrame, Tables]:
+    """The main table, which is the one that is not declared as linked, and the others."""
+    names = list(declared.recipe.linked)
+    if not (names or isinstance(given, Mapping)):
+        return given, {}
+    tables = given if isinstance(given, Mapping) else {}
+    others = [name for name in tables if name not in names]
+    if len(others) != 1 or len(tables) != len(names) + 1:
+        raise InputError(f'{what} must be a dict of the main table and each one under "linked".')
+    return tables[others[0]], {name: tables[name] for name in names}
+
+
+def _checked(
+    frame: pd.DataFrame, linked: Tables, schema: Schema, what: str
+) -> tuple[pd.DataFrame, Tables]:
+    ComparedColumns.of(schema).checked(frame, what)
+    for name, link in schema.linked.items():
+        same_columns(frame, [link.parent_key], what)
+        same_columns(linked[name], [link.key], f'{what}, "{name}"')
+        own = [each for each in link.table.columns if each.name not in link.renamed.values()]
+        _checked(
+            linked[name], linked, Schema(columns=own, linked=link.table.linked), f'{what}, "{name}"'
+        )
+    return frame, linked
+
+
+def _with_holdout(
+    real: Given, holdout: Given | None, declared: Synthesizer
+) -> tuple[pd.DataFrame, Tables]:
+    main, linked = _apart(real, declared, "The real table")
+    check_shape(main)
     if holdout is None:
-        return real
-    columns = list(real.columns)
-    same_columns(holdout, columns, "The holdout")
-    return pd.concat([real, holdout[columns]], ignore_index=True)
+        return main, linked
+    held_main, held_linked = _apart(holdout, declared, "The holdout")
+
+    def both(seen: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
+        columns = list(seen.columns)
+        same_columns(held_out, columns, "The holdout")
+        return pd.concat([seen, held_out[columns]], ignore_index=True)
+
+    return both(main, held_main), {name: both(linked[name], held_linked[name]) for name in linked}
 
 
 def _gate_settings(keywords: dict[str, Any]) -> list[str]:

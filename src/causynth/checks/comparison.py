@@ -1,9 +1,9 @@
 """Everything that the checks may look at."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,11 @@ from causynth.checks.privacy.pointing import Pointing
 from causynth.checks.privacy.splits import Attacks
 from causynth.checks.settings import GateSettings
 from causynth.data.comparable import ComparedColumns
-from causynth.data.dataset import Dataset
+from causynth.data.dataset import Dataset, Tables
 from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
+from causynth.graph.resolution import resolve_design
 from causynth.records import Array, Name
 from causynth.storage import Url
 from causynth.synthesis.recipe import Recipe
@@ -46,6 +47,7 @@ class Origin:
     is_intervention: bool = False
     plain: pd.DataFrame | None = None
     """If the tables are under `do` or `given`, rows of their model that are not."""
+    plain_linked: Tables = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Comparison:
     expectations: Url | None = None
     origin: Origin | None = None
     """None if any tool may have made the tables."""
+    linked: Sequence[Mapping[str, Table]] = ()
+    """For each of the `tables`, its linked ones, in the same parts."""
+    inherited: Collection[Name] = ()
+    """If these are a linked table's rows, the columns that are their parents'."""
 
     @property
     def schema(self) -> Schema:
@@ -79,6 +85,18 @@ class Comparison:
         for table in self.tables:
             yield from table()
 
+    def linked_parts(self) -> Iterator[tuple[pd.DataFrame, Tables]]:
+        """All synthetic rows, each part with its linked rows."""
+        for place in range(len(self.tables)):
+            yield from self._parts_of(place)
+
+    def descendants(self) -> Iterator[tuple[str, "Comparison"]]:
+        """Each linked table is judged as a table too, with its parent's columns beside its own."""
+        for name in self.real.linked:
+            child = self._of_child(name)
+            yield name, child
+            yield from child.descendants()
+
     @cached_property
     def real_sample(self) -> Dataset:
         return self.real.sample(self._sample_rows, np.random.default_rng(0))
@@ -87,15 +105,18 @@ class Comparison:
     def released_sample(self) -> Dataset:
         """Rows as they would be released, from each of the tables alike."""
         rows_of_each = math.ceil(self._sample_rows / len(self.tables))
-        samples = [self._sample_of(table(), rows_of_each).frame for table in self.tables]
-        return Dataset.of_independent_rows(pd.concat(samples), self.schema)
+        samples = [
+            self._sample_of(self._parts_of(place), rows_of_each)
+            for place in range(len(self.tables))
+        ]
+        return Dataset.concatenated(samples)
 
     @cached_property
     def synthetic_sample(self) -> Dataset:
         """Rows that should be like the real ones. Those under `do` or `given` differ on purpose."""
         if self.origin is None or self.origin.plain is None:
             return self.released_sample
-        return self._sample_of([self.origin.plain], self._sample_rows)
+        return self._sample_of([(self.origin.plain, self.origin.plain_linked)], self._sample_rows)
 
     @cached_property
     def likeness_matrices(self) -> tuple[Array, Array]:
@@ -142,17 +163,47 @@ class Comparison:
     @cached_property
     def pointing(self) -> Pointing:
         """The real values that may point at somebody. The report is searched for them too."""
-        return Pointing.of(self.real.frame, self.schema.columns, self.declared)
+        own = [column for column in self.schema.columns if column.name not in self.inherited]
+        return Pointing.of(self.real.frame.drop(columns=list(self.inherited)), own, self.declared)
 
     @property
     def _sample_rows(self) -> int:
         return min(MAX_COMPARED_ROWS, MAX_COMPARED_CELLS // max(len(self.compared.columns), 1))
 
-    def _sample_of(self, parts: Iterable[pd.DataFrame], rows: int) -> Dataset:
+    def _parts_of(self, place: int) -> Iterator[tuple[pd.DataFrame, Tables]]:
+        linked = self.linked[place] if self.linked else {}
+        readers = [table() for table in (self.tables[place], *linked.values())]
+        for frame, *children in zip(*readers, strict=True):
+            yield frame, dict(zip(linked, children, strict=True))
+
+    def _sample_of(self, parts: Iterable[tuple[pd.DataFrame, Tables]], rows: int) -> Dataset:
         first_parts = []
-        for part in parts:
-            first_parts.append(part)
-            if sum(map(len, first_parts)) >= rows:
+        for frame, linked in parts:
+            first_parts.append(Dataset.of_synthetic(frame, self.schema, linked))
+            if sum(part.n_rows for part in first_parts) >= rows:
                 break
-        dataset = Dataset.of_independent_rows(pd.concat(first_parts), self.schema)
-        return dataset.sample(rows, np.random.default_rng(0))
+        return Dataset.concatenated(first_parts).sample(rows, np.random.default_rng(0))
+
+    def _of_child(self, name: str) -> "Comparison":
+        def with_parents(frame: pd.DataFrame, linked: Tables) -> pd.DataFrame:
+            return Dataset.of_synthetic(frame, self.schema, {name: linked[name]}).linked[name].frame
+
+        def parts(place: int) -> Iterator[pd.DataFrame]:
+            return (with_parents(*part) for part in self._parts_of(place))
+
+        real = self.real.linked[name]
+        declared = Recipe(**dict(self.declared.of_linked(name)) | {"linked": self.declared.linked})
+        origin = self.origin
+        if origin and origin.plain is not None:
+            origin = replace(origin, plain=with_parents(origin.plain, origin.plain_linked))
+        return Comparison(
+            real=real,
+            tables=[partial(parts, place) for place in range(len(self.tables))],
+            design=resolve_design(declared, None, real.schema.sources),
+            declared=declared,
+            gate=self.gate,
+            attacks=Attacks(self.gate, splits=[]),
+            origin=origin,
+            linked=self.linked,
+            inherited=list(self.schema.linked[name].renamed.values()),
+        )

@@ -93,12 +93,16 @@ class Column(Record):
             return np.where(is_missing, np.nan, nearest)
         return np.where(is_point, values, np.nan)
 
-    def decode(self, values: Array, first_row: int = 0) -> pd.Series:
-        """`first_row` is where these rows start in the whole table, so that fresh ids run on."""
+    def numbers(self, series: pd.Series) -> Array:
+        """A numeric column as it is, with its rare values and its extremes."""
+        return self.dtype.to_numbers(without_marks(series, self.marks))
+
+    def decode(self, values: Array, ids: Array | None = None) -> pd.Series:
+        """A replaced column is numbered by the `ids`, which count from 0, or else by row."""
         is_present = ~np.isnan(values)
         if self.is_replaced:
-            ids = self._fresh_ids(len(values), first_row)
-            return self.dtype.cast(ids.where(is_present))
+            fresh = self._fresh_ids(np.arange(len(values)) if ids is None else ids)
+            return self.dtype.cast(fresh.where(is_present))
         if self.labels is not None:
             labels = np.array([*self.labels, None], dtype=object)
             codes = np.where(is_present, values, len(self.labels)).astype(int)
@@ -158,8 +162,8 @@ class Column(Record):
             features.append((states, self.n_states))
         return features
 
-    def _fresh_ids(self, rows: int, first_row: int) -> pd.Series:
-        numbers = pd.Series(np.arange(rows) + self.first_id + first_row)
+    def _fresh_ids(self, ids: Array) -> pd.Series:
+        numbers = pd.Series(ids.astype(np.int64) + self.first_id)
         if not self.prefix:
             return numbers.convert_dtypes()
         return self.prefix + numbers.astype(str).str.zfill(FRESH_ID_DIGITS)

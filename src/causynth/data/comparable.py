@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from causynth.data.columns import Column, without_marks
+from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.errors import InputError, find_column
 from causynth.records import Array, Name
@@ -54,7 +54,7 @@ class ComparedColumns:
         for position, column in enumerate(self.columns):
             cells = frame[column.name]
             if column.span:
-                matrix[:, position] = cells_as_numbers(cells, column)
+                matrix[:, position] = column.numbers(cells)
             else:
                 values = column.encode(cells)
                 missing_state = len(column.points)
@@ -77,12 +77,8 @@ def same_columns(frame: pd.DataFrame, names: list[Name], what: str) -> pd.DataFr
     return frame
 
 
-def cells_as_numbers(cells: pd.Series, column: Column) -> Array:
-    return column.dtype.to_numbers(without_marks(cells, column.marks))
-
-
 def _holds_numbers(cells: pd.Series, column: Column) -> bool:
     try:
-        return not np.isinf(cells_as_numbers(cells, column)).any()
+        return not np.isinf(column.numbers(cells)).any()
     except (ValueError, TypeError):
         return False

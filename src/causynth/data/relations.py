@@ -35,6 +35,19 @@ class Lookup(_Relation):
         return _looked_up(values[self.sources[0]], self.keys, self.results)
 
 
+class Choice(_Relation):
+    """The first source is a category. Each of its `keys` picks one of the other sources."""
+
+    form: Literal["choice"] = "choice"
+    keys: Array
+
+    def compute(self, values: Values) -> Array:
+        category, *options = (values[name] for name in self.sources)
+        places = pd.Index(self.keys).get_indexer(category)
+        picked = np.column_stack(options)[np.arange(len(places)), places]
+        return np.where(places < 0, np.nan, picked)
+
+
 class DatePart(_Relation):
     """A recoding of a date's weekday, month or other part."""
 
@@ -131,7 +144,8 @@ class Fraction(_Relation):
 Calculation: TypeAlias = Arithmetic | Fraction
 """A relation whose result is rounded, and may lie outside the real range."""
 Relation: TypeAlias = Annotated[
-    Lookup | DatePart | Elapsed | Bands | Arithmetic | Fraction, Field(discriminator="form")
+    Lookup | Choice | DatePart | Elapsed | Bands | Arithmetic | Fraction,
+    Field(discriminator="form"),
 ]
 
 

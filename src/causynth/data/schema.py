@@ -8,10 +8,25 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.columns import Column, without_marks
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.rules import IfThen, Rule
 from causynth.records import Array, Name, Record
+
+
+class Link(Record):
+    """A table whose rows each belong to one row of its parent."""
+
+    key: Name
+    parent_key: Name
+    inherited: list[tuple[Name, Name]]
+    """The parent's columns that the table's schema has too, each with its name there."""
+    table: "Schema"
+
+    @property
+    def renamed(self) -> dict[Name, Name]:
+        return dict(self.inherited)
 
 
 class Schema(Record):
@@ -20,6 +35,8 @@ class Schema(Record):
     """In the order in which they are computed."""
     rules: list[Rule] = []
     people: People = People()
+    nesting: Nesting = Nesting()
+    linked: dict[str, Link] = {}
 
     @cached_property
     def named(self) -> dict[Name, Column]:
@@ -58,6 +75,16 @@ class Schema(Record):
             if first != second
         ]
 
+    @property
+    def nested_order(self) -> list[tuple[Name, Name]]:
+        """More such pairs: what changes less often comes first, and a series before its number."""
+        nesting = self.nesting
+        if nesting.is_flat:
+            return []
+        turns = {name: (nesting.depth(name), name != nesting.time) for name in self.nodes}
+        series = [(key, name) for name, key in nesting.series.items() if {key, name} <= set(turns)]
+        return series + [(a, b) for a, b in product(turns, turns) if turns[a] < turns[b]]
+
     def ties(self, observed: bool) -> list[tuple[Name, Name]]:
         """Pairs of nodes bound by an `observed` rule, or else by another or a partial relation."""
         groups = [list(rule.columns) for rule in self.rules if rule.observed == observed]
@@ -78,8 +105,9 @@ class Schema(Record):
         return self.people.index(pd.DataFrame(cells, frame.index))
 
     def encode(self, frame: pd.DataFrame, clip: bool = True) -> dict[Name, Array]:
-        """`clip` pulls lone extreme values in."""
-        return {column.name: column.encode(frame[column.name], clip) for column in self.columns}
+        """`clip` pulls lone extreme values in. Another tool's table may lack ids and constants."""
+        present = [column for column in self.columns if column.name in frame]
+        return {column.name: column.encode(frame[column.name], clip) for column in present}
 
     def complete(self, nodes: Values, rows: int, fixed: Collection[Name] = ()) -> dict[Name, Array]:
         """Add the constant and derived columns to the nodes. `fixed` nodes stay as they are."""
@@ -103,11 +131,13 @@ class Schema(Record):
         sources = {source: self.column_from(source, nodes) for source in relation.sources}
         return self.computed(relation, sources)
 
-    def decode(self, values: Values, first_row: int = 0) -> pd.DataFrame:
-        """Fresh ids count on from `first_row`."""
-        cells = {
-            name: column.decode(values[name], first_row) for name, column in self.named.items()
-        }
+    def decode(self, values: Values, first_id: int = 0) -> pd.DataFrame:
+        """Fresh ids count on from `first_id`. A person's, or a cluster's, is on all its rows."""
+        cells = {}
+        for name, column in self.named.items():
+            owner = {OF_CLUSTER: UNIT, OF_PERSON: PERSON}.get(self.nesting.depth(name), "")
+            ids = values.get(owner, np.arange(len(values[name])))
+            cells[name] = column.decode(values[name], first_id + ids.astype(np.int64))
         return pd.DataFrame(cells)
 
     def computed(self, relation: Relation, values: Values) -> Array:

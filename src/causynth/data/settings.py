@@ -1,11 +1,13 @@
 """What users say about their table: what its columns are and which rules hold."""
 
 import datetime
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, Self, TypeAlias
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
+from causynth.data.links import MAIN_TABLE
 from causynth.errors import find_column
 from causynth.records import Name
 from causynth.settings import Settings
@@ -88,18 +90,66 @@ class Rules(Settings):
     )
 
 
-class TableSettings(Settings):
+class ColumnSettings(Settings):
+    """What may be said of the main table, and of each linked one."""
+
     kinds: dict[Name, Kind] = Field({}, description="Overrides of the inferred column kinds.")
     missing: dict[Name, list[float | str]] = Field(
         {}, description="Values that mean missing, by column."
     )
+    rules: Rules = Field(Rules(), description="Rules that hold in every row.")
+    time: Name | Annotated[list[Name], Field(max_length=0)] | None = Field(
+        None, description="The column that orders a person's rows. [] if they have no order."
+    )
+
+    def time_on(self, columns: Iterable[Name]) -> list[Name] | None:
+        """None unless `time` is declared. Otherwise its column, or none."""
+        names = as_list(self.time)
+        return names and [find_column(names[0], columns, "time")]
+
+
+class LinkedSettings(ColumnSettings):
+    key: Name = Field(description="The column that names each row's parent.")
+    parent: str | None = Field(None, description="A linked table. By default, the main one.")
+    parent_key: Name | None = Field(None, description="The key's name there, if it differs.")
+
+
+class TableSettings(ColumnSettings):
     person: Name | list[Name] | None = Field(
         None,
         description="The column, or the columns together, that tell whose a row is. "
         "[] if no one has several.",
     )
-    rules: Rules = Field(Rules(), description="Rules that hold in every row.")
+    cluster: Name | None = Field(
+        None, description="The column of the groups that people are in, such as practices."
+    )
+    linked: Mapping[str, LinkedSettings] = Field({}, description="Child tables, by name.")
     min_people: int = Field(5, ge=1, description="A value held by fewer people is not released.")
+
+    @model_validator(mode="after")
+    def _links_make_a_tree(self) -> Self:
+        """A table's name becomes a file's."""
+        earlier: list[str] = []
+        for name, settings in self.linked.items():
+            taken = map(str.lower, [MAIN_TABLE, "graph", *earlier])
+            if name.lower() in taken or not re.fullmatch(r"\w+", name):
+                raise ValueError(
+                    "a linked table needs a name of its own, of letters, digits and _, other than "
+                    f'"{MAIN_TABLE}" and "graph"'
+                )
+            if settings.parent not in (None, *earlier):
+                raise ValueError(f'the parent of "{name}" must be a linked table listed before it')
+            earlier.append(name)
+        return self
+
+    def of_linked(self, name: str) -> "TableSettings":
+        """A linked table's rows go together by their key, as a person's do."""
+        own = self.linked[name]
+        fields = dict(ColumnSettings.part_of(own))
+        return TableSettings(person=own.key, min_people=self.min_people, **fields)
+
+    def cluster_on(self, columns: Iterable[Name]) -> Name | None:
+        return None if self.cluster is None else find_column(self.cluster, columns, "cluster")
 
     def person_on(self, columns: Iterable[Name]) -> list[Name] | None:
         """The declared `person`, under the table's own spelling of its names."""

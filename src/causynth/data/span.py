@@ -7,6 +7,8 @@ from causynth.records import Array, Record
 
 GRID_TOLERANCE = 1e-6
 """In steps. A bound this near a point of the grid is on it, and differs only by rounding error."""
+MIN_USUAL_STEPS = 10
+"""From 0. A smaller number would lose too much without its further decimals."""
 COMPUTING_ERROR = 1e-6
 """Relative. A formula gives a real cell only so nearly, if that was in single precision."""
 
@@ -28,6 +30,8 @@ class Span(Record):
     origin: float = 0.0
     """Values lie on a grid, at whole steps from the origin. With a step of 0 there is none."""
     decimals: int | None = None
+    usual_decimals: int | None = None
+    """If nearly all values have fewer, as ages do beside a few infants' fractions."""
     months: MonthGrid | None = None
     """A coarser grid of dates, whose steps differ in length."""
     shared: Array
@@ -59,7 +63,13 @@ class Span(Record):
             draws = np.where(draws < low, 2 * low - draws, draws)
         if high == self.high and high not in self.shared:
             draws = np.where(draws > high, 2 * high - draws, draws)
-        return self.rounded(np.clip(draws, *self.grid_ends(low, high)))
+        settled = self.rounded(np.clip(draws, *self.grid_ends(low, high)))
+        if self.usual_decimals is None:
+            return settled
+        usual = round_to(settled, self.usual_decimals)
+        is_small = np.abs(settled) < MIN_USUAL_STEPS / 10**self.usual_decimals
+        stays = is_small | np.isin(settled, self.shared) | (usual < low) | (usual > high)
+        return np.where(stays, settled, self.rounded(usual))
 
     def limits(self, is_affected: bool) -> tuple[float, float]:
         return (self.floor, self.ceiling) if is_affected else (self.low, self.high)

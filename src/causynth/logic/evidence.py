@@ -43,8 +43,14 @@ class Evidence:
         """Without the columns that do not vary. The rows' order no longer matters."""
         varying = [column for column in columns if column.varies]
         values = {column.name: exact_values(column, frame[column.name]) for column in varying}
-        named = {column.name: column for column in varying}
-        hashes = np.zeros(len(frame), dtype=np.uint64)
+        return cls.of_values(varying, values, people, min_people)
+
+    @classmethod
+    def of_values(
+        cls, columns: list[Column], values: dict[Name, Array], people: Array, min_people: int
+    ) -> Self:
+        named = {column.name: column for column in columns}
+        hashes = np.zeros(len(people), dtype=np.uint64)
         for cells in values.values():
             hashes += pd.util.hash_array(cells)
         evidence = cls(named, values, people, max(min_people, MIN_WITNESSES))

@@ -34,7 +34,7 @@ ODD_ROW_ROUNDS = 3
 def find_sums(
     numbers: Values,
     slack: Mapping[Name, float],
-    rank: Mapping[Name, float],
+    rank: Mapping[Name, tuple[float, ...]],
     taken: Collection[Name],
 ) -> list[Arithmetic]:
     """Exact linear relations, in the order in which to compute them.
@@ -174,16 +174,16 @@ def _as_sum(
     weights: Mapping[Name, float],
     numbers: Values,
     slack: Mapping[Name, float],
-    rank: Mapping[Name, float],
+    rank: Mapping[Name, tuple[float, ...]],
 ) -> Arithmetic | None:
     """The dependency, solved for the most fitting column whose every cell it gives."""
     members = list(weights)
     signs = [np.sign(weight) for weight in weights.values()]
 
-    def preference(name: Name) -> tuple[float, bool, int]:
+    def preference(name: Name) -> tuple[float, ...]:
         position = members.index(name)
         is_total_of_others = signs.count(signs[position]) == 1
-        return rank.get(name, 0), is_total_of_others, position
+        return *rank[name], is_total_of_others, position
 
     def inherited_slack(name: Name) -> float:
         """If all were rounded after the sum was taken. The weights are of standardised columns."""

@@ -35,20 +35,24 @@ def find_relations(
     formulas: Sequence[Arithmetic],
     studied: Collection[Name],
     causal_order: Sequence[Name],
+    turns: Mapping[Name, tuple[int, ...]],
 ) -> list[Relation]:
     """The relations, with the declared `formulas`, in the order in which they are computed.
 
-    Each search leaves alone the columns that an earlier one has derived.
+    Each search leaves alone the columns that an earlier one has derived. Where the choice is open,
+    a column of a later turn is the derived one.
     """
     rank = _ranks(columns, studied, causal_order)
-    sources_first = sorted(columns.values(), key=lambda column: rank[column.name])
+    sources_first = sorted(columns.values(), key=lambda each: (turns[each.name], rank[each.name]))
     slack = {name: rounding_slack(columns[name], numbers[name]) for name in numbers}
     derived = _results(formulas)
 
     lookups = find_lookups(sources_first, encoded, derived)
     derived |= _results(lookups)
 
-    rank_in_sums = {name: _rank_in_sums(columns[name], rank[name]) for name in numbers}
+    rank_in_sums = {
+        name: (*turns[name], _rank_in_sums(columns[name], rank[name])) for name in numbers
+    }
     sums = find_sums(numbers, slack, rank_in_sums, derived)
     derived |= _results(sums)
 
@@ -69,9 +73,16 @@ def find_relations(
 
 
 def rules_of(
-    schema: Schema, real: Evidence, numbers: Values, struck_out: Collection[frozenset[Name]]
+    schema: Schema,
+    real: Evidence,
+    numbers: Values,
+    struck_out: Collection[frozenset[Name]],
+    settled: Collection[Name],
 ) -> list[Rule]:
-    """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers."""
+    """The rules that the rows show, beyond the schema's own, and the ranges of computed numbers.
+
+    None is sought among columns that are all `settled`, as those of a table's parent are.
+    """
     # A number that a category settles keeps whatever rules that category keeps.
     of_groups = {
         name
@@ -83,7 +94,7 @@ def rules_of(
         """What holds between columns that share a source follows from their relations."""
         nodes = [node for name in names for node in schema.sources[name]]
         is_open = frozenset(names) not in struck_out and of_groups.isdisjoint(names)
-        return is_open and len(set(nodes)) == len(nodes)
+        return is_open and not set(names).issubset(settled) and len(set(nodes)) == len(nodes)
 
     rules = find_rules(real, is_sought)
     for relation in schema.relations:

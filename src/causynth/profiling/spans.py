@@ -48,6 +48,9 @@ FLOOR_DIVISOR = 100
 
 MAX_DECIMALS = 8
 """Numbers with more are taken to be unrounded."""
+MIN_USUAL_SHARE = 0.95
+MAX_USUAL_DECIMALS = 3
+"""So many people's values set the decimals of draws, though a few others have more."""
 MAX_EXACT_INTEGER = 2**53
 """Every larger float is whole, so its decimal places cannot be told."""
 DOUBLE_ERROR = 2 * float(np.finfo(np.float64).eps)
@@ -113,6 +116,7 @@ def fit_span(
         step=step,
         origin=round(middle, decimals) if error else middle,
         decimals=decimals,
+        usual_decimals=_usual_decimals(people, decimals) if dtype.family == "number" else None,
         months=MonthGrid.of(levels) if dtype.is_time else None,
         shared=shared,
         error=error,
@@ -211,6 +215,15 @@ def _grid(levels: Array, dtype: Dtype) -> tuple[float, int | None, float]:
     if not are_few and (wider := _step_before_rounding(levels, step)):
         return wider, decimals, 0.0
     return step, decimals, error
+
+
+def _usual_decimals(people: pd.Series, decimals: int | None) -> int | None:
+    levels = people.index.to_numpy(dtype=float)
+    for fewer in range(MAX_USUAL_DECIMALS + 1 if decimals is None else decimals):
+        is_written = np.isclose(levels, levels.round(fewer), rtol=DOUBLE_ERROR, atol=0)
+        if people[is_written].sum() >= MIN_USUAL_SHARE * people.sum():
+            return fewer
+    return None
 
 
 def _step_before_rounding(levels: Array, rounding: float) -> float | None:

@@ -1,6 +1,7 @@
 """Reading a user's table from a file, a folder or a database, in bounded memory."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import fspath
@@ -46,11 +47,13 @@ def ingest(
     return Ingested(frame, total_rows)
 
 
-def digest_of(frame: pd.DataFrame) -> str:
-    """The SHA-256 of the frame's columns and cells."""
+def digest_of(frame: pd.DataFrame, linked: Mapping[str, pd.DataFrame] | None = None) -> str:
+    """The SHA-256 of the frame's columns and cells, and of its linked tables'."""
     digest = hashlib.sha256(repr(list(frame.columns)).encode())
     row_hashes = pd.util.hash_pandas_object(frame, index=False)
     digest.update(row_hashes.to_numpy().tobytes())
+    for name, table in sorted((linked or {}).items()):
+        digest.update(f"{name} {digest_of(table)}".encode())
     return digest.hexdigest()
 
 

@@ -50,6 +50,11 @@ class Bins:
             labels = [f"{edge:.4g}" for edge in edges]
         return cls(labels, edges=edges)
 
+    @classmethod
+    def of_counts(cls, synthetic: Array, max_bins: int) -> "Bins":
+        edges = _round_edges(*_binned_range(synthetic), max_bins, is_whole=True)
+        return cls([f"{edge:.0f}" for edge in edges], edges=edges)
+
     def __len__(self) -> int:
         if self.edges is None:
             return len(self.labels)

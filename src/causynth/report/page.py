@@ -1,8 +1,9 @@
 """The report: one HTML file that needs nothing else, and shows real data only as aggregates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,12 +18,15 @@ from causynth.graph.graph import CausalGraph
 from causynth.logic.wording import found_logic
 from causynth.records import Name
 from causynth.report import answers
+from causynth.report.courses import course_figures
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.report.likeness import MAX_SHOWN_DISTRIBUTIONS, likeness_figures, part_to_show
 from causynth.report.shown_text import shown_text
 from causynth.synthesis.calibration.targets import Calibration
 from causynth.text import quoted
+
+T = TypeVar("T")
 
 _PAGES = Environment(
     loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
@@ -63,9 +67,9 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         context=context,
         is_release=comparison.origin is not None,
         min_people=comparison.declared.min_people,
-        labels=schema.labels,
+        labels=dict(_of_all_tables(schema, lambda table: table.labels)),
         logic=found_logic(schema),
-        columns=[(column, _handling_of(column, schema)) for column in schema.columns],
+        columns=dict(_of_all_tables(schema, _columns_of)),
         tests={test.column: test for test in assessment.columns},
         graph=graph,
         drawn_nodes=len(drawn_nodes),
@@ -81,15 +85,29 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
     part = part_to_show(comparison, context.calibration)
     if part is not None:
         public_figures = of_answers | likeness_figures(comparison, assessment, part)
-    render_public = partial(render, is_private=False, figures=public_figures, shown_part=part)
+    courses = partial(
+        course_figures,
+        synthetic=comparison.synthetic_sample,
+        min_people=comparison.declared.min_people,
+    )
+    private_courses = list(courses(comparison.real_sample))
+    public_courses = private_courses if part is None else list(courses(part))
+    render_public = partial(
+        render, is_private=False, figures=public_figures, courses=public_courses, shown_part=part
+    )
     draft = render_public(assessment=assessment)
-    on_page = comparison.pointing.judge_page(shown_text(draft))
-    assessment = assessment.overruled_by(check_named("identifying_values").finding(on_page))
+    for table in (comparison, *(child for _, child in comparison.descendants())):
+        on_page = table.pointing.judge_page(shown_text(draft))
+        assessment = assessment.overruled_by(check_named("identifying_values").finding(on_page))
     return Report(
         assessment,
         public=render_public(assessment=assessment),
         private=render(
-            assessment=assessment, is_private=True, figures=private_figures, shown_part=None
+            assessment=assessment,
+            is_private=True,
+            figures=private_figures,
+            courses=private_courses,
+            shown_part=None,
         ),
     )
 
@@ -118,6 +136,21 @@ def _answer_figures(
             comparison.declared.min_people,
         ),
     }
+
+
+def _of_all_tables(
+    schema: Schema, describe: Callable[[Schema], Mapping[Name, T]]
+) -> Iterator[tuple[Name, T]]:
+    """By column. One of a linked table follows that table's name."""
+    yield from describe(schema).items()
+    for table, link in schema.linked.items():
+        for name, description in _of_all_tables(link.table, describe):
+            if name not in link.renamed.values():
+                yield f"{table}: {name}", description
+
+
+def _columns_of(schema: Schema) -> dict[Name, tuple[Column, str]]:
+    return {column.name: (column, _handling_of(column, schema)) for column in schema.columns}
 
 
 def _handling_of(column: Column, schema: Schema) -> str:

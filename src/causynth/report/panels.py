@@ -136,11 +136,11 @@ def _draw_grid(axes: Axes, shares: Array, bins: list[Bins], colours: str, darkes
         interpolation="none",
     )
     x_bins, y_bins = bins
-    _label_cells(axes.xaxis, x_bins, may_turn=True)
-    _label_cells(axes.yaxis, y_bins, may_turn=False)
+    label_cells(axes.xaxis, x_bins, may_turn=True)
+    label_cells(axes.yaxis, y_bins, may_turn=False)
 
 
-def _label_cells(axis: Axis, bins: Bins, may_turn: bool) -> None:
+def label_cells(axis: Axis, bins: Bins, may_turn: bool) -> None:
     if bins.edges is not None:
         _label_edges(axis, bins)
         return

@@ -71,3 +71,19 @@ def simulate_trial(
             "dizziness": dizziness,
         }
     )
+
+
+def simulate_visits(patients: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Later readings of a simulated trial's patients, every four or eight weeks for up to a year."""
+    patient = np.repeat(np.arange(len(patients)), rng.integers(0, 8, len(patients)))
+    gaps = pd.Series(rng.choice([28, 56], len(patient), p=[0.7, 0.3]))
+    day = 84 + gaps.groupby(patient).cumsum().to_numpy()
+    yearly_rise = rng.normal(2, 6, len(patients))
+    usual = patients["sbp_12_weeks"].to_numpy()[patient] + yearly_rise[patient] * day / 365
+    return pd.DataFrame(
+        {
+            "patient_id": patients["patient_id"].to_numpy()[patient],
+            "day": day,
+            "sbp": rng.normal(usual, 5).round().astype(int),
+        }
+    )

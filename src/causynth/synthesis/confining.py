@@ -108,6 +108,7 @@ def _signs(
     signs: list[Clause] = [
         Within.ordering(tie.column, tied, low=tie.plus, high=tie.plus)
         for tied in inputs
+        if tied in earlier
         for tie in earlier[tied].ties
         if tie.column in inputs
     ]

@@ -1,24 +1,26 @@
 """What given rows would have been under an intervention, each keeping its own noise."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from causynth.data.columns import Column
+from causynth.data.dataset import Dataset
+from causynth.data.nesting import PERSON, UNIT
+from causynth.data.relations import Values
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
-from causynth.synthesis.redrawing import ATTEMPTS_PER_REACH, keep_rules
+from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.sampling import part_rows
+from causynth.synthesis.walking import replayed
 from causynth.text import quoted
 
-ATTEMPTS_WITH_OWN_NOISE = 4 * ATTEMPTS_PER_REACH
-"""A row's own noise is only partly known, so another try may keep a rule. After so many failures
-the row gets fresh noise."""
 ROUNDING = 1e-12
 """Two values that differ by less than this share of their size are the same value."""
 
@@ -30,14 +32,10 @@ def counterfactual(
     schema = model.table_schema
     actual = _encoded(frame, schema)
     results = {name: values.copy() for name, values in actual.items()}
-    nodes = Rows(schema, {name: actual[name] for name in schema.nodes}, len(frame))
-    part_count = max(math.ceil(len(frame) / part_rows(model)), 1)
-    for rows in np.array_split(np.arange(len(frame)), part_count):
-        before = nodes.take(rows)
-        after = _replay(model, before, do, rng)
+    for rows, before, after in _replays(model, frame, actual, do, rng):
         # A derived cell that is a little off its formula stays so, unless its sources change.
-        old = schema.complete(before.values, len(rows), do)
-        new = schema.complete(after.values, len(rows), do)
+        old = schema.complete(before, len(rows), do)
+        new = schema.complete(after, len(rows), do)
         for name, values in results.items():
             values[rows] = np.where(_differ(old[name], new[name]), new[name], values[rows])
 
@@ -51,7 +49,9 @@ def counterfactual(
 
 def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:
     learned = [column.name for column in schema.columns if not column.is_replaced]
-    absent = [name for name in learned if name not in frame]
+    owners = schema.people.columns if schema.nesting.has_visits else []
+    needed = [*learned, *owners, schema.nesting.cluster]
+    absent = [name for name in dict.fromkeys(needed) if name is not None and name not in frame]
     if absent:
         raise InputError(f"The rows lack the column(s) {quoted(absent)}.")
     try:
@@ -64,19 +64,24 @@ def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:
     return values
 
 
-def _replay(model: Model, actual: Rows, do: Intervention, rng: np.random.Generator) -> Rows:
-    def walk(pending: Array, first_steps: Array, attempt: int) -> Rows:
-        """Every step is replayed, since one that `do` does not reach stays as it is anyway."""
-        before = actual.take(pending)
-        after = actual.take(pending)
-        keep_noise = attempt < ATTEMPTS_WITH_OWN_NOISE
-        for mechanism in model.mechanisms:
-            mechanism.replay(before, after, do, keep_noise, rng)
-        return after
-
-    rows = actual.take(np.arange(actual.count))
-    keep_rules(rows, model.structure.plan, do, walk)
-    return rows
+def _replays(
+    model: Model, frame: pd.DataFrame, actual: Values, do: Intervention, rng: np.random.Generator
+) -> Iterator[tuple[Array, Values, Values]]:
+    """Some rows' numbers, and their nodes as they are and under `do`."""
+    schema = model.table_schema
+    nodes = Rows(schema, {name: actual[name] for name in schema.nodes}, len(frame))
+    if model.hierarchy is not None and len(frame):
+        whole = frame.reindex(columns=list(schema.named)).reset_index(drop=True)
+        ordered = Dataset.of_synthetic(whole, schema).in_order()
+        rows = ordered.frame.index.to_numpy()
+        numbers = {name: ordered.numbered_values[name] for name in (UNIT, PERSON)}
+        visits = nodes.take(rows).values | numbers
+        yield rows, visits, model.hierarchy.replay(visits, Drawing(rng, False, do))
+        return
+    part_count = max(math.ceil(len(frame) / part_rows(model)), 1)
+    for rows in np.array_split(np.arange(len(frame)), part_count):
+        before = nodes.take(rows)
+        yield rows, before.values, replayed(before, before, model.mechanisms, do, rng).values
 
 
 def _with_new_cells(old: pd.Series, column: Column, values: Array, is_new: Array) -> pd.Series:

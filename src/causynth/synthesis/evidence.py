@@ -10,7 +10,8 @@ from causynth.records import Name
 from causynth.synthesis.conditions import conditions_of, meets_all
 from causynth.synthesis.interventions import checked_intervention
 from causynth.synthesis.model import Model
-from causynth.synthesis.sampling import PILOT_ROWS, part_rows, sample_values
+from causynth.synthesis.sampling import PILOT_ROWS, part_rows
+from causynth.synthesis.tables import plain_values
 
 FEWEST_PEOPLE = 3
 """The least from which an interval can be had. It is then very wide, as it should be."""
@@ -36,7 +37,7 @@ def people_behind_answer(
     def share_meeting(wanted: Mapping[Name, Any], under: Mapping[Name, Any]) -> float:
         if not wanted:
             return 1.0
-        values = sample_values(model, pilot_rows, rng, checked_intervention(model, under))
+        values = plain_values(model, pilot_rows, rng, checked_intervention(model, under))
         return float(meets_all(conditions_of(schema, wanted), values, pilot_rows).mean())
 
     # Nobody has exactly the dose that is set, and its answer rests on the whole curve.

@@ -82,6 +82,7 @@ def assumptions(model: Model, do: Mapping[Name, Any]) -> list[str]:
         sentences += model.design.placements.check(column, assignment.node, model.structure.graph)
         _refuse_confounded(model, assignment)
         _refuse_plan_against_causes(model)
+        _refuse_nesting_against_causes(model, assignment)
         if assignment.is_outside_real_range:
             sentences.append(
                 f'"{column}" is set outside its real range, where no data bears on the answer.'
@@ -132,4 +133,35 @@ def _refuse_plan_against_causes(model: Model) -> None:
         raise InputError(
             "do: a sequential plan follows the columns, not their causes. "
             'Use the strategy "auto", or a causal "order".'
+        )
+
+
+def _refuse_nesting_against_causes(model: Model, assignment: Assignment) -> None:
+    """What a group shares is drawn before its members, so it cannot follow from them."""
+    if model.hierarchy is None:
+        return
+    schema = model.table_schema
+    design = model.design
+    node = assignment.node
+    column = assignment.column.name
+    if node == schema.nesting.time:
+        raise InputError(f'do: "{column}" orders the visits. To pick some of them, use "given".')
+    if any(series.whole.name == node for series in model.hierarchy.series):
+        raise InputError(f'do: "{column}" measures different things in turn, so it cannot be set.')
+    if node not in schema.nodes:
+        return
+    turn_of = model.hierarchy.turn_of
+    causes = [] if node in design.roots else design.causes[node]
+    later = [
+        each for each in causes if any(turn_of(n) > turn_of(node) for n in schema.sources[each])
+    ]
+    if later:
+        raise InputError(
+            f'do: "{column}" is shared by a cluster or a person, but its cause "{later[0]}" '
+            "differs between their rows. Give the cause as its mean or its first value."
+        )
+    if node in design.treatment and any(turn_of(each) < turn_of(node) for each in design.outcome):
+        raise InputError(
+            f'do: "{column}" differs between rows that share one outcome. Set "time", or give '
+            "the treatment as its mean."
         )

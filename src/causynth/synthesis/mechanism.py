@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 
 from causynth.records import Array, Name, Record
 from causynth.synthesis.column_model import C, ColumnModel, ColumnNoise, FreshNoise, N
+from causynth.synthesis.engines import load_engine
 from causynth.synthesis.noise import UniformNoise
 from causynth.synthesis.plans import Step
 from causynth.synthesis.rows import Rows
@@ -121,6 +122,11 @@ class Mechanism(Record, Generic[N, C]):
                 noise = FreshNoise(partial(UniformNoise(rng).draw, new_x[moved]))
             options = model.options(rows.take(places), name, is_affected=True)
             rows.put(name, model.evaluate(options, new_x[moved], noise, do.get(name)), moved)
+
+
+def mechanism_type(engine: str) -> type[Mechanism[Any, Any]]:
+    module = load_engine(engine)
+    return Mechanism[module.Number, module.Category]  # type: ignore[name-defined]
 
 
 def _put(rows: Rows, columns: Mapping[Name, Array], places: Array) -> None:

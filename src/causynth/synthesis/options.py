@@ -133,7 +133,7 @@ class Options:
         tied = []
         for tie in self.confinement.ties:
             span = self.span
-            exact = self.rows.values[tie.column] + tie.plus
+            exact = self.rows.columns([tie.column])[tie.column] + tie.plus
             values = span.rounded(exact)
             low, high = span.limits(self.is_affected)
             is_on_grid = np.abs(values - exact) <= NUDGE * span.step + span.error * np.abs(exact)

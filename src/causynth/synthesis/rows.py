@@ -49,13 +49,12 @@ class Rows:
         The bands that are cut from it count too, since effects may jump at the cuts.
         """
         if name not in self._variables:
-            variables = self._variables_of(name, self.values[name])
+            cells = self.schema.column_from(name, self.values)
+            variables = self._variables_of(name, cells)
             span = self.schema.named[name].span
             if span and span.n_humps > 1:
                 variables.append(
-                    hump_variable(
-                        name, span.humps(np.nan_to_num(self.values[name], nan=span.centre)), span
-                    )
+                    hump_variable(name, span.humps(np.nan_to_num(cells, nan=span.centre)), span)
                 )
             for relation in self.schema.relations:
                 if isinstance(relation, Bands) and relation.total and relation.sources == [name]:

@@ -1,19 +1,16 @@
 """Drawing rows by walking a model's plan."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.synthesis.conditions import Condition, meets_all
-from causynth.synthesis.mechanism import Intervention, Mechanism
+from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
-from causynth.synthesis.noise import BalancedNoise, UniformNoise
-from causynth.synthesis.plans import Plan
-from causynth.synthesis.redrawing import keep_rules
 from causynth.synthesis.rows import Rows
+from causynth.synthesis.walking import walked
 from causynth.text import quoted
 
 MAX_PART_ROWS = 100_000
@@ -52,7 +49,7 @@ def sample_values(
     batches = [_draw_meeting(model, pilot_rows, rng, do, conditions)]
     drawn = pilot_rows
     kept = _length(batches[0])
-    _refuse_rare(model, conditions, kept / drawn, asked_rows or count)
+    refuse_rare(model, conditions, kept / drawn, asked_rows or count)
     while kept < count:
         needed = int((1 + SPARE_SHARE) * (count - kept) * drawn / kept) + SPARE_ROWS
         batch_rows = min(needed, part_rows(model))
@@ -79,31 +76,15 @@ def _draw(
 ) -> dict[Name, Array]:
     # A stored model and a seed must always give the same rows, and those begin at the second draw.
     rng.random()
-    mechanisms = _root_categories_first(model)
-    plan = Plan(steps=tuple(mechanism.step for mechanism in mechanisms))
-    affected = plan.downstream(name for name in do if not _picks_an_arm(name, model))
-    rows = Rows.empty(model.table_schema, plan.order, count)
-
-    def walk(pending: Array, first_steps: Array, attempt: int) -> Rows:
-        is_balanced = model.recipe.balanced and attempt == 0
-        noise = BalancedNoise(len(pending), rng) if is_balanced else UniformNoise(rng)
-        drawn = rows.take(pending)
-        for index, mechanism in enumerate(mechanisms):
-            due = np.flatnonzero(first_steps <= index)
-            if not len(due):
-                continue
-            if len(due) == drawn.count:
-                mechanism.draw(drawn, noise, do, affected)
-                continue
-            some = drawn.take(due)
-            mechanism.draw(some, noise, do, affected)
-            for name in mechanism.step.columns:
-                drawn.put(name, some.values[name], due)
-        return drawn
-
-    keep_rules(rows, plan, do, walk)
+    rows = Rows.empty(model.table_schema, model.structure.plan.order, count)
+    walked(rows, model.mechanisms, rng, do, affected_by(do, model), model.recipe.balanced)
     shuffled = rows.take(rng.permutation(count))
     return model.table_schema.complete(shuffled.values, count, do)
+
+
+def affected_by(do: Intervention, model: Model) -> set[Name]:
+    """The nodes that may leave the real range."""
+    return model.structure.plan.downstream(name for name in do if not _picks_an_arm(name, model))
 
 
 def _picks_an_arm(name: Name, model: Model) -> bool:
@@ -111,17 +92,7 @@ def _picks_an_arm(name: Name, model: Model) -> bool:
     return name in model.design.roots and model.table_schema.named[name].span is None
 
 
-def _root_categories_first(model: Model) -> list[Mechanism[Any, Any]]:
-    """Noise balances a number across categories far better than a category across numbers."""
-
-    def must_wait(mechanism: Mechanism[Any, Any]) -> bool:
-        columns = [model.table_schema.named[name] for name in mechanism.step.columns]
-        return bool(mechanism.step.parents) or any(column.span for column in columns)
-
-    return sorted(model.mechanisms, key=must_wait)
-
-
-def _refuse_rare(model: Model, conditions: Sequence[Condition], share: float, count: int) -> None:
+def refuse_rare(model: Model, conditions: Sequence[Condition], share: float, count: int) -> None:
     names = quoted(condition.column for condition in conditions)
     min_people = model.recipe.min_people
     if share * model.people < min_people:

@@ -1,6 +1,5 @@
 """The Synthesizer: fit on a real table, then sample synthetic ones."""
 
-import math
 from collections.abc import Iterable, Mapping
 from os import fspath
 from typing import Any, Self, TypeAlias
@@ -11,8 +10,9 @@ import pandas as pd
 from causynth.analyses.declared import regressions_of
 from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.refusals import refuse_unusable
-from causynth.data.dataset import Dataset
-from causynth.data.limits import MAX_SAMPLE_ROWS, check_shape
+from causynth.data.dataset import Dataset, Tables
+from causynth.data.limits import check_shape
+from causynth.data.links import MAIN_TABLE
 from causynth.data.schema import Schema
 from causynth.data.settings import as_categories
 from causynth.discovery.derived import with_derived
@@ -23,19 +23,19 @@ from causynth.graph.resolution import named_baseline, resolve_design
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
+from causynth.synthesis.amounts import Amount, first_id
 from causynth.synthesis.calibration.fitting import calibration_of
-from causynth.synthesis.calibration.steering import calibrated_values
 from causynth.synthesis.calibration.targets import Precedent
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
 from causynth.synthesis.engines import engine_options
 from causynth.synthesis.evidence import people_behind_answer
+from causynth.synthesis.fitting import train
 from causynth.synthesis.interventions import checked_intervention, refuse_unlearned_causes
 from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.recipe import Recipe
-from causynth.synthesis.sampling import part_rows
 from causynth.synthesis.structure import Structure, learn_structure
-from causynth.synthesis.training import train
+from causynth.synthesis.tables import sample_tables
 from causynth.threads import one_blas_thread
 
 # Each stage has its own stream of random numbers, so it gives the same result when run alone.
@@ -88,7 +88,9 @@ class Synthesizer:
     def of(cls, recipe: Recipe, graph: CausalGraph | None = None) -> Self:
         return cls(graph, **dict(Recipe.part_of(recipe)))
 
-    def describe(self, df: pd.DataFrame, like: Schema | None = None) -> Schema:
+    def describe(
+        self, df: pd.DataFrame, like: Schema | None = None, linked: Tables | None = None
+    ) -> Schema:
         """The first stage of `fit`: the kinds of the columns, and the relations between them.
 
         `like` is the schema of a table that these rows are from.
@@ -99,7 +101,7 @@ class Synthesizer:
             engine_options(recipe.engine, recipe.engine_options)
         causal_order = graph.topological_order() if graph else ()
         baseline = named_baseline(recipe, graph)
-        schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline)
+        schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline, linked)
         design = self.design(schema)
         refuse_unlearned_causes(schema, design.confounders)
         if like is not None:
@@ -138,10 +140,10 @@ class Synthesizer:
         self._model = model
         return self
 
-    def fit(self, df: pd.DataFrame) -> Self:
-        """Learn the table."""
+    def fit(self, df: pd.DataFrame, linked: Tables | None = None) -> Self:
+        """Learn the table. `linked` has each table that the setting of that name describes."""
         with one_blas_thread():
-            dataset = Dataset.of(df, self.describe(df))
+            dataset = Dataset.of(df, self.describe(df, linked=linked), linked)
         return self.train(dataset, self.learn_structure(dataset))
 
     @property
@@ -156,16 +158,32 @@ class Synthesizer:
         return with_derived(self.model.structure.graph, self.model.table_schema)
 
     def sample(
-        self, rows: int, seed: int | None = None, *, do: Cells = None, given: Cells = None
+        self,
+        rows: int | None = None,
+        seed: int | None = None,
+        *,
+        people: int | None = None,
+        do: Cells = None,
+        given: Cells = None,
     ) -> pd.DataFrame:
-        """Synthetic rows with the real table's columns and types. The default seed is the model's.
+        """So many rows, or whole people, with the real table's columns and types.
 
-        `do` sets columns by intervention. `given` keeps the rows with a value, one of a list of
-        values, or a number within `{"min": …, "max": …}`.
+        The default seed is the model's. `do` sets columns by intervention. `given` keeps the rows
+        with a value, one of a list of values, or a number within `{"min": …, "max": …}`.
         """
-        numbers = range(self.count_parts(rows))
-        parts = [self.sample_part(rows, part, seed, do=do, given=given) for part in numbers]
-        return pd.concat(parts, ignore_index=True)
+        return self._all_parts(Amount.of(rows, people), seed, do, given, False)[MAIN_TABLE]
+
+    def sample_tables(
+        self,
+        rows: int | None = None,
+        seed: int | None = None,
+        *,
+        people: int | None = None,
+        do: Cells = None,
+        given: Cells = None,
+    ) -> dict[str, pd.DataFrame]:
+        """The same table as "synthetic", and each linked one under its name."""
+        return self._all_parts(Amount.of(rows, people), seed, do, given, True)
 
     def counterfactual(
         self, rows: pd.DataFrame, do: Mapping[Name, Any], seed: int | None = None
@@ -186,11 +204,7 @@ class Synthesizer:
             return people_behind_answer(self.model, do or {}, given or {}, undeclared, rng)
 
     def count_parts(self, rows: int) -> int:
-        if not isinstance(rows, int | np.integer) or not 0 <= rows <= MAX_SAMPLE_ROWS:
-            raise InputError(
-                f"The number of rows must be a whole number from 0 to {MAX_SAMPLE_ROWS:,}."
-            )
-        return max(math.ceil(rows / part_rows(self.model)), 1)
+        return Amount.of(rows, None).parts(self.model)
 
     def sample_part(
         self,
@@ -202,15 +216,41 @@ class Synthesizer:
         given: Cells = None,
     ) -> pd.DataFrame:
         """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
+        return self.part(Amount.of(rows, None), part, seed, do, given, False)[MAIN_TABLE]
+
+    def part(
+        self,
+        amount: Amount,
+        index: int,
+        seed: int | None,
+        do: Cells,
+        given: Cells,
+        linked: bool = True,
+    ) -> dict[str, pd.DataFrame]:
+        """One part of each table, or of the main one alone."""
         model = self.model
-        first_row = part * part_rows(model)
-        count = min(part_rows(model), rows - first_row)
+        own, start = amount.part(index, model)
         intervention = checked_intervention(model, do or {})
         conditions = conditions_of(model.table_schema, given or {})
-        rng = self._rng(_SAMPLING, part, seed=seed)
+        rng = self._rng(_SAMPLING, index, seed=seed)
+        request = [
+            int(self.recipe.seed if seed is None else seed),
+            amount,
+            intervention,
+            conditions,
+        ]
+        start += first_id(model, request)
         with one_blas_thread():
-            values = calibrated_values(model, count, rng, intervention, conditions)
-        return model.table_schema.decode(values, first_row)
+            return sample_tables(model, own, rng, intervention, conditions, start, linked)
+
+    def _all_parts(
+        self, amount: Amount, seed: int | None, do: Cells, given: Cells, linked: bool
+    ) -> dict[str, pd.DataFrame]:
+        indices = range(amount.parts(self.model))
+        parts = [self.part(amount, index, seed, do, given, linked) for index in indices]
+        return {
+            name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]
+        }
 
     def save(self, url: Url) -> None:
         """Write the model to the folder `url`. It is as sensitive as the real table."""

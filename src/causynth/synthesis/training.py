@@ -1,5 +1,6 @@
 """Training: ask the engine for each part of each column of the plan."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,21 +8,18 @@ import numpy as np
 
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
-from causynth.graph.graph import CausalGraph
 from causynth.records import Array, Name
 from causynth.synthesis.column_model import Part, targets_of
 from causynth.synthesis.confinement import Confinement
 from causynth.synthesis.confining import confinement_of, describe
 from causynth.synthesis.engines import engine_options, load_engine
 from causynth.synthesis.engines.base import FitRequest, FittedModel, Role, Variable
-from causynth.synthesis.engines.choice import choose_engine, choose_model
+from causynth.synthesis.engines.choice import choose_model
 from causynth.synthesis.heaps import has_heaps_to_restore, with_heaps
-from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.options import Options
 from causynth.synthesis.plans import Plan, Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.rows import Rows
-from causynth.synthesis.structure import Structure
 from causynth.synthesis.survival.learning import LearnedRace, learn_race
 
 MAX_TRAINING_ROWS = 200_000
@@ -38,49 +36,44 @@ class FittedPart:
     learned_people: int
 
 
-def train(
-    dataset: Dataset,
+def fit_mechanisms(
+    rows: Rows,
+    people: Array,
+    raced: Dataset | None,
     design: CausalDesign,
-    structure: Structure,
+    plan: Plan,
     recipe: Recipe,
-    user_graph: CausalGraph | None,
+    engine: str,
     rng: np.random.Generator,
-) -> Model:
-    engine = recipe.engine
-    engine_reason = "The engine was named in the settings."
-    if engine == "auto":
-        engine, engine_reason = choose_engine(dataset.schema, dataset.n_rows)
-    sample = dataset.sample(MAX_TRAINING_ROWS, rng)
-    rows = Rows(sample.schema, sample.values, sample.n_rows)
-    confinements = _confinements(rows, sample.people, structure.plan, recipe.min_people)
-    requests = _requests(rows, sample.people, design, structure.plan, confinements, rng)
-    parts = _fit(requests, engine, recipe.engine_options, sample.n_people)
+    continued: Collection[Name] = (),
+) -> tuple[list[dict[str, Any]], int]:
+    """The fields of each step's mechanism, and how many people their answers rest on.
+
+    `raced` has the same rows as a dataset, if the plan may hold a censored time.
+    """
+    n_people = len(np.unique(people))
+    confinements = _confinements(rows, people, plan, recipe.min_people)
+    requests = _requests(rows, people, design, plan, confinements, rng)
+    requests = {
+        (name, part): replace(request, is_continued=name in continued)
+        for (name, part), request in requests.items()
+    }
+    parts = _fit(requests, engine, recipe.engine_options, n_people)
     for name, confinement in confinements.items():
         options = Options(confinement, rows.schema.named[name], rows)
         if (name, "number") in requests and has_heaps_to_restore(options):
             confinements[name] = with_heaps(
                 options, requests[name, "number"], parts[name][-1].model, rng
             )
-    survival = learn_race(sample, design, structure.plan, recipe, rng)
+    survival = learn_race(raced, design, plan, recipe, rng) if raced else LearnedRace()
     models = {
         name: _column_model(name, parts.get(name, []), confinements[name]) for name in confinements
     }
-    mechanisms = [_mechanism(step, models, survival, design) for step in structure.plan.steps]
+    mechanisms = [_mechanism(step, models, survival, design) for step in plan.steps]
     # An effect rests on the model of the outcome, and any other answer may rest on any model.
     answering = [part for name in design.outcome or parts for part in parts.get(name, [])]
-    learned_people = min((part.learned_people for part in answering), default=sample.n_people)
-    return model_type(engine)(
-        recipe=recipe,
-        user_graph=user_graph,
-        table_schema=dataset.schema,
-        structure=structure,
-        engine=engine,
-        engine_reason=engine_reason,
-        rows=dataset.n_rows,
-        people=dataset.n_people,
-        learned_people=survival.learned_people if survival.race else learned_people,
-        mechanisms=mechanisms,
-    )
+    learned_people = min((part.learned_people for part in answering), default=n_people)
+    return mechanisms, survival.learned_people if survival.race else learned_people
 
 
 def _confinements(

@@ -18,6 +18,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from causynth.data.columns import Column, without_marks
+from causynth.data.nesting import OF_PERSON, OF_ROW
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.storage import Url, read_text
@@ -90,13 +91,17 @@ def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: 
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=str(column.name)))
         is_computed = column.is_numeric and column.name in derived
         if within_ranges and not is_computed:
-            suite += _releasable(column)
+            suite += _releasable(column, is_on_one_row=_is_on_one_row(column, schema))
     return unmet((_comparable(frame, schema) for frame in frames), suite)
 
 
-def _releasable(column: Column) -> list[expect.Expectation]:
+def _is_on_one_row(column: Column, schema: Schema) -> bool:
+    return schema.nesting.depth(column.name) == (OF_ROW if schema.nesting.has_visits else OF_PERSON)
+
+
+def _releasable(column: Column, is_on_one_row: bool) -> list[expect.Expectation]:
     name = str(column.name)
-    if column.kind == "id":
+    if column.kind == "id" and is_on_one_row:
         return [expect.ExpectColumnValuesToBeUnique(column=name)]
     if column.span:
         ends = [column.span.low, column.span.high, *column.points]

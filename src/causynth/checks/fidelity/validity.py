@@ -9,7 +9,6 @@ import pandas as pd
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
 from causynth.data.columns import Column
-from causynth.data.comparable import cells_as_numbers
 from causynth.data.rules import Rule
 from causynth.logic.declared import declared_rules
 from causynth.logic.evidence import exact_values
@@ -50,7 +49,7 @@ def _as_written(column: Column, part: pd.DataFrame) -> Array:
     if column.name not in part:  # Another tool may leave out a constant.
         return np.full(len(part), np.nan)
     if column.is_numeric and column.span is None:
-        return cells_as_numbers(part[column.name], column)
+        return column.numbers(part[column.name])
     return exact_values(column, part[column.name])
 
 

@@ -22,13 +22,17 @@ from causynth.checks.privacy.attacks import NEAR_COPY_SHARE, row_hashes
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.checks.privacy.disclosure import SIMPLER
 from causynth.checks.privacy.splits import Attacks
+from causynth.checks.privacy.trajectories import Trajectories, has_trajectories
 from causynth.data.dataset import Dataset
+from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.records import Array
 
 MAX_CHANCE_RATIO = 1.5
 """Matches may be this many times as frequent as chance, which is itself only estimated."""
 MAX_NEAR_COPY_ROWS = 5_000
 """Of each table. The search's time grows with its square."""
+MIN_TRAJECTORY_ROWS = 3
+"""Shorter ones often match by chance, which would hide copies. The checks of rows cover them."""
 NEAR_MISS_STEPS = (-3, -2, -1, 1, 2, 3)
 """Along one number's grid. Further away, rows may be more or less dense."""
 TRUSTED_SHARE = 0.5
@@ -44,6 +48,8 @@ class Matches:
 
     count: float
     rows: int
+    bunching: float = 1.0
+    """How many come with one match, since a person's rows match together."""
 
 
 def judge_exact(comparison: Comparison) -> Iterator[Result]:
@@ -57,13 +63,21 @@ def judge_exact(comparison: Comparison) -> Iterator[Result]:
     in_pairs = count_true(hashes.map(holders) == 2)
     owners = pd.Series(real.people).groupby(hashes).first()[unique_rows]
     by_chance = Matches(max(in_pairs, _near_misses(matrix, owners, real)), real.n_rows)
-    copies = 0
+    copies = []
     rows = 0
     for part in comparison.parts():
-        part_hashes = row_hashes(real.compared.matrix(part))
-        copies += count_true(unique_rows.get_indexer(part_hashes) >= 0)
+        synthetic = Dataset.of_synthetic(part, real.schema)
+        is_copy = unique_rows.get_indexer(row_hashes(synthetic.matrix)) >= 0
+        copies.append(rows + synthetic.people[is_copy])
         rows += len(part)
-    yield _against_chance("equal", Matches(copies, rows), by_chance, comparison)
+    found = _matches_of(np.concatenate(copies), rows)
+    yield _against_chance("rows equal a unique real row", found, by_chance, comparison)
+
+
+def _matches_of(people: Array, rows: int) -> Matches:
+    """`people` has the person of each row that matches."""
+    _, counts = np.unique(people, return_counts=True)
+    return Matches(len(people), rows, max(np.square(counts).sum() / max(len(people), 1), 1))
 
 
 def _near_misses(matrix: Array, owners: pd.Series, real: Dataset) -> float:
@@ -90,25 +104,56 @@ def judge_near(comparison: Comparison) -> Iterator[Result]:
     real = comparison.real_sample.sample(MAX_NEAR_COPY_ROWS, rng)
     synthetic = comparison.released_sample.sample(MAX_NEAR_COPY_ROWS, rng)
     gower = Gower.by_spread(real.matrix, real.compared.categorical)
-    neighbour, nearest, second_nearest = _nearest_people(real, gower)
+    of_strangers = _share_near_strangers(comparison.attacks)
+    is_near, by_chance = _near_copies(
+        real.matrix, real.people, synthetic.matrix, gower, of_strangers
+    )
+    found = _matches_of(synthetic.people[is_near], synthetic.n_rows)
+    yield _against_chance("rows nearly equal a unique real row", found, by_chance, comparison)
+
+
+def judge_trajectories(comparison: Comparison) -> Iterator[Result]:
+    """The same for all of a person's rows at once, in all tables."""
+    if comparison.inherited or not has_trajectories(comparison.schema):
+        return
+    rng = np.random.default_rng(0)
+    tables = (comparison.real_sample, comparison.released_sample)
+    real, synthetic = (
+        Trajectories.of(table.sample_people(min(table.n_people, MAX_NEAR_COPY_ROWS), rng))
+        for table in tables
+    )
+    real_rows, drawn = (each.matrix[each.rows >= MIN_TRAJECTORY_ROWS] for each in (real, synthetic))
+    if len(real_rows) < MIN_INPUT_ROWS or not len(drawn):
+        return
+    gower = Gower.by_spread(real_rows, real.categorical)
+    people = np.arange(len(real_rows))
+    is_near, by_chance = _near_copies(real_rows, people, drawn, gower, of_strangers=0)
+    found = Matches(count_true(is_near), len(is_near))
+    yield _against_chance("people nearly equal one real person", found, by_chance, comparison)
+
+
+def _near_copies(
+    real: Array, people: Array, synthetic: Array, gower: Gower, of_strangers: float
+) -> tuple[Array, Matches]:
+    """Which synthetic rows are near copies, and how many would be by chance."""
+    rows = len(real)
+    neighbour, nearest, second_nearest = _nearest_people(real, people, gower)
 
     # Once a person is held out, their neighbour's nearest may be its second nearest.
-    is_mutual = real.people[neighbour[neighbour]] == real.people
+    is_mutual = people[neighbour[neighbour]] == people
     neighbours_isolation = np.where(is_mutual, second_nearest[neighbour], nearest[neighbour])
     near = count_true(nearest < NEAR_COPY_SHARE * neighbours_isolation)
     # In d dimensions, the odds of being within a share s of the isolation are about sᵈ.
     nearish = count_true(nearest < np.sqrt(NEAR_COPY_SHARE) * neighbours_isolation)
-    odds = (nearish / max(real.n_rows - nearish, 1)) ** 2
-    implied = real.n_rows * odds / (1 + odds)
-    of_strangers = _share_near_strangers(comparison.attacks) * real.n_rows
-    by_chance = Matches(max(near, TRUSTED_SHARE * implied, of_strangers), real.n_rows)
+    odds = (nearish / max(rows - nearish, 1)) ** 2
+    implied = rows * odds / (1 + odds)
+    by_chance = Matches(max(near, TRUSTED_SHARE * implied, of_strangers * rows), rows)
 
-    near_copies = 0
-    for _, distances in gower.blocks(synthetic.matrix, real.matrix):
-        isolation = nearest[distances.argmin(axis=1)]
-        near_copies += count_true(distances.min(axis=1) < NEAR_COPY_SHARE * isolation)
-    found = Matches(near_copies, synthetic.n_rows)
-    yield _against_chance("nearly equal", found, by_chance, comparison)
+    is_near = [
+        distances.min(axis=1) < NEAR_COPY_SHARE * nearest[distances.argmin(axis=1)]
+        for _, distances in gower.blocks(synthetic, real)
+    ]
+    return np.concatenate(is_near), by_chance
 
 
 def _share_near_strangers(attacks: Attacks) -> float:
@@ -126,13 +171,12 @@ def _share_near_strangers(attacks: Attacks) -> float:
     return min(float(matches_per_person * people / split.synthetic_rows), 1)
 
 
-def _nearest_people(real: Dataset, gower: Gower) -> tuple[Array, Array, Array]:
+def _nearest_people(real: Array, people: Array, gower: Gower) -> tuple[Array, Array, Array]:
     """Each row's nearest row of another person, its distance, and that to a third person's."""
-    people = real.people
-    neighbour = np.empty(real.n_rows, dtype=int)
-    nearest = np.empty(real.n_rows)
-    second_nearest = np.empty(real.n_rows)
-    for rows, distances in gower.blocks(real.matrix, real.matrix):
+    neighbour = np.empty(len(real), dtype=int)
+    nearest = np.empty(len(real))
+    second_nearest = np.empty(len(real))
+    for rows, distances in gower.blocks(real, real):
         distances[people[rows, None] == people] = np.inf
         neighbour[rows] = distances.argmin(axis=1)
         nearest[rows] = distances.min(axis=1)
@@ -141,14 +185,14 @@ def _nearest_people(real: Dataset, gower: Gower) -> tuple[Array, Array, Array]:
     return neighbour, nearest, second_nearest
 
 
-def _against_chance(verb: str, found: Matches, chance: Matches, comparison: Comparison) -> Result:
+def _against_chance(what: str, found: Matches, chance: Matches, comparison: Comparison) -> Result:
     alpha = SHARE_OF_FALSE_ALARMS * comparison.gate.false_alarm
-    is_over = count_exceeds(
-        found.count, found.rows, chance.count, chance.rows, MAX_CHANCE_RATIO, alpha
-    )
+    count = found.count / found.bunching
+    by_chance = chance.count / found.bunching
+    is_over = count_exceeds(count, found.rows, by_chance, chance.rows, MAX_CHANCE_RATIO, alpha)
     expected = chance.count / chance.rows * found.rows
     detail = (
-        f"{found.count:,.0f} of {found.rows:,} synthetic rows {verb} a unique real row. "
-        f"Held-out real rows would give about {expected:,.0f}."
+        f"{found.count:,.0f} of {found.rows:,} synthetic {what}. "
+        f"Held-out real ones would give about {expected:,.0f}."
     )
     return Result(passes(not is_over), detail, f"The table reproduces real rows. {SIMPLER}")

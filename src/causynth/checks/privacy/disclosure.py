@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from causynth.analyses.intervals import Interval
 from causynth.checks.findings import Result, Verdict, passes
 from causynth.checks.privacy.contrast import Contrast
-from causynth.checks.privacy.splits import INFERENCE, MEMBERSHIP_ATTACKS, TRACING, Attacks
+from causynth.checks.privacy.splits import INFERENCE, TRACING, TRAJECTORY_ATTACKS, Attacks
 from causynth.records import Name
 
 GUESSING_AUC = 0.5
@@ -33,9 +33,15 @@ def near_copies(attacks: Attacks) -> Iterator[Result]:
     yield _copy_excess(attacks.contrast("near copy"), limit, attacks.alpha)
 
 
+def trajectories(attacks: Attacks) -> Iterator[Result]:
+    name = TRAJECTORY_ATTACKS["near copy"]
+    if name in attacks.names:
+        yield _copy_excess(attacks.contrast(name), attacks.gate.max_copy_excess, attacks.alpha)
+
+
 def membership(attacks: Attacks) -> Iterator[Result]:
     """The one check that must prove its pass: the AUC's upper bound has to be under the limit."""
-    aucs = {name: attacks.contrast(name).auc() for name in MEMBERSHIP_ATTACKS}
+    aucs = {name: attacks.contrast(name).auc() for name in attacks.of_membership}
     stronger = max(aucs, key=lambda name: aucs[name].interval().high)
     auc = aucs[stronger]
     figure = auc.interval()
@@ -76,7 +82,7 @@ def tracing(attacks: Attacks) -> Iterator[Result]:
 
 
 def guesses(attacks: Attacks) -> Iterator[Result]:
-    yield _confident_guesses([attacks.contrast(name) for name in MEMBERSHIP_ATTACKS], attacks)
+    yield _confident_guesses([attacks.contrast(name) for name in attacks.of_membership], attacks)
 
 
 def outliers(attacks: Attacks) -> Iterator[Result]:
@@ -113,7 +119,7 @@ def inference(attacks: Attacks) -> Iterator[Result]:
 
 
 def _on_outliers(attacks: Attacks) -> list[Contrast]:
-    contrasts = [attacks.contrast(name, outliers_only=True) for name in MEMBERSHIP_ATTACKS]
+    contrasts = [attacks.contrast(name, outliers_only=True) for name in attacks.of_membership]
     return [contrast for contrast in contrasts if not contrast.is_empty]
 
 

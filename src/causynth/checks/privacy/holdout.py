@@ -1,11 +1,9 @@
 """Attacking a given table, with real people whom its generator never saw."""
 
 import numpy as np
-import pandas as pd
 
 from causynth.checks.fidelity.scores import held_out_scores
-from causynth.checks.privacy.attacks import Attacker
-from causynth.checks.privacy.splits import MAX_ATTACKED_ROWS, Attacks, attack, sensitive_columns
+from causynth.checks.privacy.splits import MAX_ATTACKED_ROWS, Attacks, Targets
 from causynth.checks.settings import GateSettings
 from causynth.data.dataset import Dataset
 from causynth.errors import InputError
@@ -17,7 +15,7 @@ from causynth.threads import one_blas_thread
 def attack_holdout(
     everyone: Dataset,
     member_rows: int,
-    synthetic: pd.DataFrame,
+    synthetic: Dataset,
     gate: GateSettings,
     target: Name | None,
     scored: bool,
@@ -33,12 +31,9 @@ def attack_holdout(
     kept = everyone.sampled_rows_of_each([is_member, ~is_member], MAX_ATTACKED_ROWS, rng)
     real = everyone.take(kept)
     is_member = is_member[kept]
-    compared = everyone.compared
-    synthetic_rows = compared.matrix(synthetic)
     scores = []
     with one_blas_thread():
-        attacker = Attacker(real.matrix, real.people, compared.categorical)
-        split = attack(attacker, is_member, synthetic_rows, sensitive_columns(compared, gate), rng)
+        split = Targets(real, gate).attack(is_member, synthetic, rng)
         if scored:
-            scores = held_out_scores(real, is_member, synthetic_rows, target, rng)
+            scores = held_out_scores(real, is_member, synthetic.matrix, target, rng)
     return Attacks(gate, [split], scores=scores)

@@ -12,7 +12,8 @@ from causynth.checks.privacy.contrast import count_exceeds
 from causynth.checks.privacy.copies import MAX_CHANCE_RATIO
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
-from causynth.records import Array, Name
+from causynth.data.links import spelled
+from causynth.records import Name
 from causynth.text import quoted
 
 TEXT_FALSE_ALARM = 0.01
@@ -45,7 +46,7 @@ def _reused_columns(comparison: Comparison, columns: list[Column]) -> list[Name]
         rows += len(part)
         for name, values in telling.items():
             if name in part:
-                recurrences[name] += count_true(values.get_indexer(_spelled(part[name])) >= 0)
+                recurrences[name] += count_true(values.get_indexer(spelled(part[name])) >= 0)
 
     def is_reused(column: Column) -> bool:
         count = recurrences[column.name]
@@ -61,14 +62,9 @@ def _reused_columns(comparison: Comparison, columns: list[Column]) -> list[Name]
 
 
 def _people_by_value(real: Dataset, name: Name) -> pd.Series:
-    pairs = pd.DataFrame({"value": _spelled(real.frame[name]), "person": real.people})
+    pairs = pd.DataFrame({"value": spelled(real.frame[name]), "person": real.people})
     return pairs.dropna().drop_duplicates()["value"].value_counts()
 
 
 def _telling_values(column: Column, holders: pd.Series) -> pd.Index:
     return holders.index if column.kind == "id" else holders.index[holders == 1]
-
-
-def _spelled(cells: pd.Series) -> Array:
-    """Ids as text, so that 17, 17.0 and "17" are one."""
-    return cells.astype(str).str.replace(r"\.0$", "", regex=True).to_numpy()

@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dataset import Dataset
+from causynth.data.links import MAIN_TABLE
 from causynth.errors import InputError
 from causynth.records import Name
-from causynth.synthesis.calibration.steering import calibrated_values
+from causynth.synthesis.amounts import Amount
 from causynth.synthesis.conditions import conditions_of, with_known_levels
 from causynth.synthesis.interventions import intervention_of
 from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Cells, Synthesizer
+from causynth.synthesis.tables import sample_tables
 
-Procedure = Callable[[pd.DataFrame, int, int], pd.DataFrame]
+Procedure = Callable[[Dataset, int, int], Dataset]
 """Takes the members' rows, a number of rows to make, and a seed."""
 
 
@@ -30,31 +32,39 @@ def procedure_of(fitted: Synthesizer, do: Cells = None, given: Cells = None) -> 
     """
     model = fitted.model
 
-    def procedure(members: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
-        recipe = model.recipe.model_copy(update={"engine": model.engine, "seed": seed})
+    # A nested model's stages each choose an engine for themselves.
+    is_flat = model.hierarchy is None and not model.linked
+    engine = model.engine if is_flat else model.recipe.engine
+
+    def procedure(members: Dataset, rows: int, seed: int) -> Dataset:
+        recipe = model.recipe.model_copy(update={"engine": engine, "seed": seed})
         again = Synthesizer.of(recipe, model.user_graph)
-        dataset = Dataset.of(members, again.describe(members, like=model.table_schema))
+        frame = members.frame.reset_index(drop=True)
+        linked = members.linked_frames()
+        dataset = Dataset.of(frame, again.describe(frame, model.table_schema, linked), linked)
         structure = again.learn_structure(dataset)
         try:
             again.train(dataset, structure)  # Half the people may lack a level of an analysis.
         except InputError:
             raise TooRareError from None
         if not (do or given):
-            return again.sample(rows)
-        try:
-            return _sample_as_asked(again.model, rows, seed, do or {}, given or {})
-        except InputError:
-            raise TooRareError from None
+            tables = again.sample_tables(rows)
+        else:
+            try:
+                tables = _sample_as_asked(again.model, rows, seed, do or {}, given or {})
+            except InputError:
+                raise TooRareError from None
+        return Dataset.of_synthetic(tables[MAIN_TABLE], members.schema, tables)
 
     return procedure
 
 
 def _sample_as_asked(
     model: Model, rows: int, seed: int, do: Mapping[Name, Any], given: Mapping[Name, Any]
-) -> pd.DataFrame:
+) -> dict[str, pd.DataFrame]:
     """The release's model has settled that `do` may be served, so this one is not asked."""
     schema = model.table_schema
     intervention = intervention_of(schema, do)
     conditions = conditions_of(schema, with_known_levels(schema, given))
     rng = np.random.default_rng(seed)
-    return schema.decode(calibrated_values(model, rows, rng, intervention, conditions))
+    return sample_tables(model, Amount(rows), rng, intervention, conditions)

@@ -11,15 +11,14 @@ import numpy as np
 from causynth.checks.fidelity.scores import held_out_scores, mean_scores
 from causynth.checks.findings import FidelityScore
 from causynth.checks.gate import judge_attacks
-from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacker
+from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS
 from causynth.checks.privacy.refitting import Procedure, TooRareError
 from causynth.checks.privacy.splits import (
     MAX_ATTACKED_ROWS,
     TRACING,
     Attacked,
     Attacks,
-    attack,
-    sensitive_columns,
+    Targets,
 )
 from causynth.checks.settings import GateSettings
 from causynth.data.dataset import Dataset
@@ -89,25 +88,21 @@ class Rehearsal:
         scored on the rows of `plain`."""
         rng = np.random.default_rng([self.seed, _REFIT, index])
         seed = int(rng.integers(SEED_RANGE))
-        compared = self.real.compared
         is_member = self._half(index)
-        members = self._sample.frame[is_member].reset_index(drop=True)
+        members = self._sample.take(is_member)
         is_attacked_member = is_member[self._is_attacked]
         with one_blas_thread():
             try:
                 rows = self._rows_to_draw(int(is_attacked_member.sum()))
-                synthetic = compared.matrix(released(members, rows, seed))
+                synthetic = released(members, rows, seed)
             except TooRareError:
                 return Refit(attacked=None, scores=[])
-            sensitive = sensitive_columns(compared, self.gate)
-            attacked = attack(
-                self._attacker, is_attacked_member, synthetic, sensitive, rng, self.refits > 1
-            )
+            attacked = self._targets.attack(is_attacked_member, synthetic, rng, self.refits > 1)
             if not self.scored or index >= SCORED_REFITS:
                 return Refit(attacked=attacked, scores=[])
             if plain:
-                synthetic = compared.matrix(plain(members, len(members), seed))
-            scores = held_out_scores(self._sample, is_member, synthetic, self.target, rng)
+                synthetic = plain(members, members.n_rows, seed)
+            scores = held_out_scores(self._sample, is_member, synthetic.matrix, self.target, rng)
         return Refit(attacked=attacked, scores=scores)
 
     def still_due(self, done: Sequence[Refit]) -> range:
@@ -183,9 +178,8 @@ class Rehearsal:
         return self._sample.take(self._is_attacked)
 
     @cached_property
-    def _attacker(self) -> Attacker:
-        attacked = self._attacked
-        return Attacker(attacked.matrix, attacked.people, attacked.compared.categorical)
+    def _targets(self) -> Targets:
+        return Targets(self._attacked, self.gate)
 
 
 def _is_undecided(attacks: Attacks) -> bool:

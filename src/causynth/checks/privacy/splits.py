@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from causynth.checks.findings import FidelityScore, Result, Scope
 from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacker
 from causynth.checks.privacy.contrast import Contrast
+from causynth.checks.privacy.trajectories import Trajectories, has_trajectories
 from causynth.checks.settings import GateSettings
 from causynth.data.comparable import ComparedColumns
+from causynth.data.dataset import Dataset
 from causynth.records import Array, Record
 
 MAX_ATTACKED_ROWS = 5_000
@@ -19,6 +22,8 @@ known to about 0.01."""
 MEMBERSHIP_ATTACKS = ("distance ratio", "density ratio")
 FURTHER_MEMBERSHIP_TESTS = 3
 """Each such attack is also judged by its confident guesses, and in both ways on outliers."""
+TRAJECTORY_ATTACKS = {"near copy": "trajectory near copy", "distance ratio": "trajectory distance"}
+"""The attacks that are made on whole trajectories too, and their names there."""
 TRACING = "tracing"
 INFERENCE = "inference:"
 """The name of an attack on a sensitive column is this, and then the column's."""
@@ -56,9 +61,14 @@ class Attacks:
         return list(self.splits[0].scores)
 
     @property
+    def of_membership(self) -> list[str]:
+        wanted = (*MEMBERSHIP_ATTACKS, TRAJECTORY_ATTACKS["distance ratio"])
+        return [name for name in wanted if name in self.names]
+
+    @property
     def alpha(self) -> float:
         """The level of each test. They share one budget of false alarms (Bonferroni)."""
-        tests = len(self.names) + FURTHER_MEMBERSHIP_TESTS * len(MEMBERSHIP_ATTACKS)
+        tests = len(self.names) + FURTHER_MEMBERSHIP_TESTS * len(self.of_membership)
         return self.gate.false_alarm / tests
 
     def contrast(self, attack: str, outliers_only: bool = False) -> Contrast:
@@ -69,28 +79,50 @@ class Attacks:
         return Contrast.of(scores, members, among)
 
 
-def attack(
-    attacker: Attacker,
-    is_member: Array,
-    synthetic: Array,
-    sensitive: dict[str, int],
-    rng: np.random.Generator,
-    is_paired: bool = False,
-) -> Attacked:
-    """`is_member` has an entry for each of the attacker's real rows.
+@dataclass(frozen=True)
+class Targets:
+    """The real people who are attacked, members and held out alike."""
 
-    If it `is_paired`, another split has the same people on the other sides.
-    """
-    members = np.bincount(attacker.people, is_member) > 0
-    scores = attacker.scores(synthetic, ~is_member, sensitive, rng)
-    scores[TRACING] = attacker.tracer.scores(synthetic, members, is_paired)
-    return Attacked(
-        members=members,
-        outliers=attacker.outliers,
-        scores=scores,
-        rows_per_person=len(is_member) / len(members),
-        synthetic_rows=min(len(synthetic), MAX_ATTACKED_SYNTHETIC_ROWS),
-    )
+    real: Dataset
+    gate: GateSettings
+
+    def attack(
+        self,
+        is_member: Array,
+        synthetic: Dataset,
+        rng: np.random.Generator,
+        is_paired: bool = False,
+    ) -> Attacked:
+        """`is_member` has an entry for each real row.
+
+        If it `is_paired`, another split has the same people on the other sides.
+        """
+        attacker = self._of_rows
+        members = np.bincount(attacker.people, is_member) > 0
+        sensitive = sensitive_columns(self.real.compared, self.gate)
+        scores = attacker.scores(synthetic.matrix, ~is_member, sensitive, rng)
+        scores[TRACING] = attacker.tracer.scores(synthetic.matrix, members, is_paired)
+        if has_trajectories(self.real.schema):
+            whole = self._of_trajectories.scores(
+                Trajectories.of(synthetic).matrix, ~members, {}, rng
+            )
+            scores |= {title: whole[name] for name, title in TRAJECTORY_ATTACKS.items()}
+        return Attacked(
+            members=members,
+            outliers=attacker.outliers,
+            scores=scores,
+            rows_per_person=len(is_member) / len(members),
+            synthetic_rows=min(synthetic.n_rows, MAX_ATTACKED_SYNTHETIC_ROWS),
+        )
+
+    @cached_property
+    def _of_rows(self) -> Attacker:
+        return Attacker(self.real.matrix, self.real.people, self.real.compared.categorical)
+
+    @cached_property
+    def _of_trajectories(self) -> Attacker:
+        real = Trajectories.of(self.real)
+        return Attacker(real.matrix, np.arange(self.real.n_people), real.categorical)
 
 
 def sensitive_columns(compared: ComparedColumns, gate: GateSettings) -> dict[str, int]:

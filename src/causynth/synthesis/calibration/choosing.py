@@ -59,7 +59,8 @@ class Tilt:
         The tilt of another pool, `like`, only shortens the search.
         """
         equations = like.equations if like else Equations.of(pool.calibration, pool.z)
-        features = equations.features(pool.z)
+        of_lines = pool.summed(equations.features(pool.z))
+        features = np.hstack([of_lines, pool.likeness(), pool.surplus_rows()])
         scales = inverse_spreads(features)
         features *= scales
         ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
@@ -89,8 +90,15 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
     chances = tilted.chances
     features = np.hstack([tilted.features, _shapes(pool, tilted.count)])
     targets = chances @ features
+    surplus = pool.surplus_rows()
+    features = np.hstack([features, SCORE_WEIGHT * surplus * inverse_spreads(surplus)])
+    targets = np.append(targets, np.zeros(surplus.shape[1]))
     is_chosen = draw_by_chances(chances, tilted.count, rng)
-    if not 0 < MIN_ROWS_PER_EQUATION * tilted.scores.shape[1] <= tilted.count:
+    if (
+        not 0
+        < MIN_ROWS_PER_EQUATION * tilted.scores.shape[1]
+        <= tilted.count * (pool.unit_rows or 1)
+    ):
         return swapped_towards(is_chosen, features, targets, rng)
     for _ in range(REFINEMENTS):
         scores = pool.scores(reference=pool.take(is_chosen))

@@ -14,6 +14,7 @@ from causynth.synthesis.calibration.computed import (
     missed_quantiles,
     with_quantiles,
 )
+from causynth.synthesis.calibration.likeness import correlations, steered_terms
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.secret import SecretNoise, key_of
@@ -28,6 +29,8 @@ from causynth.synthesis.model import Model
 
 THRESHOLD_AMONG_MANY = 3
 """If only the strongest inputs can be taken, weaker ones than this are picked by chance."""
+MAX_SHARE_FOR_LIKENESS = 1 / 3
+"""Of the budget, if the lines need all of it. Change within people is what a panel is for."""
 MAX_CELLS = 20_000_000
 """Of the real variables, which are held in memory at once."""
 
@@ -46,16 +49,20 @@ def calibration_of(
     per_person = model.recipe.disclosure_budget
     exact = sum(map(len, declared.values()))
     budget = Allowance.of(model.people, per_person, exact, precedent).spare_beside(0)
-    quantiles = missed_quantiles(model, real, budget, rng)
-    allowance = Allowance.of(model.people, per_person, exact + len(quantiles), precedent)
+    is_flat = model.hierarchy is None
+    quantiles = missed_quantiles(model, real, budget, rng) if is_flat else []
+    likeness = _likeness(real, lines, budget)
+    exact += len(quantiles) + len(likeness)
+    allowance = Allowance.of(model.people, per_person, exact, precedent)
 
     calibration = _with_lines(calibration, lines, allowance)
     if not calibration.lines:
         return calibration
+    calibration = calibration.model_copy(update={"likeness": likeness})
     spare = allowance.spare_beside(lines.statistics)
     if not calibration.blur.is_exact:
         calibration = leaving_to_formulas(calibration, model)
-    elif spare >= 1:
+    elif is_flat and spare >= 1:
         contrasts = missed_contrasts(model, calibration, real, spare, rng)
         calibration = calibration.model_copy(update={"contrasts": contrasts})
     if calibration.blur.noise and _keeps_curves(model, declared):
@@ -70,6 +77,15 @@ def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
         if statistics is not None:
             declared[analysis.title] = statistics
     return declared
+
+
+def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
+    if real.schema.nesting.is_flat:
+        return np.empty(0)
+    values = real.in_order().numbered_values
+    likeness = correlations(*steered_terms(lines.variables, real.schema.nesting, values))
+    most = max(MAX_SHARE_FOR_LIKENESS * budget, budget - lines.statistics, 0)
+    return likeness[: int(most)]
 
 
 def _keeps_curves(model: Model, declared: dict[str, Array]) -> bool:

@@ -1,7 +1,7 @@
 """Rows of the model, from which a sample is chosen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -10,9 +10,11 @@ import numpy as np
 
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.declared import Analysis, analyses_to_keep
-from causynth.arrays import frequent_levels, indicators, stack
+from causynth.arrays import codes_of, frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
+from causynth.data.nesting import PERSON, UNIT, places_within
 from causynth.records import Array, Name
+from causynth.synthesis.calibration.likeness import correlations, steered_terms
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.model import Model
 
@@ -26,23 +28,68 @@ class Pool:
     model: Model
     calibration: Calibration
     values: dict[Name, Array]
+    unit_rows: float | None = None
+    """If whole people or clusters are chosen, how many rows they must have on average."""
 
     def __len__(self) -> int:
+        """How many there are to choose from."""
+        return self.n_rows if self.unit_rows is None else len(self._sizes)
+
+    @property
+    def n_rows(self) -> int:
         return len(next(iter(self.values.values())))
 
-    def take(self, rows: Array) -> Self:
-        values = {name: column[rows] for name, column in self.values.items()}
-        return type(self)(self.model, self.calibration, values)
+    def take(self, chosen: Array) -> Self:
+        """By a mask, or by numbers, which may repeat."""
+        if self.unit_rows is None:
+            return replace(
+                self, values={name: cells[chosen] for name, cells in self.values.items()}
+            )
+        units = np.arange(len(self))[chosen]
+        new_units = np.repeat(np.arange(len(units)), self._sizes[units])
+        starts = np.cumsum(self._sizes) - self._sizes
+        rows = starts[units][new_units] + places_within(new_units)
+        values = {name: cells[rows] for name, cells in self.values.items()}
+        people = codes_of(new_units * self.n_rows + values[PERSON])
+        return replace(self, values=values | {UNIT: new_units, PERSON: people})
+
+    def summed(self, features: Array) -> Array:
+        """The rows' features, for each that can be chosen."""
+        if self.unit_rows is None:
+            return features
+        return np.add.reduceat(features, np.cumsum(self._sizes) - self._sizes, axis=0)
+
+    def surplus_rows(self) -> Array:
+        """As a feature, if units differ in their number of rows."""
+        if self.unit_rows is None or not np.ptp(self._sizes):
+            return np.empty((len(self), 0))
+        return (self._sizes - self.unit_rows)[:, None]
+
+    def likeness(self) -> Array:
+        """Features that sum to 0 where rows are as alike within their units as they must be."""
+        if self.unit_rows is None:
+            return np.empty((len(self), 0))
+        nesting = self.model.table_schema.nesting
+        products, squares = steered_terms(self.calibration.variables, nesting, self.values)
+        exact = self.calibration.likeness
+        targets = np.append(exact, correlations(products, squares)[len(exact) :])
+        return self.summed(products - targets * squares)
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self.values[UNIT])
 
     @cached_property
     def z(self) -> Array:
         """Rows × the calibration's variables."""
-        return standard_scores(self.calibration.variables, self.values, len(self))
+        return standard_scores(self.calibration.variables, self.values, self.n_rows)
 
     @cached_property
     def dataset(self) -> Dataset:
         schema = self.model.table_schema
-        return Dataset.of_independent_rows(schema.decode(self.values), schema)
+        return Dataset(
+            schema.decode(self.values), schema, self.values.get(PERSON, np.arange(self.n_rows))
+        )
 
     @property
     def is_beyond_range(self) -> Array:
@@ -64,7 +111,7 @@ class Pool:
             analysis.scores(declared[analysis.title], self.dataset, reference.dataset)
             for analysis in self._analyses
         ]
-        return np.hstack([np.empty((len(self), 0)), *blocks])
+        return self.summed(np.hstack([np.empty((self.n_rows, 0)), *blocks]))
 
     def shapes(self, most: int) -> Array:
         """Indicators of each column's levels and quantiles, and of the course of any curves.
@@ -72,9 +119,11 @@ class Pool:
         Choosing rows would undo the balance of their noise, so these sums are held too. Their
         targets are the model's own, and so disclose nothing more.
         """
-        of_columns = stack(list(islice(self._indicators(), most)), len(self))
+        of_columns = stack(list(islice(self._indicators(), most)), self.n_rows)
         curves = [each for each in self._analyses if isinstance(each, SurvivalCurves)]
-        return np.hstack([of_columns, *(each.progress(self.dataset) for each in curves)])
+        return self.summed(
+            np.hstack([of_columns, *(each.progress(self.dataset) for each in curves)])
+        )
 
     def _indicators(self) -> Iterator[Array]:
         schema = self.model.table_schema

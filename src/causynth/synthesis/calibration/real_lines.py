@@ -47,7 +47,7 @@ class RealLines:
             sources = [real.schema.sources[variable.column] for variable in variables]
             values = RealVariables(
                 z=standard_scores(variables, real.values, real.n_rows),
-                people=real.people,
+                people=real.units,
                 is_treatment=np.array([each == model.design.treatment for each in sources], bool),
                 most_inputs=_most_inputs(links, real.n_people),
             )

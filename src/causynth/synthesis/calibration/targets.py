@@ -102,6 +102,9 @@ class Calibration(Record):
     lines: list[Line] = []
     """One for each variable."""
     contrasts: list[Contrast] = []
+    likeness: Array = np.empty(0)
+    """The real slopes and correlations within people and clusters, as far as the budget allows.
+    Of the rest, a sample keeps the model's."""
     blur: Blur = Blur()
     dropped_slopes: int = 0
     squared_error: float = 0.0

@@ -54,6 +54,8 @@ class FitRequest:
     """Whether the user declared a cause of the target. Causal answers rest on such mechanisms."""
     is_treatment: bool = False
     """Whether the target is. Confounding that its model missed would be calibrated into effects."""
+    is_continued: bool = False
+    """Whether the parents hold the same person's earlier values of the target."""
     people: Array = field(default_factory=lambda: np.empty(0, dtype=int))
     """The person of each row of the table. `rows` indexes this too."""
     reasons: tuple[str, ...] = ()

@@ -60,7 +60,8 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
 
     # Trees, unless causal answers rest on the column.
     bears_answers = is_effect or (request.is_declared and (is_number or request.is_treatment))
-    if engine == "boosted" and not bears_answers:
+    is_continued = request.is_continued and is_number
+    if engine == "boosted" and not (bears_answers or is_continued):
         request = _decide(request, family="trees")
         if request.parents and len(request.rows) > MAX_TREE_ROWS:
             request = _decide(request, _sampling_reason(MAX_TREE_ROWS), sampled_rows=MAX_TREE_ROWS)
@@ -73,6 +74,8 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
         return request
     if engine == "boosted":
         reason = "It has a declared cause, whose effect trees would flatten, so it is a regression."
+        if is_continued:
+            reason = "It stays close to its earlier values, which a regression follows best."
         request = _decide(request, reason)
 
     # A regression: its rows, and how it holds its parents.

@@ -1,0 +1,58 @@
+"""How a table's rows nest: people in clusters, and visits in people."""
+
+import numpy as np
+import pandas as pd
+
+from causynth.records import Array, Name, Record
+
+OF_CLUSTER, OF_PERSON, OF_ROW = range(3)
+"""The depths of columns."""
+
+UNIT = "⟨unit⟩"
+PERSON = "⟨person⟩"
+"""Beside encoded columns, these number each row's outermost unit and its person, from 0. In a
+linked table, the parent row stands for the person."""
+
+
+class Nesting(Record):
+    cluster: Name | None = None
+    of_clusters: list[Name] = []
+    """The columns that are the same throughout a cluster."""
+    has_visits: bool = False
+    """Whether people have several rows."""
+    traits: list[Name] = []
+    """The other columns that are the same in all of a person's rows."""
+    time: Name | None = None
+    """Without it, a person's rows have no order."""
+    schedule: Array | None = None
+    """The encoded times in their order, if visits keep to a few that everyone shares."""
+    series: dict[Name, Name] = {}
+    """For a number that measures different things in turn, the category that says which."""
+
+    @property
+    def is_flat(self) -> bool:
+        return self.cluster is None and not self.has_visits
+
+    def depth(self, name: Name) -> int:
+        if name in self.of_clusters:
+            return OF_CLUSTER
+        return OF_ROW if self.has_visits and name not in self.traits else OF_PERSON
+
+    def moments(self, times: Array) -> Array:
+        """Encoded times on the scale of their gaps: as they are, or as places in the schedule."""
+        if self.schedule is None:
+            return times
+        places = pd.Index(self.schedule).get_indexer(times)
+        is_off = places < 0
+        places[is_off] = np.abs(times[is_off, None] - self.schedule).argmin(axis=1)
+        return places.astype(float)
+
+
+def first_rows(units: Array) -> Array:
+    """Of each unit, in the order of their numbers."""
+    return np.unique(units, return_index=True)[1]
+
+
+def places_within(units: Array) -> Array:
+    """How many rows of its unit come before each row."""
+    return pd.Series(units).groupby(units).cumcount().to_numpy()

@@ -1,0 +1,93 @@
+"""How alike the rows of one person, or of one cluster, are: correlations as ratios of two sums."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from causynth.arrays import stack
+from causynth.data.nesting import OF_CLUSTER, OF_ROW, PERSON, UNIT, Nesting
+from causynth.data.relations import Values
+from causynth.records import Array
+from causynth.synthesis.calibration.targets import Variable
+
+
+def likeness_terms(
+    variables: list[Variable], nesting: Nesting, values: Values
+) -> tuple[Array, Array]:
+    """Rows × correlations: what each row adds to the numerator, and to the denominator.
+
+    The rows are in order. Each variable has up to three: with the previous visit, with the
+    person's other rows, and with the cluster's.
+    """
+    pairs = []
+    for depth, z, rows in _measured(variables, nesting, values):
+        if depth == OF_ROW and nesting.time is not None:
+            pairs.append(_with_previous(z, rows, values[PERSON]))
+        if depth == OF_ROW:
+            pairs.append(_with_others(z, rows, values[PERSON]))
+        if nesting.cluster is not None:
+            pairs.append(_with_others(z, rows, values[UNIT]))
+    count = len(values[PERSON])
+    return stack([pair[0] for pair in pairs], count), stack([pair[1] for pair in pairs], count)
+
+
+def steered_terms(
+    variables: list[Variable], nesting: Nesting, values: Values
+) -> tuple[Array, Array]:
+    """The same, after those of each variable's slope over time within people."""
+    products, squares = likeness_terms(variables, nesting, values)
+    if nesting.time is None:
+        return products, squares
+    moments = nesting.moments(values[nesting.time])
+    slopes = [
+        _with_time(z, rows, values[PERSON], moments)
+        for depth, z, rows in _measured(variables, nesting, values)
+        if depth == OF_ROW
+    ]
+    of_slopes = [stack([pair[side] for pair in slopes], len(moments)) for side in (0, 1)]
+    return np.hstack([of_slopes[0], products]), np.hstack([of_slopes[1], squares])
+
+
+def correlations(products: Array, squares: Array) -> Array:
+    totals = squares.sum(axis=0)
+    return products.sum(axis=0) / np.where(totals, totals, 1)
+
+
+def _measured(
+    variables: list[Variable], nesting: Nesting, values: Values
+) -> Iterator[tuple[int, Array, Array]]:
+    """Each variable's depth, its centred scores, and the rows that have it."""
+    for variable in variables:
+        depth = nesting.depth(variable.column)
+        if depth == OF_CLUSTER or variable.column == nesting.time or variable.reads == "gap":
+            continue
+        rows = np.flatnonzero(~np.isnan(values[variable.column]))
+        z = variable.standard_scores(values)
+        yield depth, z - (z[rows].mean() if len(rows) else 0), rows
+
+
+def _with_time(z: Array, rows: Array, people: Array, moments: Array) -> Array:
+    people = people[rows]
+    means = np.bincount(people, moments[rows])[people] / np.bincount(people)[people]
+    terms = np.zeros((2, len(z)))
+    terms[:, rows] = z[rows] * (moments[rows] - means), np.square(moments[rows] - means)
+    return terms
+
+
+def _with_previous(z: Array, rows: Array, people: Array) -> Array:
+    follows = np.diff(people[rows]) == 0
+    now = rows[1:][follows]
+    before = rows[:-1][follows]
+    terms = np.zeros((2, len(z)))
+    terms[:, now] = z[now] * z[before], (np.square(z[now]) + np.square(z[before])) / 2
+    return terms
+
+
+def _with_others(z: Array, rows: Array, groups: Array) -> Array:
+    own = z[rows]
+    groups = groups[rows]
+    others = np.bincount(groups)[groups] - 1
+    mean_of_others = (np.bincount(groups, own)[groups] - own) / others.clip(1)
+    terms = np.zeros((2, len(z)))
+    terms[:, rows] = own * mean_of_others, np.square(own) * (others > 0)
+    return terms

@@ -1,0 +1,93 @@
+"""The times of a person's visits, and how much time is left for another."""
+
+from typing import Self
+
+import numpy as np
+
+from causynth.data.nesting import Nesting
+from causynth.data.relations import Values
+from causynth.data.rules import Room
+from causynth.data.schema import Schema
+from causynth.logic.holes import clock_zone, follows_the_week
+from causynth.profiling.spans import MIN_SHARING_PEOPLE
+from causynth.records import Array, Name, Record
+from causynth.synthesis.nested.helpers import length
+from causynth.synthesis.week import Week
+
+
+class Clock(Record):
+    """Gaps count in the time's own units, or in places of the schedule."""
+
+    time: Name
+    nesting: Nesting
+    limits: Schema
+    """The time and the traits, with the rules between them, such as the end of follow-up."""
+    week: Week | None
+
+    @classmethod
+    def fit(
+        cls,
+        time: Name,
+        nesting: Nesting,
+        limits: Schema,
+        times: Array,
+        people: Array,
+        min_people: int,
+    ) -> Self:
+        column = limits.named[time]
+        week = None
+        if nesting.schedule is None and follows_the_week(column, times, people):
+            week = Week.fit(times, people, max(min_people, MIN_SHARING_PEOPLE), clock_zone(column))
+        return cls(time=time, nesting=nesting, limits=limits, week=week)
+
+    def moments(self, visit: Values) -> Array:
+        return self.nesting.moments(visit[self.time])
+
+    def time_left(self, visit: Values) -> Array:
+        schedule = self.nesting.schedule
+        span = self.limits.named[self.time].span
+        known = self._known(visit, visit[self.time])
+        room = Room.free(length(visit))
+        for rule in self.limits.rules if span else ():
+            if self.time in rule.columns:
+                room = room.within(rule.room(self.time, known, 0))
+        if schedule is None:
+            return (np.minimum(room.high, self._end) - visit[self.time]).clip(0)
+        last = np.searchsorted(schedule, room.high, side="right") - 1 if span else len(schedule) - 1
+        return (last - self.moments(visit)).clip(0)
+
+    def to_landmark(self, visit: Values) -> Array:
+        """To the next time at which many have a visit, such as day 0, or NaN if there is none."""
+        if self.nesting.schedule is not None:
+            return np.full(length(visit), np.nan)
+        spikes = self.limits.named[self.time].points
+        times = visit[self.time]
+        return np.append(spikes, np.nan)[np.searchsorted(spikes, times, side="right")] - times
+
+    def next_times(self, visit: Values, gaps: Array) -> Array:
+        """NaN if there is no gap, or if a visit cannot be at that time."""
+        schedule = self.nesting.schedule
+        moments = self.moments(visit) + gaps
+        if schedule is not None:
+            places = np.nan_to_num(moments.round(), nan=len(schedule)).clip(0, len(schedule))
+            times = np.append(schedule, np.nan)[places.astype(int)]
+        else:
+            moments = np.nan_to_num(moments, nan=self._end)
+            if self.week:
+                moments = self.week.nearest_open(moments)
+            times = self.limits.named[self.time].rounded(moments)
+            is_ahead = np.where(gaps > 0, times > visit[self.time], times == visit[self.time])
+            times = np.where(is_ahead & (times <= self._end) & ~np.isnan(gaps), times, np.nan)
+        known = self._known(visit, times)
+        for rule in self.limits.rules:
+            times = np.where(rule.broken(known), np.nan, times)
+        return times
+
+    @property
+    def _end(self) -> float:
+        column = self.limits.named[self.time]
+        return max([*column.points, column.span.high if column.span else -np.inf])
+
+    def _known(self, visit: Values, times: Array) -> Values:
+        nodes = {name: visit[name] for name in self.limits.nodes} | {self.time: times}
+        return self.limits.exact(self.limits.complete(nodes, len(times)))

@@ -1,0 +1,70 @@
+"""From a dataset to the models of its nesting and of its linked tables."""
+
+import numpy as np
+
+from causynth.data.dataset import Dataset
+from causynth.graph.design import CausalDesign
+from causynth.graph.resolution import resolve_design
+from causynth.records import Array, Name
+from causynth.synthesis.nested.helpers import input_column, level_column, take
+from causynth.synthesis.nested.hierarchy import Hierarchy
+from causynth.synthesis.nested.learning import Lesson, Teacher
+from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel, inheritance, told_to_siblings
+from causynth.synthesis.plans import Plan, Step
+from causynth.synthesis.recipe import Recipe
+from causynth.synthesis.structure import learn_structure
+from causynth.synthesis.training import MAX_TRAINING_ROWS
+
+
+def fit_hierarchy(
+    dataset: Dataset, design: CausalDesign, plan: Plan, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Hierarchy, int]:
+    """And how many people it was learned from."""
+    sample = dataset.sample_whole(MAX_TRAINING_ROWS, rng).in_order()
+    teacher = Teacher(dataset.schema, plan, design, recipe, rng)
+    lesson = Lesson(sample.numbered_values, sample.people)
+    return Hierarchy.fit(teacher, lesson, int(dataset.units.max()) + 1), sample.n_people
+
+
+def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dict[str, LinkedModel]:
+    """In the order in which they are declared."""
+    models = {}
+    of_siblings: dict[Name, Array] = {}
+    for name, child in parent.linked.items():
+        link = parent.schema.linked[name]
+        teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
+        given = inheritance(link, parent.values, of_siblings)
+        helpers = [input_column(title, cells) for title, cells in of_siblings.items()]
+        lesson = Lesson(given, parent.people, list(link.renamed.values()), helpers)
+
+        has_rows = np.isin(np.arange(parent.n_rows), child.parent_rows).astype(float)
+        flag = level_column(HAS_ROWS, np.unique(has_rows).tolist())
+        of_parents = lesson.adding({HAS_ROWS: has_rows}, [flag])
+        of_parents = teacher.with_rules(of_parents, lambda names: HAS_ROWS in names)
+        sample = child.sample_whole(MAX_TRAINING_ROWS, rng).in_order()
+        of_children = Lesson(
+            take(of_siblings, sample.parent_rows) | sample.numbered_values,
+            sample.people,
+            lesson.known,
+            helpers,
+        )
+        models[name] = LinkedModel(
+            presence=teacher.stage(of_parents, [Step(columns=(HAS_ROWS,))]),
+            hierarchy=Hierarchy.fit(teacher, of_children, int(has_rows.sum())),
+            linked=fit_linked(child, recipe, rng),
+        )
+        of_siblings |= told_to_siblings(name, link, child.values, child.parent_rows, parent.n_rows)
+    return models
+
+
+def _teacher_of(
+    child: Dataset, inherited: list[Name], of_main: Recipe, rng: np.random.Generator
+) -> Teacher:
+    """Nothing is declared of a linked table, but that it follows its parent."""
+    kept = {"engine", "engine_options", "min_people"}
+    own = [column.name for column in child.schema.columns if column.varies]
+    own = [name for name in own if name not in inherited]
+    recipe = Recipe(tiers=[inherited, own], **of_main.model_dump(include=kept))
+    design = resolve_design(recipe, None, child.schema.sources)
+    plan = learn_structure(child, design, recipe, rng).plan
+    return Teacher(child.schema, plan, design, recipe, rng)

@@ -1,0 +1,131 @@
+"""What a visit is told of those before it. Training, drawing and counterfactuals all use this."""
+
+from typing import Self
+
+import numpy as np
+
+from causynth.arrays import frequent_levels
+from causynth.data.columns import Column
+from causynth.data.relations import Values
+from causynth.data.schema import Schema
+from causynth.records import Array, Name, Record
+from causynth.synthesis.nested.effects import MAX_FITTED_ROWS
+from causynth.synthesis.nested.helpers import Cells, helper_name, input_column, level_column
+from causynth.synthesis.nested.screening import Screen
+from causynth.synthesis.nested.trends import Trend
+from causynth.synthesis.rows import Rows
+
+VISITS = helper_name("visits so far")
+ELAPSED = helper_name("time since the first visit")
+LAST_GAP = helper_name("last gap")
+USUAL_GAP = helper_name("mean gap")
+MAX_COUNTED_LEVELS = 12
+"""Of a label, the commonest. Each is a further input."""
+MAX_NUMBERED_VISITS = 12
+"""Up to so many, each number of visits is a level, on which rules can turn."""
+
+
+def previous(name: Name) -> str:
+    return helper_name("previous", name)
+
+
+def first(name: Name) -> str:
+    return helper_name("first", name)
+
+
+def latest(name: Name) -> str:
+    return helper_name("last seen", name)
+
+
+def total(name: Name) -> str:
+    return helper_name("total", name)
+
+
+def mean(name: Name) -> str:
+    return helper_name("mean", name)
+
+
+class History(Record):
+    varying: list[Name]
+    """The nodes that change from visit to visit, but for the time."""
+    trends: list[Trend]
+    counted: list[tuple[Name, float]]
+    """The levels of labels whose share of the visits so far is kept."""
+
+    @classmethod
+    def fit(cls, real: Rows, traits: list[Name], varying: list[Name], moments: Array) -> Self:
+        schema = real.schema
+        values = real.values
+        screen = Screen(real.take(np.arange(min(real.count, MAX_FITTED_ROWS))), schema.nodes)
+        trends = []
+        counted = []
+        for name in varying:
+            column = schema.named[name]
+            if column.is_numeric or len(column.points) == 2:
+                telling, _ = screen.chosen(name, [], traits)
+                trends.append(
+                    Trend.fit(name, [schema.named[each] for each in telling], values, moments)
+                )
+            elif not column.is_replaced:
+                present = values[name][~np.isnan(values[name])]
+                counted += [(name, each) for each in frequent_levels(present, MAX_COUNTED_LEVELS)]
+        return cls(varying=varying, trends=[each for each in trends if each], counted=counted)
+
+    def after(self, visit: Values, moments: Array) -> Cells:
+        """The visit, with the memory that it carries brought up to date."""
+        zeros = np.zeros(len(moments))
+        visits = visit.get(VISITS, zeros) + 1
+        memory = {ELAPSED: zeros, LAST_GAP: zeros, USUAL_GAP: zeros, **visit, VISITS: visits}
+        for name in self.varying:
+            memory.setdefault(first(name), visit[name])
+        for trend in self.trends:
+            name = trend.column
+            is_seen = ~np.isnan(visit[name])
+            seen = helper_name("times seen", name)
+            memory[seen] = visit.get(seen, zeros) + is_seen
+            memory[latest(name)] = np.where(is_seen, visit[name], visit.get(latest(name), np.nan))
+            memory[total(name)] = visit.get(total(name), zeros) + np.nan_to_num(visit[name])
+            memory[mean(name)] = memory[total(name)] / np.where(memory[seen], memory[seen], np.nan)
+            memory |= trend.remembering(visit, moments)
+        for name, level in self.counted:
+            earlier = visit.get(share(name, level), zeros) * (visits - 1)
+            memory[share(name, level)] = (earlier + (visit[name] == level)) / visits
+        return memory
+
+    def before(self, memory: Values, gaps: Array, moments: Array) -> Cells:
+        """What the next visit is given. It comes after these gaps, at these moments."""
+        given = dict(memory)
+        for name in self.varying:
+            given[previous(name)] = given.pop(name)
+        given[ELAPSED] = memory[ELAPSED] + gaps
+        given[LAST_GAP] = gaps
+        given[USUAL_GAP] = given[ELAPSED] / memory[VISITS]
+        for trend in self.trends:
+            given[trend.name] = trend.expected(memory, moments)
+        return given
+
+    def memory_columns(self, schema: Schema, real: Values) -> list[Column]:
+        """Those of `after`."""
+        most_visits = int(real[VISITS].max())
+        columns = [input_column(VISITS, real[VISITS])]
+        if most_visits <= MAX_NUMBERED_VISITS:
+            columns = [level_column(VISITS, range(1, most_visits + 1))]
+        numbers = [trend.column for trend in self.trends]
+        names = [ELAPSED, LAST_GAP, USUAL_GAP, *map(total, numbers), *map(mean, numbers)]
+        names += [latest(name) for name in numbers if schema.named[name].gaps]
+        names += [share(*each) for each in self.counted]
+        columns += [input_column(name, real[name]) for name in names]
+        return columns + [_renamed(schema.named[name], first(name)) for name in numbers]
+
+    def input_columns(self, schema: Schema, real: Values) -> list[Column]:
+        """Those that `before` adds."""
+        columns = [_renamed(schema.named[name], previous(name)) for name in self.varying]
+        return columns + [input_column(trend.name, real[trend.name]) for trend in self.trends]
+
+
+def share(name: Name, level: float) -> str:
+    return helper_name("share of", f"{name} {level + 1:.0f}")
+
+
+def _renamed(column: Column, name: Name) -> Column:
+    return column.model_copy(update={"name": name})

@@ -1,0 +1,116 @@
+"""Drawing so many rows or people of a nested table, in whole units where it can."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causynth.arrays import codes_of
+from causynth.data.nesting import OF_ROW, PERSON, UNIT
+from causynth.data.relations import Values
+from causynth.records import Array
+from causynth.synthesis.amounts import Amount
+from causynth.synthesis.calibration.choosing import Tilt, meeting_targets
+from causynth.synthesis.calibration.pool import Pool
+from causynth.synthesis.calibration.steering import MIN_STEERED_ROWS
+from causynth.synthesis.conditions import Condition, meets_all
+from causynth.synthesis.mechanism import Intervention
+from causynth.synthesis.model import Model
+from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
+from causynth.synthesis.nested.stage import Drawing
+from causynth.synthesis.sampling import SPARE_SHARE, affected_by, refuse_rare
+
+POOL_ROWS = 50_000
+MULTIPLES = (3, 10)
+"""Units drawn for each one kept: as many as fill such a pool, within these bounds."""
+MIN_POOL_UNITS = 1_000
+MAX_POOL_ROWS = 100_000
+"""A few clusters can meet many targets only if they are chosen from very many."""
+PILOT_ROWS = 5_000
+"""Enough to tell how rare a condition is."""
+
+
+@dataclass(frozen=True)
+class Sampler:
+    model: Model
+    drawing: Drawing
+
+    @classmethod
+    def of(cls, model: Model, rng: np.random.Generator, do: Intervention) -> "Sampler":
+        """What `do` changes at one visit may reach anything at the next."""
+        nesting = model.table_schema.nesting
+        affected = affected_by(do, model)
+        if affected or any(nesting.depth(name) == OF_ROW for name in do):
+            affected |= {n for n in model.table_schema.nodes if nesting.depth(n) == OF_ROW}
+            affected |= set(model.design.outcome)
+        return cls(model, Drawing(rng, model.recipe.balanced, do, affected - {nesting.time}))
+
+    def sample(self, amount: Amount, conditions: Sequence[Condition]) -> Cells:
+        """Plain rows meet the model's targets. Those under `do` or `given` are the model's own."""
+        calibration = self.model.calibration
+        if calibration is None or not calibration.equations or self.drawing.do or conditions:
+            return self.plain(amount, conditions)
+        return self._filled_up(self._steered(amount), amount, ())
+
+    def plain(self, amount: Amount, conditions: Sequence[Condition] = ()) -> Cells:
+        if not conditions:
+            return self._filled_up(self._units(self._units_for(amount)), amount, ())
+        pilot = self._units(self._units_for(Amount(PILOT_ROWS)))
+        meets = meets_all(conditions, pilot, length(pilot))
+        share_of_people = len(np.unique(pilot[PERSON][meets])) / len(np.unique(pilot[PERSON]))
+        refuse_rare(self.model, conditions, share_of_people, amount.count)
+        return self._filled_up(take(pilot, meets), amount, conditions, meets.mean())
+
+    def _units(self, count: int) -> Cells:
+        hierarchy = self.model.hierarchy
+        assert hierarchy is not None
+        schema = self.model.table_schema
+        drawn = hierarchy.draw({UNIT: np.arange(count)}, self.drawing)
+        nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
+        return schema.complete(nodes, length(nodes), self.drawing.do)
+
+    def _units_for(self, amount: Amount) -> int:
+        assert self.model.hierarchy is not None
+        return max(round(self.model.hierarchy.units * self._rows_in(amount) / self.model.rows), 1)
+
+    def _rows_in(self, amount: Amount) -> float:
+        return amount.count * (self.model.rows / self.model.people if amount.is_people else 1)
+
+    def _steered(self, amount: Amount) -> Cells:
+        model = self.model
+        assert model.calibration is not None
+        least_people = min(MIN_STEERED_ROWS, model.people)
+        if self._rows_in(amount) < self._rows_in(Amount(least_people, is_people=True)):
+            amount = Amount(least_people, is_people=True)
+        count = self._units_for(amount)
+        rows = self._rows_in(amount)
+        multiple = np.clip(POOL_ROWS // rows, *MULTIPLES)
+        for_few_units = min(MIN_POOL_UNITS / count, MAX_POOL_ROWS / rows)
+        values = self._units(math.ceil(count * max(multiple, for_few_units)))
+        pool = Pool(model, model.calibration, values, unit_rows=rows / count)
+        return pool.take(meeting_targets(Tilt.of(pool, count), self.drawing.rng)).values
+
+    def _filled_up(
+        self, values: Cells, amount: Amount, conditions: Sequence[Condition], share: float = 1.0
+    ) -> Cells:
+        """Just the amount. Only the last unit may be cut short."""
+        values = _renumbered([values])
+        while (missing := amount.count - int(_counts(values, amount).max(initial=0))) > 0:
+            wanted = Amount(math.ceil((1 + SPARE_SHARE) * missing / share), amount.is_people)
+            units = min(self._units_for(wanted), self._units_for(Amount(MAX_POOL_ROWS)))
+            more = self._units(units + 1)
+            values = _renumbered([values, take(more, meets_all(conditions, more, length(more)))])
+        return take(values, _counts(values, amount) <= amount.count)
+
+
+def _counts(values: Values, amount: Amount) -> Array:
+    """How many rows or people there are, up to and with each row."""
+    return 1 + (values[PERSON] if amount.is_people else np.arange(length(values)))
+
+
+def _renumbered(parts: Sequence[Values]) -> Cells:
+    """One after another, with their units and people numbered from 0."""
+    values = concatenated(parts)
+    part = np.repeat(np.arange(len(parts)), [length(each) for each in parts])
+    return values | {name: codes_of(values[name] * len(parts) + part) for name in (UNIT, PERSON)}

@@ -1,0 +1,113 @@
+"""Groups get fresh labels and fresh effects, and keep the answers of mixed models and GEE."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from followed import clinic, practices
+
+from causynth import InputError, Synthesizer, assess
+
+MIXED = {"model": "mixed", "formula": "sbp ~ arm + age"}
+TRIAL = {"cluster": "practice", "treatment": "arm", "outcome": "sbp", "randomized": True}
+
+
+@pytest.fixture(scope="module")
+def real():
+    return practices(np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def model(real):
+    return Synthesizer(analyses=[MIXED], **TRIAL).fit(real)
+
+
+def estimates(real, analysis, **declared):
+    (result,) = assess(real, real, analyses=[analysis], **declared).analyses
+    intervals = [each.linear(each.real) for each in result.coefficients]
+    return [each.value for each in intervals], [each.margin / 2 for each in intervals]
+
+
+def test_groups_are_new_and_keep_their_sizes_and_columns(real, model):
+    synthetic = model.sample(len(real))
+    groups = synthetic.groupby("practice")
+    assert groups.ngroups == pytest.approx(40, abs=1)
+    assert groups.size().std() == pytest.approx(real.practice.value_counts().std(), rel=0.35)
+    assert (groups[["arm", "name"]].nunique() == 1).all(axis=None)
+    assert not synthetic[["practice", "name"]].isin(real.to_dict("list")).any(axis=None)
+
+
+def test_a_declared_mixed_model_holds(real, model):
+    truth, found = (
+        smf.mixedlm(MIXED["formula"], table, groups="practice").fit()
+        for table in (real, model.sample(len(real)))
+    )
+    assert ((found.fe_params - truth.fe_params) / truth.bse_fe).abs().max() < 0.3
+    assert found.bse_fe.tolist() == pytest.approx(truth.bse_fe.tolist(), rel=0.2)
+
+
+def test_do_sets_whole_groups(real, model):
+    treated, control = (model.sample(20_000, do={"arm": arm}) for arm in (1, 0))
+    real_effect = np.diff(real.groupby(["arm", "practice"]).sbp.mean().groupby("arm").mean())[0]
+    assert treated.sbp.mean() - control.sbp.mean() == pytest.approx(real_effect, abs=1.5)
+    changed = model.counterfactual(real, {"arm": 1})
+    assert changed[real.arm == 1].equals(real[real.arm == 1])
+    assert (changed.sbp - real.sbp)[real.arm == 0].mean() == pytest.approx(real_effect, abs=1.5)
+
+
+def test_the_gate_holds_groups_that_are_mere_labels(real, model):
+    synthetic = model.sample(len(real))
+    assert assess(real, synthetic, **TRIAL).finding("nesting").verdict == "pass"
+    shuffled = synthetic.assign(practice=np.random.default_rng(0).permutation(synthetic.practice))
+    assert assess(real, shuffled, **TRIAL).finding("nesting").verdict == "fail"
+
+
+def test_people_with_visits_may_be_in_clusters():
+    rng = np.random.default_rng(1)
+    table = clinic(rng, 400)
+    table["site"] = table.patient_id % 20
+    table["marker"] += rng.normal(0, 1, 20).round(2)[table.site]
+    synthetic = Synthesizer(cluster="site").fit(table).sample(people=400)
+    assert synthetic.groupby("patient_id").site.nunique().tolist() == [1] * 400
+    spreads = [each.groupby("site").marker.mean().std() for each in (table, synthetic)]
+    assert spreads[1] == pytest.approx(spreads[0], rel=0.35)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.assign(practice=t.practice % 4), "under 10 values"),
+        (lambda t: t.assign(practice=t.practice.where(t.index != 5)), "empty in data row 6"),
+    ],
+)
+def test_unusable_clusters_are_refused(real, change, message):
+    with pytest.raises(InputError, match=message):
+        Synthesizer(cluster="practice").describe(change(real))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_estimates_are_those_of_statsmodels():
+    table = clinic(np.random.default_rng(2), 200).eval("year = day / 365")
+    table = table.drop(columns="day").assign(high=(table.marker > 5).astype(int))
+    exchangeable = {"family": sm.families.Binomial(), "cov_struct": sm.cov_struct.Exchangeable()}
+    fixed = "marker ~ arm + year"
+    references = {
+        ("mixed", fixed): smf.mixedlm(fixed, table, groups="patient_id"),
+        ("mixed", f"{fixed} + (year | patient_id)"): smf.mixedlm(
+            fixed, table, groups="patient_id", re_formula="year"
+        ),
+        ("gee", "high ~ arm + year"): smf.gee(
+            "high ~ arm + year", "patient_id", table, **exchangeable
+        ),
+    }
+    for (kind, formula), reference in references.items():
+        fit = reference.fit(method="powell") if kind == "mixed" else reference.fit()
+        weights, errors = estimates(table, {"model": kind, "formula": formula})
+        assert weights == pytest.approx(fit.params[:3].tolist(), abs=2e-3)
+        # With a random slope, statsmodels takes its errors from the observed information.
+        assert "|" in formula or errors == pytest.approx(fit.bse[:3].tolist(), rel=0.06)
+
+
+def test_a_mixed_model_needs_groups(real):
+    with pytest.raises(InputError, match='Set "person" or "cluster"'):
+        Synthesizer(analyses=[MIXED], person=[]).describe(real)
