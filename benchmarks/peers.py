@@ -25,6 +25,23 @@ def tabular_argn(train: str, out: str, categorical: str) -> float:
     return seconds
 
 
+def sequential_argn(train: str, out: str, person: str) -> float:
+    from mostlyai.engine import TabularARGN
+
+    frame = pd.read_parquet(train)
+    people = frame[[person]].drop_duplicates()
+    started = time.process_time()
+    with tempfile.TemporaryDirectory() as workspace:
+        model = TabularARGN(
+            tgt_context_key=person, workspace_dir=workspace, random_state=0, verbose=0
+        )
+        model.fit(frame)
+        synthetic = model.sample(n_samples=len(people))
+    seconds = time.process_time() - started
+    synthetic.to_parquet(out)
+    return seconds
+
+
 def syntheval_nnaa(real: str, synthetic: str, categorical: str) -> float:
     from syntheval.metrics.privacy.metric_nn_adversarial_accuracy import (
         NearestNeighbourAdversarialAccuracy,
@@ -40,4 +57,5 @@ def syntheval_nnaa(real: str, synthetic: str, categorical: str) -> float:
 
 
 if __name__ == "__main__":
-    print({"argn": tabular_argn, "nnaa": syntheval_nnaa}[sys.argv[1]](*sys.argv[2:]))
+    commands = {"argn": tabular_argn, "sequences": sequential_argn, "nnaa": syntheval_nnaa}
+    print(commands[sys.argv[1]](*sys.argv[2:]))

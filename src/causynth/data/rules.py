@@ -122,18 +122,23 @@ class Among(_Rule):
 
     def broken(self, values: Values) -> Array:
         pairs = zip(self.columns, self.levels, strict=True)
-        places = [_places(values[name], levels) for name, levels in pairs]
-        sizes = [len(levels) + 1 for levels in self.levels]
-        listed = self.combinations.astype(int).reshape(-1, len(sizes)).T
-        cells = np.ravel_multi_index(tuple(places), sizes)
-        is_listed = np.isin(cells, np.ravel_multi_index(tuple(listed), sizes))
-        is_broken = is_listed == self.negated
+        places = tuple(_places(values[name], levels) for name, levels in pairs)
+        is_broken = self._is_listed(places) == self.negated
         if self.skips_gaps:
             is_broken &= ~np.isnan([values[name] for name in self.columns]).any(axis=0)
         return is_broken
 
     def holds(self, values: Values) -> Array:
         return ~self.broken(values)
+
+    def _is_listed(self, places: tuple[Array, ...]) -> Array:
+        sizes = [len(levels) + 1 for levels in self.levels]
+        listed = tuple(self.combinations.astype(int).reshape(-1, len(sizes)).T)
+        if len(sizes) > 2:  # A table of all their cells could be huge.
+            return np.isin(np.ravel_multi_index(places, sizes), np.ravel_multi_index(listed, sizes))
+        table = np.zeros(sizes, dtype=bool)
+        table[listed] = True
+        return table[places]
 
     def room(self, name: Name, values: Values, nudge: float) -> Room:
         return Room.none_where(self.broken(values))
@@ -214,6 +219,9 @@ Rule: TypeAlias = Annotated[Within | Among | IfThen | RangeByLevel, Field(discri
 
 def _places(values: Array, levels: Array) -> Array:
     """Each value's place among the sorted levels, or the one past the last."""
+    if len(levels) == 1:  # The commonest case, and many times quicker.
+        is_level = np.isnan(values) if np.isnan(levels[0]) else values == levels[0]
+        return (~is_level).view(np.int8)
     places = np.searchsorted(levels, values)
     found = np.append(levels, np.inf)[places]
     is_found = (found == values) | (np.isnan(found) & np.isnan(values))

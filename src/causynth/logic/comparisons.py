@@ -160,6 +160,9 @@ def orders_within_states(
         if not (first.span and second.span and are_comparable(first, second)):
             continue
         margins = real.values[second.name] - real.values[first.name]
+        # Two counts that are both 0 are equal, but that is a matter of their states.
+        is_spike = np.isin(real.values[first.name], np.union1d(first.points, second.points))
+        margins[is_spike & (margins == 0)] = np.nan
         signs = np.array([margins < 0, margins == 0, margins > 0], dtype=np.float32)
         if np.count_nonzero(signs.sum(axis=1)) < 2:
             continue
@@ -173,8 +176,11 @@ def orders_within_states(
             inward = margins[rows] if "low" in ends else -margins[rows]
             # Two groups that merely lie far apart are in an order too, but have no edge at 0.
             edge = lower_edge(inward, rows, step, real)
-            if edge is not None and 0 <= edge <= step and real.are_many(then.broken(real.values)):
-                yield IfThen(when=[in_state(real.columns[name], state)], then=then)
+            rule = IfThen(when=[in_state(real.columns[name], state)], then=then)
+            is_kept = count_true(rule.broken(real.values)) <= most_slips(len(rows))
+            is_needed = real.are_many(then.broken(real.values))
+            if edge is not None and 0 <= edge <= step and is_kept and is_needed:
+                yield rule
 
 
 _ORDERS: list[tuple[list[int], dict[str, float | bool]]] = [

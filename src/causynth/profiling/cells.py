@@ -44,10 +44,9 @@ class TypedTable:
         person = settings.person_on(frame.columns)
         spelled: dict[Name, Dtype] = {}
         if like:
-            kinds = {column.name: column.kind for column in like.columns}
-            spelled = {
-                column.name: column.dtype for column in like.columns if column.dtype.spelling
-            }
+            own = [column for column in like.columns if column.name in frame]
+            kinds = {column.name: column.kind for column in own}
+            spelled = {column.name: column.dtype for column in own if column.dtype.spelling}
 
         cells = {}
         dtypes = {}

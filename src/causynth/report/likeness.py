@@ -43,7 +43,7 @@ def likeness_figures(
     real_rows = real.sample(MAX_LIKENESS_ROWS, np.random.default_rng(0)).matrix
     real_strengths = associations(real_rows, categorical)
     synthetic_strengths = associations(comparison.likeness_matrices[1], categorical)
-    shown_columns = _shown_columns(assessment.columns, declared.studied)
+    shown_columns = _shown_columns(assessment.columns[: len(names)], declared.studied)
     predicted = len(names) - 1
     if declared.studied:
         predicted = names.index(declared.outcome or declared.studied[-1])

@@ -74,7 +74,7 @@ def simulate_trial(
 
 
 def simulate_visits(patients: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Later readings of a simulated trial's patients, every four or eight weeks for up to a year."""
+    """Later readings of a simulated trial's patients, every four or eight weeks."""
     patient = np.repeat(np.arange(len(patients)), rng.integers(0, 8, len(patients)))
     gaps = pd.Series(rng.choice([28, 56], len(patient), p=[0.7, 0.3]))
     day = 84 + gaps.groupby(patient).cumsum().to_numpy()

@@ -41,19 +41,16 @@ def procedure_of(fitted: Synthesizer, do: Cells = None, given: Cells = None) -> 
         again = Synthesizer.of(recipe, model.user_graph)
         frame = members.frame.reset_index(drop=True)
         linked = members.linked_frames()
-        dataset = Dataset.of(frame, again.describe(frame, model.table_schema, linked), linked)
-        structure = again.learn_structure(dataset)
         try:
-            again.train(dataset, structure)  # Half the people may lack a level of an analysis.
-        except InputError:
+            schema = again.describe(frame, model.table_schema, linked)
+            dataset = Dataset.of(frame, schema, linked)
+            again.train(dataset, again.learn_structure(dataset))
+            if do or given:
+                tables = _sample_as_asked(again.model, rows, seed, do or {}, given or {})
+        except InputError:  # Half the people may lack a level, or have too few linked rows.
             raise TooRareError from None
         if not (do or given):
             tables = again.sample_tables(rows)
-        else:
-            try:
-                tables = _sample_as_asked(again.model, rows, seed, do or {}, given or {})
-            except InputError:
-                raise TooRareError from None
         return Dataset.of_synthetic(tables[MAIN_TABLE], members.schema, tables)
 
     return procedure

@@ -201,7 +201,7 @@ def attacks_of(refits: Sequence[Refit], gate: GateSettings) -> Attacks:
     if len(splits) < len(refits):
         return Attacks.impossible(
             gate,
-            'What "do", "given" or an analysis asks for is too rare among half the people.',
+            'Half the people are too few for "do", "given", an analysis or a linked table.',
             "Ask for values that more people have.",
         )
     scores = mean_scores(score for refit in refits for score in refit.scores)
