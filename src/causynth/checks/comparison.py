@@ -119,11 +119,16 @@ class Comparison:
         return self._sample_of([(self.origin.plain, self.origin.plain_linked)], self._sample_rows)
 
     @cached_property
-    def likeness_matrices(self) -> tuple[Array, Array]:
+    def likeness_samples(self) -> tuple[Dataset, Dataset]:
         """Real and synthetic rows, few enough for the measures of likeness."""
         rng = np.random.default_rng(0)
         real = self.real_sample.sample(MAX_LIKENESS_ROWS, rng)
         synthetic = self.synthetic_sample.sample(MAX_LIKENESS_ROWS, rng)
+        return real, synthetic
+
+    @property
+    def likeness_matrices(self) -> tuple[Array, Array]:
+        real, synthetic = self.likeness_samples
         return real.matrix, synthetic.matrix
 
     @cached_property
@@ -158,7 +163,8 @@ class Comparison:
     @cached_property
     def column_tests(self) -> list[ColumnTest]:
         real, synthetic = self.likeness_matrices
-        return column_tests(real, synthetic, self.compared, np.random.default_rng(0))
+        units = self.likeness_samples[0].units
+        return column_tests(real, synthetic, self.compared, units, np.random.default_rng(0))
 
     @cached_property
     def pointing(self) -> Pointing:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.measures import associations
 from causynth.checks.findings import Result, passes
+from causynth.discovery.charges import design_effects
 from causynth.records import Array
 
 MIN_CLEAR_ASSOCIATION = 0.1
@@ -29,7 +31,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     shuffled_errors = associations(shuffled, categorical) - real_associations
     synthetic_errors = associations(synthetic, categorical) - real_associations
 
-    is_clear = _clearly_dependent(np.abs(shuffled_errors), real, len(synthetic))
+    units = comparison.likeness_samples[0].units
+    is_clear = _clearly_dependent(np.abs(shuffled_errors), real, units, len(synthetic))
     if not is_clear.any():
         yield Result("pass", "No two real columns clearly depend on each other.")
         return
@@ -47,12 +50,12 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     )
 
 
-def _clearly_dependent(strengths: Array, real: Array, synthetic_rows: int) -> Array:
+def _clearly_dependent(strengths: Array, real: Array, units: Array, synthetic_rows: int) -> Array:
     """A mask of the pairs, each once, whose dependence both tables have the rows to show."""
     is_present = (~np.isnan(real)).astype(float)
     rows_with_both = (is_present.T @ is_present).clip(1)
     shorter_table_share = min(synthetic_rows / len(real), 1)
-    rows_in_shorter_table = rows_with_both * shorter_table_share
+    rows_in_shorter_table = rows_with_both * shorter_table_share / _design_effects(real, units)
     beyond_chance = MIN_CLEAR_ERRORS / np.sqrt(rows_in_shorter_table)
     is_strong = strengths > np.maximum(MIN_CLEAR_ASSOCIATION, beyond_chance)
 
@@ -60,6 +63,13 @@ def _clearly_dependent(strengths: Array, real: Array, synthetic_rows: int) -> Ar
     is_varied = varied_rows >= MIN_VARIED_ROWS
     are_both_varied = np.outer(is_varied, is_varied)
     return np.triu(is_strong & are_both_varied, 1)
+
+
+def _design_effects(real: Array, units: Array) -> Array:
+    """For each pair, how many rows say as much as one, since those of a unit are alike."""
+    ranks = pd.DataFrame(real).rank()
+    scores = ((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0).to_numpy()
+    return design_effects([column[:, None] for column in scores.T], units)
 
 
 def _varied_rows(cells: Array) -> int:

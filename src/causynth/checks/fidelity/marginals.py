@@ -1,5 +1,7 @@
 """How far each synthetic column, taken alone, is from the real one."""
 
+import math
+
 import numpy as np
 from scipy.stats import chi2_contingency, ks_2samp
 
@@ -46,10 +48,11 @@ class ColumnTest(Record):
 
 
 def column_tests(
-    real: Array, synthetic: Array, compared: ComparedColumns, rng: np.random.Generator
+    real: Array, synthetic: Array, compared: ComparedColumns, units: Array, rng: np.random.Generator
 ) -> list[ColumnTest]:
+    """`units` has each real row's person or cluster."""
     categorical = compared.categorical
-    chances = _distances_by_chance(real, len(synthetic), categorical, rng)
+    chances = _distances_by_chance(real, len(synthetic), categorical, units, rng)
     shorter_rows = min(len(real), len(synthetic))
     tests = []
     for position, shares in enumerate(column_shares(real, synthetic, categorical)):
@@ -71,14 +74,18 @@ def column_tests(
 
 
 def _distances_by_chance(
-    real: Array, synthetic_rows: int, categorical: Array, rng: np.random.Generator
+    real: Array, synthetic_rows: int, categorical: Array, units: Array, rng: np.random.Generator
 ) -> Array:
-    """Each column's mean distance between two bootstrap samples of the two tables' sizes."""
+    """Each column's mean distance between two bootstrap samples of units, of the tables' sizes."""
+    count = units.max() + 1
+
+    def resampled(rows: int) -> Array:
+        drawn = rng.integers(count, size=math.ceil(count * rows / len(real)))
+        return np.repeat(real, np.bincount(drawn, minlength=count)[units], axis=0)
+
     distances = []
     for _ in range(CHANCE_RESAMPLES):
-        as_real = real[rng.integers(len(real), size=len(real))]
-        as_synthetic = real[rng.integers(len(real), size=synthetic_rows)]
-        all_shares = column_shares(as_real, as_synthetic, categorical)
+        all_shares = column_shares(resampled(len(real)), resampled(synthetic_rows), categorical)
         distances.append([total_variation(*shares) for shares in all_shares])
     return np.mean(distances, axis=0)
 
