@@ -99,7 +99,7 @@ class Comparison:
 
     @cached_property
     def real_sample(self) -> Dataset:
-        return self.real.sample(self._sample_rows, np.random.default_rng(0))
+        return self.real.sample_whole(self._sample_rows, np.random.default_rng(0))
 
     @cached_property
     def released_sample(self) -> Dataset:
@@ -122,8 +122,8 @@ class Comparison:
     def likeness_samples(self) -> tuple[Dataset, Dataset]:
         """Real and synthetic rows, few enough for the measures of likeness."""
         rng = np.random.default_rng(0)
-        real = self.real_sample.sample(MAX_LIKENESS_ROWS, rng)
-        synthetic = self.synthetic_sample.sample(MAX_LIKENESS_ROWS, rng)
+        real = self.real_sample.sample_whole(MAX_LIKENESS_ROWS, rng)
+        synthetic = self.synthetic_sample.sample_whole(MAX_LIKENESS_ROWS, rng)
         return real, synthetic
 
     @property
@@ -188,7 +188,7 @@ class Comparison:
             first_parts.append(Dataset.of_synthetic(frame, self.schema, linked))
             if sum(part.n_rows for part in first_parts) >= rows:
                 break
-        return Dataset.concatenated(first_parts).sample(rows, np.random.default_rng(0))
+        return Dataset.concatenated(first_parts).sample_whole(rows, np.random.default_rng(0))
 
     def _of_child(self, name: str) -> "Comparison":
         def with_parents(frame: pd.DataFrame, linked: Tables) -> pd.DataFrame:

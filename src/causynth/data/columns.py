@@ -27,7 +27,7 @@ class Column(Record):
     kind: Kind
     dtype: Dtype
     points: Array
-    """The levels of a category, or the spikes of a number."""
+    """The levels of a category, or the spikes of a number, in rising order."""
     span: Span | None = None
     gaps: bool = False
     """Whether a cell may be missing."""
@@ -137,8 +137,9 @@ class Column(Record):
         """The state of each value. One that has no state of its own takes the last."""
         span_state = len(self.points)
         last_state = self.n_states - 1
-        point = pd.Index(self.points).get_indexer(values)
-        states = np.where(point < 0, span_state, point)
+        point = np.searchsorted(self.points, values)
+        is_point = np.append(self.points, np.nan)[point] == values
+        states = np.where(is_point, point, span_state)
         states = np.where(np.isnan(values), last_state, states)
         return np.minimum(states, last_state)
 

@@ -163,8 +163,8 @@ class Dataset:
 
     def sample_whole(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Like `sample`, but never thinned, and in whole clusters."""
-        if self.n_rows <= max_rows:
-            return self
+        if self.n_rows <= max_rows or self.schema.nesting.is_flat:
+            return self.sample(max_rows, rng)
         count = self.units.max() + 1
         wanted = min(max(count * max_rows // self.n_rows, MIN_SAMPLED_UNITS), count)
         return self.take(np.isin(self.units, rng.choice(count, wanted, replace=False)))

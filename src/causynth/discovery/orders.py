@@ -24,6 +24,8 @@ from causynth.settings import Settings
 MAX_SEARCHED_ROWS = 5_000
 """The rows that are searched. Time grows with them, and the weak edges that more would show are
 dropped anyway: see `MIN_GAIN_PER_ROW`."""
+MAX_SEARCHED_VISITS = 2_500
+"""Where people have several rows, each stage of the model screens its inputs again on more."""
 MAX_SEARCHED_CELLS = 300_000
 MIN_SEARCHED_ROWS = 1_000
 """A wide table needs more evaluations, so it gives up rows for time, but not below this."""
@@ -52,7 +54,8 @@ def start_search(
 ) -> OrderSearch:
     """A search on as many rows as it can afford, from the order `start` or an arbitrary one."""
     affordable_rows = max(MAX_SEARCHED_CELLS // len(design.nodes), MIN_SEARCHED_ROWS)
-    searched = dataset.sample(min(affordable_rows, MAX_SEARCHED_ROWS), rng)
+    most_rows = MAX_SEARCHED_VISITS if dataset.schema.nesting.has_visits else MAX_SEARCHED_ROWS
+    searched = dataset.sample(min(affordable_rows, most_rows), rng)
     score = GraphScore(NodeTable.of(searched))
     return OrderSearch(score, design, start or score.names, rng)
 

@@ -40,7 +40,7 @@ def likeness_figures(
     names = comparison.compared.names
     categorical = comparison.compared.categorical
     tables = ShownTables(real, comparison.synthetic_sample, declared.min_people)
-    real_rows = real.sample(MAX_LIKENESS_ROWS, np.random.default_rng(0)).matrix
+    real_rows = real.sample_whole(MAX_LIKENESS_ROWS, np.random.default_rng(0)).matrix
     real_strengths = associations(real_rows, categorical)
     synthetic_strengths = associations(comparison.likeness_matrices[1], categorical)
     shown_columns = _shown_columns(assessment.columns[: len(names)], declared.studied)

@@ -70,6 +70,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         faults.append(f"{count_true(is_clear)} of those {len(gaps)} correlations clearly differ.")
 
     unit = "A person" if ids else "A cluster"
+    if comparison.inherited:
+        unit = "A parent with children"
     detail = (
         f"{unit} has {sizes[0].mean():.1f} real rows, and {sizes[1].mean():.1f} synthetic ones."
     )

@@ -55,7 +55,7 @@ class FitRequest:
     is_treatment: bool = False
     """Whether the target is. Confounding that its model missed would be calibrated into effects."""
     is_continued: bool = False
-    """Whether the parents hold the same person's earlier values of the target."""
+    """Whether the parents hold the target's earlier values, or its level in the row's group."""
     people: Array = field(default_factory=lambda: np.empty(0, dtype=int))
     """The person of each row of the table. `rows` indexes this too."""
     reasons: tuple[str, ...] = ()

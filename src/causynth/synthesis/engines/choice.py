@@ -24,6 +24,8 @@ into steps. The limit on its cells trades that smoothness for time."""
 
 MAX_REGRESSION_ROWS = 20_000
 """More would sharpen a regression little, and its time grows with them."""
+MAX_CONTINUED_ROWS = 8_000
+"""A number's own history gives it twice the parents, and leaves less noise to average out."""
 MAX_EFFECT_CELLS = 30_000_000
 """An effect must be as exact as the real one, so its regression takes as many rows as memory
 allows. A design matrix of this size takes 240 MB."""
@@ -75,11 +77,13 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
     if engine == "boosted":
         reason = "It has a declared cause, whose effect trees would flatten, so it is a regression."
         if is_continued:
-            reason = "It stays close to its earlier values, which a regression follows best."
+            reason = "It stays close to a level of its own, which a regression follows best."
         request = _decide(request, reason)
 
     # A regression: its rows, and how it holds its parents.
     most_rows = _max_effect_rows(request) if is_effect else MAX_REGRESSION_ROWS
+    if is_continued and not is_effect:
+        most_rows = MAX_CONTINUED_ROWS
     if len(request.rows) > most_rows:
         request = _decide(request, _sampling_reason(most_rows))
     request = _random_rows(request, most_rows)

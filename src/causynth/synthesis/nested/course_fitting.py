@@ -138,6 +138,7 @@ def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> S
         TIME_LEFT,
         TO_LANDMARK,
         past.LAST_GAP,
+        past.AT_ONCE,
         *teacher.design.treatment,
     ]
     lesson = lesson.adding({GAP: encoded(column, gaps)}, [column], sure={GAP: sure})
@@ -165,7 +166,7 @@ def _later(teacher: Teacher, lesson: Lesson, history: History, sticky: list[Name
     for trend in history.trends:
         sure[trend.column] += [trend.name, past.latest(trend.column)]
     for name, level in history.counted:
-        sure[name].append(past.share(name, level))
+        sure[name] += [past.share(name, level), past.AT_ONCE]
     lesson = lesson.adding({}, history.input_columns(schema, lesson.values), sure=sure)
 
     pairs = [{name, past.previous(name)} for name in history.varying]

@@ -55,7 +55,7 @@ class Hierarchy(Record):
                 teacher, lesson, "person", open_nodes(OF_PERSON), people, every_row
             )
         rest = [name for name in teacher.schema.nodes if name not in lesson.known]
-        rows = teacher.stage(lesson, teacher.steps_of(rest))
+        rows = teacher.stage(lesson, teacher.steps_of(rest), continued=list(lesson.sure))
         return cls(units=units, series=series, clusters=clusters, repeats=repeats, rows=rows)
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:

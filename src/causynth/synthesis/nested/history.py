@@ -19,6 +19,7 @@ VISITS = helper_name("visits so far")
 ELAPSED = helper_name("time since the first visit")
 LAST_GAP = helper_name("last gap")
 USUAL_GAP = helper_name("mean gap")
+AT_ONCE = helper_name("rows at this time")
 MAX_COUNTED_LEVELS = 12
 """Of a label, the commonest. Each is a further input."""
 MAX_NUMBERED_VISITS = 12
@@ -75,7 +76,8 @@ class History(Record):
         """The visit, with the memory that it carries brought up to date."""
         zeros = np.zeros(len(moments))
         visits = visit.get(VISITS, zeros) + 1
-        memory = {ELAPSED: zeros, LAST_GAP: zeros, USUAL_GAP: zeros, **visit, VISITS: visits}
+        memory: Cells = {ELAPSED: zeros, LAST_GAP: zeros, USUAL_GAP: zeros, AT_ONCE: zeros + 1}
+        memory |= {**visit, VISITS: visits}
         for name in self.varying:
             memory.setdefault(first(name), visit[name])
         for trend in self.trends:
@@ -99,6 +101,7 @@ class History(Record):
             given[previous(name)] = given.pop(name)
         given[ELAPSED] = memory[ELAPSED] + gaps
         given[LAST_GAP] = gaps
+        given[AT_ONCE] = 1 + np.where(gaps == 0, memory[AT_ONCE], 0)
         given[USUAL_GAP] = given[ELAPSED] / memory[VISITS]
         for trend in self.trends:
             given[trend.name] = trend.expected(memory, moments)
@@ -111,7 +114,7 @@ class History(Record):
         if most_visits <= MAX_NUMBERED_VISITS:
             columns = [level_column(VISITS, range(1, most_visits + 1))]
         numbers = [trend.column for trend in self.trends]
-        names = [ELAPSED, LAST_GAP, USUAL_GAP, *map(total, numbers), *map(mean, numbers)]
+        names = [ELAPSED, LAST_GAP, USUAL_GAP, AT_ONCE, *map(total, numbers), *map(mean, numbers)]
         names += [latest(name) for name in numbers if schema.named[name].gaps]
         names += [share(*each) for each in self.counted]
         columns += [input_column(name, real[name]) for name in names]

@@ -100,7 +100,7 @@ class Teacher:
     def stage(
         self, lesson: Lesson, steps: Sequence[Step], continued: Collection[Name] = ()
     ) -> Stage:
-        """The `continued` numbers carry on from their earlier values."""
+        """The `continued` numbers stay close to an earlier value, or to their group's level."""
         drawn = [name for step in steps for name in step.columns]
         schema = self.schema_of(lesson, drawn)
         count = len(lesson.people)
