@@ -73,7 +73,9 @@ class Pool:
         products, squares = steered_terms(self.calibration.variables, nesting, self.values)
         exact = self.calibration.likeness
         targets = np.append(exact, correlations(products, squares)[len(exact) :])
-        return self.summed(products - targets * squares)
+        # The numbers of rows keep the model's distribution, which a blur would otherwise bend.
+        is_larger = self._sizes[:, None] > np.unique(np.quantile(self._sizes, BALANCED_QUANTILES))
+        return np.hstack([self.summed(products - targets * squares), is_larger - is_larger.mean(0)])
 
     @cached_property
     def _sizes(self) -> Array:
