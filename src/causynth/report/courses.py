@@ -28,6 +28,8 @@ MAX_TRAJECTORIES = 2 * PANELS_ACROSS - 1
 """With the panel of counts, they fill two rows."""
 MAX_COUNT_BINS = 12
 MAX_TIME_BINS = 8
+MAX_TIMES = 16
+"""Of a round of visits. The labels of more would not fit a panel."""
 MIN_PEOPLE_PER_MEAN = 20
 """However low `min_people` is. A mean of fewer says much of each, and is mostly noise."""
 
@@ -125,7 +127,7 @@ def _draw_means(
     schema = tables[0].schema
     assert schema.nesting.time is not None
     time = schema.named[schema.nesting.time]
-    bins = Bins.of(tables[1].cells(time.name), time, MAX_TIME_BINS)
+    bins = Bins.of(tables[1].cells(time.name), time, MAX_TIME_BINS if time.span else MAX_TIMES)
     if bins.levels is not None:
         order = np.argsort(schema.nesting.moments(time.from_states(bins.levels.astype(int))))
         bins = Bins([bins.labels[place] for place in order], levels=bins.levels[order])

@@ -150,6 +150,10 @@ def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> S
     lesson = teacher.with_rules(lesson, is_sought)
     # A bound would turn the gap into a share of what is left, and so lose its regular spacing.
     rules = [rule for rule in lesson.rules if not isinstance(rule, Within)]
+    if not lesson.values[TIME_LEFT][is_last].any():  # Nobody leaves early.
+        has_time = Within(columns=(TIME_LEFT,), low=0, strict=True)
+        goes_on = Among.values_of(GAP, np.array([np.nan]), negated=True)
+        rules.append(IfThen(when=[has_time], then=goes_on, observed=True))
     return teacher.stage(replace(lesson, rules=rules), [Step(columns=(GAP,))])
 
 
