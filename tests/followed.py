@@ -84,4 +84,5 @@ def registry(rng, people):
     script = np.repeat(scripts.index, rng.integers(1, 4, len(scripts)))
     amount = np.where(scripts.drug[script] == "insulin", 20, 500) * rng.uniform(1, 2, len(script))
     doses = pd.DataFrame({"script_id": scripts.script_id[script].to_numpy(), "mg": amount.round()})
+    doses["id"] = scripts.id[script].to_numpy()
     return main, {"labs": labs, "scripts": scripts, "doses": doses}

@@ -177,7 +177,7 @@ def _linked_hashes(parent: Dataset) -> Iterator[tuple[str, Array]]:
     """For each row, a hash of its rows in each linked table. A new lab value changes a person."""
     for name, child in parent.linked.items():
         own = child.frame.drop(columns=list(parent.schema.linked[name].renamed.values()))
-        own = own.astype(dict.fromkeys(own.select_dtypes("number"), float))
+        own = own.astype(dict.fromkeys(own.select_dtypes("number", exclude="timedelta"), float))
         of_rows = pd.util.hash_pandas_object(own, index=False).to_numpy()
         for table, hashes in ((name, of_rows), *_linked_hashes(child)):
             sums = np.zeros(parent.n_rows, dtype=np.uint32)

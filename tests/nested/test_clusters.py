@@ -37,6 +37,19 @@ def test_groups_are_new_and_keep_their_sizes_and_columns(real, model):
     assert not synthetic[["practice", "name"]].isin(real.to_dict("list")).any(axis=None)
 
 
+def test_no_groups_own_number_or_name_is_released_in_any_table(real):
+    rng = np.random.default_rng(0)
+    main = real.assign(id=real.index, beds=rng.permutation(9_000)[real.practice])
+    calls = main.loc[main.index.repeat(2), ["id", "practice", "name"]]
+    calls = calls.assign(minutes=rng.integers(1, 40, len(calls)))
+    model = Synthesizer(cluster="practice", linked={"calls": {"key": "id"}})
+    made = model.fit(main.drop(columns="name"), {"calls": calls}).sample_tables(len(real))
+    assert made["synthetic"].beds.isin(main.beds).mean() < 0.2
+    both = made["calls"].merge(made["synthetic"], on="id")
+    assert (both.practice_x == both.practice_y).all()
+    assert not both.name.isin(real.name).any()
+
+
 def test_a_declared_mixed_model_holds(real, model):
     truth, found = (
         smf.mixedlm(MIXED["formula"], table, groups="practice").fit()

@@ -37,6 +37,7 @@ def test_keys_are_fresh_and_whole(real, made):
     assert (made["synthetic"].id.nunique(), made["scripts"].script_id.is_unique) == (1_200, True)
     assert made["labs"].id.isin(made["synthetic"].id).all()
     assert made["doses"].script_id.isin(made["scripts"].script_id).all()
+    assert len(made["doses"].merge(made["scripts"], on=["script_id", "id"])) == len(made["doses"])
     assert not made["labs"].id.isin(real["labs"].id).any()
 
 
@@ -79,6 +80,7 @@ def test_a_saved_model_draws_the_same_tables(model, tmp_path):
         ("synthetic", lambda t: t[1:], r'"labs": \d+ row.* "id" is not in the parent'),
         ("synthetic", lambda t: pd.concat([t, t[:1]]), "repeated in its parent.* row 601"),
         ("labs", lambda t: t.assign(id=t.id.where(t.index != 2)), 'row 3, "id" is empty'),
+        ("labs", lambda t: t[:12].assign(id=1), "fewer than 5 people"),
         ("labs", lambda t: t.drop(columns="id"), 'no column "id"'),
         ("labs", lambda t: t.assign(day=t.day.where(t.index != 2)), '"labs": time: "day" is empty'),
     ],
@@ -102,6 +104,7 @@ def test_the_gate_looks_across_tables(real, made):
         return {finding.id for finding in findings if finding.verdict == "fail"}
 
     assert failures() == set()
+    assert failures(doses=made["doses"][:0]) == set()
     labs = made["labs"]
     strangers = np.random.default_rng(0).permutation(labs.id)
     broken = failures(labs=labs.assign(id=strangers), scripts=made["scripts"][5:])

@@ -162,6 +162,15 @@ def test_do_is_the_g_formula(rng):
         model.sample(10, do={"visit": 1})
 
 
+def test_no_counterfactual_visit_follows_a_death(real):
+    table = real.assign(died=real.died * (real.arm == 1) * (real.patient_id % 5 > 0))
+    table.loc[(real.patient_id % 5 == 0) & (real.died == 1), "died"] = 1
+    model = Synthesizer(treatment="arm", outcome="died", randomized=True).fit(table)
+    changed = model.counterfactual(table, {"arm": 1})
+    assert len(changed) < len(table)
+    assert not changed.groupby("patient_id").died.shift().any()
+
+
 def test_the_gate_follows_people(real, synthetic, rng):
     def verdicts(table):
         result = assess(real, table)

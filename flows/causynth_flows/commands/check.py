@@ -1,6 +1,5 @@
 """`causynth check`: the gate on a table that any tool made."""
 
-import posixpath
 from collections.abc import Iterator
 
 import pandas as pd
@@ -14,7 +13,7 @@ from causynth.reading.ingestion import ingest
 from causynth.report.page import ReportContext, render_report
 from causynth.storage import write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
-from causynth_flows.commands.outputs import check_output
+from causynth_flows.commands.outputs import check_output, linked_url
 from causynth_flows.job import Job
 from causynth_tasks.sources import read_input, read_linked, read_user_graph
 
@@ -45,16 +44,11 @@ def check_files(
 
 
 def _tables_at(url: str, job: Job, settings: TableSettings) -> dict[str, pd.DataFrame]:
-    """The table, and each linked one from the file of its name in the same folder."""
-    folder = posixpath.dirname(url)
-    suffix = posixpath.splitext(url)[1]
     as_file = {"query": None, "sheet": None}
     tables = {MAIN_TABLE: ingest(url, job.read.model_copy(update=as_file), settings).frame}
     for name, source in job.linked.items():
         read = source.read.model_copy(update=as_file)
-        tables[name] = ingest(
-            posixpath.join(folder, name + suffix), read, job.of_linked(name)
-        ).frame
+        tables[name] = ingest(linked_url(url, name), read, job.of_linked(name)).frame
     return tables
 
 

@@ -1,8 +1,10 @@
 """Checking a file that a command is about to write."""
 
+import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
+from causynth.data.links import MAIN_TABLE
 from causynth.errors import InputError
 from causynth.storage import absolute
 
@@ -21,3 +23,12 @@ def _resolved(url: str) -> Path | str:
     if "://" in url:
         return url
     return Path(absolute(url)).resolve()
+
+
+def linked_url(main: str, table: str) -> str:
+    """`labs.csv` goes with a release's `synthetic.csv`, and `more-labs.csv` with `more.csv`."""
+    folder, file = posixpath.split(main.rstrip("/"))
+    stem, suffix = posixpath.splitext(file)
+    is_released = stem.partition("-")[0] == MAIN_TABLE
+    own = stem.replace(MAIN_TABLE, table, 1) if is_released else f"{stem}-{table}"
+    return posixpath.join(folder, own + suffix)

@@ -17,7 +17,7 @@ from causynth.synthesis.interventions import assumptions
 from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.synthesis.training import SEED_RANGE
-from causynth_flows.commands.outputs import check_output
+from causynth_flows.commands.outputs import check_output, linked_url
 from causynth_tasks.ingestion import INPUTS, RunInputs
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.store import REAL, Run
@@ -43,7 +43,7 @@ def sample_run(
         job.graph,
         *(each.input for each in job.linked.values()),
     ]
-    for url in (out, *(_beside(out, name) for name in job.linked)):
+    for url in (out, *(linked_url(out, name) for name in job.linked)):
         _check_destination(url, folder, inputs)
     synthesizer = Synthesizer.load(f"{folder}/model")
     intervention = _intervention(do)
@@ -63,7 +63,7 @@ def sample_run(
             seed = secrets.randbelow(SEED_RANGE)  # The model's own would repeat the release.
             lines.append(f"To draw the same rows again, add --seed {seed}.")
         amount = Amount.of(rows, people) if rows or people else _as_fitted(synthesizer.model)
-        urls = {name: _beside(out, name) for name in job.linked}
+        urls = {name: linked_url(out, name) for name in job.linked}
         lines[1:1] = [f"Wrote {url}" for url in urls.values()]
         urls[MAIN_TABLE] = out
         _write_sample(urls, synthesizer, amount, seed, intervention, _conditions(given))
@@ -72,11 +72,6 @@ def sample_run(
 
 def _as_fitted(model: Model) -> Amount:
     return Amount(model.rows) if model.hierarchy is None else Amount(model.people, is_people=True)
-
-
-def _beside(out: str, table: str) -> str:
-    stem, suffix = posixpath.splitext(out)
-    return f"{stem}-{table}{suffix}"
 
 
 def _write_sample(

@@ -158,6 +158,8 @@ def _checked(
     ComparedColumns.of(schema).checked(frame, what)
     for name, link in schema.linked.items():
         same_columns(frame, [link.parent_key], what)
+        if not len(linked[name]):
+            continue
         same_columns(linked[name], [link.key], f'{what}, "{name}"')
         own = [each for each in link.table.columns if each.name not in link.renamed.values()]
         _checked(

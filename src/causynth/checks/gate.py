@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.independences import independence_score
-from causynth.checks.findings import Assessment, Audit, Finding
+from causynth.checks.findings import Assessment, Audit, Finding, Result
 from causynth.checks.privacy.splits import Attacks
 from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS, check_named
+from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.threads import one_blas_thread
 
 
@@ -17,7 +18,11 @@ def run_gate(comparison: Comparison) -> Assessment:
         columns = list(comparison.column_tests)
         for name, child in comparison.descendants():
             findings += _of_linked_table(name, child)
-            own = [test for test in child.column_tests if test.column not in child.inherited]
+            own = [
+                test
+                for test in (child.column_tests if _has_rows(child) else ())
+                if test.column not in child.inherited
+            ]
             columns += [
                 test.model_copy(update={"column": f"{name}: {test.column}"}) for test in own
             ]
@@ -33,11 +38,24 @@ def run_gate(comparison: Comparison) -> Assessment:
         )
 
 
+def _has_rows(comparison: Comparison) -> bool:
+    """Enough to judge likeness by."""
+    return comparison.synthetic_sample.n_rows >= MIN_INPUT_ROWS
+
+
 def _of_linked_table(name: str, comparison: Comparison) -> Iterator[Finding]:
+    findings = []
     for check in TABLE_CHECKS:
-        for finding in check.run(comparison):
-            titles = {"id": f"{finding.id}:{name}", "check": f"{finding.check}, in {name}"}
-            yield finding.model_copy(update=titles)
+        is_of_privacy = check.judge.startswith("privacy.")
+        if comparison.released_sample.n_rows and (is_of_privacy or _has_rows(comparison)):
+            findings += check.run(comparison)
+    if not _has_rows(comparison):
+        detail = f"It has under {MIN_INPUT_ROWS} synthetic rows, too few to compare."
+        result = Result("inconclusive", detail, "Make more people, or leave the table out.")
+        findings.append(check_named("nesting").finding(result))
+    for finding in findings:
+        titles = {"id": f"{finding.id}:{name}", "check": f"{finding.check}, in {name}"}
+        yield finding.model_copy(update=titles)
 
 
 def judge_attacks(attacks: Attacks) -> Audit:

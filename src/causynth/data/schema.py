@@ -22,6 +22,8 @@ class Link(Record):
     parent_key: Name
     inherited: list[tuple[Name, Name]]
     """The parent's columns that the table's schema has too, each with its name there."""
+    copies: list[tuple[Name, Name]] = []
+    """The table's own columns that repeat an inherited id, each with that id."""
     table: "Schema"
 
     @property

@@ -11,12 +11,14 @@ from causynth.data.links import MAIN_TABLE
 from causynth.errors import find_column
 from causynth.records import Name
 from causynth.settings import Settings
+from causynth.text import quoted
 
 Kind: TypeAlias = Literal[
     "integer", "decimal", "category", "boolean", "date", "timestamp", "id", "text"
 ]
 REPLACED_KINDS: tuple[Kind, ...] = ("id", "text")
 """The kinds whose real values are never learned or released."""
+RELEASED_FILES = (MAIN_TABLE, "graph", "report", "manifest")
 Limit: TypeAlias = float | datetime.date | datetime.datetime
 
 
@@ -131,11 +133,11 @@ class TableSettings(ColumnSettings):
         """A table's name becomes a file's."""
         earlier: list[str] = []
         for name, settings in self.linked.items():
-            taken = map(str.lower, [MAIN_TABLE, "graph", *earlier])
+            taken = map(str.lower, [*RELEASED_FILES, *earlier])
             if name.lower() in taken or not re.fullmatch(r"\w+", name):
                 raise ValueError(
                     "a linked table needs a name of its own, of letters, digits and _, other than "
-                    f'"{MAIN_TABLE}" and "graph"'
+                    + quoted(RELEASED_FILES)
                 )
             if settings.parent not in (None, *earlier):
                 raise ValueError(f'the parent of "{name}" must be a linked table listed before it')

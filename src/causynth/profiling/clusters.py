@@ -12,7 +12,7 @@ from causynth.profiling.cells import TypedTable
 from causynth.profiling.kinds import replacement_kind
 from causynth.profiling.nesting import constant_within
 from causynth.profiling.people.identities import Identities, find_identities
-from causynth.records import Name
+from causynth.records import Array, Name
 from causynth.text import yaml_text
 
 MIN_CLUSTERS = 10
@@ -48,14 +48,21 @@ def identities_within(table: TypedTable, cluster: Name, with_roles: Collection[N
             )
         people = people.model_copy(update={"columns": columns, "links": []})
 
-    kinds: dict[Name, Kind] = {}
+    kinds = identities.kinds | names_of(clusters, table)
+    kinds[cluster] = "id"
+    return replace(identities, people=people, kinds=kinds)
+
+
+def names_of(groups: Array, table: TypedTable) -> dict[Name, Kind]:
+    """The labels and long numbers that tell these groups apart, unless their kinds are declared."""
+    shared = constant_within(groups, pd.DataFrame(table.cells))
+    kinds = {}
     for key in table.keys:
-        is_name = key.name in shared and key.n_levels >= MIN_NAMING_SHARE * (clusters.max() + 1)
+        is_name = key.name in shared and key.n_levels >= MIN_NAMING_SHARE * (groups.max() + 1)
         is_label = key.is_text or key.form == "long number"
         if is_name and is_label and key.name not in table.declared_kinds:
             kinds[key.name] = replacement_kind(key)
-    kinds[cluster] = "id"
-    return replace(identities, people=people, kinds=identities.kinds | kinds)
+    return kinds
 
 
 def _refuse_unusable(cells: pd.Series) -> None:

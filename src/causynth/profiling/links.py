@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,19 @@ from causynth.arrays import codes_of, count_true
 from causynth.data.links import NO_PARENT, joined, parent_rows, spelled
 from causynth.data.people import People
 from causynth.data.schema import Link, Schema
-from causynth.data.settings import LinkedSettings, TableSettings
+from causynth.data.settings import Kind, LinkedSettings, TableSettings
 from causynth.errors import InputError, find_column, naming
 from causynth.profiling.cells import TypedTable
+from causynth.profiling.clusters import names_of
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities
 from causynth.profiling.tables import FittedTable, fit_columns, identities_of, with_logic
 from causynth.records import Array, Name
 from causynth.text import quoted
+
+MAX_COMPARED_ROWS = 2_000
+MIN_COPIED_SHARE = 0.95
+"""Of a column's first cells, which must equal an id. It allows for slips."""
 
 
 def with_links(
@@ -36,7 +42,9 @@ def with_links(
         parent_key = parent_key_of(name, settings.linked[name], parent.frame)
         parents = checked_parents(name, tables[name][key], parent.frame[parent_key])
         inherited: dict[Name, Name] = {
-            each.name: f"parent.{each.name}" for each in schema.columns if each.varies
+            each.name: f"parent.{each.name}"
+            for each in schema.columns
+            if each.varies or each.is_replaced
         }
         alike = like.linked[name].table if like else None
         with naming(f'linked, "{name}"'):
@@ -45,7 +53,11 @@ def with_links(
             table = with_logic(child, People(columns=[key]), owners, (), (), alike, is_linked=True)
         table = with_links(table, child, name, settings, tables, alike)
         links[name] = Link(
-            key=key, parent_key=parent_key, inherited=list(inherited.items()), table=table
+            copies=list(_copied_ids(child.frame, list(tables[name]), _ids_among(child)).items()),
+            key=key,
+            parent_key=parent_key,
+            inherited=list(inherited.items()),
+            table=table,
         )
     return schema.model_copy(update={"linked": links})
 
@@ -62,17 +74,53 @@ def _linked_table(
     """Its values count as held by the people of the main table."""
     settings = of_main.of_linked(name)
     typed = TypedTable.of(frame, settings, like)
+    people = np.unique(parent.people[parents], return_inverse=True)[1]
+    if people.max() + 1 < settings.min_people:
+        raise InputError(f"its rows are of fewer than {settings.min_people} people. Leave it out.")
+    if taken := [new for new in inherited.values() if new in frame]:
+        raise InputError(f"the name {quoted(taken)} is kept for its parent's column. Rename it.")
+    of_parent = {
+        new: parent.columns[old].model_copy(update={"name": new}) for old, new in inherited.items()
+    }
+    with_parents = joined(frame, parent.frame, parents, inherited)
+    table = FittedTable(with_parents, of_parent, people, settings, set(of_parent))
+
     identities = Identities(People(), kinds={})
     if not like:
         identities = with_keys(identities_of(typed, ()), name, of_main.linked, frame)
-    people = np.unique(parent.people[parents], return_inverse=True)[1]
-    columns = fit_columns(typed, identities, Holders(people), settings.min_people)
-    for old, new in inherited.items():
-        if new in columns:
-            raise InputError(f'the name "{new}" is kept for a column of its parent. Rename it.')
-        columns[new] = parent.columns[old].model_copy(update={"name": new})
-    with_parents = joined(frame, parent.frame, parents, inherited)
-    return FittedTable(with_parents, columns, people, settings, set(inherited.values()))
+        names = _names_of_ancestors(table, typed)
+        identities = replace(identities, kinds=names | identities.kinds)
+    own = fit_columns(typed, identities, Holders(people), settings.min_people)
+    return replace(table, columns=own | of_parent)
+
+
+def _ids_among(table: FittedTable) -> list[Name]:
+    return [
+        name
+        for name in table.columns
+        if name in table.inherited and table.columns[name].is_replaced
+    ]
+
+
+def _copied_ids(frame: pd.DataFrame, own: list[Name], ids: list[Name]) -> dict[Name, Name]:
+    """The columns that repeat an ancestor's id or name, each with that."""
+    first_rows = frame.iloc[:MAX_COMPARED_ROWS]
+    texts = {name: spelled(first_rows[name]) for name in (*own, *ids)}
+    copies: dict[Name, Name] = {}
+    for name, id in product(own, ids):
+        is_filled = first_rows[name].notna().to_numpy()
+        if is_filled.any() and np.mean((texts[name] == texts[id])[is_filled]) >= MIN_COPIED_SHARE:
+            copies.setdefault(name, id)
+    return copies
+
+
+def _names_of_ancestors(table: FittedTable, own: TypedTable) -> dict[Name, Kind]:
+    """What tells a row's cluster or person is replaced here as it is there."""
+    ids = _ids_among(table)
+    kinds: dict[Name, Kind] = {}
+    for id in ids:
+        kinds |= names_of(codes_of(table.frame[id]), own)
+    return kinds | dict.fromkeys(_copied_ids(table.frame, list(own.cells), ids), "id")
 
 
 def with_keys(

@@ -41,7 +41,7 @@ def infer_schema(
         identities = identities_of(typed, [*studied, *covariates], cluster)
         identities = with_keys(identities, None, settings.linked, frame)
     holders = Holders.of(identities.people, pd.DataFrame(typed.cells))
-    columns = fit_columns(typed, identities, holders, settings.min_people, studied)
+    columns = fit_columns(typed, identities, holders, settings.min_people, studied, cluster)
 
     table = FittedTable(frame, columns, holders.person_of_row, settings)
     schema = with_logic(table, identities.people, table.people, studied, causal_order, like)

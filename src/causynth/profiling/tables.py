@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from causynth.arrays import codes_of
 from causynth.data.columns import Column
 from causynth.data.nesting import Nesting
 from causynth.data.people import People
@@ -19,7 +20,7 @@ from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import identities_within
 from causynth.profiling.columns import fit_column
 from causynth.profiling.kinds import infer_kind
-from causynth.profiling.nesting import find_nesting
+from causynth.profiling.nesting import constant_within, find_nesting
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities, find_identities
 from causynth.profiling.relations import find_relations, rules_of, with_inherited_gaps
@@ -48,14 +49,22 @@ def identities_of(
 def fit_columns(
     table: TypedTable,
     identities: Identities,
-    holders: Holders,
+    of_people: Holders,
     min_people: int,
     studied: Collection[Name] = (),
+    cluster: Name | None = None,
 ) -> dict[Name, Column]:
+    """What a whole cluster shares counts as held by one, or it would give the cluster away."""
+    holders_of = dict.fromkeys(table.cells, of_people)
+    if cluster is not None:
+        clusters = codes_of(table.cells[cluster])
+        shared = constant_within(clusters, pd.DataFrame(table.cells))
+        holders_of |= dict.fromkeys(shared, Holders(clusters))
     known_kinds = table.declared_kinds | identities.kinds
     columns = {}
     for name, key in zip(table.cells, table.keys, strict=True):
         dtype = table.dtypes[name]
+        holders = holders_of[name]
         kind = known_kinds.get(name) or infer_kind(key, dtype, holders.of_levels(key), table.keys)
         if name in studied and kind in REPLACED_KINDS:
             raise InputError(

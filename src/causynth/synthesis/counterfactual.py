@@ -15,6 +15,7 @@ from causynth.errors import InputError
 from causynth.records import Array, Name
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
+from causynth.synthesis.nested.course import IS_LOST
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.sampling import part_rows
@@ -32,7 +33,9 @@ def counterfactual(
     schema = model.table_schema
     actual = _encoded(frame, schema)
     results = {name: values.copy() for name, values in actual.items()}
+    is_lost = np.zeros(len(frame), dtype=bool)
     for rows, before, after in _replays(model, frame, actual, do, rng):
+        is_lost[rows] = after.get(IS_LOST, False)
         # A derived cell that is a little off its formula stays so, unless its sources change.
         old = schema.complete(before, len(rows), do)
         new = schema.complete(after, len(rows), do)
@@ -44,7 +47,7 @@ def counterfactual(
         is_new = _differ(actual[name], results[name])
         if is_new.any():
             changed[name] = _with_new_cells(frame[name], schema.named[name], results[name], is_new)
-    return changed
+    return changed[~is_lost] if is_lost.any() else changed
 
 
 def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:

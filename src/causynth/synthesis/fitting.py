@@ -8,7 +8,6 @@ import numpy as np
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
-from causynth.synthesis.calibration.secret import key_of
 from causynth.synthesis.engines.choice import choose_engine
 from causynth.synthesis.model import Model, model_type
 from causynth.synthesis.nested.fitting import fit_hierarchy, fit_linked
@@ -40,8 +39,7 @@ def train(
         )
     else:
         hierarchy, learned_people = fit_hierarchy(dataset, design, structure.plan, recipe, rng)
-    salt = f"{key_of(dataset)} {recipe.model_dump_json(exclude={'discovery_options'})}"
-    return model_type(engine)(
+    model = model_type(engine)(
         recipe=recipe,
         user_graph=user_graph,
         table_schema=dataset.schema,
@@ -54,5 +52,7 @@ def train(
         mechanisms=mechanisms,
         hierarchy=hierarchy,
         linked=fit_linked(dataset, recipe, rng),
-        id_salt=hashlib.sha256(salt.encode()).hexdigest(),
     )
+    # Not a digest of the cells, against which a guess could be tested without a whole fit.
+    salt = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
+    return model.model_copy(update={"id_salt": salt})

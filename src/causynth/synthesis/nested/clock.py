@@ -78,10 +78,12 @@ class Clock(Record):
             times = self.limits.named[self.time].rounded(moments)
             is_ahead = np.where(gaps > 0, times > visit[self.time], times == visit[self.time])
             times = np.where(is_ahead & (times <= self._end) & ~np.isnan(gaps), times, np.nan)
+        return np.where(self.breaks_a_rule(visit, times), np.nan, times)
+
+    def breaks_a_rule(self, visit: Values, times: Array) -> Array:
         known = self._known(visit, times)
-        for rule in self.limits.rules:
-            times = np.where(rule.broken(known), np.nan, times)
-        return times
+        broken = [rule.broken(known) for rule in self.limits.rules]
+        return np.any([np.zeros(len(times), dtype=bool), *broken], axis=0)
 
     @property
     def _end(self) -> float:

@@ -14,6 +14,7 @@ from causynth.synthesis.nested.stage import Drawing, Stage
 GAP = helper_name("gap to the next visit")
 TIME_LEFT = helper_name("time left")
 TO_LANDMARK = helper_name("time to the next common one")
+IS_LOST = helper_name("visit that would not have been")
 GAP_ATTEMPTS = 4
 """A gap that passes the end of follow-up is drawn again so often. Then the visit is the last."""
 
@@ -66,9 +67,13 @@ class Course(Record):
         return rows
 
     def replay(self, actual: Values, given: Values, drawing: Drawing) -> Cells:
-        """The visits as they would have been, at their own times. They are by person and time."""
+        """The visits as they would have been, at their own times. They are by person and time.
+
+        Those after the end of a changed follow-up, or after a new death, are marked as lost.
+        """
         result = {name: cells.copy() for name, cells in given.items()}
         people = actual[PERSON]
+        is_lost = np.zeros(len(people), dtype=bool)
         rows = first_rows(people)
         before = take(actual, rows)
         after = self.first.replay(before, take(given, rows), drawing)
@@ -84,13 +89,16 @@ class Course(Record):
             rows = rows[goes_on] + 1
             if len(rows):
                 times = actual[self.clock.time][rows]
-                old, new = (self.inputs(take(memory, goes_on), times) for memory in memories)
+                memories = [take(memory, goes_on) for memory in memories]
+                was_barred, is_barred = (self._is_barred(memory, times) for memory in memories)
+                is_lost[rows] = is_lost[rows - 1] | (is_barred & ~was_barred)
+                old, new = (self.inputs(memory, times) for memory in memories)
                 before = self.with_visit(old, actual, rows)
                 after = self.later.replay(before, new, drawing)
         if self.closing:
             old, new = (concatenated(side) for side in zip(*endings, strict=True))
             result |= self._of_all_visits(self.closing.replay(old, new, drawing), result)
-        return result
+        return result | {IS_LOST: is_lost}
 
     def memory_after(self, visit: Values) -> Cells:
         return remembered(self.clock, self.history, visit)
@@ -101,6 +109,17 @@ class Course(Record):
     def with_visit(self, inputs: Values, actual: Values, rows: Array) -> Cells:
         visit = {**inputs, **{name: actual[name][rows] for name in self.history.varying}}
         return visit | {changes(name): changed(visit, name) for name in self.sticky}
+
+    def _is_barred(self, memory: Values, times: Array) -> Array:
+        """Whether a rule forbids a next visit at these times."""
+        schema = self.onward.table_schema
+        gaps = self.clock.nesting.moments(times) - self.clock.moments(memory)
+        nodes = {name: gaps if name == GAP else memory[name] for name in schema.nodes}
+        known = schema.complete(nodes, len(times))
+        is_barred = self.clock.breaks_a_rule(memory, times)
+        for rule in schema.rules:
+            is_barred |= rule.broken(known)
+        return is_barred
 
     def _next_times(self, memory: Values, drawing: Drawing) -> Array:
         times = np.full(length(memory), np.nan)

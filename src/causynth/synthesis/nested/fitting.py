@@ -35,7 +35,8 @@ def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dic
         teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
         given = inheritance(link, parent.values, of_siblings)
         helpers = [input_column(title, cells) for title, cells in of_siblings.items()]
-        lesson = Lesson(given, parent.people, list(link.renamed.values()), helpers)
+        known = [each for each in link.renamed.values() if each in child.schema.nodes]
+        lesson = Lesson(given, parent.people, known, helpers)
 
         has_rows = np.isin(np.arange(parent.n_rows), child.parent_rows).astype(float)
         flag = level_column(HAS_ROWS, np.unique(has_rows).tolist())
@@ -64,6 +65,7 @@ def _teacher_of(
     kept = {"engine", "engine_options", "min_people"}
     own = [column.name for column in child.schema.columns if column.varies]
     own = [name for name in own if name not in inherited]
+    inherited = [name for name in inherited if child.schema.named[name].varies]
     recipe = Recipe(tiers=[inherited, own], **of_main.model_dump(include=kept))
     design = resolve_design(recipe, None, child.schema.sources)
     plan = learn_structure(child, design, recipe, rng).plan

@@ -56,6 +56,11 @@ def drawn_tables(
         of_siblings |= told_to_siblings(name, link, values, parents, length(parent))
 
         frame = link.table.decode(values, first_id)
-        frame[link.key] = parent_frame[link.parent_key].iloc[parents].reset_index(drop=True)
+        of_parents = parent_frame.iloc[parents].reset_index(drop=True)
+        for old, new in link.inherited:
+            frame[new] = of_parents[old]
+        for own, id in link.copies:
+            frame[own] = frame[id].where(frame[own].notna())
+        frame[link.key] = of_parents[link.parent_key]
         yield name, frame.drop(columns=list(link.renamed.values()))
         yield from drawn_tables(model.linked, link.table, values, frame, drawing, first_id)
