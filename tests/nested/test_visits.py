@@ -120,6 +120,15 @@ def test_rows_without_an_order_keep_their_likeness(rng):
     assert len(synthetic) / 2_000 == pytest.approx(len(table) / 400, abs=0.2)
 
 
+def test_peoples_levels_keep_their_two_humps(rng):
+    person = np.repeat(np.arange(600), 4)
+    reading = rng.normal(rng.choice([30, 70], 600), 4)[person] + rng.normal(0, 2, len(person))
+    table = pd.DataFrame({"patient_id": person, "reading": reading.round(1)})
+    synthetic = Synthesizer(calibrate=False).fit(table).sample(people=2_000)
+    assert synthetic.reading.between(42, 58).mean() < 0.04
+    assert synthetic.reading.value_counts(normalize=True).max() < 0.02
+
+
 def test_what_follows_from_the_last_visit_does_so(real, rng):
     start = pd.bdate_range("2020-01-01", periods=300)[rng.integers(0, 300, 501)]
     table = real.drop(columns=["day", "died", "arm"])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 from causynth.analyses.mixed import MixedFit, posterior, unit_sums
 from causynth.arrays import codes_of, frequent_levels
@@ -141,7 +142,13 @@ def _drawn_effects(
     variances, directions = np.linalg.eigh(spreads)
     noise = np.sqrt(variances.clip(0)) * rng.standard_normal(means.shape)
     drawn = means + (directions @ noise[:, :, None])[:, :, 0]
-    return drawn - drawn.mean(axis=0)
+    return _made_normal(drawn)
+
+
+def _made_normal(effects: Array) -> Array:
+    """In the same order and as spread. Fresh ones are normal, so the engine learns the shape."""
+    scores = stats.norm.ppf(stats.rankdata(effects, axis=0) / (len(effects) + 1))
+    return scores * effects.std(axis=0) / np.maximum(scores.std(axis=0), np.finfo(float).tiny)
 
 
 def _with_inputs(
