@@ -14,7 +14,7 @@ from causynth.checks.gate import run_gate
 from causynth.checks.privacy.pointing import Pointing
 from causynth.checks.settings import GateSettings
 from causynth.data.people import People
-from causynth.profiling import schema as schema_module
+from causynth.profiling import tables
 from causynth.profiling.people.identities import Identities
 from causynth.profiling.schema import infer_schema
 from causynth.report.page import ReportContext, render_report
@@ -31,8 +31,8 @@ def rng():
 @pytest.fixture
 def broken_inference(monkeypatch):
     """No people are found, and every column is a category."""
-    monkeypatch.setattr(schema_module, "find_identities", lambda *_: Identities(People(), {}))
-    monkeypatch.setattr(schema_module, "infer_kind", lambda *_: "category")
+    monkeypatch.setattr(tables, "find_identities", lambda *_: Identities(People(), {}))
+    monkeypatch.setattr(tables, "infer_kind", lambda *_: "category")
     monkeypatch.setattr("causynth.profiling.columns.EMAIL", "(?!)")
 
 

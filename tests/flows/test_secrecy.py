@@ -161,7 +161,7 @@ def test_no_identity_leaves_a_table_without_an_id(cli, tmp_path):
 
 def test_the_gate_holds_what_broken_inference_lets_through(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "causynth.profiling.schema.find_identities", lambda *_: Identities(People(), {})
+        "causynth.profiling.tables.find_identities", lambda *_: Identities(People(), {})
     )
     real, headers = planted_table(np.random.default_rng(0), ["name", "phone"], "forty", people=30)
     real.to_csv(tmp_path / "t.csv", index=False)
