@@ -37,7 +37,7 @@ def test_users_suite_judges_both_tables(trial, tmp_path):
 
 def test_inconclusive_is_published_only_when_accepted(trial, tmp_path):
     """One refit of so few people cannot prove an AUC to be under the limit."""
-    gate = {"refits": 1, "max_membership_auc": 0.62, "accept_inconclusive": True}
+    gate = {"refits": 1, "accept_inconclusive": True}
     release = synthesize(Job(input=trial, out=str(tmp_path), gate=gate, stability_seconds=0))
     assert release.verdict == "inconclusive"
     assert read_json(release.manifest)["accepted_inconclusive"] is True

@@ -269,7 +269,9 @@ def test_twenty_rows(make):
     frame = pd.DataFrame({"x": x, "group": ["a", "b"] * 10, "y": y})
     fake = make().fit(frame).sample(500)
     assert fake["y"].mean() == pytest.approx(frame["y"].mean(), abs=0.5)
-    assert fake["x"].nunique() > 490
+    assert not fake["x"].isin(x).any()
+    # A few in a hundred may be clipped at the ends of the range.
+    assert fake["x"].nunique() > 475
 
 
 def test_dates_from_a_day_first_file(make, tmp_path):

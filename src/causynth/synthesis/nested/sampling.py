@@ -59,7 +59,8 @@ class Sampler:
         pilot = self._units(self._units_for(Amount(PILOT_ROWS)))
         meets = meets_all(conditions, pilot, length(pilot))
         share_of_people = len(np.unique(pilot[PERSON][meets])) / len(np.unique(pilot[PERSON]))
-        refuse_rare(self.model, conditions, share_of_people, amount.count)
+        # The model may spread one real person's rows over many people, so the rows count too.
+        refuse_rare(self.model, conditions, min(share_of_people, meets.mean()), amount.count)
         return self._filled_up(take(pilot, meets), amount, conditions, meets.mean())
 
     def _units(self, count: int) -> Cells:
