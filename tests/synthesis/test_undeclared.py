@@ -11,7 +11,7 @@ from scipy.special import expit
 from causynth import CausalGraph, Synthesizer
 from causynth.data.dataset import Dataset
 from causynth.synthesis import sampling
-from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.budget import Allowance, Claim
 from causynth.synthesis.calibration.secret import SecretNoise
 from causynth.synthesis.calibration.targets import Blur, Precedent, Variable
 
@@ -185,14 +185,25 @@ def test_more_noise_adds_to_less_and_cannot_cancel_it():
 @given(people=st.integers(50, 5_000), margins=st.integers(2, 40), strong=st.integers(0, 200))
 @settings(max_examples=20)
 def test_the_blur_is_the_least_that_meets_the_budget(people, margins, strong):
-    blur = Allowance.of(people, 0.11, 0, Precedent()).least_harmful_blur(
-        np.full(strong, 50), margins, 0
-    )
+    claims = Claim(np.full(strong, 50), margins), Claim(np.empty(0), 0)
+    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 0)
     needed = np.sqrt(max((margins + strong) / (0.11 * people) - 1, 0))
     if needed > 4:
-        assert blur is None
+        assert blurs is None
     else:
-        assert needed - 1e-9 <= blur.noise <= needed + 0.05
+        assert needed - 1e-9 <= blurs[0].noise <= needed + 0.05
+
+
+@given(people=st.integers(100, 400), of_traits=st.integers(30, 80), of_visits=st.integers(5, 30))
+@settings(max_examples=20)
+def test_what_changes_is_blurred_less_than_the_traits_within_one_budget(
+    people, of_traits, of_visits
+):
+    claims = Claim(np.empty(0), of_traits), Claim(np.empty(0), of_visits)
+    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 0)
+    traits, visits = (blur.noise for blur in blurs)
+    assert of_traits / (1 + traits**2) + of_visits / (1 + visits**2) <= 0.11 * people + 1e-9
+    assert visits < traits or not traits
 
 
 def test_a_table_beyond_any_blur_says_so():

@@ -70,11 +70,17 @@ def _blurred(calibration: Calibration) -> list[str]:
         phrases.append(f"spreads and the slopes of linear regressions, {_by(blur.noise)}")
     if blur.noise_of_means:
         phrases.append(f"means, {_by(blur.noise_of_means)}")
+    of_visits = calibration.blur_of_visits
+    if of_visits and of_visits.noise < blur.noise:
+        phrases.append(f"but those of what changes within people only {_by(of_visits.noise)}")
     if calibration.dropped_slopes:
         slopes = sum(len(line.inputs) for line in calibration.lines)
+        under = f"{blur.threshold:.1f} standard errors"
+        if of_visits and of_visits.threshold < blur.threshold:
+            under += f" ({of_visits.threshold:.1f} for what changes within people)"
         phrases.append(
             f"the {calibration.dropped_slopes:,} of {slopes:,} direct relations between columns "
-            f"that came out under {blur.threshold:.1f} standard errors, which are set to none"
+            f"that came out under {under}, which are set to none"
         )
     if calibration.precedent.changed_people is not None and blur.noise:
         phrases.append("this also hides the people who changed since an earlier release")

@@ -22,7 +22,7 @@ from causynth.text import quoted
 
 MIN_TIED_SHARE = 0.02
 MIN_TIED_PEOPLE = 10
-"""A tie is a state of its own, which needs rows to be learned from."""
+"""Of the rows with both numbers. A tie is a state of its own, which needs rows to be learned."""
 MAX_TIES = 3
 MAX_SIGNS = 6
 """Each slows the fit."""
@@ -154,7 +154,7 @@ def _spike_of_differences(
     if column.span.error:
         differences = differences.round(column.span.decimals or 0)
     distinct, counts = np.unique(differences[~np.isnan(differences)], return_counts=True)
-    if counts.max(initial=0) < max(MIN_TIED_SHARE * len(values), MIN_TIED_PEOPLE):
+    if counts.max(initial=0) < max(MIN_TIED_SHARE * counts.sum(), MIN_TIED_PEOPLE):
         return none
     top = counts.argmax()
     is_tied = differences == distinct[top]

@@ -6,7 +6,7 @@ a statistic count as 1 / (1 + σ²). So the budget is a number of exact statisti
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,9 @@ NOISES = np.arange(81) / 20
 """In standard errors. The steps are finer than anyone could tell."""
 MIN_SMOOTHING = 0.5
 """In standard errors. A slope this near to the threshold might have fallen on its other side."""
+WEIGHT_OF_VISITS = 4
+"""A panel is analysed by regressing what changes, so a squared error there counts as so many
+between traits. Such a statistic then varies about half as much as theirs."""
 
 
 def people_to_hide(statistics: int, per_person: float) -> int:
@@ -32,8 +35,25 @@ def people_to_hide(statistics: int, per_person: float) -> int:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """Statistics that are blurred alike."""
+
+    slopes: Array
+    """In standard errors. They may be dropped."""
+    always_kept: int
+    """How many others there are."""
+
+    def costs(self, blur: Blur) -> tuple[float, float]:
+        """How many noisy statistics the blur leaves, and their squared error."""
+        chances, selection = _chances_of_keeping(self.slopes, blur)
+        kept = self.always_kept + chances.sum()
+        error = kept * blur.noise**2 + (1 - chances) @ np.square(self.slopes)
+        return kept + selection.sum(), error
+
+
+@dataclass(frozen=True)
 class Allowance:
-    """What the declared analyses leave of the budget."""
+    """What is left of the budget."""
 
     people: int
     per_person: float
@@ -43,32 +63,39 @@ class Allowance:
     leaves only them, and the noise, to hide among."""
 
     @classmethod
-    def of(cls, people: int, per_person: float, declared: int, precedent: Precedent) -> Self:
+    def of(cls, people: int, per_person: float, precedent: Precedent) -> Self:
         exposed = min(precedent.changed_people or people, people)
-        return cls(people, per_person, per_person * people - declared, exposed / people)
+        return cls(people, per_person, per_person * people, exposed / people)
 
-    def least_harmful_blur(
-        self, slopes: Array, always_kept: int, least_threshold: float
-    ) -> Blur | None:
-        """The one with the least squared error, of those that stay within the allowance.
+    def less(self, exact_statistics: int) -> Self:
+        return replace(self, statistics=self.statistics - exact_statistics)
 
-        `slopes` are in standard errors, and may be dropped. `always_kept` counts the rest.
+    def least_harmful_blurs(
+        self, of_people: Claim, of_visits: Claim, least_threshold: float
+    ) -> tuple[Blur, Blur] | None:
+        """Those with the least squared error, of all that stay within the allowance.
+
+        The second is never the greater. A table without visits has an empty claim for them.
         """
-        best = None
-        least_error = np.inf
-        for threshold in THRESHOLDS[least_threshold <= THRESHOLDS]:
-            for noise in NOISES:
-                blur = Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
-                chances, selection = _chances_of_keeping(slopes, blur)
-                kept = always_kept + chances.sum()
-                if kept + selection.sum() > self.statistics * (self.exposed_share + noise**2):
-                    continue
-                error = kept * noise**2 + (1 - chances) @ np.square(slopes)
-                if error < least_error:
-                    best = blur
-                    least_error = error
-                break
-        return best
+        blurs = [
+            Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
+            for threshold in THRESHOLDS[least_threshold <= THRESHOLDS]
+            for noise in NOISES
+        ]
+        noises, thresholds = np.array([(blur.noise, blur.threshold) for blur in blurs]).T
+        discounts = self.exposed_share + np.square(noises)
+        kept, errors = np.array([of_people.costs(blur) for blur in blurs]).T
+        visits_kept, visits_errors = np.array([of_visits.costs(blur) for blur in blurs]).T
+
+        # From here on, the blur of people × that of visits.
+        is_allowed = np.add.outer(kept / discounts, visits_kept / discounts) <= self.statistics
+        is_allowed &= np.greater_equal.outer(noises, noises)
+        is_allowed &= np.greater_equal.outer(thresholds, thresholds)
+        if not is_allowed.any():
+            return None
+        harms = np.where(is_allowed, np.add.outer(errors, WEIGHT_OF_VISITS * visits_errors), np.inf)
+        first, second = np.unravel_index(harms.argmin(), harms.shape)
+        return blurs[first], blurs[second]
 
     def spare_beside(self, exact_statistics: int) -> float:
         return self.statistics * self.exposed_share - exact_statistics

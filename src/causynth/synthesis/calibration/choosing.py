@@ -60,7 +60,7 @@ class Tilt:
         """
         equations = like.equations if like else Equations.of(pool.calibration, pool.z)
         of_lines = pool.summed(equations.features(pool.z))
-        features = np.hstack([of_lines, pool.likeness(), pool.surplus_rows()])
+        features = np.hstack([of_lines, pool.further_features(), pool.strict_features()])
         scales = inverse_spreads(features)
         features *= scales
         ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
@@ -90,15 +90,13 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
     chances = tilted.chances
     features = np.hstack([tilted.features, _shapes(pool, tilted.count)])
     targets = chances @ features
-    surplus = pool.surplus_rows()
-    features = np.hstack([features, SCORE_WEIGHT * surplus * inverse_spreads(surplus)])
-    targets = np.append(targets, np.zeros(surplus.shape[1]))
+    # The chances meet these only nearly, so the swaps get them again with their true targets.
+    strict = pool.strict_features()
+    features = np.hstack([features, SCORE_WEIGHT * strict * inverse_spreads(strict)])
+    targets = np.append(targets, np.zeros(strict.shape[1]))
     is_chosen = draw_by_chances(chances, tilted.count, rng)
-    if (
-        not 0
-        < MIN_ROWS_PER_EQUATION * tilted.scores.shape[1]
-        <= tilted.count * (pool.unit_rows or 1)
-    ):
+    needed_rows = MIN_ROWS_PER_EQUATION * tilted.scores.shape[1]
+    if not 0 < needed_rows <= pool.rows_in(tilted.count):
         return swapped_towards(is_chosen, features, targets, rng)
     for _ in range(REFINEMENTS):
         scores = pool.scores(reference=pool.take(is_chosen))

@@ -17,7 +17,7 @@ from causynth.synthesis.calibration.computed import (
 from causynth.synthesis.calibration.likeness import correlations, steered_terms
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
-from causynth.synthesis.calibration.secret import SecretNoise, key_of
+from causynth.synthesis.calibration.secret import key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
 from causynth.synthesis.calibration.targets import (
     Calibration,
@@ -46,14 +46,13 @@ def calibration_of(
     lines = RealLines.of(real, model)
     if not lines.variables:
         return calibration
-    per_person = model.recipe.disclosure_budget
-    exact = sum(map(len, declared.values()))
-    budget = Allowance.of(model.people, per_person, exact, precedent).spare_beside(0)
+    allowance = Allowance.of(model.people, model.recipe.disclosure_budget, precedent)
+    allowance = allowance.less(sum(map(len, declared.values())))
+    budget = allowance.spare_beside(0)
     is_flat = model.hierarchy is None
     quantiles = missed_quantiles(model, real, budget, rng) if is_flat else []
     likeness = _likeness(real, lines, budget)
-    exact += len(quantiles) + len(likeness)
-    allowance = Allowance.of(model.people, per_person, exact, precedent)
+    allowance = allowance.less(len(quantiles) + len(likeness))
 
     calibration = _with_lines(calibration, lines, allowance)
     if not calibration.lines:
@@ -105,35 +104,37 @@ def _leaving_to_curves(calibration: Calibration, real: RealLines, model: Model) 
 
 def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:
     """The lines, as blurred as the allowance asks."""
-    slopes = np.concatenate([line.scores for line in real.lines])
-    is_spared = np.concatenate([line.is_spared for line in real.lines])
-    always_kept = real.statistics - count_true(~is_spared)
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
-    blur = allowance.least_harmful_blur(slopes[~is_spared], always_kept, least_threshold)
+    claims = (real.claim(~real.is_of_visits), real.claim(real.is_of_visits))
+    chosen = allowance.least_harmful_blurs(*claims, least_threshold)
     shown_share = allowance.share_to_show(real.statistics)
-    if blur is None:
+    if chosen is None:
         return calibration.model_copy(
             update={"is_within_budget": False, "shown_share": shown_share}
         )
-    noise_of_means = max(blur.noise, allowance.noise_of_means(len(real.variables)))
-    blur = blur.model_copy(update={"noise_of_means": noise_of_means})
+    least_noise = allowance.noise_of_means(len(real.variables))
+    of_people, of_visits = (
+        blur.model_copy(update={"noise_of_means": max(blur.noise, least_noise)}) for blur in chosen
+    )
+    blurs = [of_visits if is_of_visits else of_people for is_of_visits in real.is_of_visits]
 
-    secret = SecretNoise.of(calibration.key, real.variables, real.values.covariance, blur)
-    noisy_lines = list(zip(real.lines, real.noise_from(secret, blur), strict=True))
-    blurred = np.concatenate([line.blurred_scores(blur, noise) for line, noise in noisy_lines])
-    margins = real.statistics - len(slopes)
-    squared_error = np.square(blurred - slopes).sum() + margins * blur.noise**2
-    lines = [
-        line.blurred(blur, noise, real.unrelated(position))
-        for position, (line, noise) in enumerate(noisy_lines)
-    ]
+    lines = []
+    dropped_slopes = 0
+    squared_error = 0.0
+    noises = real.noise_from(calibration.key, blurs)
+    for position, (line, blur, noise) in enumerate(zip(real.lines, blurs, noises, strict=True)):
+        lines.append(line.blurred(blur, noise, real.unrelated(position)))
+        scores = line.blurred_scores(blur, noise)
+        dropped_slopes += count_true(scores == 0) if blur.threshold else 0
+        squared_error += np.square(scores - line.scores).sum() + line.margins * blur.noise**2
     return calibration.model_copy(
         update={
             "variables": real.variables,
             "lines": losing_no_level(lines, real.variables),
-            "blur": blur,
-            "dropped_slopes": count_true(blurred == 0) if blur.threshold else 0,
-            "squared_error": float(squared_error) / real.statistics,
+            "blur": of_people,
+            "blur_of_visits": of_visits if real.is_of_visits.any() else None,
+            "dropped_slopes": dropped_slopes,
+            "squared_error": float(squared_error) / max(real.statistics, 1),
             "shown_share": shown_share,
         }
     )

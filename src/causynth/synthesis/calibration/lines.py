@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from causynth.arrays import count_true
 from causynth.records import Array
 from causynth.synthesis.calibration.secret import SecretNoise
 from causynth.synthesis.calibration.targets import Blur, Line
@@ -87,8 +88,19 @@ class RealLine:
 
     @property
     def margins(self) -> int:
-        """How many statistics it has beside the slopes."""
+        """How many equations it has beside those of the slopes."""
         return 1 if self.variance_error is None else 2
+
+    @property
+    def statistics(self) -> int:
+        """Without those to which everyone adds the same, as under a fixed round of visits."""
+        errors = [self.mean_error, self.variance_error or 0, *self.slope_errors]
+        return count_true(np.array(errors) > MIN_NEW_VARIANCE)
+
+    @property
+    def may_be_dropped(self) -> Array:
+        """For each slope."""
+        return ~self.is_spared & (self.slope_errors > MIN_NEW_VARIANCE)
 
     @property
     def scores(self) -> Array:
@@ -108,12 +120,12 @@ class RealLine:
 
     def blurred_scores(self, blur: Blur, noise: Array) -> Array:
         scores = self.scores + noise[MARGINS:]
-        return np.where(self.is_spared | (np.abs(scores) >= blur.threshold), scores, 0)
+        return np.where(self.may_be_dropped & (np.abs(scores) < blur.threshold), 0, scores)
 
     def blurred(self, blur: Blur, noise: Array, unrelated: list[int]) -> Line:
         of_mean, of_variance = noise[:MARGINS]
         scores = self.blurred_scores(blur, noise)
-        slopes = scores * self.slope_errors.clip(MIN_NEW_VARIANCE)
+        slopes = np.where(scores == 0, 0, self.slopes + noise[MARGINS:] * self.slope_errors)
         relative_error = (self.variance_error or 0) / self.variance
         variance = self.variance * np.exp(relative_error * of_variance)
         # What a dropped slope explained becomes noise, so that the variable keeps its spread.

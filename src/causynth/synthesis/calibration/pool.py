@@ -10,11 +10,10 @@ import numpy as np
 
 from causynth.analyses.curves import SurvivalCurves
 from causynth.analyses.declared import Analysis, analyses_to_keep
-from causynth.arrays import codes_of, frequent_levels, indicators, stack
+from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import PERSON, UNIT, places_within
+from causynth.data.nesting import PERSON
 from causynth.records import Array, Name
-from causynth.synthesis.calibration.likeness import correlations, steered_terms
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.model import Model
 
@@ -28,12 +27,10 @@ class Pool:
     model: Model
     calibration: Calibration
     values: dict[Name, Array]
-    unit_rows: float | None = None
-    """If whole people or clusters are chosen, how many rows they must have on average."""
 
     def __len__(self) -> int:
         """How many there are to choose from."""
-        return self.n_rows if self.unit_rows is None else len(self._sizes)
+        return self.n_rows
 
     @property
     def n_rows(self) -> int:
@@ -41,45 +38,23 @@ class Pool:
 
     def take(self, chosen: Array) -> Self:
         """By a mask, or by numbers, which may repeat."""
-        if self.unit_rows is None:
-            return replace(
-                self, values={name: cells[chosen] for name, cells in self.values.items()}
-            )
-        units = np.arange(len(self))[chosen]
-        new_units = np.repeat(np.arange(len(units)), self._sizes[units])
-        starts = np.cumsum(self._sizes) - self._sizes
-        rows = starts[units][new_units] + places_within(new_units)
-        values = {name: cells[rows] for name, cells in self.values.items()}
-        people = codes_of(new_units * self.n_rows + values[PERSON])
-        return replace(self, values=values | {UNIT: new_units, PERSON: people})
+        return replace(self, values={name: cells[chosen] for name, cells in self.values.items()})
+
+    def rows_in(self, count: int) -> float:
+        """When so many are chosen."""
+        return count
 
     def summed(self, features: Array) -> Array:
         """The rows' features, for each that can be chosen."""
-        if self.unit_rows is None:
-            return features
-        return np.add.reduceat(features, np.cumsum(self._sizes) - self._sizes, axis=0)
+        return features
 
-    def surplus_rows(self) -> Array:
-        """As a feature, if units differ in their number of rows."""
-        if self.unit_rows is None or not np.ptp(self._sizes):
-            return np.empty((len(self), 0))
-        return (self._sizes - self.unit_rows)[:, None]
+    def strict_features(self) -> Array:
+        """Beside the lines'. Their sums must be 0, as exactly as a declared statistic's."""
+        return np.empty((len(self), 0))
 
-    def likeness(self) -> Array:
-        """Features that sum to 0 where rows are as alike within their units as they must be."""
-        if self.unit_rows is None:
-            return np.empty((len(self), 0))
-        nesting = self.model.table_schema.nesting
-        products, squares = steered_terms(self.calibration.variables, nesting, self.values)
-        exact = self.calibration.likeness
-        targets = np.append(exact, correlations(products, squares)[len(exact) :])
-        # The numbers of rows keep the model's distribution, which a blur would otherwise bend.
-        is_larger = self._sizes[:, None] > np.unique(np.quantile(self._sizes, BALANCED_QUANTILES))
-        return np.hstack([self.summed(products - targets * squares), is_larger - is_larger.mean(0)])
-
-    @cached_property
-    def _sizes(self) -> Array:
-        return np.bincount(self.values[UNIT])
+    def further_features(self) -> Array:
+        """Their sums should be 0 too."""
+        return np.empty((len(self), 0))
 
     @cached_property
     def z(self) -> Array:

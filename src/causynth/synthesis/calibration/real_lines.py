@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dataset import Dataset
-from causynth.records import Array
+from causynth.data.nesting import OF_ROW
+from causynth.records import Array, Name
+from causynth.synthesis.calibration.budget import Claim
 from causynth.synthesis.calibration.lines import RealLine, RealVariables
 from causynth.synthesis.calibration.secret import SecretNoise, square_root
 from causynth.synthesis.calibration.targets import Blur, Variable, standard_scores
@@ -33,6 +35,8 @@ class RealLines:
     links: Array
     values: RealVariables
     lines: list[RealLine]
+    is_of_visits: Array
+    """For each line. These are the last, so that each is given all the traits."""
 
     @classmethod
     def of(cls, real: Dataset, model: Model) -> Self:
@@ -41,7 +45,9 @@ class RealLines:
         # The rounding errors of a sum are not worth any of the budget.
         sums = [name for name, each in real.schema.derivations.items() if each.form == "sum"]
         columns = [column for column in real.compared.columns if column.name not in sums]
-        variables = variables_of(real, in_order_of(plan, real.schema, columns))
+        columns = in_order_of(plan, real.schema, columns)
+        turns = {column.name: _turn(column.name, model) for column in columns}
+        variables = variables_of(real, sorted(columns, key=lambda column: turns[column.name]))
         while True:
             links = links_of(variables, plan, real.schema, model.design)
             sources = [real.schema.sources[variable.column] for variable in variables]
@@ -57,29 +63,43 @@ class RealLines:
             ]
             is_needed = [not line.is_identity for line in lines]
             if all(is_needed):
-                return cls(variables, links, values, lines)
+                is_of_visits = np.array([turns[each.column] > 0 for each in variables], bool)
+                return cls(variables, links, values, lines, is_of_visits)
             variables = list(compress(variables, is_needed))
 
     @property
     def statistics(self) -> int:
-        return sum(line.margins + len(line.inputs) for line in self.lines)
+        return sum(line.statistics for line in self.lines)
+
+    def claim(self, is_wanted: Array) -> Claim:
+        """That of some of the lines."""
+        lines = list(compress(self.lines, is_wanted))
+        slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
+        return Claim(slopes, always_kept=sum(line.statistics for line in lines) - len(slopes))
 
     @property
     def is_cut_short(self) -> bool:
         return bool(self.links.sum(axis=1).max() > self.values.most_inputs)
 
-    def noise_from(self, secret: SecretNoise, blur: Blur) -> list[Array]:
+    def noise_from(self, key: str, blurs: list[Blur]) -> list[Array]:
         """Each line's noise, correlated as its statistics are from one real sample to the next.
 
         A skewed column's mean and variance rise together. Only odd rows could move them apart.
         """
-        noises = [line.noise_from(secret) for line in self.lines]
-        if not blur.noise:
+        covariance = self.values.covariance
+        secrets = {
+            blur: SecretNoise.of(key, self.variables, covariance, blur) for blur in set(blurs)
+        }
+        blurred = list(zip(self.lines, blurs, strict=True))
+        noises = [line.noise_from(secrets[blur]) for line, blur in blurred]
+        if not any(blur.noise for blur in blurs):
             return noises
-        ends = np.cumsum([len(noise) for noise in noises])
-        sizes = np.full(ends[-1], blur.noise)
-        sizes[np.append(0, ends[:-1])] = blur.noise_of_means
-        correlated = square_root(self._correlations()) @ (np.concatenate(noises) / sizes)
+        counts = [len(noise) for noise in noises]
+        ends = np.cumsum(counts)
+        sizes = np.repeat([blur.noise for blur in blurs], counts)
+        sizes[ends - counts] = [blur.noise_of_means for blur in blurs]
+        standard = np.concatenate(noises) / np.where(sizes, sizes, 1)
+        correlated = square_root(self._correlations()) @ standard
         return np.split(sizes * correlated, ends[:-1])
 
     def _correlations(self) -> Array:
@@ -99,6 +119,15 @@ class RealLines:
             for earlier in range(position)
             if not self.links[position, earlier] and self.variables[earlier].column != column
         ]
+
+
+def _turn(column: Name, model: Model) -> int:
+    """In a panel the traits come first, then the time, and then what changes and the outcome."""
+    nesting = model.table_schema.nesting
+    if column == nesting.time:
+        return 1
+    is_outcome = nesting.has_visits and column in model.design.outcome
+    return 2 if is_outcome or nesting.depth(column) == OF_ROW else 0
 
 
 def _most_inputs(links: Array, people: int) -> int:

@@ -106,6 +106,8 @@ class Calibration(Record):
     """The real slopes and correlations within people and clusters, as far as the budget allows.
     Of the rest, a sample keeps the model's."""
     blur: Blur = Blur()
+    blur_of_visits: Blur | None = None
+    """A lesser one, for the lines of what changes within people."""
     dropped_slopes: int = 0
     squared_error: float = 0.0
     """The mean over the lines' statistics, in squared standard errors of the real ones."""

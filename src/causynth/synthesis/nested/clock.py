@@ -71,19 +71,29 @@ class Clock(Record):
         if schedule is not None:
             places = np.nan_to_num(moments.round(), nan=len(schedule)).clip(0, len(schedule))
             times = np.append(schedule, np.nan)[places.astype(int)]
-        else:
-            moments = np.nan_to_num(moments, nan=self._end)
-            if self.week:
-                moments = self.week.nearest_open(moments)
-            times = self.limits.named[self.time].rounded(moments)
-            is_ahead = np.where(gaps > 0, times > visit[self.time], times == visit[self.time])
-            times = np.where(is_ahead & (times <= self._end) & ~np.isnan(gaps), times, np.nan)
-        return np.where(self.breaks_a_rule(visit, times), np.nan, times)
+            return np.where(self.breaks_a_rule(visit, times), np.nan, times)
+        times = self.allowed(visit, moments)
+        is_ahead = np.where(gaps > 0, times > visit[self.time], times == visit[self.time])
+        return np.where(is_ahead, times, np.nan)
+
+    def allowed(self, visit: Values, moments: Array) -> Array:
+        """The nearest times on the grid and in working hours, or NaN where no visit can be."""
+        times = np.nan_to_num(moments, nan=self._end)
+        if self.week:
+            times = self.week.nearest_open(times)
+        times = self.limits.named[self.time].rounded(times)
+        is_barred = np.isnan(moments) | (times < self._start) | (times > self._end)
+        return np.where(is_barred | self.breaks_a_rule(visit, times), np.nan, times)
 
     def breaks_a_rule(self, visit: Values, times: Array) -> Array:
         known = self._known(visit, times)
         broken = [rule.broken(known) for rule in self.limits.rules]
         return np.any([np.zeros(len(times), dtype=bool), *broken], axis=0)
+
+    @property
+    def _start(self) -> float:
+        column = self.limits.named[self.time]
+        return min([*column.points, column.span.low if column.span else np.inf])
 
     @property
     def _end(self) -> float:

@@ -9,6 +9,7 @@ from causynth.records import Array, Name, Record
 from causynth.synthesis.nested.clock import Clock
 from causynth.synthesis.nested.helpers import Cells, concatenated, helper_name, length, take
 from causynth.synthesis.nested.history import History, previous
+from causynth.synthesis.nested.meeting import Meeting
 from causynth.synthesis.nested.stage import Drawing, Stage
 
 GAP = helper_name("gap to the next visit")
@@ -40,9 +41,12 @@ class Course(Record):
     sticky: list[Name]
     """Labels of many levels. Whether each changes is drawn before what it changes to."""
     most_visits: int
+    meeting: Meeting | None = None
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """All visits, by person and time. `given` has a row for each person."""
+        if self.meeting:
+            given = self.meeting.opened(self.clock, given, drawing)
         visit = self.first.draw(given, drawing)
         kept = list(visit)
         visits = []
@@ -58,7 +62,7 @@ class Course(Record):
                 endings.append(take(memory, is_last))
             if is_last.all():
                 break
-            visit = self.later.draw(self.inputs(take(memory, ~is_last), times[~is_last]), drawing)
+            visit = self._next_visit(take(memory, ~is_last), times[~is_last], drawing)
 
         rows = concatenated(visits)
         rows = take(rows, np.argsort(rows[PERSON], kind="stable"))
@@ -133,6 +137,13 @@ class Course(Record):
             if not len(pending):
                 break
         return times
+
+    def _next_visit(self, memory: Values, times: Array, drawing: Drawing) -> Cells:
+        if self.meeting is None:
+            return self.later.draw(self.inputs(memory, times), drawing)
+        times = self.meeting.moved(self.clock, memory, times, drawing)
+        inputs = self.meeting.with_offsets(self.clock, self.inputs(memory, times), drawing)
+        return self.later.draw(inputs, drawing)
 
     def _of_all_visits(self, of_people: Values, rows: Values) -> Cells:
         assert self.closing is not None

@@ -23,6 +23,7 @@ from causynth.synthesis.nested.course import (
     next_inputs,
     remembered,
 )
+from causynth.synthesis.nested.encounters import OFFSET
 from causynth.synthesis.nested.helpers import (
     Cells,
     concatenated,
@@ -34,6 +35,8 @@ from causynth.synthesis.nested.helpers import (
 )
 from causynth.synthesis.nested.history import History
 from causynth.synthesis.nested.learning import Lesson, Teacher
+from causynth.synthesis.nested.meeting import Meeting
+from causynth.synthesis.nested.screening import Screen
 from causynth.synthesis.nested.stage import Stage
 from causynth.synthesis.plans import Step
 from causynth.synthesis.rows import Rows
@@ -71,19 +74,31 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     after = lesson.knowing(early).adding(memories, helpers)
     if not np.isnan(memories[TO_LANDMARK]).all():
         after = after.adding({}, [input_column(TO_LANDMARK, memories[TO_LANDMARK])])
+    fixed = [*lesson.known, *traits, *(column.name for column in lesson.helpers)]
+    after = after.adding({}, sure={GAP: _bearing_on_visits(teacher, after.take(is_last), fixed)})
     before = lesson.take(~is_first).knowing([*traits, time]).adding(inputs, helpers)
+    at_first = lesson.take(is_first)
+    meeting = None
+    if teacher.reach is not None:
+        opening = teacher.stage(at_first, teacher.steps_of([*traits, time]))
+        gaps = np.where(is_first, np.nan, np.diff(lesson.values[time], prepend=0))
+        meeting = Meeting.fit(teacher, lesson, clock, opening, gaps)
+        offset = [input_column(OFFSET, np.append(lesson.values[OFFSET], np.nan))]
+        at_first = at_first.knowing(opening.drawn).adding({}, offset)
+        before = before.adding({}, offset)
     sticky = [name for name in varying if _is_sticky(name, teacher, before)]
     visits = np.sort(np.bincount(people))
     usual_most = visits[-min(min_people, len(visits))]
     return Course(
         clock=clock,
         history=history,
-        first=teacher.stage(lesson.take(is_first), teacher.steps_of(early)),
+        first=teacher.stage(at_first, teacher.steps_of(set(early) - set(at_first.known))),
         onward=_onward(teacher, after, clock, is_last),
         later=_later(teacher, before, history, sticky),
         closing=_closing(teacher, after.take(is_last), late) if late else None,
         sticky=sticky,
         most_visits=min(visits[-1], math.ceil((1 + MAX_SPARE_VISITS) * usual_most)),
+        meeting=meeting,
     )
 
 
@@ -125,6 +140,15 @@ def _walk(clock: Clock, history: History, real: Values) -> tuple[Cells, Cells]:
     return take(inputs, inputs.pop(PERSON).argsort()), take(
         memories, memories.pop(PERSON).argsort()
     )
+
+
+def _bearing_on_visits(teacher: Teacher, at_last: Lesson, traits: list[Name]) -> list[Name]:
+    """The traits that go with the number of visits. Each single gap may show too little of it."""
+    names = [past.VISITS, *traits]
+    schema = teacher.schema_of(at_last, [])
+    rows = Rows(schema, at_last.values, len(at_last.people))
+    clear, _ = Screen(rows, names).chosen(past.VISITS, [], traits)
+    return clear
 
 
 def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> Stage:

@@ -1,11 +1,14 @@
 """From a dataset to the models of its nesting and of its linked tables."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
 from causynth.graph.resolution import resolve_design
 from causynth.records import Array, Name
+from causynth.synthesis.nested.encounters import OFFSET, Encounters
 from causynth.synthesis.nested.helpers import input_column, level_column, take
 from causynth.synthesis.nested.hierarchy import Hierarchy
 from causynth.synthesis.nested.learning import Lesson, Teacher
@@ -30,6 +33,7 @@ def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dic
     """In the order in which they are declared."""
     models = {}
     of_siblings: dict[Name, Array] = {}
+    encounters = Encounters()
     for name, child in parent.linked.items():
         link = parent.schema.linked[name]
         teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
@@ -49,12 +53,18 @@ def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dic
             lesson.known,
             helpers,
         )
+        reach = encounters.reach_for(link.table, sample.values, sample.parent_rows)
+        if reach is not None and (time := link.table.nesting.time) is not None:
+            offsets = encounters.offsets(sample.parent_rows, sample.values[time], reach)
+            of_children = of_children.adding({OFFSET: offsets})
+            teacher = replace(teacher, reach=reach)
         models[name] = LinkedModel(
             presence=teacher.stage(of_parents, [Step(columns=(HAS_ROWS,))]),
             hierarchy=Hierarchy.fit(teacher, of_children, int(has_rows.sum())),
             linked=fit_linked(child, recipe, rng),
         )
         of_siblings |= told_to_siblings(name, link, child.values, child.parent_rows, parent.n_rows)
+        encounters = encounters.adding(link.table, child.values, child.parent_rows)
     return models
 
 

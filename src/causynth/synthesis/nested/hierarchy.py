@@ -102,10 +102,13 @@ class Hierarchy(Record):
     def stages(self) -> Iterator[tuple[str, Stage]]:
         """In their order, each with the words that introduce it."""
         course = self.course
+        meeting = course and course.meeting
         titled = {
             "For each cluster": self.clusters and self.clusters.head,
             "For each person": self.repeats and self.repeats.head,
             "For each row": self.rows,
+            "Before the first visit": meeting and meeting.opening,
+            "Beside the earlier tables' rows": meeting and meeting.offsets,
             "At the first visit": course and course.first,
             "After each visit": course and course.onward,
             "At later visits": course and course.later,

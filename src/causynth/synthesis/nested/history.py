@@ -46,12 +46,20 @@ def mean(name: Name) -> str:
     return helper_name("mean", name)
 
 
+def share(name: Name, level: float) -> str:
+    return helper_name("share of", f"{name} {level + 1:.0f}")
+
+
+def tally(name: Name, level: float) -> str:
+    return helper_name("number of", f"{name} {level + 1:.0f}")
+
+
 class History(Record):
     varying: list[Name]
     """The nodes that change from visit to visit, but for the time."""
     trends: list[Trend]
     counted: list[tuple[Name, float]]
-    """The levels of labels whose share of the visits so far is kept."""
+    """The levels of labels whose visits so far are counted."""
 
     @classmethod
     def fit(cls, real: Rows, traits: list[Name], varying: list[Name], moments: Array) -> Self:
@@ -90,8 +98,9 @@ class History(Record):
             memory[mean(name)] = memory[total(name)] / np.where(memory[seen], memory[seen], np.nan)
             memory |= trend.remembering(visit, moments)
         for name, level in self.counted:
-            earlier = visit.get(share(name, level), zeros) * (visits - 1)
-            memory[share(name, level)] = (earlier + (visit[name] == level)) / visits
+            times = visit.get(tally(name, level), zeros) + (visit[name] == level)
+            memory[tally(name, level)] = times
+            memory[share(name, level)] = times / visits
         return memory
 
     def before(self, memory: Values, gaps: Array, moments: Array) -> Cells:
@@ -116,7 +125,7 @@ class History(Record):
         numbers = [trend.column for trend in self.trends]
         names = [ELAPSED, LAST_GAP, USUAL_GAP, AT_ONCE, *map(total, numbers), *map(mean, numbers)]
         names += [latest(name) for name in numbers if schema.named[name].gaps]
-        names += [share(*each) for each in self.counted]
+        names += [title(*each) for each in self.counted for title in (share, tally)]
         columns += [input_column(name, real[name]) for name in names]
         return columns + [_renamed(schema.named[name], first(name)) for name in numbers]
 
@@ -124,10 +133,6 @@ class History(Record):
         """Those that `before` adds."""
         columns = [_renamed(schema.named[name], previous(name)) for name in self.varying]
         return columns + [input_column(trend.name, real[trend.name]) for trend in self.trends]
-
-
-def share(name: Name, level: float) -> str:
-    return helper_name("share of", f"{name} {level + 1:.0f}")
 
 
 def _renamed(column: Column, name: Name) -> Column:

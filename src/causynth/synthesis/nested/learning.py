@@ -80,6 +80,8 @@ class Teacher:
     design: CausalDesign
     recipe: Recipe
     rng: np.random.Generator
+    reach: float | None = None
+    """If the rows keep to the encounters of earlier tables, how far from one they may be."""
 
     def steps_of(self, names: Collection[Name]) -> list[Step]:
         """The plan's steps, cut down to these nodes."""

@@ -1,6 +1,7 @@
 """A linked table: whether each parent row has children, and then those as a person's rows."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,12 @@ from causynth.data.nesting import UNIT
 from causynth.data.relations import Values
 from causynth.data.schema import Link, Schema
 from causynth.records import Array, Name, Record
+from causynth.synthesis.nested.encounters import PARENT, Encounters
 from causynth.synthesis.nested.helpers import Cells, helper_name, length, take
 from causynth.synthesis.nested.hierarchy import Hierarchy
 from causynth.synthesis.nested.stage import Drawing, Stage
 
 HAS_ROWS = helper_name("has rows")
-PARENT = helper_name("parent")
 
 
 class LinkedModel(Record):
@@ -33,6 +34,11 @@ def inheritance(link: Link, parent: Values, of_siblings: Values) -> Cells:
 def told_to_siblings(name: str, link: Link, values: Values, parents: Array, count: int) -> Cells:
     """A later table is drawn given each parent's aggregates of the earlier ones."""
     summary = aggregates(link.table, values, parents, count)
+    time = link.table.nesting.time
+    if time is not None and link.table.named[time].span:
+        times = pd.Series(values[time]).groupby(parents)
+        ends = times.agg(["min", "max"]).reindex(range(count)).to_numpy()
+        summary |= {f"first {time}": ends[:, 0], f"last {time}": ends[:, 1]}
     return {helper_name(f"{name}:", title): cells for title, cells in summary.items()}
 
 
@@ -46,6 +52,7 @@ def drawn_tables(
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """The children of these rows, and theirs. Each table's rows are by parent and time."""
     of_siblings: dict[Name, Array] = {}
+    drawing = replace(drawing, encounters=Encounters())
     for name, model in models.items():
         link = schema.linked[name]
         given = model.presence.draw(inheritance(link, parent, of_siblings), drawing)
@@ -54,6 +61,8 @@ def drawn_tables(
         values = link.table.complete(nodes, length(nodes))
         parents = values[PARENT]
         of_siblings |= told_to_siblings(name, link, values, parents, length(parent))
+        encounters = drawing.encounters.adding(link.table, values, parents)
+        drawing = replace(drawing, encounters=encounters)
 
         frame = link.table.decode(values, first_id)
         of_parents = parent_frame.iloc[parents].reset_index(drop=True)

@@ -12,8 +12,8 @@ from causynth.data.relations import Values
 from causynth.records import Array
 from causynth.synthesis.amounts import Amount
 from causynth.synthesis.calibration.choosing import Tilt, meeting_targets
-from causynth.synthesis.calibration.pool import Pool
 from causynth.synthesis.calibration.steering import MIN_STEERED_ROWS
+from causynth.synthesis.calibration.unit_pool import UnitPool
 from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
@@ -89,7 +89,7 @@ class Sampler:
         multiple = np.clip(POOL_ROWS // rows, *MULTIPLES)
         for_few_units = min(MIN_POOL_UNITS / count, MAX_POOL_ROWS / rows)
         values = self._units(math.ceil(count * max(multiple, for_few_units)))
-        pool = Pool(model, model.calibration, values, unit_rows=rows / count)
+        pool = UnitPool(model, model.calibration, values, unit_rows=rows / count)
         return pool.take(meeting_targets(Tilt.of(pool, count), self.drawing.rng)).values
 
     def _filled_up(

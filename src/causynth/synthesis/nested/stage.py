@@ -11,6 +11,7 @@ from causynth.data.relations import Values
 from causynth.data.schema import Schema
 from causynth.records import Array, Name, Record
 from causynth.synthesis.mechanism import Intervention, mechanism_type
+from causynth.synthesis.nested.encounters import Encounters
 from causynth.synthesis.nested.helpers import Cells, length
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.walking import replayed, walked
@@ -25,6 +26,7 @@ class Drawing:
     do: Intervention = field(default_factory=dict)
     affected: Collection[Name] = ()
     """The nodes that `do` may push out of the real range."""
+    encounters: Encounters = field(default_factory=Encounters)
 
 
 class Stage(Record):

@@ -1,0 +1,63 @@
+"""Whole people or clusters of the model, from which a sample is chosen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from causynth.arrays import codes_of
+from causynth.data.nesting import PERSON, UNIT, places_within
+from causynth.records import Array
+from causynth.synthesis.calibration.likeness import correlations, steered_terms
+from causynth.synthesis.calibration.pool import BALANCED_QUANTILES, Pool
+from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
+
+
+@dataclass(frozen=True)
+class UnitPool(Pool):
+    unit_rows: float
+    """How many rows the chosen units must have on average."""
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def take(self, chosen: Array) -> Self:
+        units = np.arange(len(self))[chosen]
+        new_units = np.repeat(np.arange(len(units)), self._sizes[units])
+        rows = self._starts[units][new_units] + places_within(new_units)
+        values = {name: cells[rows] for name, cells in self.values.items()}
+        people = codes_of(new_units * self.n_rows + values[PERSON])
+        return replace(self, values=values | {UNIT: new_units, PERSON: people})
+
+    def rows_in(self, count: int) -> float:
+        return count * self.unit_rows
+
+    def summed(self, features: Array) -> Array:
+        """A fixed round of visits makes some sums the same for all, but for rounding."""
+        sums = np.add.reduceat(features, self._starts, axis=0)
+        return sums * (sums.std(axis=0) > MIN_VARIANCE_SHARE * features.std(axis=0))
+
+    def strict_features(self) -> Array:
+        """Each unit's surplus of rows, if they differ in size."""
+        if not np.ptp(self._sizes):
+            return super().strict_features()
+        return (self._sizes - self.unit_rows)[:, None]
+
+    def further_features(self) -> Array:
+        """They sum to 0 where rows are as alike within their units as they must be."""
+        nesting = self.model.table_schema.nesting
+        products, squares = steered_terms(self.calibration.variables, nesting, self.values)
+        exact = self.calibration.likeness
+        targets = np.append(exact, correlations(products, squares)[len(exact) :])
+        # The numbers of rows keep the model's distribution, which a blur would otherwise bend.
+        is_larger = self._sizes[:, None] > np.unique(np.quantile(self._sizes, BALANCED_QUANTILES))
+        return np.hstack([self.summed(products - targets * squares), is_larger - is_larger.mean(0)])
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self.values[UNIT])
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum(self._sizes) - self._sizes
