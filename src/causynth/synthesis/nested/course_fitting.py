@@ -193,6 +193,8 @@ def _later(teacher: Teacher, lesson: Lesson, history: History, sticky: list[Name
         sure[name] = [past.previous(name), time, *(exposure if is_treated else ())]
     for trend in history.trends:
         sure[trend.column] += [trend.name, past.latest(trend.column)]
+        if schema.named[trend.column].span:
+            sure[trend.column].append(trend.unrest_name)
     for name, level in history.counted:
         sure[name] += [past.share(name, level), past.AT_ONCE]
     lesson = lesson.adding({}, history.input_columns(schema, lesson.values), sure=sure)

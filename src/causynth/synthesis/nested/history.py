@@ -114,6 +114,7 @@ class History(Record):
         given[USUAL_GAP] = given[ELAPSED] / memory[VISITS]
         for trend in self.trends:
             given[trend.name] = trend.expected(memory, moments)
+            given[trend.unrest_name] = trend.unrest(memory)
         return given
 
     def memory_columns(self, schema: Schema, real: Values) -> list[Column]:
@@ -132,7 +133,8 @@ class History(Record):
     def input_columns(self, schema: Schema, real: Values) -> list[Column]:
         """Those that `before` adds."""
         columns = [_renamed(schema.named[name], previous(name)) for name in self.varying]
-        return columns + [input_column(trend.name, real[trend.name]) for trend in self.trends]
+        names = [name for trend in self.trends for name in (trend.name, trend.unrest_name)]
+        return columns + [input_column(name, real[name]) for name in names]
 
 
 def _renamed(column: Column, name: Name) -> Column:

@@ -20,6 +20,10 @@ from causynth.synthesis.nested.helpers import Cells, helper_name
 
 MIN_REPEATS = 5
 """Of values beyond each person's first. Fewer cannot tell people's differences from noise."""
+USUAL_DEGREES = 3
+"""A person's variance is judged as if so many further values had the usual one."""
+MIN_NOISE = 1e-6
+"""Of a standardised number that hardly changes."""
 MAX_LOGARITHM = 200
 """It keeps a prediction finite."""
 
@@ -64,15 +68,19 @@ class Trend(Record):
     def name(self) -> str:
         return helper_name("expected", self.column)
 
+    @property
+    def unrest_name(self) -> str:
+        return helper_name("unrest of", self.column)
+
     def remembering(self, visit: Values, moments: Array) -> Cells:
-        """The sums of 1, t, t², r and r t, for the time t and the residual r, with this visit's."""
+        """The sums of 1, t, t², r, r t and r², for the time t and the residual r."""
         numbers = visit[self.column]
         if self.softness:
             numbers = np.arcsinh(numbers / self.softness)
         x = _design(self.clock, self.traits, visit, moments)
         t = x[:, 1]
         r = self.scale.encode(numbers)[:, 0] - x @ self.weights
-        terms = np.column_stack([np.ones(len(t)), t, t * t, r, r * t])
+        terms = np.column_stack([np.ones(len(t)), t, t * t, r, r * t, r * r])
         terms[np.isnan(r)] = 0
         return {self._sums: visit.get(self._sums, 0) + terms}
 
@@ -80,13 +88,21 @@ class Trend(Record):
         """At these moments, in the number's own units."""
         sums = memory[self._sums]
         z_z = sums[:, [0, 1, 1, 2]].reshape(-1, 2, 2)
-        effects, _ = posterior(z_z, sums[:, 3:], self.covariance, self.noise)
+        effects, _ = posterior(z_z, sums[:, 3:5], self.covariance, self.noise)
         x = _design(self.clock, self.traits, memory, moments)
         scores = x @ self.weights + np.sum(x[:, :2] * effects, axis=1)
         numbers = self.scale.mean + self.scale.spread * scores
         if self.softness:
             return self.softness * np.sinh(numbers.clip(-MAX_LOGARITHM, MAX_LOGARITHM))
         return numbers
+
+    def unrest(self, memory: Values) -> Array:
+        """The log ratio of the person's own variance so far to the usual one. Some are steadier."""
+        counts, _, _, sums, _, squares = memory[self._sums].T
+        scatter = squares - np.square(sums) / counts.clip(1)
+        degrees = (counts - 1).clip(0)
+        usual = max(self.noise, MIN_NOISE)
+        return np.log((scatter / usual + USUAL_DEGREES) / (degrees + USUAL_DEGREES))
 
     @property
     def _sums(self) -> str:
