@@ -4,7 +4,7 @@ The states are the column's own, then one for each tie, and then one for each hu
 which is the column's own "some number in the span".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,8 @@ from causynth.synthesis.rows import Rows
 
 NUDGE = 100 * GRID_TOLERANCE
 """In steps. A strict bound is moved so far, and then on to the next point of the grid."""
+MAX_TRIED_STATES = 50_000
+"""Of all rows together, in one pass over the rules. More would only cost memory."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,19 @@ class Options:
 
     def allowed_states(self) -> Array:
         """Rows × states."""
-        every_state = (np.full(self.rows.count, state) for state in range(self.n_states))
-        return np.column_stack([self.allow(states) for states in every_state])
+        rows = self.rows
+        names = [name for rule in self.confinement.rules for name in rule.columns]
+        names += [tie.column for tie in self.confinement.ties]
+        nodes = {node for name in names for node in rows.schema.sources[name]}
+        nodes |= set(names).intersection(rows.values)
+        at_once = max(MAX_TRIED_STATES // rows.count, 1)
+        blocks = []
+        for start in range(0, self.n_states, at_once):
+            states = np.arange(start, min(start + at_once, self.n_states))
+            values = {node: rows.values[node].repeat(len(states)) for node in nodes}
+            repeated = replace(self, rows=Rows(rows.schema, values, rows.count * len(states)))
+            blocks.append(repeated.allow(np.tile(states, rows.count)).reshape(rows.count, -1))
+        return np.hstack(blocks)
 
     def room(self, states: Array, is_widened: bool = False) -> Room:
         """What the rules and each state's hump leave of the grid. `do` may widen the real range."""
