@@ -16,7 +16,10 @@ app = typer.Typer(
 
 Input = Annotated[
     str | None,
-    typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file, or a database URL."),
+    typer.Argument(
+        metavar="INPUT",
+        help="A table's file, such as CSV, Parquet, Excel or Stata, or a database URL.",
+    ),
 ]
 Config = Annotated[str | None, typer.Option(help="A job file. Options given here override it.")]
 Rows = Annotated[
@@ -66,7 +69,9 @@ def run(
     cluster: Annotated[
         str | None, typer.Option(help="The column of the groups that people are in.")
     ] = None,
-    format: Annotated[str | None, typer.Option(help="parquet or csv.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help="parquet, csv, feather, jsonl, xlsx, dta, sav or xpt.")
+    ] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
     with session():
@@ -110,7 +115,7 @@ def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = 
 
 @app.command()
 def init(
-    input: Annotated[str, typer.Argument(metavar="INPUT", help="A CSV, Parquet or Excel file.")],
+    input: Annotated[str, typer.Argument(metavar="INPUT", help="A table's file.")],
     job: Annotated[
         str, typer.Option(help="The job file to write. It is never overwritten.")
     ] = "job.yaml",
@@ -122,8 +127,8 @@ def init(
     with session("Reading"):
         from causynth_flows.commands.init import write_template
 
-        if question := write_template(input, job, config):
-            say(question)
+        for notice in write_template(input, job, config):
+            say(notice)
         say(f"Wrote {job}. Correct it, then run: causynth run --config {job}")
 
 
@@ -169,7 +174,7 @@ def sample(
     ],
     out: Annotated[
         str | None,
-        typer.Option(help="A .parquet or .csv file. By default, in the run's private folder."),
+        typer.Option(help="A file, such as more.csv. By default, in the run's private folder."),
     ] = None,
     rows: Rows = None,
     people: People = None,

@@ -1,5 +1,6 @@
 """A job: the YAML file, and the parameter that an ETL gives the flow."""
 
+from functools import partial
 from itertools import product
 from os import fspath
 from pathlib import Path
@@ -108,8 +109,14 @@ def preflight(job: Job) -> None:
     if job.read.query:
         return
     columns = column_names(job.input, job.read)
-    job.on_columns(columns)
-    read_user_graph(job, columns)
+    faults = []
+    for check in (job.on_columns, partial(read_user_graph, job)):
+        try:
+            check(columns)
+        except InputError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise InputError("\n".join(faults))
 
 
 def _with_chosen(settings: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.logging import get_run_logger
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,12 @@ class Progress:
         self.finished_stages += 1
         percent = 100 * self.finished_stages / self.stages
         update_progress_artifact(self.artifact_id, percent, description=f"Finished: {name}")
+
+    def notify(self, notices: list[str]) -> None:
+        """In the terminal, and in the run's log."""
+        for notice in notices:
+            logger.warning(notice)
+            get_run_logger().warning(notice)
 
     def finish(self, description: str) -> None:
         """End early, with nothing left to do."""

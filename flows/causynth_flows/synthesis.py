@@ -47,7 +47,7 @@ def synthesize(
     Args:
         job: The whole job, for callers in Python.
         job_file: A job file's path or URL. Fields that are left empty below stay as it has them.
-        input: A CSV, Parquet or Excel file, or a folder. Never type a password here.
+        input: A table's file, or a folder. Never type a password here.
         out: The folder or s3:// prefix under which release/ and private/ are written.
         treatment: The column whose effect is studied.
         outcome: The column that the treatment may affect.
@@ -88,7 +88,7 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
     Args:
         job: The whole job, for callers in Python.
         job_file: A job file's path or URL. Fields that are left empty below stay as it has them.
-        input: A CSV, Parquet or Excel file, or a folder. Never type a password here.
+        input: A table's file, or a folder. Never type a password here.
         out: The folder or s3:// prefix under which private/ is written.
     """
     job = job_of_run(Job, job, job_file, input=input, out=out)
@@ -108,7 +108,8 @@ def _validated_run(job: Job, progress: Progress) -> Iterator[Run]:
         run = ingest(started, job)
     with _discarded_on_bad_input(run):
         with progress.stage("Validate"):
-            validate(run)
+            notices = validate(run)
+        progress.notify(notices)
         yield run
 
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from causynth.errors import CausynthError, HeldError, InputError
+from causynth.errors import CausynthError, HeldError, InputError, full_disk
 from causynth.text import printable
 
 EXIT_FAILED = 1
@@ -41,6 +41,9 @@ def session(starting: str = "Starting") -> Iterator[None]:
     except typer.Exit:
         raise
     except Exception as error:
+        if cause := full_disk(error):
+            say_error(str(cause))
+            raise typer.Exit(EXIT_FAILED) from None
         # Outside a stage there is no private folder for the details, and they may quote a cell.
         say_error(
             f"causynth failed with {type(error).__name__}. "
@@ -60,7 +63,7 @@ def say_error(text: str) -> None:
 
 
 class _ProgressHandler(logging.Handler):
-    """A finished stage, whose record has `seconds`, gets a line. Other news goes by the spinner."""
+    """A finished stage, whose record has `seconds`, gets a line, and so does a warning."""
 
     def __init__(self, spinner: Status) -> None:
         super().__init__()
@@ -69,6 +72,9 @@ class _ProgressHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         seconds = getattr(record, "seconds", None)
+        if record.levelno > logging.INFO:
+            say(f"  {message}", "yellow")
+            return
         if seconds is None:
             self.spinner.update(Text(message))
             return

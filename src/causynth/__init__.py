@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from causynth.graph.files import read_graph, write_graph
     from causynth.graph.graph import CausalGraph
     from causynth.reading.ingestion import read_table
+    from causynth.reading.writing import write_table
     from causynth.synthesis.synthesizer import Synthesizer
 
 _MODULES = {
@@ -26,6 +27,7 @@ _MODULES = {
     "read_graph": ".graph.files",
     "read_table": ".reading.ingestion",
     "write_graph": ".graph.files",
+    "write_table": ".reading.writing",
 }
 
 __all__ = [
@@ -40,6 +42,7 @@ __all__ = [
     "read_graph",
     "read_table",
     "write_graph",
+    "write_table",
 ]
 
 __getattr__ = lazy_exports(__name__, _MODULES)

@@ -3,27 +3,44 @@
 import json
 import posixpath
 import shutil
+import traceback
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 import fsspec
+from bs4 import UnicodeDammit
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import get_protocol
 
 from causynth.errors import InputError
 from causynth.migrations import FORMAT_VERSION, migrate
 
 Url: TypeAlias = str | PathLike[str]
 
+_ENCODINGS = {"utf-8": "utf-8-sig", "utf-16le": "utf-16", "utf-16be": "utf-16", "cp1252": "cp1252"}
+"""Each with the codec that also takes off its byte order mark."""
+
 
 def locate(url: Url) -> tuple[fsspec.AbstractFileSystem, str]:
-    # s3fs caches listings by default, and would miss what other workers wrote.
     try:
-        return fsspec.url_to_fs(fspath(url), use_listings_cache=False)
+        kind = fsspec.get_filesystem_class(get_protocol(fspath(url)))
+        # Object stores cache their listings by default, and would miss what other workers wrote.
+        options = {"use_listings_cache": False} if kind.async_impl else {}
+        return fsspec.url_to_fs(fspath(url), **options)
     except (ValueError, ImportError) as error:
         raise InputError(f"{url}: this kind of location cannot be opened ({error}).") from None
+
+
+def is_storage_fault(error: BaseException) -> bool:
+    """Whether another try may work. Each store has errors of its own, but all pass fsspec."""
+    if isinstance(error, TypeError | ValueError | PermissionError | FileNotFoundError):
+        return False
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
+    return isinstance(error, OSError) or "fsspec" in packages
 
 
 def is_local(url: Url) -> bool:
@@ -49,7 +66,9 @@ def reading(url: Url) -> Iterator[None]:
         raise InputError(f"{url}: access denied. Check the permissions or credentials.") from None
     except UnicodeError:
         raise InputError(
-            f'{url} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
+            f"{url} is no text in UTF-8, UTF-16 or Windows-1252. If it has another encoding, save "
+            'it as UTF-8, or for a table set "encoding" under "read". If it has another format, '
+            "its name must end as that format's do, such as in .xlsx, .parquet or .dta."
         ) from None
 
 
@@ -60,20 +79,34 @@ def read_bytes(url: Url) -> bytes:
 
 def read_text(url: Url) -> str:
     with reading(url):
-        return read_bytes(url).decode("utf-8-sig")
+        content = read_bytes(url)
+        return content.decode(encoding_of(content))
+
+
+def encoding_of(content: bytes) -> str:
+    """Which of the encodings that spreadsheets write this is."""
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    if found not in _ENCODINGS:
+        raise UnicodeError
+    return _ENCODINGS[found]
 
 
 def write_bytes(url: Url, content: bytes) -> None:
-    """Readers see the old file or the whole new one: a rename on disk, one upload elsewhere."""
+    """Readers see the old file or the whole new one: one upload to a store, or else a rename."""
     filesystem, path = locate(url)
-    if not isinstance(filesystem, LocalFileSystem):
+    if filesystem.async_impl:
         filesystem.pipe_file(path, content)
         return
     folder = posixpath.dirname(path)
-    filesystem.makedirs(folder, exist_ok=True)
     partial = f"{folder}/.{uuid.uuid4().hex}.partial"
-    filesystem.pipe_file(partial, content)
-    filesystem.mv(partial, path)
+    try:
+        filesystem.makedirs(folder, exist_ok=True)
+        filesystem.pipe_file(partial, content)
+        filesystem.mv(partial, path)
+    except OSError:
+        with suppress(OSError):
+            filesystem.rm_file(partial)
+        raise
 
 
 def write_json(url: Url, content: dict[str, Any], indent: int | None = 2) -> None:
@@ -83,7 +116,8 @@ def write_json(url: Url, content: dict[str, Any], indent: int | None = 2) -> Non
 
 def read_json(url: Url) -> dict[str, Any]:
     """A document that any release wrote, in today's format."""
-    text = read_text(url)
+    with reading(url):
+        text = read_bytes(url)
     try:
         document = json.loads(text)
         version = document.pop("format_version")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from functools import cache
 from importlib.metadata import version
 
@@ -12,10 +13,14 @@ from causynth.analyses.subgroups import subgroup_columns
 from causynth.checks.privacy.splits import sensitive_columns
 from causynth.data.comparable import ComparedColumns
 from causynth.data.dataset import Tables
+from causynth.data.links import MAIN_TABLE
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
+from causynth.profiling.replaced import replaced_columns
+from causynth.reading.codebook import Codebook
 from causynth.reading.ingestion import digest_of
+from causynth.reading.writing import IN_PARTS, refuse_too_long, table_bytes
 from causynth.records import Record
 from causynth.storage import exists, read_text, write_bytes
 from causynth.synthesis.amounts import Amount
@@ -52,6 +57,8 @@ class RunInputs(Record):
     input_sha256: str
     input_rows: int
     kept_rows: int
+    codebooks: dict[str, Codebook] = {}
+    """By table. They have every value label, released or not."""
     rows_of: str | None = None
     """The release whose real rows the run took, since too few people have changed since it."""
 
@@ -84,7 +91,9 @@ class RunInputs(Record):
 def ingest(run: Run, settings: RunSettings) -> Run:
     """Returns the run, linked to earlier ones whose work it can take over."""
     table = read_input(settings)
-    linked = read_linked(settings, table)
+    tables = read_linked(settings, table)
+    linked = {name: each.frame for name, each in tables.items()}
+    codebooks = {name: each.codebook for name, each in (tables | {MAIN_TABLE: table}).items()}
     columns = list(table.frame.columns)
     suite = read_text(settings.expectations) if settings.expectations else None
     inputs = RunInputs(
@@ -93,6 +102,7 @@ def ingest(run: Run, settings: RunSettings) -> Run:
         input_sha256=digest_of(table.frame, linked),
         input_rows=table.total_rows,
         kept_rows=len(table.frame),
+        codebooks=codebooks,
     )
     return stored(run, table.frame, linked, inputs, suite)
 
@@ -111,15 +121,31 @@ def stored(
     return run.linked(hashlib.sha256(everything.encode()).hexdigest())
 
 
+def released_codebooks(run: Run) -> defaultdict[str, Codebook]:
+    """By table."""
+    inputs = RunInputs.of(run)
+    codebooks = defaultdict(Codebook, inputs.codebooks)
+    if any(codebook.package for codebook in codebooks.values()):
+        real = run.read_dataset()
+        for name, table in ((MAIN_TABLE, real), *real.descendants()):
+            codebooks[name] = codebooks[name].released(table, inputs.settings.min_people)
+    return codebooks
+
+
 def stored_suite(run: Run) -> str | None:
     url = run.private(SUITE)
     return read_text(url) if exists(url) else None
 
 
 @stage
-def validate(run: Run) -> None:
-    if run.take_over(SCHEMA):
-        return
+def validate(run: Run) -> list[str]:
+    """Returns what the user must be told."""
+    notices = [] if run.take_over(SCHEMA) else _validated(run)
+    replaced = replaced_columns(run.read(SCHEMA, Schema))
+    return [*notices, replaced] if replaced else notices
+
+
+def _validated(run: Run) -> list[str]:
     # Great Expectations takes seconds to import.
     from causynth.checks.fidelity.expectations import read_suite, unmet, unmet_schema
 
@@ -127,12 +153,29 @@ def validate(run: Run) -> None:
     real = run.read_frame(REAL)
     schema = inputs.synthesizer().describe(real, linked=run.read_linked())
     _refuse_unusable_gate(schema, inputs)
+    _refuse_unusable_format(run, inputs)
     failed = unmet_schema([real], schema, within_ranges=False)
+    minor = []
     if inputs.settings.expectations:
-        failed += unmet([real], read_suite(inputs.settings.expectations))
+        of_suite = unmet([real], read_suite(inputs.settings.expectations))
+        failed += of_suite.critical
+        minor = of_suite.minor
     if failed:
         raise InputError(f"The input fails {'; '.join(failed)}. Correct the table or the suite.")
     run.write(SCHEMA, schema)
+    return [f"The input fails {each}, which only warns." for each in minor]
+
+
+def _refuse_unusable_format(run: Run, inputs: RunInputs) -> None:
+    """Raise now what writing the release would raise only after the checks."""
+    settings = inputs.settings
+    if settings.format in IN_PARTS:
+        return
+    real = run.read_frame(REAL)
+    asked = settings.rows or settings.people or inputs.input_rows
+    refuse_too_long(settings.format, asked, len(real.columns))
+    for name, frame in (run.read_linked() | {MAIN_TABLE: real}).items():
+        table_bytes(frame.head(1), settings.format, inputs.codebooks[name])
 
 
 def _refuse_unusable_gate(schema: Schema, inputs: RunInputs) -> None:

@@ -3,19 +3,22 @@
 import hashlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from causynth.checks.findings import Assessment
 from causynth.data.links import MAIN_TABLE
 from causynth.data.schema import Schema
 from causynth.errors import HeldError
 from causynth.graph.files import to_csv
-from causynth.reading.files import csv_bytes
+from causynth.reading.writing import IN_PARTS, table_bytes
 from causynth.storage import is_local, read_bytes, write_bytes, write_json
 from causynth_tasks.artifacts import show_summary
 from causynth_tasks.checking import CHECKS, PUBLIC_REPORT
-from causynth_tasks.ingestion import RunInputs, versions
+from causynth_tasks.ingestion import RunInputs, released_codebooks, versions
 from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
@@ -77,13 +80,20 @@ def _write_release(run: Run, files: Iterator[tuple[str, bytes]], manifest: dict[
 
 
 def _files(run: Run, parts: list[Part], inputs: RunInputs) -> Iterator[tuple[str, bytes]]:
-    for part in parts:
-        for file in (part.name, *map(part.of_linked, inputs.settings.linked)):
-            name = file.removeprefix(f"{LINKED}/")
-            if inputs.settings.format == "csv":
-                yield name.replace(".parquet", ".csv"), csv_bytes(run.read_frame(file))
-            else:
-                yield name, read_bytes(run.private(file))
+    codebooks = released_codebooks(run)
+    files = {part.name: MAIN_TABLE for part in parts}
+    files |= {part.of_linked(name): name for name in inputs.settings.linked for part in parts}
+    format = inputs.settings.format
+
+    def released_name(file: str) -> str:
+        name = file.removeprefix(f"{LINKED}/")
+        whole = name if format in IN_PARTS else name.partition("/")[0]
+        return whole.replace(".parquet", f".{format}")
+
+    for name, own in groupby(files, released_name):
+        own_files = list(own)
+        frame = pd.concat(run.read_frames(own_files), ignore_index=True)
+        yield name, table_bytes(frame, format, codebooks[files[own_files[0]]])
     yield "report.html", read_bytes(run.private(PUBLIC_REPORT))
     yield "graph.csv", to_csv(load_model(run).graph_).encode()
 

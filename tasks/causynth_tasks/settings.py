@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,7 @@ from causynth.data.limits import MAX_SAMPLE_ROWS
 from causynth.data.settings import LinkedSettings
 from causynth.discovery.stability import STABILITY_SECONDS
 from causynth.reading.settings import ReadSettings
+from causynth.reading.writing import Format
 from causynth.records import Name
 from causynth.settings import Settings
 from causynth.synthesis.recipe import Recipe
@@ -19,9 +20,7 @@ Cell = bool | int | float | str | datetime.date | datetime.datetime | None
 
 
 class SourceSettings(Settings):
-    input: str = Field(
-        description="A CSV, Parquet or Excel file, a folder of Parquet, or a SQLAlchemy URL."
-    )
+    input: str = Field(description="A table's file, a folder of Parquet, or a SQLAlchemy URL.")
     read: ReadSettings = Field(ReadSettings(), description="How to read the input.")
     password_env: str | None = Field(
         None, description="The environment variable with the database password."
@@ -37,6 +36,8 @@ class LinkedSource(LinkedSettings):
 
 
 class Request(Settings):
+    naming = ["do", "given", "counterfactual"]
+
     rows: int | None = Field(
         None,
         ge=1,
@@ -49,9 +50,7 @@ class Request(Settings):
     datasets: int = Field(
         1, ge=1, le=100, description="How many synthetic tables to make from the one model."
     )
-    format: Literal["parquet", "csv"] = Field(
-        "parquet", description="The format of the released table."
-    )
+    format: Format = Field("parquet", description="The format of the released table.")
     do: dict[Name, Cell] = Field(
         {}, description="Release rows under this intervention, such as {treat: 1}."
     )
@@ -78,6 +77,8 @@ class Request(Settings):
 
 
 class RunSettings(Recipe, Request, SourceSettings):
+    naming = ["gate"]
+
     linked: Mapping[str, LinkedSource] = Field({}, description="Child tables, by name.")
     graph: str | None = Field(
         None, description="A graph file. Without one, a graph is found in the data."

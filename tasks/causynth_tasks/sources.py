@@ -7,8 +7,6 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
-
 from causynth.errors import InputError
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph
@@ -22,7 +20,7 @@ def read_input(settings: RunSettings) -> Ingested:
     return ingest(settings.input, settings.read, settings, password)
 
 
-def read_linked(settings: RunSettings, main: Ingested) -> dict[str, pd.DataFrame]:
+def read_linked(settings: RunSettings, main: Ingested) -> dict[str, Ingested]:
     """Tables that were sampled apart would not join, so each must be read whole."""
     password = _database_password(settings) if settings.linked else None
     tables = {
@@ -34,7 +32,7 @@ def read_linked(settings: RunSettings, main: Ingested) -> dict[str, pd.DataFrame
             'linked: a table is too long to be read whole. Raise its "max_rows" under "read", or '
             "take the same people from every table first."
         )
-    return {name: table.frame for name, table in tables.items()}
+    return tables
 
 
 def read_user_graph(settings: RunSettings, columns: Iterable[Name]) -> CausalGraph | None:

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from botocore.exceptions import BotoCoreError, ClientError
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from causynth.errors import CausynthError
-from causynth.storage import write_bytes
+from causynth.errors import CausynthError, full_disk
+from causynth.storage import is_storage_fault, write_bytes
 from causynth.threads import one_blas_thread
 
 P = ParamSpec("P")
@@ -20,7 +19,6 @@ T = TypeVar("T")
 RETRY_DELAY_SECONDS = [2.0, 10.0, 30.0]
 """The waits before each new try. They outlast a short outage of the store, yet a fault that stays
 is reported within a minute of waiting."""
-STORAGE_FAULTS = (OSError, BotoCoreError, ClientError)
 
 
 class StorageError(CausynthError):
@@ -45,7 +43,7 @@ def stage(function: Callable[P, T]) -> Task[P, T]:
             # Its own text is safe, but the error that caused it may not be. A copy has no cause.
             safe_error = type(error)(str(error))
         except Exception as error:
-            safe_error = _without_details(error, name, first_argument)
+            safe_error = full_disk(error) or _without_details(error, name, first_argument)
         raise safe_error  # Outside the handlers, so that the original is not chained to it.
 
     as_task = task(
@@ -54,14 +52,14 @@ def stage(function: Callable[P, T]) -> Task[P, T]:
         persist_result=False,
         retries=len(RETRY_DELAY_SECONDS),
         retry_delay_seconds=RETRY_DELAY_SECONDS,
-        retry_condition_fn=_is_storage_fault,
+        retry_condition_fn=_may_be_retried,
     )
     return as_task(guarded)
 
 
 def _without_details(error: Exception, stage_name: str, run: Any) -> CausynthError:
     """An error that gives only the type of this one. Its traceback goes to a private file."""
-    error_type = StorageError if isinstance(error, STORAGE_FAULTS) else CausynthError
+    error_type = StorageError if is_storage_fault(error) else CausynthError
     summary = f'The stage "{stage_name}" failed with {type(error).__name__}.'
     try:
         details_url = run.private("error.txt")
@@ -72,5 +70,5 @@ def _without_details(error: Exception, stage_name: str, run: Any) -> CausynthErr
     return error_type(f"{summary} The details may quote data, so they are in {details_url}")
 
 
-def _is_storage_fault(task: Any, task_run: Any, state: State[Any]) -> bool:
+def _may_be_retried(task: Any, task_run: Any, state: State[Any]) -> bool:
     return isinstance(state.data, StorageError)

@@ -42,6 +42,8 @@ def read(tmp_path):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace(",", " | "),
         "Patient export\nMade in March, by the registry\n\n" + CLEAN,
         "Patient export,,,,,\n,,,,,\n" + CLEAN + ",,,,,\n\n",
@@ -58,6 +60,10 @@ def read(tmp_path):
 )
 def test_files_as_people_save_them(read, text):
     pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+def test_utf_8_stays_so_whatever_its_text_is_like(read):
+    assert read("a,b\n1,aжz\n2,\x01\x02\x9d\x03x\n").b.tolist() == ["aжz", "\x01\x02\x9d\x03x"]
 
 
 def test_compressed(read):
@@ -81,9 +87,7 @@ def test_compressed(read):
         ("d,n\n2024-02-01,1\n2024-02-31,2\n", "line 3: no such date"),
         ("a;b\n1.234;x\n2.345;y\n", "decimals or thousands"),
         ("a,b\n" + "".join(f"{i}.5,x\n" for i in range(20)) + "SECRET,x\n", 'line 22, column "a"'),
-        ("a,b\nKöln,2\n".encode("latin-1"), "not UTF-8"),
-        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
-        (b"a,b\n1\0,2\n", "NUL character"),
+        (b"a,b\n1\0,2\n", "is no text"),
     ],
 )
 def test_refusals_name_the_cause_and_no_cell(read, text, message):
@@ -92,13 +96,26 @@ def test_refusals_name_the_cause_and_no_cell(read, text, message):
     assert "SECRET" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv.gz", "t.csv.zip"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "t.parquet",
+        "t.xlsx",
+        "t.csv.gz",
+        "t.csv.zip",
+        "t.dta",
+        "t.sav",
+        "t.xpt",
+        "t.feather",
+        "t.jsonl",
+    ],
+)
 def test_damaged_files(read, name):
     with pytest.raises(InputError, match="is not a"):
         read(CLEAN, name)
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv"])
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.csv", "t.dta", "t.jsonl", "t.feather"])
 def test_absent_files(tmp_path, name):
     with pytest.raises(InputError, match="no such file"):
         read_table(tmp_path / name)
@@ -130,7 +147,7 @@ def test_labels_that_only_look_missing_or_alike(read):
 
 
 def test_workbook_with_a_title_and_two_sheets(tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
         EXPECTED.to_excel(book, sheet_name="data", startrow=3, startcol=1, index=False)
         book.sheets["data"]["B1"] = "Patient export"
         EXPECTED.to_excel(book, sheet_name="old", index=False)

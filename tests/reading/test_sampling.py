@@ -12,7 +12,7 @@ import pytest
 from causynth.data.settings import TableSettings
 from causynth.profiling.people.identities import UnsureError
 from causynth.profiling.schema import infer_schema
-from causynth.reading import database, delimited, lakes, reservoir, sampling, sources
+from causynth.reading import database, delimited, parquet, reservoir, sampling, sources
 from causynth.reading.ingestion import ingest
 from causynth.reading.settings import ReadSettings
 
@@ -24,7 +24,7 @@ MAX_VISITS = 7
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     """So that small tables come in many batches, and reach far past their first rows."""
-    monkeypatch.setattr(lakes, "BATCH_ROWS", 700)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 700)
     monkeypatch.setattr(database, "BATCH_ROWS", 700)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 20_000)
     monkeypatch.setattr(sampling, "MAX_FIRST_ROWS", 1_000)
@@ -252,7 +252,7 @@ def test_a_short_input_is_read_once(sample, rng, monkeypatch):
 
     def counted(url):
         readings.append(url)
-        return lakes.parquet_batches(url)
+        return parquet.parquet_batches(url)
 
     monkeypatch.setattr(sources, "parquet_batches", counted)
     table = visits(rng).head(LIMIT)

@@ -9,7 +9,8 @@ from causynth.checks.findings import Assessment
 from causynth.checks.gate import run_gate
 from causynth.data.links import MAIN_TABLE
 from causynth.data.settings import TableSettings
-from causynth.reading.ingestion import ingest
+from causynth.reading.compounds import without_reasons
+from causynth.reading.ingestion import Ingested, ingest
 from causynth.report.page import ReportContext, render_report
 from causynth.storage import write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
@@ -26,12 +27,13 @@ def check_files(
     if report_url:
         check_output(report_url, (".html", ".htm"), [])
     main = read_input(job)
-    real = main.frame
-    holdout = _tables_at(holdout_url, job, job) if holdout_url else None
-    tables = {url: _tables_at(url, job, TableSettings(person=[])) for url in synthetic_urls}
+    read = {MAIN_TABLE: main, **read_linked(job, main)}
+    all_real = {name: _compared(table) for name, table in read.items()}
+    real = all_real[MAIN_TABLE]
+    holdout = _tables_at(holdout_url, job, job, read) if holdout_url else None
+    tables = {url: _tables_at(url, job, TableSettings(person=[]), read) for url in synthetic_urls}
     declared = Synthesizer.of(job, read_user_graph(job, real.columns))
 
-    all_real = {MAIN_TABLE: real, **read_linked(job, main)}
     comparison = compare(all_real, tables, holdout, declared, job.gate, job.expectations)
     assessment = run_gate(comparison)
     if not report_url:
@@ -43,13 +45,22 @@ def check_files(
     return report.assessment
 
 
-def _tables_at(url: str, job: Job, settings: TableSettings) -> dict[str, pd.DataFrame]:
-    as_file = {"query": None, "sheet": None}
-    tables = {MAIN_TABLE: ingest(url, job.read.model_copy(update=as_file), settings).frame}
+def _tables_at(
+    url: str, job: Job, settings: TableSettings, real: dict[str, Ingested]
+) -> dict[str, pd.DataFrame]:
+    sources = {MAIN_TABLE: (url, job.read, settings)}
     for name, source in job.linked.items():
-        read = source.read.model_copy(update=as_file)
-        tables[name] = ingest(linked_url(url, name), read, job.of_linked(name)).frame
+        sources[name] = linked_url(url, name), source.read, job.of_linked(name)
+    tables = {}
+    for name, (own_url, read, table) in sources.items():
+        as_file = read.model_copy(update={"query": None, "sheet": None, "encoding": None})
+        tables[name] = _compared(ingest(own_url, as_file, table, like=real[name].codebook))
     return tables
+
+
+def _compared(table: Ingested) -> pd.DataFrame:
+    """Most formats cannot say why a cell is empty, so a table is not judged on that."""
+    return without_reasons(table.frame, table.codebook)
 
 
 def result_lines(assessment: Assessment) -> Iterator[str]:

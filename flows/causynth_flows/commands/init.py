@@ -16,6 +16,8 @@ from causynth.data.settings import one_or_list
 from causynth.errors import InputError
 from causynth.logic.wording import found_logic
 from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.replaced import replaced_columns
+from causynth.reading.compounds import without_reasons
 from causynth.records import Name
 from causynth.storage import exists, write_bytes
 from causynth.synthesis.synthesizer import Synthesizer
@@ -29,6 +31,13 @@ REMARK_COLUMN = 40
 """Remarks on kinds and rules line up here, beyond most names."""
 READING_SETTINGS = {"read", "password_env", "password_block"}
 """Without these the input cannot be read, so they are copied into the new file."""
+
+_FORMAT_LINES = {
+    "stata": "format: dta",
+    "spss": "format: sav",
+    "sas": "format: xpt",
+    None: "# format: csv              # by default, parquet",
+}
 
 _TEMPLATE = """\
 # A causynth job. Paths start at this file's folder.
@@ -88,7 +97,7 @@ rules:
 #   - {{model: logistic, formula: "recovered ~ treated * sex + log(age)"}}
 
 # rows: 10000              # or people; by default, as many people as the input has
-# format: csv              # by default, parquet
+{format}
 # seed: 0
 
 # gate:
@@ -96,21 +105,23 @@ rules:
 """
 
 
-def write_template(input: str, path: str, config: str | None) -> str | None:
+def write_template(input: str, path: str, config: str | None) -> list[str]:
     """Write the job file for the table `input` at `path`. `config` may say how to read the table.
 
-    Returns the question that the file leaves for its reader, if there is one.
+    Returns what its reader must be told: the replaced columns, and any question.
     """
     if exists(path):
         raise InputError(f"{path} already exists. Remove it, or name another file with --job.")
     job = read_job(config, input=input, out="out").model_copy(update={"linked": {}})
-    frame = read_input(job).frame
+    table = read_input(job)
+    frame = table.frame
     schema, question = _describe(job, frame)
 
     text = _TEMPLATE.format(
         input=yaml_text(_as_seen_from(path, input)),
         read=_reading_section(job),
-        kinds=_kinds_section(schema, frame, question),
+        kinds=_kinds_section(schema, without_reasons(frame, table.codebook), question),
+        format=_FORMAT_LINES[table.codebook.package],
         person=_person_question(question) if question else _person_section(schema, job.person),
         time=_time_line(schema),
         outcome=_outcome_section(schema),
@@ -118,9 +129,8 @@ def write_template(input: str, path: str, config: str | None) -> str | None:
         found=_found_section(schema),
     )
     write_bytes(path, text.encode())
-    if question is None:
-        return None
-    return f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
+    doubt = question and f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
+    return [notice for notice in (replaced_columns(schema), doubt) if notice]
 
 
 def _describe(job: Job, frame: pd.DataFrame) -> tuple[Schema, UnsureError | None]:
@@ -163,7 +173,7 @@ def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | 
     lines = [
         _kind_line(column, has_gaps=frame[column.name].hasnans)
         for column in schema.columns
-        if column.name not in undecided
+        if column.name in frame and column.name not in undecided
     ]
     if question:
         lines.append("  # If these are groups, and not people, take the # off:")

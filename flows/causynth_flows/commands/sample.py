@@ -2,6 +2,8 @@
 
 import posixpath
 import secrets
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +11,17 @@ import pandas as pd
 
 from causynth.data.links import MAIN_TABLE
 from causynth.errors import InputError
-from causynth.reading.files import write_frame
+from causynth.reading.codebook import Codebook
 from causynth.reading.ingestion import ingest
-from causynth.storage import absolute, exists, read_json
+from causynth.reading.writing import IN_PARTS, SUFFIXES, refuse_too_long, write_table
+from causynth.storage import absolute, exists
 from causynth.synthesis.amounts import Amount
 from causynth.synthesis.interventions import assumptions
 from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth.synthesis.training import SEED_RANGE
 from causynth_flows.commands.outputs import check_output, linked_url
-from causynth_tasks.ingestion import INPUTS, RunInputs
+from causynth_tasks.ingestion import RunInputs, released_codebooks
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.store import REAL, Run
 
@@ -34,8 +37,10 @@ def sample_run(
     counterfactual_of: str | None,
 ) -> list[str]:
     """Draw rows, or take the counterfactuals of a table's. Returns what to tell the user."""
-    folder = _private_folder(run)
-    job = RunInputs.model_validate(read_json(f"{folder}/{INPUTS}")).settings
+    fitted = _fitted_run(run)
+    folder = fitted.private()
+    job = RunInputs.of(fitted).settings
+    codebooks = released_codebooks(fitted)
     out = out or f"{folder}/samples/{secrets.token_hex(3)}.parquet"
     inputs = [
         counterfactual_of,
@@ -56,8 +61,10 @@ def sample_run(
                 "--counterfactual changes each of its table's rows, so it takes no --given, "
                 "--rows or --people."
             )
-        actual = _whole_table(counterfactual_of, job)
-        write_frame(out, synthesizer.counterfactual(actual, intervention, seed))
+        # These rows are real, and keep their own rare levels.
+        codebook = RunInputs.of(fitted).codebooks.get(MAIN_TABLE, Codebook())
+        actual = _whole_table(counterfactual_of, job, codebook)
+        write_table(synthesizer.counterfactual(actual, intervention, seed), out, codebook)
     else:
         if seed is None:
             seed = secrets.randbelow(SEED_RANGE)  # The model's own would repeat the release.
@@ -66,7 +73,10 @@ def sample_run(
         urls = {name: linked_url(out, name) for name in job.linked}
         lines[1:1] = [f"Wrote {url}" for url in urls.values()]
         urls[MAIN_TABLE] = out
-        _write_sample(urls, synthesizer, amount, seed, intervention, _conditions(given))
+        draw = partial(
+            synthesizer.part, amount, seed=seed, do=intervention, given=_conditions(given)
+        )
+        _write_sample(urls, codebooks, draw, amount.parts(synthesizer.model))
     return [*lines, *assumptions(synthesizer.model, intervention)]
 
 
@@ -76,22 +86,27 @@ def _as_fitted(model: Model) -> Amount:
 
 def _write_sample(
     urls: dict[str, str],
-    synthesizer: Synthesizer,
-    amount: Amount,
-    seed: int,
-    do: dict[Any, Any],
-    given: dict[Any, Any],
+    codebooks: Mapping[str, Codebook],
+    draw: Callable[[int], dict[str, pd.DataFrame]],
+    count: int,
 ) -> None:
-    """A table of several parts is a folder."""
-    count = amount.parts(synthesizer.model)
+    """A table of several parts is a folder, in the formats that allow it."""
+    suffix = Path(urls[MAIN_TABLE]).suffix
+    format = suffix[1:].lower()
+    drawn: dict[str, list[pd.DataFrame]] = {}
     for part in range(count):
-        for name, frame in synthesizer.part(amount, part, seed, do, given).items():
-            out = urls[name]
-            write_frame(out if count == 1 else f"{out}/part-{part:05}{Path(out).suffix}", frame)
+        for name, frame in draw(part).items():
+            if count > 1 and format in IN_PARTS:
+                write_table(frame, f"{urls[name]}/part-{part:05}{suffix}", codebooks[name])
+            else:
+                drawn.setdefault(name, []).append(frame)
+                refuse_too_long(format, sum(map(len, drawn[name])), len(frame.columns))
+    for name, frames in drawn.items():
+        write_table(pd.concat(frames, ignore_index=True), urls[name], codebooks[name])
 
 
-def _whole_table(url: str, job: RunSettings) -> pd.DataFrame:
-    table = ingest(url, job.read.model_copy(update={"query": None}), job)
+def _whole_table(url: str, job: RunSettings, codebook: Codebook) -> pd.DataFrame:
+    table = ingest(url, job.read.model_copy(update={"query": None}), job, like=codebook)
     if len(table.frame) < table.total_rows:
         raise InputError(
             f"{url} has more than {len(table.frame):,} rows. Take its counterfactuals in parts."
@@ -103,21 +118,20 @@ def _check_destination(out: str, folder: str, inputs: list[str | None]) -> None:
     store, _, _ = folder.rpartition("/private/")
     if absolute(out).startswith(f"{store}/release/"):
         raise InputError("Only the gate writes under release/. Choose another --out.")
-    check_output(out, (".parquet", ".csv"), [*inputs, f"{folder}/{REAL}"])
+    check_output(out, SUFFIXES, [*inputs, f"{folder}/{REAL}"])
 
 
-def _private_folder(run: str) -> str:
+def _fitted_run(run: str) -> Run:
     """From a run's private folder, its release, or the folder that holds both."""
     latest = Run.latest(run)
     folder = latest.private() if latest else absolute(run)
     parent, run_id = posixpath.split(folder)
-    if parent.endswith("/release"):
-        folder = Run(out=parent.removesuffix("/release"), id=run_id).private()
-    if not exists(f"{folder}/model/model.json"):
+    fitted = Run(out=posixpath.dirname(parent), id=run_id)
+    if not exists(fitted.private("model/model.json")):
         raise InputError(
             f"{run} has no fitted model. Name a run's --out folder, or its folder under private/."
         )
-    return folder
+    return fitted
 
 
 def _intervention(pairs: list[str]) -> dict[Any, Any]:

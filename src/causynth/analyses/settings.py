@@ -1,5 +1,6 @@
 """What users say of the analyses that a release must keep."""
 
+from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,12 +11,20 @@ from causynth.settings import Settings
 
 
 class AnalysisSettings(Settings):
+    naming = ["event"]
+
     model: Literal["linear", "logistic", "poisson", "cox", "iv", "mixed", "gee"]
     formula: str = Field(description='Such as "died ~ arm * age + log(bili)".')
     event: EventSetting | None = Field(None, description="For cox: whether the time is an event's.")
     family: Literal["linear", "logistic", "poisson"] | None = Field(
         None, description="For gee. By default logistic for a yes or no, and otherwise linear."
     )
+
+    def named_columns(self) -> Iterator[tuple[str, object]]:
+        yield from super().named_columns()
+        formula = parse_formula(self.formula)
+        terms = [(formula.response,), *formula.terms, *(formula.instruments or ())]
+        yield from (("formula", factor.column) for term in terms for factor in term)
 
     def link(self, is_yes_or_no: bool) -> Literal["linear", "logistic", "poisson", "cox"]:
         """The plain model that this one builds on."""

@@ -7,6 +7,8 @@ from causynth.settings import Settings
 
 
 class GateSettings(Settings):
+    naming = ["sensitive", "subgroups"]
+
     sensitive: list[Name] = Field(
         [], description="Columns whose values an attacker must not be able to infer."
     )

@@ -49,6 +49,8 @@ def as_number(column: Column, value: Any, setting: str) -> float:
     try:
         if column.dtype.is_time or column.dtype.family == "duration":
             number = column.dtype.days(value)
+        elif column.dtype.notation and isinstance(value, str):
+            (number,) = column.dtype.to_numbers(pd.Series([value]))
         else:
             number = float(_TRUTH_VALUES.get(str(value).casefold(), value))
     except (TypeError, ValueError):

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from causynth.errors import InputError
+from causynth.records import Array
 
 Order: TypeAlias = Literal["day first", "month first"]
 
 MONTHS = 12
+CENTURY = 100
 CELLS_SCREENED_FOR_TIMES = 100
 """So many cells must look like times before a whole column is parsed, which is slow."""
 
@@ -24,28 +27,46 @@ _CALENDAR_DAYS = (
     rf"{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",  # 25 Mar 2024
     rf"(?:[A-Za-z]{{3,9}}, )?{_MONTH} {_DAY},? {_YEAR}",  # Monday, March 25th, 2024
 )
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?"
+TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?"
 _OFFSET = r"(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
-_TIME = rf"(?:T|,? +){_CLOCK}(?: ?{_OFFSET})?"
+_TIME = rf"(?:T|,? +){TIME_OF_DAY}(?: ?{_OFFSET})?"
 DATE = rf"(?:{'|'.join(_CALENDAR_DAYS)})(?:{_TIME})?"
 """The pattern of a date, with or without a time of day."""
+SAS_DATETIME = r"\d\d[A-Za-z]{3}\d{4}:\d\d:\d\d:\d\d"
 
+_SHORT_YEAR = r"^([^:]*[-/. A-Za-z])(\d\d)($|,? +\d\d?:.*)"
+"""What stands before a two-digit year that comes last, the year, and any time of day."""
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)"
 """The day and the month in either order, the year, and the rest."""
 _TO_YEAR_FIRST: dict[Order, str] = {"day first": r"\3-\2-\1\4", "month first": r"\3-\1-\2\4"}
 _PLAIN_SPELLINGS = {
     r"(?:18|19|20)\d{6}": "%Y%m%d",
+    SAS_DATETIME: "%d%^b%Y:%H:%M:%S",
     r"\d\d?:\d\d": "%H:%M",
     r"\d\d?:\d\d:\d\d": "%H:%M:%S",
+    r"\d\d?:\d\d (?i:[ap]m)": "%I:%M %p",
+    r"\d\d?:\d\d(?i:[ap]m)": "%I:%M%p",
+    r"\d\d?:\d\d:\d\d (?i:[ap]m)": "%I:%M:%S %p",
 }
+"""As in C, %^ asks for capitals, and %- for no leading zero."""
 _ADVICE = 'Set "date_format" under "read", such as "%d/%m/%Y".'
+
+
+@dataclass(frozen=True)
+class DateSpelling:
+    """What is known of all the dates of one file."""
+
+    format: str | None
+    latest_year: int | None
+    orders: set[Order]
+    """They decide for a column whose own dates prove no order."""
 
 
 def date_orders(columns: Iterable[pd.Series]) -> set[Order]:
     """The orders that some date proves, by a number too large for a month."""
     orders: set[Order] = set()
     for text in columns:
-        parts = text[text.str.match(_YEAR_LAST)].str.extract(_YEAR_LAST)
+        parts = text.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").dropna()
         if (parts[0].astype(int) > MONTHS).any():
             orders.add("day first")
         if (parts[1].astype(int) > MONTHS).any():
@@ -53,24 +74,25 @@ def date_orders(columns: Iterable[pd.Series]) -> set[Order]:
     return orders
 
 
-def parse_dates(
-    text: pd.Series, spelling: str | None, file_orders: set[Order], where: str
-) -> pd.Series:
-    """`text` is indexed by line. `file_orders` decide if the column's own dates prove no order."""
-    if spelling:
-        dates = _to_datetime(text, spelling)
+def parse_dates(text: pd.Series, spelling: DateSpelling, where: str) -> pd.Series:
+    """`text` is indexed by line."""
+    if spelling.format:
+        dates = _to_datetime(text, spelling.format)
         if not dates.hasnans:
-            return dates
+            is_short = "%y" in spelling.format
+            return _in_their_century(dates, spelling.latest_year, where) if is_short else dates
 
     lacks_century = ~text.str.contains(r"^[^:]*\d{4}")
     if lacks_century.any():
-        line = text.index[lacks_century][0]
-        raise InputError(
-            f"{where}, line {line}: a two-digit year leaves the century open. {_ADVICE}"
-        )
+        if spelling.latest_year is None:
+            raise _century_refusal(where, text.index[lacks_century][0])
+        before, years, after = text[lacks_century].str.extract(_SHORT_YEAR).T.to_numpy()
+        full_years = _full_years(years.astype(int), spelling.latest_year)
+        text = text.copy()
+        text[lacks_century] = before + full_years.astype(str).astype(object) + after
     year_last = text[text.str.match(_YEAR_LAST)]
     if not year_last.empty:
-        order = _only_order(year_last, file_orders, where)
+        order = _only_order(year_last, spelling.orders, where)
         text = text.str.replace(_YEAR_LAST, _TO_YEAR_FIRST[order], regex=True)
 
     dates = _to_datetime(text, "ISO8601")
@@ -80,6 +102,29 @@ def parse_dates(
         line = text.index[dates.isna()][0]
         raise InputError(f"{where}, line {line}: no such date exists. Correct it.")
     return dates
+
+
+def _in_their_century(dates: pd.Series, latest_year: int | None, where: str) -> pd.Series:
+    """pandas takes two-digit years up to 68 for this century's, which puts births in the future."""
+    if latest_year is None:
+        is_ahead = dates.dt.year > pd.Timestamp.now().year
+        if is_ahead.any():
+            raise _century_refusal(where, dates.index[is_ahead][0])
+        return dates
+    shifts = _full_years(dates.dt.year % CENTURY, latest_year) - dates.dt.year
+    return dates.groupby(shifts).transform(lambda own: own + pd.DateOffset(years=int(own.name)))
+
+
+def _full_years(years: Array, latest_year: int) -> Array:
+    return latest_year - (latest_year - years) % CENTURY
+
+
+def _century_refusal(where: str, line: int) -> InputError:
+    return InputError(
+        f'{where}, line {line}: a two-digit year leaves the century open. Under "read", set '
+        f'"latest_year" to the latest that any date may be in, such as {pd.Timestamp.now().year}. '
+        'If the year comes first, set "date_format" too, such as "%y-%m-%d".'
+    )
 
 
 def _only_order(year_last: pd.Series, file_orders: set[Order], where: str) -> Order:
@@ -109,13 +154,26 @@ def spelling_of(cells: pd.Series) -> str | None:
     return fitting[0] if fitting else None
 
 
+def readable(spelling: str) -> str:
+    """Without the flags that matter only in writing."""
+    return re.sub(r"%[-^]", "%", spelling)
+
+
+def spelled(times: pd.Series, spelling: str) -> pd.Series:
+    text = times.dt.strftime(readable(spelling))
+    if "%^" in spelling:
+        text = text.str.upper()
+    return text.str.removeprefix("0") if spelling.startswith("%-") else text
+
+
 def _likely_spellings(text: pd.Series) -> list[str]:
     """The formats to try: none if the text is not like times, and two if the year comes last."""
     if text.empty:
         return []
     for pattern, spelling in _PLAIN_SPELLINGS.items():
         if text.str.fullmatch(pattern).all():
-            return [spelling]
+            is_padded = not text.str.match(r"\d:").any()
+            return [spelling if is_padded else spelling.replace("%", "%-", 1)]
     if not text.str.fullmatch(DATE).all():
         return []
 
@@ -136,6 +194,6 @@ def _likely_spellings(text: pd.Series) -> list[str]:
 def _to_datetime(text: pd.Series, spelling: str) -> pd.Series:
     """NaT where a cell does not fit. One offset is kept, and a column with several becomes UTC."""
     try:
-        return pd.to_datetime(text, format=spelling, errors="coerce")
+        return pd.to_datetime(text, format=readable(spelling), errors="coerce")
     except ValueError:
-        return pd.to_datetime(text, format=spelling, errors="coerce", utc=True)
+        return pd.to_datetime(text, format=readable(spelling), errors="coerce", utc=True)

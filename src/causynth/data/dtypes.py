@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from causynth.data.dates import readable, spelled
 from causynth.data.families import CellFamily, describe_cells
+from causynth.data.notation import Durations, Readings
 from causynth.data.settings import Kind
 from causynth.errors import InputError
 from causynth.records import Array, Record
@@ -32,6 +34,8 @@ class Dtype(Record):
     others in UTC."""
     spelling: str | None = None
     """The strftime format of times that the table holds as text or as digits."""
+    notation: Readings | Durations | None = None
+    """How numbers that the table holds as text are written."""
     places: int = 0
     """The decimal places of `decimal.Decimal` values."""
     categories: list[Any] | None = None
@@ -87,12 +91,20 @@ class Dtype(Record):
     def _counts_days(self) -> bool:
         return self.is_time or self.family in ("duration", "time")
 
+    @property
+    def stand_ins(self) -> list[float]:
+        """The numbers that stand for readings beyond a limit of detection."""
+        limits = self.notation.limits if isinstance(self.notation, Readings) else []
+        return [limit.number for limit in limits]
+
     def holds(self, number: float) -> bool:
         low, high = self.limits()
         return low <= number <= high
 
     def limits(self) -> tuple[float, float]:
         """The least and the greatest number that the type can hold."""
+        if isinstance(self.notation, Readings):
+            return self.notation.low, self.notation.high
         if self.is_time or not types.is_integer_dtype(self.name):
             return -np.inf, np.inf
         numpy_name = self.name.lower().removesuffix("[pyarrow]")
@@ -103,6 +115,8 @@ class Dtype(Record):
         """Floats, with NaN for a gap."""
         if isinstance(series.dtype, pd.CategoricalDtype):
             series = series.astype(object)
+        if self.notation and types.is_string_dtype(series.dropna()):
+            return self.notation.numbers(series)
         is_spelled_out = self.spelling and not types.is_datetime64_any_dtype(series)
         if is_spelled_out or self.family == "time":
             series = series.convert_dtypes().astype(str)
@@ -114,7 +128,7 @@ class Dtype(Record):
         return series.to_numpy(dtype=float, na_value=np.nan)
 
     def _since_1970(self, series: pd.Series) -> pd.Series:
-        times = pd.to_datetime(series, format=self.spelling, utc=True)
+        times = pd.to_datetime(series, format=self.spelling and readable(self.spelling), utc=True)
         zone = self.zone if self.local_dates else "UTC"
         clock = times.dt.tz_convert(zone).dt.tz_localize(None)
         return clock.dt.as_unit("ms") - pd.Timestamp(0).as_unit("ms")
@@ -133,6 +147,8 @@ class Dtype(Record):
 
     def from_numbers(self, values: Array) -> pd.Series:
         """The inverse of `to_numbers`."""
+        if self.notation:
+            return self.cast(self.notation.text(values))
         if self._counts_days:
             return self.cast(self._from_days(values))
         series = pd.Series(values)
@@ -154,7 +170,7 @@ class Dtype(Record):
             times = times.dt.tz_localize("UTC").dt.tz_convert(self.zone or "UTC")
 
         if self.spelling:
-            return times.dt.strftime(self.spelling)
+            return spelled(times, self.spelling)
         if self.family in ("date", "time"):
             parts = times.dt.date if self.family == "date" else times.dt.time
             return parts.astype(object).where(times.notna(), None)

@@ -6,6 +6,8 @@ import pandas as pd
 from pandas.api import types
 
 from causynth.data.dates import spelling_of
+from causynth.data.notation import Durations, Readings
+from causynth.data.numerals import MAX_LISTED_VALUES, are_codes
 from causynth.data.settings import Kind
 
 CellFamily: TypeAlias = Literal[
@@ -17,8 +19,6 @@ MAX_MEASURED_DECIMALS = 10_000
 """Their places are counted one by one, which is slow. A database gives all of a column the same."""
 CELLS_SCREENED_FOR_DECIMALS = 100
 """Text is tried as numbers only if a decimal is among so many cells. Trying all is slow."""
-MAX_DECIMAL_LABELS = 12
-"""Text with so few distinct decimals, such as "1.1" and "1.2", may well be a list of labels."""
 
 _FAMILIES: dict[str, CellFamily] = {
     "integer": "number",
@@ -51,6 +51,10 @@ def describe_cells(series: pd.Series, declared: Kind | None) -> dict[str, Any]:
         spelling = spelling_of(present)
         if spelling:
             return {"name": name, "family": "datetime", "spelling": spelling}
+    may_be_measured = family == "text" and declared in (None, "integer", "decimal")
+    if may_be_measured and (notation := Readings.of(present) or Durations.of(present)):
+        family = "number" if isinstance(notation, Readings) else "duration"
+        return {"name": name, "family": family, "notation": notation}
     if family == "text" and _spells_numbers(present, declared):
         return {"name": name, "family": "number"}
     if name.startswith("interval"):
@@ -80,7 +84,8 @@ def _spells_numbers(text: pd.Series, declared: Kind | None) -> bool:
     is_decimal = text.head(CELLS_SCREENED_FOR_DECIMALS).astype(str).str.fullmatch(r"-?\d+\.\d+")
     if not is_decimal.any():
         return False
-    return _are_all_numbers(text) and text.nunique() > MAX_DECIMAL_LABELS
+    are_many = text.nunique() > MAX_LISTED_VALUES
+    return are_many and _are_all_numbers(text) and not are_codes(text.astype(str))
 
 
 def _are_all_numbers(text: pd.Series) -> bool:

@@ -28,6 +28,8 @@ class Bounds(Settings):
 
 
 class Inequality(Settings):
+    naming = ["left", "right"]
+
     left: Name
     op: Literal["<", "<=", "==", ">", ">="] = "<="
     right: Name
@@ -36,6 +38,8 @@ class Inequality(Settings):
 
 class Conditional(Settings):
     """A column is given a value, a list, a range `{min, max}`, or `{not: VALUE or LIST}`."""
+
+    naming = ["when", "then", "holds"]
 
     when: dict[Name, Any] = Field(min_length=1, description="The rows that the rule is about.")
     then: dict[Name, Any] = Field({}, description="What their cells must be.")
@@ -49,6 +53,8 @@ class Conditional(Settings):
 
 
 class Combinations(Settings):
+    naming = ["columns"]
+
     columns: list[Name] = Field(min_length=2)
     allowed: list[list[Any]] = Field(min_length=1, description="Each has a level of each column.")
 
@@ -64,6 +70,8 @@ class Formula(Settings):
 
     Dates count in days.
     """
+
+    naming = ["sum", "product", "log"]
 
     sum: dict[Name, float] = Field({}, description="Columns and their weights.")
     product: dict[Name, float] = Field({}, description="Columns and their powers.")
@@ -82,6 +90,8 @@ class Formula(Settings):
 
 
 class Rules(Settings):
+    naming = ["bounds", "inequalities", "derived", "if_then", "combinations", "ignore"]
+
     bounds: dict[Name, Bounds] = Field({}, description="The least and greatest value of a column.")
     inequalities: list[Inequality] = Field([], description="Comparisons between two columns.")
     derived: dict[Name, Formula] = Field({}, description="Columns that are computed from others.")
@@ -94,6 +104,8 @@ class Rules(Settings):
 
 class ColumnSettings(Settings):
     """What may be said of the main table, and of each linked one."""
+
+    naming = ["kinds", "missing", "rules", "time"]
 
     kinds: dict[Name, Kind] = Field({}, description="Overrides of the inferred column kinds.")
     missing: dict[Name, list[float | str]] = Field(
@@ -117,6 +129,8 @@ class LinkedSettings(ColumnSettings):
 
 
 class TableSettings(ColumnSettings):
+    naming = ["person", "cluster"]
+
     person: Name | list[Name] | None = Field(
         None,
         description="The column, or the columns together, that tell whose a row is. "

@@ -7,7 +7,7 @@ from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from causynth.errors import InputError, find_column
+from causynth.errors import InputError, find_column, refuse_unknown_columns
 from causynth.records import Name
 from causynth.settings import Settings
 
@@ -17,6 +17,8 @@ EventSetting: TypeAlias = Name | Annotated[dict[Name, Level], Field(min_length=1
 
 
 class Declarations(Settings):
+    naming = ["treatment", "outcome", "event", "covariates", "tiers", "required", "forbidden"]
+
     treatment: Name | None = Field(None, description="The column whose effect is studied.")
     outcome: Name | None = Field(None, description="The column that the treatment may affect.")
     event: EventSetting | None = Field(
@@ -58,6 +60,7 @@ class Declarations(Settings):
 
     def on_columns(self, columns: Sequence[Name]) -> Self:
         """The same declarations under the table's own spelling of its names."""
+        refuse_unknown_columns(self.named_columns(), columns)
         settings = [
             name for name in Declarations.model_fields if name not in ("randomized", "control")
         ]

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from os import fspath
 
-from causynth.errors import InputError, find_column
+from causynth.errors import InputError, find_column, refuse_unknown_columns
 from causynth.graph.dot import from_dot, to_dot
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
@@ -69,7 +69,12 @@ def _from_csv(text: str, where: str, columns: Sequence[Name] | None) -> CausalGr
     """A row without a target names a node that has no edge."""
     nodes = []
     edges = []
-    for line, cells in _rows(text, where):
+    rows = list(_rows(text, where))
+    if columns is not None:
+        ends = [(line, cells.get(end)) for line, cells in rows for end in ("source", "target")]
+        first_lines = {_node(cell, None, line): line for line, cell in reversed(ends) if cell}
+        refuse_unknown_columns(sorted((line, name) for name, line in first_lines.items()), columns)
+    for line, cells in rows:
         source = _node(cells["source"], columns, line)
         nodes.append(source)
         if cells.get("target"):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import networkx as nx
 
-from causynth.errors import InputError, find_column
+from causynth.errors import InputError, find_column, refuse_unknown_columns
 from causynth.records import Name, Record
 
 Pair = tuple[Name, Name]
@@ -118,6 +118,7 @@ class CausalGraph(Record):
     def on_columns(self, columns: Iterable[Name], where: str = "graph") -> Self:
         """The graph under the table's own spelling of its names."""
         columns = list(columns)
+        refuse_unknown_columns([(where, name) for name in self.nodes], columns)
         names = {name: find_column(name, columns, where) for name in self.nodes}
         edges = [edge.between(names[edge.source], names[edge.target]) for edge in self.edges]
         return self.of(edges, names.values(), where)

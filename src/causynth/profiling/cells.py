@@ -9,6 +9,8 @@ import pandas as pd
 from causynth.data.columns import without_marks
 from causynth.data.dtypes import Dtype
 from causynth.data.limits import check_shape
+from causynth.data.misfits import are_pairs, find_misfit
+from causynth.data.numerals import are_codes
 from causynth.data.schema import Schema
 from causynth.data.settings import Kind, TableSettings
 from causynth.errors import InputError, find_column
@@ -37,7 +39,7 @@ class TypedTable:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, settings: TableSettings, like: Schema | None = None) -> Self:
-        """Refuses a table that cannot be used. The kinds and spellings of dates in `like` hold."""
+        """Refuses a table that cannot be used. The kinds and the spellings in `like` hold."""
         check_shape(frame)
         kinds = _by_column(settings.kinds, frame, "kinds")
         marks = _by_column(settings.missing, frame, "missing")
@@ -46,7 +48,8 @@ class TypedTable:
         if like:
             own = [column for column in like.columns if column.name in frame]
             kinds = {column.name: column.kind for column in own}
-            spelled = {column.name: column.dtype for column in own if column.dtype.spelling}
+            as_text = [each for each in own if each.dtype.spelling or each.dtype.notation]
+            spelled = {column.name: column.dtype for column in as_text}
 
         cells = {}
         dtypes = {}
@@ -64,9 +67,28 @@ class TypedTable:
         keys = [Key.of(cells[name], dtypes[name]) for name in frame]
         return cls(cells, dtypes, numbers, keys, marks, kinds, person)
 
+    def refuse_unread_measurements(self, cluster: Name | None = None) -> None:
+        """They would be taken for ids or for free text."""
+        declared = {*self.declared_kinds, *(self.declared_person or ()), cluster}
+        for key in self.keys:
+            if key.is_text and key.name not in declared and key.hint is None:
+                _refuse_unread_measurements(self.cells[key.name])
+
 
 def _by_column(declared: dict[Name, T], frame: pd.DataFrame, setting: str) -> dict[Name, T]:
     return {find_column(name, frame, setting): value for name, value in declared.items()}
+
+
+def _refuse_unread_measurements(cells: pd.Series) -> None:
+    text = cells.reset_index(drop=True).dropna().astype(str)
+    values = text.drop_duplicates()
+    if are_pairs(values):
+        raise InputError(
+            f'Column "{cells.name}" holds two readings in each cell. Split it into two columns, '
+            "or set its kind."
+        )
+    if (misfit := find_misfit(values)) and not are_codes(text):
+        raise InputError(f'Column "{cells.name}", data row {misfit.row + 1}: {misfit.message}')
 
 
 def _check_finite(name: Name, values: Array) -> None:

@@ -53,7 +53,9 @@ def fit_column(
     people = holders.count(pd.Series(values))
     if kind not in ("category", "boolean"):
         spikes = find_spikes(values, people, min_people)
-        in_span = people.drop(spikes)
+        beyond_limits = people[people.index.isin(dtype.stand_ins)]
+        spikes = np.union1d(spikes, beyond_limits.index[beyond_limits >= min_people])
+        in_span = people.drop(np.union1d(spikes, beyond_limits.index))
         if len(in_span) > 1 and in_span.sum() >= min_people:
             column = fit_span(blank, values, spikes, in_span, form, min_people)
             return with_holes(column, values, holders.person_of_row)

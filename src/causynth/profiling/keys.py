@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dtypes import Dtype
+from causynth.data.numerals import MAX_LISTED_VALUES
 from causynth.profiling.forms import FORM_WEIGHTS, MEASURED_FORMS, Form, text_form
 from causynth.profiling.hints import Hint, hint_of, words_of
 from causynth.profiling.quantities import are_whole, is_smooth, number_form, time_form
@@ -17,7 +18,7 @@ MAX_FLAG_LEVELS = 2
 """So few levels make a yes/no column, whatever its header says."""
 MIN_FORM_LEVELS = 5
 """A handful of values can have any form by chance."""
-MAX_SCALE_LEVELS = 12
+MAX_SCALE_LEVELS = MAX_LISTED_VALUES
 """So few levels make a scale or a short list of choices."""
 MIN_ID_LEVELS = 30
 """Without a telling form, fewer levels are taken for groups. Lists of choices are often so long."""

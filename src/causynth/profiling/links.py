@@ -74,6 +74,7 @@ def _linked_table(
     """Its values count as held by the people of the main table."""
     settings = of_main.of_linked(name)
     typed = TypedTable.of(frame, settings, like)
+    typed.refuse_unread_measurements()
     people = np.unique(parent.people[parents], return_inverse=True)[1]
     if people.max() + 1 < settings.min_people:
         raise InputError(f"its rows are of fewer than {settings.min_people} people. Leave it out.")

@@ -35,6 +35,7 @@ def infer_schema(
     refuse_unmatched(settings.linked, linked)
     typed = TypedTable.of(frame, settings, like)
     cluster = settings.cluster_on(frame.columns)
+    typed.refuse_unread_measurements(cluster)
     if like:
         identities = Identities(like.people, kinds={})
     else:

@@ -164,14 +164,12 @@ def _ordinary_range(levels: Array, people: Array, min_people: int) -> tuple[floa
 
 
 def _natural_limits(least: float, greatest: float, dtype: Dtype) -> tuple[float, float]:
-    """A number keeps its sign, a share stays within 1, and an integer within its type."""
+    """A number keeps its sign, a share stays within 1, and any within its type and limits."""
     floor, ceiling = dtype.limits()
     if dtype.is_time or least < 0 < greatest:
         return floor, ceiling
     if dtype.family == "time":
         return 0.0, 1 - 1 / DAY_MS  # The last millisecond of the day.
     if least < 0:
-        return floor, 0.0
-    if greatest <= 1:
-        return 0.0, 1.0
-    return 0.0, ceiling
+        return floor, min(ceiling, 0.0)
+    return max(floor, 0.0), min(ceiling, 1.0) if greatest <= 1 else ceiling

@@ -1,19 +1,21 @@
 """Streaming the result of a SQL query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pyarrow as pa
 import sqlalchemy
 
 from causynth.data.limits import check_columns
 from causynth.errors import InputError
-from causynth.reading.batches import BATCH_ROWS
+from causynth.reading.batches import BATCH_ROWS, batch_of_objects
 
 
 def query_batches(url: str, query: str, password: str | None) -> Iterator[pa.Table]:
     engine = _engine(url, password)
+    failed = "could not be reached", "Check that it is up, and the address and credentials."
     try:
         with engine.connect() as connection:
+            failed = "refused the query", "Try it in a SQL client."
             # Without parameters, a driver leaves the % of a LIKE pattern alone.
             streaming = connection.execution_options(stream_results=True, no_parameters=True)
             result = streaming.exec_driver_sql(query)
@@ -21,14 +23,14 @@ def query_batches(url: str, query: str, password: str | None) -> Iterator[pa.Tab
             check_columns(names)
             yield pa.table(dict.fromkeys(names, pa.nulls(0)))
             for rows in result.partitions(BATCH_ROWS):
-                yield _batch(names, rows)
+                yield batch_of_objects(dict(zip(names, zip(*rows, strict=True), strict=True)))
     except sqlalchemy.exc.SQLAlchemyError as error:
         # A driver's own message may quote a cell or the password.
         cause = getattr(error, "orig", None) or error
         address = sqlalchemy.make_url(url).render_as_string(hide_password=True)
+        what, advice = failed
         raise InputError(
-            f"The query on {address} failed with {type(cause).__name__}. "
-            "Check the address and credentials, and try the query in a SQL client."
+            f"The database {address} {what}: it failed with {type(cause).__name__}. {advice}"
         ) from None
     finally:
         engine.dispose()
@@ -46,15 +48,3 @@ def _engine(url: str, password: str | None) -> sqlalchemy.Engine:
         ) from None
     except ImportError as error:
         raise InputError(f'The database driver "{error.name}" is not installed.') from None
-
-
-def _batch(names: list[str], rows: Sequence[Sequence[object]]) -> pa.Table:
-    columns = {}
-    for position, name in enumerate(names):
-        try:
-            columns[name] = pa.array([row[position] for row in rows])
-        except pa.ArrowException:
-            raise InputError(
-                f'The query gives values of several types in "{name}". Cast it to one.'
-            ) from None
-    return pa.table(columns)

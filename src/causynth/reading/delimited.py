@@ -2,22 +2,18 @@
 
 import csv
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import IO, Any
 
 import clevercsv
 import pyarrow as pa
 import pyarrow.csv
-from fsspec.utils import infer_compression
 
 from causynth.errors import InputError
 from causynth.reading.batches import checked_names, text_batch
 from causynth.reading.grid import HEADER_SEARCH_ROWS, find_header
-from causynth.storage import locate
+from causynth.reading.text_files import TextFile
 
 SEPARATORS = (",", ";", "\t", "|")
 SNIFFED_CHARACTERS = 20_000
@@ -29,26 +25,31 @@ _JSON_OR_XML_START = r'\s*(?:[\[\s]*\{\s*"[^"]*"\s*:|[\[\s]+"|<[?!])'
 """How JSON and XML begin. Read as CSV, their first record would become the column names."""
 
 
-def sniff_separator(url: str) -> str:
+def sniff_separator(file: TextFile) -> str:
     """A comma, unless the start of the file shows another separator."""
-    with _opened(url, "rt", encoding="utf-8-sig") as file:
-        lines = file.readlines(SNIFFED_CHARACTERS)
+    with _as_csv(file), file.opened("rt") as text:
+        lines = text.readlines(SNIFFED_CHARACTERS)
         filled = [line for line in lines if line.strip()]
         # A line such as "sep=;" is a note to Excel, and no row.
         start = "".join(line for line in filled if not line.startswith("sep="))
         if not start:
             return ","
+        if "\0" in start:
+            raise UnicodeError
         if re.match(_JSON_OR_XML_START, start):
-            raise InputError(f"{url} holds JSON or XML, not CSV. Save the table as CSV or Parquet.")
+            raise InputError(
+                f"{file.url} holds JSON or XML, not CSV. Save the table as CSV or Parquet, or if "
+                "it has one JSON object on each line, end its name in .jsonl."
+            )
         dialect = clevercsv.Sniffer().sniff(start, delimiters=list(SEPARATORS))
     if dialect and dialect.delimiter:
         return dialect.delimiter
     return ","
 
 
-def csv_batches(url: str, separator: str, has_header: bool) -> Iterator[pa.Table]:
-    rows, line_numbers = _first_rows(url, separator)
-    header_index, header = find_header(rows, url, has_header)
+def csv_batches(file: TextFile, separator: str, has_header: bool) -> Iterator[pa.Table]:
+    rows, line_numbers = _first_rows(file, separator)
+    header_index, header = find_header(rows, file.url, has_header)
     header_line = line_numbers[header_index]
     body = [row for row in rows[header_index + 1 :] if "".join(row).strip()]
     if body and all(_has_trailing_separator(row, header) for row in body):
@@ -58,15 +59,15 @@ def csv_batches(url: str, separator: str, has_header: bool) -> Iterator[pa.Table
     no_rows = pa.table(dict.fromkeys(names, pa.array([], pa.string())))
     yield text_batch(no_rows, header_line)
     if body:
-        yield from _body_batches(url, separator, names, header_line)
+        yield from _body_batches(file, separator, names, header_line)
 
 
-def _first_rows(url: str, separator: str) -> tuple[list[list[str]], list[int]]:
+def _first_rows(file: TextFile, separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows among which the header is sought, and the line on which each ends."""
     rows = []
     line_numbers = []
-    with _opened(url, "rt", encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, delimiter=separator)
+    with _as_csv(file), file.opened("rt") as text:
+        reader = csv.reader(text, delimiter=separator)
         for row in islice(reader, HEADER_SEARCH_ROWS):
             rows.append(row)
             line_numbers.append(reader.line_num)
@@ -79,7 +80,7 @@ def _has_trailing_separator(row: list[str], header: list[str]) -> bool:
 
 
 def _body_batches(
-    url: str, separator: str, names: list[str], header_line: int
+    file: TextFile, separator: str, names: list[str], header_line: int
 ) -> Iterator[pa.Table]:
     """The rows below the header. One with too few or too many cells is refused, unless blank."""
     ragged: list[pyarrow.csv.InvalidRow] = []
@@ -90,7 +91,11 @@ def _body_batches(
         return "error" if ragged else "skip"
 
     read_options = pyarrow.csv.ReadOptions(
-        column_names=names, skip_rows=header_line, use_threads=False, block_size=BLOCK_BYTES
+        column_names=names,
+        skip_rows=header_line,
+        use_threads=False,
+        block_size=BLOCK_BYTES,
+        encoding=file.encoding,
     )
     parse_options = pyarrow.csv.ParseOptions(
         delimiter=separator,
@@ -102,8 +107,8 @@ def _body_batches(
 
     lines_read = header_line
     try:
-        with _opened(url, "rb") as file:
-            for batch in pyarrow.csv.open_csv(file, read_options, parse_options, all_as_text):
+        with file.opened("rb") as stream:
+            for batch in pyarrow.csv.open_csv(stream, read_options, parse_options, all_as_text):
                 yield text_batch(pa.Table.from_batches([batch]), lines_read)
                 lines_read += len(batch)
     except pa.ArrowInvalid as error:
@@ -112,29 +117,17 @@ def _body_batches(
         if ragged:
             row = ragged[0]
             raise InputError(
-                f"{url} line {row.number} has {row.actual_columns} cell(s), "
+                f"{file.url} line {row.number} has {row.actual_columns} cell(s), "
                 f"but the header has {len(names)}. Mend or remove that line."
             ) from None
         raise InputError(
-            f"{url} cannot be read as CSV after line {lines_read}. Look for an unclosed quote."
+            f"{file.url} cannot be read as CSV after line {lines_read}. Look for an unclosed quote."
         ) from None
 
 
 @contextmanager
-def _opened(url: str, mode: str, **text_options: str) -> Iterator[IO[Any]]:
-    """The file, decompressed if its name says so."""
-    filesystem, path = locate(url)
-    compression = infer_compression(path.lower())
-    filesystem.info(path)  # An absent file must not be reported below as a damaged archive.
+def _as_csv(file: TextFile) -> Iterator[None]:
     try:
-        with filesystem.open(path, mode, compression=compression, **text_options) as file:
-            yield file
+        yield
     except (csv.Error, clevercsv.Error):
-        raise InputError(
-            f"{url} cannot be read as CSV. Look for an unclosed quote, or a NUL character."
-        ) from None
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        is_system_error = bool(getattr(error, "errno", None))
-        if compression is None or is_system_error:
-            raise
-        raise InputError(f"{url} is not a whole {compression} file.") from None
+        raise InputError(f"{file.url} cannot be read as CSV. Look for an unclosed quote.") from None

@@ -16,7 +16,7 @@ DECIMAL_DIGITS = 38
 def write_frame(url: str, frame: pd.DataFrame) -> None:
     """CSV if the name says so, and otherwise Parquet."""
     is_csv = url.lower().endswith(".csv")
-    write_bytes(url, csv_bytes(frame) if is_csv else _parquet_bytes(frame))
+    write_bytes(url, csv_bytes(frame) if is_csv else parquet_bytes(frame))
 
 
 def read_frame(url: str) -> pd.DataFrame:
@@ -33,13 +33,16 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False).encode()
 
 
-def _parquet_bytes(frame: pd.DataFrame) -> bytes:
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(arrow_table(frame), buffer)
+    return buffer.getvalue()
+
+
+def arrow_table(frame: pd.DataFrame) -> pa.Table:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     fields = [_with_widest_decimals(field) for field in table.schema]
-    schema = pa.schema(fields, table.schema.metadata)
-    buffer = io.BytesIO()
-    pyarrow.parquet.write_table(table.cast(schema), buffer)
-    return buffer.getvalue()
+    return table.cast(pa.schema(fields, table.schema.metadata))
 
 
 def _with_widest_decimals(field: pa.Field) -> pa.Field:

@@ -1,17 +1,15 @@
 """Turning the cells that were read into a DataFrame with the right types."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from causynth.data.settings import TableSettings
-from causynth.errors import InputError, find_column
+from causynth.errors import InputError, by_column
 from causynth.reading.batches import LINE, UNNAMED, is_text
+from causynth.reading.footers import refuse_footer, refuse_repeated_header
 from causynth.reading.parsing import parse_text
 from causynth.reading.settings import ReadSettings
-
-_TOTAL = r"(?i)(grand )?totals?:?|sum"
 
 
 def to_frame(
@@ -21,10 +19,10 @@ def to_frame(
     if not is_text(cells):
         return _typed_frame(cells)
     text = _without_blank_columns(cells).to_pandas().set_index(LINE)
-    _refuse_repeated_header(text, url)
-    _refuse_totals(text, url)
-    kinds = {find_column(name, text, "kinds"): kind for name, kind in table.kinds.items()}
-    marks = {find_column(name, text, "missing"): values for name, values in table.missing.items()}
+    refuse_repeated_header(text, url)
+    refuse_footer(text, url)
+    kinds = by_column(table.kinds, text)
+    marks = by_column(table.missing, text)
     return parse_text(text, kinds, marks, url, read, separator)
 
 
@@ -35,12 +33,21 @@ def _typed_frame(cells: pa.Table) -> pd.DataFrame:
             raise InputError(
                 f'Column "{field.name}" holds lists or records. Flatten it or leave it out.'
             )
-    frame = cells.replace_schema_metadata().to_pandas()
+    cells = pa.table(list(map(_without_extension, cells.columns)), cells.column_names)
+    frame = cells.to_pandas()
     for name, column in zip(cells.column_names, cells.columns, strict=True):
         numpy_lacks_gaps = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
         if numpy_lacks_gaps and column.null_count:
             frame[name] = pd.Series(pd.arrays.ArrowExtensionArray(column)).convert_dtypes()
     return frame
+
+
+def _without_extension(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if column.type == pa.uuid():
+        return pa.array([cell and str(cell) for cell in column.to_pylist()], pa.string())
+    if isinstance(column.type, pa.BaseExtensionType):
+        return column.cast(column.type.storage_type)
+    return column
 
 
 def _without_blank_columns(cells: pa.Table) -> pa.Table:
@@ -53,19 +60,3 @@ def _without_blank_columns(cells: pa.Table) -> pa.Table:
 def _has_a_value(column: pa.ChunkedArray) -> bool:
     is_filled = pc.not_equal(column, "")
     return bool(pc.any(is_filled).as_py())
-
-
-def _refuse_repeated_header(text: pd.DataFrame, url: str) -> None:
-    named = [name for name in text if not name.startswith(UNNAMED)]
-    is_header = np.all([text[name] == name for name in named], axis=0)
-    if np.any(is_header):
-        line = text.index[is_header][0]
-        raise InputError(f"{url} line {line} repeats the header. Remove that line.")
-
-
-def _refuse_totals(text: pd.DataFrame, url: str) -> None:
-    """A "Total" in the last row only. One that recurs is a label like any other."""
-    first_column = text.iloc[:, :1].stack()
-    is_total = first_column.str.fullmatch(_TOTAL)
-    if is_total.sum() == 1 and is_total.iloc[-1]:
-        raise InputError(f"{url} line {text.index[-1]} is a row of totals. Remove that line.")

@@ -26,15 +26,27 @@ def find_header(
     if not any(map(any, trimmed)):
         raise InputError(f"{where} is empty.")
     index = _header_index(trimmed)
+    if not has_header and _is_data(trimmed, index) and _is_sparse_header(trimmed, index - 1):
+        index -= 1
     header = trimmed[index]
-    body = [row for row in trimmed[index + 1 :] if row != header]
-    if not has_header and is_data_row(header, body):
+    if not has_header and _is_data(trimmed, index):
         # Column names are printed and released, so a real row must not become them.
         raise InputError(
             f"{where} line {index + 1} holds values where column names belong. Add a header row, "
             'or if these are the names, set "header" under "read" to true.'
         )
     return index, header
+
+
+def _is_data(rows: list[list[str]], index: int) -> bool:
+    return is_data_row(rows[index], [row for row in rows[index + 1 :] if row != rows[index]])
+
+
+def _is_sparse_header(rows: list[list[str]], index: int) -> bool:
+    """Whether the row names only some of the columns. One cell alone is a title."""
+    if index < 0 or len(rows[index]) != len(rows[index + 1]):
+        return False
+    return len(rows[index]) - rows[index].count("") > 1 and not _has_values(rows[index])
 
 
 def _header_index(rows: Sequence[Sequence[str]]) -> int:

@@ -1,39 +1,14 @@
-"""Streaming Parquet: a file, a folder, or a Delta Lake table, whose log says which rows stand."""
+"""Streaming a Delta Lake table, whose log says which rows stand."""
 
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.dataset
 
 from causynth.data.limits import check_columns
 from causynth.errors import InputError
-from causynth.reading.batches import BATCH_ROWS
 from causynth.storage import absolute, locate
 
 DELTA_LOG = "_delta_log"
-_PANDAS_INDEX = "__index_level_"
-"""How the name begins under which pandas saves an unnamed index."""
-
-
-def parquet_batches(url: str) -> Iterator[pa.Table]:
-    filesystem, path = locate(url)
-    try:
-        dataset = pyarrow.dataset.dataset(
-            path, filesystem=filesystem, format="parquet", partitioning="hive"
-        )
-        names = [name for name in dataset.schema.names if not name.startswith(_PANDAS_INDEX)]
-        check_columns(names)
-        yield dataset.schema.empty_table().select(names)
-        # Reading further ahead would hold more of the input in memory.
-        batches = dataset.to_batches(
-            names, batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1
-        )
-        for batch in batches:
-            yield pa.Table.from_batches([batch])
-    except pa.ArrowException:
-        raise InputError(
-            f"{url} is not a Parquet file, or a folder of them with the same columns."
-        ) from None
 
 
 def is_delta_table(url: str) -> bool:

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from causynth.reading.numerals import all_match
+from causynth.data.numerals import all_match
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat")
 """In lower case. These are missing in any column."""
 _EXCEL_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!")
-MISSING_AMONG_NUMBERS = ("?", ".", "-", "--", "–", "—", "none", "missing", *_EXCEL_ERRORS)
-"""Among words these are labels, as "None" is among grades of pain."""
+NONE = "none"
+MISSING_AMONG_NUMBERS = ("?", ".", "-", "--", "–", "—", "na", NONE, "missing", *_EXCEL_ERRORS)
+"""Among words these are labels. So is "None" among a few grades, even if they are numbers."""
 MIN_CODES_BESIDE_NA = 3
 """Among so many two-letter codes, NA is Namibia or North America. Beside only two, such as OK and
 NO, it is more likely a gap."""
@@ -22,7 +23,7 @@ def is_missing(cell: str) -> bool:
 
 def with_gaps(cells: pd.Series) -> pd.Series:
     """The column, with the spellings of `MISSING` made missing."""
-    is_gap = cells.str.lower().isin(MISSING)
+    is_gap = cells.str.lower().isin(MISSING) & (cells != "Na")  # That is sodium, or a name.
     others = cells[~is_gap].dropna()
     if all_match(others, "[A-Z]{2}") and others.nunique() >= MIN_CODES_BESIDE_NA:
         is_gap &= cells != "NA"

@@ -7,29 +7,27 @@ from typing import Self
 import pandas as pd
 
 from causynth.data.columns import without_marks
-from causynth.data.dates import DATE, date_orders, parse_dates
-from causynth.data.settings import Kind
-from causynth.errors import InputError
-from causynth.reading.missing import MISSING_AMONG_NUMBERS, with_gaps
-from causynth.reading.numerals import (
-    CELLS_SCREENED_BEFORE_PARSING,
-    NUMBER,
+from causynth.data.dates import DATE, DateSpelling, date_orders, parse_dates
+from causynth.data.misfits import find_misfit, is_measurement
+from causynth.data.numerals import (
+    MAX_LISTED_VALUES,
     all_match,
     are_codes,
     bare_numerals,
     decimal_marks,
     parse_numbers,
 )
+from causynth.data.settings import Kind
+from causynth.errors import InputError
+from causynth.reading.missing import MISSING_AMONG_NUMBERS, NONE, with_gaps
 from causynth.reading.settings import ReadSettings
 from causynth.records import Name
 
-MIN_MEASURED_SHARE = 0.8
-MIN_MEASURED_VALUES = 10
-"""If this share of a column's distinct values, and this many, are numbers or dates, the others
-are stray remarks. With fewer, they may well be labels, such as 1, 2, 3 and "4 or more"."""
 MIN_VALUES_BELOW_UNIT = 2
 """Distinct numbers, for a word above them to be their unit. A word and one number are labels."""
 
+_ESCAPED_FORMULA = r"^'([-+=@])"
+"""As `spreadsheet_text` and spreadsheets write such text."""
 _WORD = r"(?i:yes|no)|\D{4,}"
 """Text whose letter case means nothing. In short codes, such as Aa and AA, it may."""
 
@@ -51,13 +49,20 @@ class _TextColumn:
 
     @classmethod
     def of(cls, text: pd.Series, missing_marks: Sequence[float | str]) -> Self:
+        text = text.str.replace(_ESCAPED_FORMULA, r"\1", regex=True)
         cells = with_gaps(without_marks(text, list(missing_marks)))
         distinct = cells.dropna().drop_duplicates()
-        values = distinct[~distinct.str.lower().isin(MISSING_AMONG_NUMBERS)]
-        numerals = bare_numerals(values)
+        are_grades = len(distinct) <= min(MAX_LISTED_VALUES, cells.count() / 2)
+        gaps = set(MISSING_AMONG_NUMBERS) - ({NONE} if are_grades else set())
+        values = distinct[~distinct.str.lower().isin(gaps)]
+        numerals = bare_numerals(values, are_grades)
         marks = decimal_marks(numerals)
         is_dates = not marks and all_match(values, DATE)
         return cls(text.name, cells, distinct, values, numerals, marks, is_dates)
+
+    @property
+    def filled(self) -> pd.Series:
+        return self.cells[self.cells.isin(self.values)]
 
     def spread(self, parsed: pd.Series) -> pd.Series:
         """The whole column, from its parsed `values`. A type without gaps is NumPy's own."""
@@ -92,7 +97,8 @@ class _Parser:
         self.where = where
         self.settings = settings
         self.separator = separator
-        self.date_orders = date_orders(column.values for column in columns if column.is_dates)
+        orders = date_orders(column.values for column in columns if column.is_dates)
+        self.spelling = DateSpelling(settings.date_format, settings.latest_year, orders)
         self.certain_marks: set[str] = set()
         for column in columns:
             if len(column.decimal_marks) == 1:
@@ -108,11 +114,13 @@ class _Parser:
         if column.is_dates or (kind in ("date", "timestamp") and self._has_date_format(column)):
             return self._dates(column)
         if column.decimal_marks:
-            if kind in ("integer", "decimal") or not are_codes(column.values):
+            if kind in ("integer", "decimal") or not are_codes(column.filled):
                 return self._numbers(column, kind)
+        elif kind != "category" and is_measurement(column.values):
+            return column.filled.reindex(column.cells.index)
         elif kind is None:
             self._refuse_row_of_units(column)
-            self._refuse_stray_text(column)
+            self._refuse_misfit(column)
         return _in_one_letter_case(column)
 
     def _has_date_format(self, column: _TextColumn) -> bool:
@@ -124,7 +132,7 @@ class _Parser:
 
     def _dates(self, column: _TextColumn) -> pd.Series:
         where = f'{self.where}, column "{column.name}"'
-        dates = parse_dates(column.values, self.settings.date_format, self.date_orders, where)
+        dates = parse_dates(column.values, self.spelling, where)
         return column.spread(dates)
 
     def _numbers(self, column: _TextColumn, kind: Kind | None) -> pd.Series:
@@ -167,24 +175,10 @@ class _Parser:
                 "numbers. Remove a row of units, or set the column's kind."
             )
 
-    def _refuse_stray_text(self, column: _TextColumn) -> None:
-        """A measurement with a few remarks in it must not be mistaken for free text or codes."""
-        text = column.numerals
-        screened = text.head(CELLS_SCREENED_BEFORE_PARSING)
-        patterns = [
-            ("numbers", NUMBER["."]),
-            ("numbers", NUMBER[","]),
-            ("dates", DATE),
-        ]
-        for what, pattern in patterns:
-            if screened.str.fullmatch(pattern).mean() < MIN_MEASURED_SHARE:
-                continue
-            matches = text.str.fullmatch(pattern)
-            if matches.sum() >= MIN_MEASURED_VALUES and not are_codes(text[matches]):
-                raise InputError(
-                    f"{self._place(column, text[~matches])}: a cell is not spelled like the {what} "
-                    'around it. Correct it, list it under "missing", or set the column\'s kind.'
-                )
+    def _refuse_misfit(self, column: _TextColumn) -> None:
+        if not are_codes(column.filled) and (misfit := find_misfit(column.numerals)):
+            faulty = column.numerals.loc[[misfit.row]]
+            raise InputError(f"{self._place(column, faulty)}: {misfit.message}")
 
     def _place(self, column: _TextColumn, faulty: pd.Series) -> str:
         """Where the first of the faulty cells stands."""

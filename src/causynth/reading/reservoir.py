@@ -55,5 +55,12 @@ class Reservoir:
 
 
 def joined(batches: list[pa.Table]) -> pa.Table:
-    """A query's batches may differ in type, as where one holds only gaps or only whole numbers."""
-    return pa.concat_tables(batches, promote_options="permissive")
+    """A query's batches may differ in type. A column that is text in one becomes so in all."""
+    schemas = [batch.schema for batch in batches]
+    texts = {each.name for schema in schemas for each in schema if each.type == pa.string()}
+
+    def with_texts(schema: pa.Schema) -> pa.Schema:
+        return pa.schema(f.with_type(pa.string()) if f.name in texts else f for f in schema)
+
+    alike = [batch.cast(with_texts(batch.schema)) for batch in batches]
+    return pa.concat_tables(alike, promote_options="permissive")

@@ -9,7 +9,7 @@ import pyarrow as pa
 from causynth.data.columns import without_marks
 from causynth.data.people import People
 from causynth.data.settings import TableSettings
-from causynth.errors import find_column
+from causynth.errors import by_column
 from causynth.reading.batches import is_text
 from causynth.reading.missing import MISSING, MISSING_AMONG_NUMBERS
 from causynth.records import Array, Name
@@ -35,10 +35,7 @@ def id_tickets(batch: pa.Table, people: People, table: TableSettings) -> Array:
 
     It rests on the id alone, so a person holds the same ticket in every extract of a table.
     """
-    marks: dict[Name, list[float | str]] = {
-        find_column(name, batch.column_names, "missing"): values
-        for name, values in table.missing.items()
-    }
+    marks = by_column(table.missing, batch.column_names)
     ids = pd.DataFrame(
         {name: _id_text(batch, name, marks.get(name, [])) for name in people.columns}
     )

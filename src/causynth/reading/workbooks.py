@@ -1,6 +1,8 @@
 """Reading a sheet of an Excel or OpenDocument workbook as text cells."""
 
+import datetime
 import io
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -12,11 +14,19 @@ from causynth.reading.grid import HEADER_SEARCH_ROWS, find_header
 from causynth.storage import read_bytes
 from causynth.text import quoted
 
+_WITH_KNOWN_FORMATS = (".xlsx", ".xlsm")
+_PADDING_FORMAT = r"0[0 -]*0"
+
 
 def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[pa.Table]:
     """A workbook is read whole, so there is one batch."""
-    values = _chosen_sheet(url, sheet).to_python(skip_empty_area=False)
-    rows = [list(map(_cell_text, row)) for row in values]
+    content = read_bytes(url)
+    chosen = _chosen_sheet(_sheets(content, url), url, sheet)
+    rows = [list(map(_cell_text, row)) for row in chosen.to_python(skip_empty_area=False)]
+    if url.lower().endswith(_WITH_KNOWN_FORMATS):
+        for position, pattern in _padding_formats(content, chosen.name).items():
+            for row in rows:
+                row[position] = _padded(row[position], pattern)
     header_index, header = find_header(rows[:HEADER_SEARCH_ROWS], url, has_header)
     lines_before_body = header_index + 1
     body = rows[lines_before_body:]
@@ -27,9 +37,8 @@ def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[
     yield text_batch(pa.table(columns), lines_before_body)
 
 
-def _chosen_sheet(url: str, name: str | None) -> CalamineSheet:
+def _chosen_sheet(sheets: dict[str, CalamineSheet], url: str, name: str | None) -> CalamineSheet:
     """The sheet of that name. Without a name, the only one with more than a row."""
-    sheets = _sheets(url)
     if name in sheets:
         return sheets[name]
     with_data = [title for title, sheet in sheets.items() if sheet.height > 1]
@@ -41,9 +50,9 @@ def _chosen_sheet(url: str, name: str | None) -> CalamineSheet:
     return sheets[choices[0]]
 
 
-def _sheets(url: str) -> dict[str, CalamineSheet]:
+def _sheets(content: bytes, url: str) -> dict[str, CalamineSheet]:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(url)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
             name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         }
@@ -53,8 +62,31 @@ def _sheets(url: str) -> dict[str, CalamineSheet]:
         ) from None
 
 
+def _padding_formats(content: bytes, sheet: str) -> dict[int, str]:
+    """By column, a format such as 00000 that shows zeros which the numbers themselves lack."""
+    import openpyxl  # Calamine gives no formats.
+
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
+    formats = {}
+    for row in book[sheet].iter_rows(min_row=1, max_row=HEADER_SEARCH_ROWS, min_col=1):
+        for position, cell in enumerate(row):
+            pattern = re.sub(r'[\\"]', "", cell.number_format or "")
+            if cell.value is not None and re.fullmatch(_PADDING_FORMAT, pattern):
+                formats[position] = pattern
+    return formats
+
+
+def _padded(text: str, pattern: str) -> str:
+    if not (text.isdecimal() and len(text) <= pattern.count("0")):
+        return text
+    return pattern.replace("0", "{}").format(*text.zfill(pattern.count("0")))
+
+
 def _cell_text(value: object) -> str:
     """A workbook holds whole numbers as floats, but 3.0 is to be read as the integer 3."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return "{}:{:02}:{:02}".format(*divmod(minutes, 60), seconds)
     return str(value)

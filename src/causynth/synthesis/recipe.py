@@ -15,6 +15,8 @@ from causynth.synthesis.engines import ENGINES
 
 
 class Recipe(TableSettings, Declarations):
+    naming = ["order", "analyses"]
+
     strategy: Literal["auto", "dag", "cpdag", "sequential"] = Field(
         "auto", description="How the graph becomes a plan. All but auto are the paper's rules."
     )

@@ -2,20 +2,25 @@
 
 import json
 import logging
+import threading
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import great_expectations as gx
 import great_expectations.expectations as expect
 import numpy as np
 import pandas as pd
+from great_expectations.data_context import AbstractDataContext, project_manager
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.expectations.metadata_types import FailureSeverity
 
 from causynth.data.columns import Column, without_marks
 from causynth.data.nesting import OF_PERSON, OF_ROW
@@ -30,6 +35,18 @@ logging.getLogger("great_expectations").addHandler(logging.NullHandler())
 
 SINGLE_PRECISION_SLACK = 1e-6
 """A value at a limit may pass it by this share once it is stored as a 32-bit float."""
+CRITICAL = FailureSeverity.CRITICAL
+
+_CONTEXT_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """Expectations that are broken, named without any value."""
+
+    critical: list[str]
+    minor: list[str]
+    """Of the severity warning or info. They stop nothing."""
 
 
 def read_suite(url: Url) -> list[expect.Expectation]:
@@ -44,35 +61,58 @@ def read_suite(url: Url) -> list[expect.Expectation]:
     suite = []
     for number, item in enumerate(listed, 1):
         try:
-            configuration = ExpectationConfiguration(type=item["type"], kwargs=item["kwargs"])
+            severity = FailureSeverity(item.get("severity") or CRITICAL)
+            configuration = ExpectationConfiguration(
+                type=item["type"], kwargs=item["kwargs"], severity=severity
+            )
             suite.append(configuration.to_domain_obj())
-        except (gx.exceptions.GreatExpectationsError, KeyError, TypeError, ValueError):
+        except (
+            gx.exceptions.GreatExpectationsError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+        ):
             raise InputError(
-                f'{url}: expectation {number} has an unknown "type" or wrong "kwargs".'
+                f'{url}: expectation {number} has a wrong "type", "kwargs" or "severity".'
             ) from None
     return suite
 
 
-def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -> list[str]:
-    """The expectations that any of the frames breaks, named without any value."""
+def unmet(frames: Iterable[pd.DataFrame], suite: Sequence[expect.Expectation]) -> Unmet:
+    """What any of the frames breaks."""
+    critical: set[str] = set()
+    minor: set[str] = set()
+    with _own_context() as context:
+        asset = context.data_sources.add_pandas("table").add_dataframe_asset("table")
+        batches = asset.add_batch_definition_whole_dataframe("all")
+        copies = [expectation.copy() for expectation in suite]
+        whole_suite = gx.ExpectationSuite("table", expectations=copies)
+        for frame in frames:
+            with warnings.catch_warnings(action="ignore"):
+                batch = batches.get_batch({"dataframe": frame})
+                results = batch.validate(whole_suite, result_format="BOOLEAN_ONLY").results
+            broken: list[Any] = [each.expectation_config for each in results if not each.success]
+            for each in broken:
+                (critical if each.severity == CRITICAL else minor).add(_described(each))
+    return Unmet(sorted(critical), sorted(minor))
+
+
+@contextmanager
+def _own_context() -> Iterator[AbstractDataContext]:
+    """Great Expectations makes each new context the process's. The caller's is put back."""
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(),
         progress_bars=ProgressBarsConfig(globally=False),
     )
-    context = gx.get_context(project_config=config, mode="ephemeral")
-    asset = context.data_sources.add_pandas("table").add_dataframe_asset("table")
-    batches = asset.add_batch_definition_whole_dataframe("all")
-    copies = [expectation.copy() for expectation in suite]
-    whole_suite = gx.ExpectationSuite("table", expectations=copies)
-    failed = set()
-    for frame in frames:
-        with warnings.catch_warnings(action="ignore"):
-            batch = batches.get_batch({"dataframe": frame})
-            results = batch.validate(whole_suite, result_format="BOOLEAN_ONLY").results
-        for result in results:
-            if not result.success:
-                failed.add(_described(result.expectation_config))
-    return sorted(failed)
+    with _CONTEXT_LOCK:
+        callers = None
+        with suppress(gx.exceptions.DataContextRequiredError):
+            callers = project_manager.get_current_project()
+        try:
+            yield gx.get_context(project_config=config, mode="ephemeral")
+        finally:
+            project_manager.set_project(callers)
 
 
 def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: bool) -> list[str]:
@@ -92,7 +132,7 @@ def unmet_schema(frames: Iterable[pd.DataFrame], schema: Schema, within_ranges: 
         is_computed = column.is_numeric and column.name in derived
         if within_ranges and not is_computed:
             suite += _releasable(column, is_on_one_row=_is_on_one_row(column, schema))
-    return unmet((_comparable(frame, schema) for frame in frames), suite)
+    return unmet((_comparable(frame, schema) for frame in frames), suite).critical
 
 
 def _is_on_one_row(column: Column, schema: Schema) -> bool:

@@ -27,8 +27,12 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     if comparison.origin is None and not (rules or comparison.expectations):
         yield Result("pass", "No rules or suite are declared.")
         return
-    unmet = _broken(rules, comparison) + _unmet(comparison)
+    critical, minor = _unmet(comparison)
+    unmet = _broken(rules, comparison) + critical
     detail = f"It fails {'; '.join(unmet)}." if unmet else "It meets every expectation."
+    if minor:
+        detail = detail.replace("every expectation", "every critical expectation")
+        detail += f" Of those that only warn, it fails {'; '.join(minor)}."
     advice = 'Declare what the suite expects under "rules", so that every row keeps it.'
     yield Result(passes(not unmet), detail, advice)
 
@@ -53,7 +57,8 @@ def _as_written(column: Column, part: pd.DataFrame) -> Array:
     return exact_values(column, part[column.name])
 
 
-def _unmet(comparison: Comparison) -> list[str]:
+def _unmet(comparison: Comparison) -> tuple[list[str], list[str]]:
+    """The critical expectations, and the others."""
     # Great Expectations takes seconds to import.
     from causynth.checks.fidelity import expectations
 
@@ -61,8 +66,9 @@ def _unmet(comparison: Comparison) -> list[str]:
     if comparison.origin is not None:
         within_ranges = not comparison.origin.is_intervention
         unmet = expectations.unmet_schema(comparison.parts(), comparison.schema, within_ranges)
-    if comparison.expectations:
-        first_parts = (islice(table(), MAX_SUITE_PARTS) for table in comparison.tables)
-        tables = (pd.concat(parts, ignore_index=True) for parts in first_parts)
-        unmet += expectations.unmet(tables, expectations.read_suite(comparison.expectations))
-    return unmet
+    if not comparison.expectations:
+        return unmet, []
+    first_parts = (islice(table(), MAX_SUITE_PARTS) for table in comparison.tables)
+    tables = (pd.concat(parts, ignore_index=True) for parts in first_parts)
+    of_suite = expectations.unmet(tables, expectations.read_suite(comparison.expectations))
+    return unmet + of_suite.critical, of_suite.minor

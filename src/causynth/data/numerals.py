@@ -9,6 +9,12 @@ QUICK_LOOK_CELLS = 50
 CELLS_SCREENED_BEFORE_PARSING = 1_000
 """A slow step is skipped if so many cells show no need of it. More miss less, but take longer."""
 
+MAX_LISTED_VALUES = 12
+"""So few distinct values may well be labels, such as 1, 2, 3 and "4 or more"."""
+MIN_ROWS_OF_A_CODE = 5
+MAX_DENSITY_OF_CODES = 0.1
+"""Codes recur, and leave most of the numbers between them unused. Measurements do not do both."""
+
 _SPACES = " '\u00a0\u202f’"
 """These set thousands apart under either decimal mark."""
 _THOUSANDS_MARK = {".": ",", ",": "."}
@@ -36,13 +42,17 @@ def all_match(text: pd.Series, pattern: str) -> bool:
     return bool(text.str.fullmatch(pattern).all())
 
 
-def bare_numerals(text: pd.Series) -> pd.Series:
-    """The text without a currency or per cent sign, and with a plain minus in front."""
+def bare_numerals(text: pd.Series, are_grades: bool = False) -> pd.Series:
+    """The text without a currency or per cent sign, and with a plain minus in front.
+
+    An accountant's 2- or (2) is negative, but not a grade that is spelled so.
+    """
     if not text.head(CELLS_SCREENED_BEFORE_PARSING).str.isascii().all():
         text = text.str.normalize("NFKC")  # Full-width digits become plain ones.
-    text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)  # 3.5-
     text = text.str.replace("−", "-")  # The typographic minus.
-    text = text.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)  # (3.5)
+    if not are_grades:
+        text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)  # 3.5-
+        text = text.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)  # (3.5)
     text = text.str.replace(r"^-([$€£¥])", r"\1-", regex=True)  # -$3.5
     return text.str.replace(_UNIT, "", regex=True)
 
@@ -53,8 +63,21 @@ def decimal_marks(numerals: pd.Series) -> set[str]:
 
 
 def are_codes(text: pd.Series) -> bool:
-    """Leading zeros, or more digits than an integer holds, mark postcodes and the like."""
-    return bool(text.str.fullmatch(_PADDED_OR_LONG_DIGITS).any())
+    """Whether numbers would lose what the cells say, as of 02139, 038.9, or 250.0 beside 250.00."""
+    values = text.drop_duplicates()
+    if values.str.fullmatch(_PADDED_OR_LONG_DIGITS).any():
+        return True
+    decimals = values[values.str.fullmatch(r"\d+\.\d+")]
+    places = decimals.str.len() - decimals.str.find(".") - 1
+    if places.nunique() < 2:
+        return False
+    if decimals.str.match(r"0\d").any():
+        return True
+    numbers = decimals.astype(float)
+    if numbers.is_unique or len(text) < MIN_ROWS_OF_A_CODE * len(values):
+        return False
+    between = (numbers.max() - numbers.min()) * 10 ** (places.max() - 1)
+    return bool(len(values) < MAX_DENSITY_OF_CODES * between)
 
 
 def parse_numbers(numerals: pd.Series, decimal_mark: str) -> pd.Series:
