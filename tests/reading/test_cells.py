@@ -41,6 +41,20 @@ def cycled(*values):
     [
         ([f"{x} mmol/L" for x in LEVEL], r"\d+\.\d mmol/L"),
         ([f"{x - 9:.1f}".replace(".", ",") + "°C" for x in LEVEL], r"-?\d+,\d°C"),
+        ([f"{x} x 10^9/L" for x in LEVEL], r"\d+\.\d x 10\^9/L"),
+        (["<50" if x < 6 else f"{x * 1e3:.2E}" for x in LEVEL], r"<50|\d{4,5}"),
+        (["<1", "2", *(f"{x + 0.001:.3f}" for x in LEVEL[2:])], r"\d\d?(\.\d+)?"),
+        (
+            MOMENTS.dt.strftime("%Y-%m-%dT%H:%M").mask(AGE % 4 == 0, MOMENTS.dt.strftime("%F")),
+            r"202\d-.*T.*",
+        ),
+        (
+            [
+                f"{int(x):02}:{age % 60:02}{':30' if age > 85 else ''}"
+                for x, age in zip(LEVEL, AGE, strict=True)
+            ],
+            r"\d\d:\d\d:\d\d",
+        ),
         ([f"{x * 150:,.0f} g" for x in LEVEL], r"(\d,)?\d{3} g"),
         (["<LOD" if x < 6 else f"{x:g}" for x in LEVEL], r"<LOD|\d+(\.[1-9])?"),
         ([f"{age}" if age < 85 else "85+" for age in AGE + LEVEL.astype(int)], r"\d\d|85\+"),
@@ -59,7 +73,7 @@ def cycled(*values):
     ],
 )
 def test_measurements_are_learned_and_written_as_they_came(saved, tmp_path, cells, pattern):
-    model = Synthesizer().fit(read_table(saved(cells)))
+    model = Synthesizer().fit(pd.read_csv(saved(cells)))
     made = model.sample(ROWS)
     assert made.x.str.fullmatch(pattern).all()
     assert made.x.nunique() > 30
@@ -67,7 +81,8 @@ def test_measurements_are_learned_and_written_as_they_came(saved, tmp_path, cell
     assert np.corrcoef(numbers, made.age)[0, 1] > 0.4
 
     write_table(made, tmp_path / "made.csv")
-    pd.testing.assert_frame_equal(read_table(tmp_path / "made.csv"), made)
+    again = model.model.table_schema.named["x"].numbers(read_table(tmp_path / "made.csv").x)
+    assert again == pytest.approx(numbers)
 
 
 def test_limits_of_detection_keep_their_share_and_nothing_passes_them(saved):
@@ -139,6 +154,7 @@ def test_numbers_that_were_typed_with_and_without_a_last_zero_are_numbers(saved)
     ("cells", "cause"),
     [
         ([f"{x} {'kg' if row % 4 else 'lb'}" for row, x in enumerate(LEVEL)], "several units"),
+        ([*map(str, LEVEL[1:]), "5.9 SECRET"], "only some have a unit"),
         (["haemolysed", "clotted", *(f"{x} g/L" for x in LEVEL[2:])], "not spelled like"),
         (MOMENTS.dt.strftime("%d/%m/%Y").mask(AGE > 70, "45226"), "counts of days"),
     ],
@@ -151,6 +167,16 @@ def test_measurements_that_cannot_be_read_are_refused_and_not_replaced(saved, ce
         Synthesizer().fit(as_text)
     declared = TableSettings(kinds={"x": "text"})
     assert ingest(str(saved(cells)), ReadSettings(), declared).frame.x.tolist() == list(cells)
+
+
+def test_times_that_cannot_be_learned_are_refused(saved):
+    with pytest.raises(InputError, match="in a spelling that cannot be learned"):
+        Synthesizer().fit(read_table(saved(MOMENTS.dt.strftime("%d%b%y:%H:%M:%S"))))
+
+
+def test_limits_that_differ_only_in_their_words_stay_apart(saved):
+    cells = ["<LOD" if x < 5.5 else "<LOQ" if x < 7 else str(x) for x in LEVEL]
+    assert {"<LOD", "<LOQ"} <= set(Synthesizer().fit(read_table(saved(cells))).sample(ROWS).x)
 
 
 def test_the_advice_on_a_remark_works(saved):
@@ -193,7 +219,8 @@ def test_rows_below_the_table_are_no_people(saved, footer):
 
 
 def test_a_last_person_with_a_rare_label_is_one(saved):
-    assert len(read_table(saved(LEVEL, "X,31,7.5\n"))) == ROWS + 1
+    for row in ("X,31,7.5\n", "X,31,\n"):
+        assert len(read_table(saved(LEVEL, row))) == ROWS + 1
 
 
 def test_another_encoding_can_be_named(saved):

@@ -170,6 +170,7 @@ def test_people_who_are_named_only_by_value_labels_are_not_released(tmp_path):
     table = pd.DataFrame({"who": 3 * who + 11, "born": rng.integers(1940, 2000, 50)[who]})
     table["sbp"] = rng.normal(130, 15, len(table)).round()
     labels = {"who": {3 * place + 11: name for place, name in enumerate(names)}}
+    del labels["who"][11]
     pyreadstat.write_dta(table, tmp_path / "t.dta", variable_value_labels=labels)
     with pytest.raises(InputError, match="people"):
         released(tmp_path / "t.dta")
@@ -178,9 +179,10 @@ def test_people_who_are_named_only_by_value_labels_are_not_released(tmp_path):
     assert not made.who.isin(table.who).any()
 
 
-def test_a_long_list_of_labelled_codes_is_a_category(tmp_path):
+@pytest.mark.parametrize("label", ["Site {}", "{} weeks", "2021-03-{:02}"])
+def test_a_long_list_of_labelled_codes_is_a_category(tmp_path, label):
     table = trial().assign(site=np.append(np.resize(range(100, 2_100, 100), ROWS - 1), 7))
-    labels = {code: f"Site {code}" for code in range(100, 2_100, 100)}
+    labels = {code: label.format(code // 100) for code in range(100, 2_100, 100)}
     pyreadstat.write_sav(
         table, tmp_path / "t.sav", variable_value_labels={"site": labels | {7: "Secret"}}
     )

@@ -27,12 +27,12 @@ _CALENDAR_DAYS = (
     rf"{_DAY}[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",  # 25 Mar 2024
     rf"(?:[A-Za-z]{{3,9}}, )?{_MONTH} {_DAY},? {_YEAR}",  # Monday, March 25th, 2024
 )
-TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]m))?"
+TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?i:[ap]\.?m\.?))?"
 _OFFSET = r"(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
 _TIME = rf"(?:T|,? +){TIME_OF_DAY}(?: ?{_OFFSET})?"
 DATE = rf"(?:{'|'.join(_CALENDAR_DAYS)})(?:{_TIME})?"
 """The pattern of a date, with or without a time of day."""
-SAS_DATETIME = r"\d\d[A-Za-z]{3}\d{4}:\d\d:\d\d:\d\d"
+SAS_DATETIME = r"\d\d[A-Za-z]{3}(?:\d\d){1,2}:\d\d:\d\d:\d\d"
 
 _SHORT_YEAR = r"^([^:]*[-/. A-Za-z])(\d\d)($|,? +\d\d?:.*)"
 """What stands before a two-digit year that comes last, the year, and any time of day."""
@@ -44,11 +44,14 @@ _PLAIN_SPELLINGS = {
     SAS_DATETIME: "%d%^b%Y:%H:%M:%S",
     r"\d\d?:\d\d": "%H:%M",
     r"\d\d?:\d\d:\d\d": "%H:%M:%S",
-    r"\d\d?:\d\d (?i:[ap]m)": "%I:%M %p",
-    r"\d\d?:\d\d(?i:[ap]m)": "%I:%M%p",
-    r"\d\d?:\d\d:\d\d (?i:[ap]m)": "%I:%M:%S %p",
+    r"\d\d?:\d\d (?i:[ap]\.?m\.?)": "%I:%M %p",
+    r"\d\d?:\d\d(?i:[ap]\.?m\.?)": "%I:%M%p",
+    r"\d\d?:\d\d:\d\d ?(?i:[ap]\.?m\.?)": "%I:%M:%S %p",
 }
 """As in C, %^ asks for capitals, and %- for no leading zero."""
+_UNAMBIGUOUS_START = rf"\d{{4}}|.*{_MONTH}[^:]*\d{{4}}"
+_DAY_OF_CLOCKS = "1900-01-01 "
+"""That on which pandas puts a time of day."""
 _ADVICE = 'Set "date_format" under "read", such as "%d/%m/%Y".'
 
 
@@ -145,7 +148,7 @@ def spelling_of(cells: pd.Series) -> str | None:
     if not guesses:
         return None
     values = cells.drop_duplicates().astype(str)
-    fitting = [guess for guess in guesses if not _to_datetime(values, guess).hasnans]
+    fitting = [guess for guess in guesses if not times_in(values, guess).hasnans]
     if len(fitting) > 1:
         raise InputError(
             f'Column "{cells.name}" holds text that reads both day first and month first. '
@@ -154,13 +157,27 @@ def spelling_of(cells: pd.Series) -> str | None:
     return fitting[0] if fitting else None
 
 
-def readable(spelling: str) -> str:
+def times_in(text: pd.Series, spelling: str) -> pd.Series:
+    """In UTC. A cell in another spelling is read too, if that can mean only one moment."""
+    times = pd.to_datetime(text, format=_readable(spelling), errors="coerce", utc=True)
+    others = text[times.isna()].dropna()
+    if others.empty:
+        return times
+    if "%d" in spelling:
+        others = others[others.str.fullmatch(DATE) & others.str.match(_UNAMBIGUOUS_START)]
+    else:
+        others = _DAY_OF_CLOCKS + others[others.str.fullmatch(TIME_OF_DAY)]
+    read = pd.to_datetime(others, format="mixed", errors="coerce", utc=True)
+    return times.dt.as_unit("us").fillna(read.dt.as_unit("us"))
+
+
+def _readable(spelling: str) -> str:
     """Without the flags that matter only in writing."""
     return re.sub(r"%[-^]", "%", spelling)
 
 
 def spelled(times: pd.Series, spelling: str) -> pd.Series:
-    text = times.dt.strftime(readable(spelling))
+    text = times.dt.strftime(_readable(spelling))
     if "%^" in spelling:
         text = text.str.upper()
     return text.str.removeprefix("0") if spelling.startswith("%-") else text
@@ -170,17 +187,20 @@ def _likely_spellings(text: pd.Series) -> list[str]:
     """The formats to try: none if the text is not like times, and two if the year comes last."""
     if text.empty:
         return []
+    example = max(text, key=len)  # It has the finest unit.
+    are_clocks = text.str.fullmatch(TIME_OF_DAY).all()
     for pattern, spelling in _PLAIN_SPELLINGS.items():
-        if text.str.fullmatch(pattern).all():
+        if re.fullmatch(pattern, example) and (are_clocks or text.str.fullmatch(pattern).all()):
             is_padded = not text.str.match(r"\d:").any()
             return [spelling if is_padded else spelling.replace("%", "%-", 1)]
     if not text.str.fullmatch(DATE).all():
         return []
 
-    example = text.iloc[0]
     year_last = re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}(.*)", example)
     if year_last is None:
-        guess = guess_datetime_format(example)
+        guess = guess_datetime_format(example.title())
+        if guess and example.isupper():
+            guess = guess.replace("%b", "%^b")
         return [guess] if guess else []
     mark, time_of_day = year_last.groups()
     # pandas guesses the clock's format only after a date, so it is given an unambiguous one.
@@ -194,6 +214,6 @@ def _likely_spellings(text: pd.Series) -> list[str]:
 def _to_datetime(text: pd.Series, spelling: str) -> pd.Series:
     """NaT where a cell does not fit. One offset is kept, and a column with several becomes UTC."""
     try:
-        return pd.to_datetime(text, format=readable(spelling), errors="coerce")
+        return pd.to_datetime(text, format=spelling, errors="coerce")
     except ValueError:
-        return pd.to_datetime(text, format=readable(spelling), errors="coerce", utc=True)
+        return pd.to_datetime(text, format=spelling, errors="coerce", utc=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from causynth.data.dates import readable, spelled
+from causynth.data.dates import spelled, times_in
 from causynth.data.families import CellFamily, describe_cells
 from causynth.data.notation import Durations, Readings
 from causynth.data.settings import Kind
@@ -128,7 +128,12 @@ class Dtype(Record):
         return series.to_numpy(dtype=float, na_value=np.nan)
 
     def _since_1970(self, series: pd.Series) -> pd.Series:
-        times = pd.to_datetime(series, format=self.spelling and readable(self.spelling), utc=True)
+        if self.spelling and not types.is_datetime64_any_dtype(series):
+            times = times_in(series.reset_index(drop=True), self.spelling)
+            if times.count() < series.count():
+                raise ValueError("not a time")
+        else:
+            times = pd.to_datetime(series, utc=True)
         zone = self.zone if self.local_dates else "UTC"
         clock = times.dt.tz_convert(zone).dt.tz_localize(None)
         return clock.dt.as_unit("ms") - pd.Timestamp(0).as_unit("ms")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from causynth.data.dates import DATE, SAS_DATETIME, TIME_OF_DAY
-from causynth.data.notation import DURATION, Readings, plain_units, readings_of
+from causynth.data.notation import DURATION, Readings, readings_of, units_of
 from causynth.data.numerals import (
     CELLS_SCREENED_BEFORE_PARSING,
     MAX_LISTED_VALUES,
@@ -16,16 +16,23 @@ from causynth.data.numerals import (
 
 MIN_MEASURED_SHARE = 0.8
 """If this share of a column's distinct values are measurements, the others are stray remarks."""
-MAX_UNITS = 3
+MAX_UNITS = 5
 """More endings are those of codes, such as 1234 AB."""
-PAIR = r"([1-9]\d{0,2}(?:\.\d+)?)( ?/ ?)([1-9]\d{0,2}(?:\.\d+)?)( ?[A-Za-z]{1,4}(?: ?Hg)?)?"
-"""Such as 120/80 mmHg."""
+PAIR = (
+    r"([1-9]\d{0,2}(?:\.\d+)?)( ?[/+] ?)((?:0|[1-9]\d{0,2})(?:\.\d+)?)( ?[A-Za-z]{1,4}(?: ?Hg)?)?"
+)
+"""Such as 120/80 mmHg, or 34+4 weeks and days."""
 
 _NUMBERS = "numbers"
 _DATES = "dates"
 _PAIRS = "pairs"
 _LETTERED_CODE = r"[A-Za-z]{1,2}\d[\d.]*"
-_REMEDY = 'Correct it, list it under "missing", or set the column\'s kind.'
+_OR_REPLACE = 'If the column holds no measurements, give it the kind "category" or "text".'
+_REMEDY = f'Correct it, as BLQ to <LOQ, or list it under "missing". {_OR_REPLACE}'
+UNREAD_TIMES = (
+    "holds dates or times in a spelling that cannot be learned. Write them as in "
+    f"2024-03-25 14:30. {_OR_REPLACE}"
+)
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,15 @@ def find_misfit(values: pd.Series) -> Misfit | None:
     strays = values[spellings != usual]
     if usual == _NUMBERS:
         readings = readings_of(values[spellings == usual])
-        units = plain_units(readings["unit"][readings["unit"] != ""])
+        units = units_of(readings)
         are_lettered = len(strays) and strays.str.fullmatch(_LETTERED_CODE).all()
         if are_lettered or are_codes(readings["numeral"]) or units.nunique() > MAX_UNITS:
             return None
         if units.nunique() > 1:
             return Misfit(
                 units.index[units != units.mode()[0]][0],
-                "the numbers have several units. Convert them to one, or set the column's kind.",
+                "the numbers have several units, or only some have a unit or a remark. Give all "
+                f"the same. {_OR_REPLACE}",
             )
     if strays.empty:
         return None
@@ -69,8 +77,14 @@ def find_misfit(values: pd.Series) -> Misfit | None:
 
 def is_measurement(values: pd.Series) -> bool:
     """Whether distinct cells are measurements that are learned and written as text."""
-    are_times = all_match(values, f"{TIME_OF_DAY}|{DURATION}|{SAS_DATETIME}")
-    return are_times or are_pairs(values) or Readings.of(values) is not None
+    has_clock = all_match(values, f"{TIME_OF_DAY}|{DURATION}|{SAS_DATETIME}")
+    return has_clock or are_pairs(values) or Readings.of(values) is not None
+
+
+def are_times(values: pd.Series) -> bool:
+    """Whether distinct cells are dates or times, and too many for a list of labels."""
+    pattern = f"{TIME_OF_DAY}|{DURATION}|{DATE}|{SAS_DATETIME}"
+    return len(values) > MAX_LISTED_VALUES and all_match(values, pattern)
 
 
 def are_pairs(values: pd.Series) -> bool:

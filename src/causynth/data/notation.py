@@ -14,9 +14,9 @@ from causynth.data.numerals import (
 )
 from causynth.records import Array, Record
 
-_UNIT = r"[a-zµμ°%‰×/]\S{0,15}(?: [A-Za-z]{1,2})?|[A-Z]\S{0,15}"
-"""One short word, or two such as "mm Hg". The name of a street is none."""
-_NUMERAL = r"[-+]?(?:\d[\d.,]*\d|\d|[.,]\d+)"
+_UNIT = r"(?:[a-zµμ°%‰×/]|10[\^*])[^,;]{0,24}|[A-Z]\S{0,15}"
+"""Such as mL/min/1.73 m2. The name of a street is none."""
+_NUMERAL = r"[-+]?(?:\d(?:[\d.,]| \d{3})*\d?|[.,]\d+)(?:[eE][-+]?\d+)?"
 READING = rf"(?P<sign>[<>≤≥]=?)? *(?:(?P<numeral>{_NUMERAL})(?P<plus>\+)?)?(?P<unit> ?(?:{_UNIT}))?"
 """Such as 84.4 kg, <5, 90+ or <LOD. It needs a sign or a numeral too."""
 DURATION = r"\d+:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?"
@@ -30,12 +30,14 @@ def readings_of(text: pd.Series) -> pd.DataFrame:
     parts = text.str.extract(f"^{READING}$").fillna("").astype(str)
     parts["sign"] = parts["sign"].mask(parts["plus"] != "", "≥")
     has_numeral = parts["numeral"] != ""
-    parts["unit"] = parts["unit"].where(has_numeral, "")  # In <LOD, the word is no unit.
+    parts["word"] = parts["unit"].mask(has_numeral, "")  # In <LOD, it is no unit.
+    parts["unit"] = parts["unit"].where(has_numeral, "")
     return parts[has_numeral | (parts["sign"] != "")]
 
 
-def plain_units(units: pd.Series) -> pd.Series:
-    """One spelling for "kg" and " KG", and for "year" and "years"."""
+def units_of(readings: pd.DataFrame) -> pd.Series:
+    """One spelling for "kg" and " KG", and for "year" and "years". A limit may go without."""
+    units = readings["unit"][(readings["unit"] != "") | (readings["sign"] == "")]
     return units.str.lower().str.replace(r" |\Bs$", "", regex=True)
 
 
@@ -66,18 +68,18 @@ class Readings(Record):
             return None
         parts = readings_of(values)
         measured = parts[parts["sign"] == ""]
-        units = parts["unit"][parts["unit"] != ""]
+        units = units_of(parts)
         marks = decimal_marks(parts["numeral"][parts["numeral"] != ""])
         if len(parts) < len(values) or len(measured) < 2 or not marks:
             return None
-        is_plain = units.empty and len(measured) == len(parts)
-        if is_plain or plain_units(units).nunique() > 1 or are_codes(measured["numeral"]):
+        is_plain = (units == "").all() and len(measured) == len(parts)
+        if is_plain or units.nunique() > 1 or are_codes(measured["numeral"]):
             return None
 
         mark = _decimal_mark(measured["numeral"], marks)
-        places = measured["numeral"].str.extract(rf"[{mark}](\d+)$")[0].str.len().fillna(0)
+        places = _places(measured["numeral"], mark)
         notation = cls(
-            unit=units.iloc[0] if len(units) else "",
+            unit=measured["unit"].iloc[0],
             decimal_mark=mark,
             has_thousands_marks=measured["numeral"].str.contains(f"[{_other(mark)}]").any(),
             places=places.max(),
@@ -123,20 +125,21 @@ class Readings(Record):
         numerals = parts["numeral"].replace("", "nan")
         return parse_numbers(numerals, self.decimal_mark).to_numpy(dtype=float, copy=True)
 
-    def _keys(self, parts: pd.DataFrame) -> list[tuple[int, float]]:
-        """Each cell's side of its limit (-1 or 1, or 0 if it has none), and the limit."""
+    def _keys(self, parts: pd.DataFrame) -> list[tuple[int, float, str]]:
+        """Each cell's side of its limit (-1 or 1, or 0 without one), the limit, and its words."""
         sides = np.where(parts["sign"].str.startswith(_BELOW), -1, parts["sign"] != "")
         limits = np.nan_to_num(self._numerals(parts), nan=np.inf)
-        return list(zip(sides.tolist(), limits.tolist(), strict=True))
+        words = parts["sign"].replace({"<=": "≤", ">=": "≥"}) + parts["word"].str.upper()
+        return list(zip(sides.tolist(), limits.tolist(), words, strict=True))
 
     def _with_limits(self, values: pd.Series, parts: pd.DataFrame) -> Self:
         """A stand-in is one step beyond its limit, or half a step if that could be measured."""
         measured = self._numerals(parts[parts["sign"] == ""])
         outermost = {-1: measured.min(), 1: measured.max()}
         ends = {-1: -np.inf, 1: np.inf}
-        limits: dict[tuple[int, float], Limit] = {}
+        limits: dict[tuple[int, float, str], Limit] = {}
         for text, key in zip(values, self._keys(parts), strict=True):
-            side, edge = key
+            side, edge, _ = key
             if not side or key in limits:
                 continue
             edge = edge if np.isfinite(edge) else outermost[side]
@@ -145,9 +148,10 @@ class Readings(Record):
                 ends[side] = side * min(side * edge, side * ends[side])
             stays_positive = not 0 < edge <= -side * self._step
             steps = 1 if is_outermost and stays_positive else 1 / 2
-            decimals = self.places + len(text)  # No fewer than the limit has itself.
-            beyond = edge + side * steps * min(self._step, abs(edge) or self._step)
-            limits[key] = Limit(text=text, number=round(beyond, decimals))
+            distance = steps * min(self._step, abs(edge) or self._step)
+            while _tidy(edge + side * distance) in [limit.number for limit in limits.values()]:
+                distance /= 2
+            limits[key] = Limit(text=text, number=_tidy(edge + side * distance))
         update = {"limits": list(limits.values()), "low": ends[-1], "high": ends[1]}
         return self.model_copy(update=update)
 
@@ -197,10 +201,23 @@ def _other(mark: str) -> str:
     return "," if mark == "." else "."
 
 
+def _tidy(number: float) -> float:
+    """Without the error of adding decimals."""
+    return float(f"{number:.12g}")
+
+
+def _places(numerals: pd.Series, mark: str) -> pd.Series:
+    written = numerals.str.extract(rf"[{mark}](\d+)")[0].str.len().fillna(0)
+    exponents = numerals.str.extract(r"[eE]([-+]?\d+)")[0].astype(float).fillna(0)
+    return (written - exponents).clip(0)
+
+
 def _decimal_mark(numerals: pd.Series, marks: set[str]) -> str:
-    """A mark that could be either sets thousands apart if some numbers do without it."""
+    """A mark that could be either is taken as that which puts the unmarked numbers nearest."""
     if len(marks) == 1:
         return next(iter(marks))
     written = "," if numerals.str.contains(",").any() else "."
     is_marked = numerals.str.contains(f"[{written}]")
-    return written if is_marked.all() or not is_marked.any() else _other(written)
+    sizes = parse_numbers(numerals, written).astype(float).abs()
+    are_thousands = sizes[~is_marked].median() > np.sqrt(1_000) * sizes[is_marked].median()
+    return _other(written) if are_thousands else written

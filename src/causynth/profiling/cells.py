@@ -9,7 +9,7 @@ import pandas as pd
 from causynth.data.columns import without_marks
 from causynth.data.dtypes import Dtype
 from causynth.data.limits import check_shape
-from causynth.data.misfits import are_pairs, find_misfit
+from causynth.data.misfits import UNREAD_TIMES, are_pairs, are_times, find_misfit
 from causynth.data.numerals import are_codes
 from causynth.data.schema import Schema
 from causynth.data.settings import Kind, TableSettings
@@ -87,6 +87,8 @@ def _refuse_unread_measurements(cells: pd.Series) -> None:
             f'Column "{cells.name}" holds two readings in each cell. Split it into two columns, '
             "or set its kind."
         )
+    if are_times(values):
+        raise InputError(f'Column "{cells.name}" {UNREAD_TIMES}')
     if (misfit := find_misfit(values)) and not are_codes(text):
         raise InputError(f'Column "{cells.name}", data row {misfit.row + 1}: {misfit.message}')
 

@@ -8,6 +8,8 @@ import pandas as pd
 
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
+from causynth.data.dates import DATE
+from causynth.data.numerals import MAX_LISTED_VALUES
 from causynth.profiling.forms import EMAIL
 from causynth.records import Name, Record
 
@@ -44,16 +46,17 @@ class Entry(Record):
     """As SPSS declares them."""
     gap_codes: list[str] = []
     """The codes that enough empty cells have, the commonest first. Several are learned."""
-    is_spelled_out: bool = False
-    """Whether the cells were read as their labels."""
+    spelled_out: list[tuple[Code, str]] | None = None
+    """Each code's text, if the cells were read as their labels."""
     pair: Pair | None = None
 
     @property
     def spellings(self) -> dict[Code, str]:
-        """Each code's label, made distinct."""
+        """Each code's label, made distinct, and unlike a measurement or a date."""
         labels = pd.Series(dict(self.value_labels), dtype=str)
         with_codes = labels + " (" + labels.index.map(code_text) + ")"
-        return labels.mask(labels.duplicated(keep=False), with_codes).to_dict()
+        is_like_a_value = labels.str.match(r"[^A-Za-z]*\d") | labels.str.fullmatch(DATE)
+        return labels.mask(labels.duplicated(keep=False) | is_like_a_value, with_codes).to_dict()
 
 
 class Codebook(Record):
@@ -86,15 +89,20 @@ def _released(entry: Entry, name: str, real: Dataset, min_people: int) -> Entry:
         people_with_gaps = len(np.unique(real.people[real.frame[name].isna()]))
         gap_codes = entry.gap_codes if people_with_gaps >= min_people else []
 
-    values = {*_released_values(column), *gap_codes}
-    spellings = entry.spellings if entry.is_spelled_out else {}
-    labels = [
-        (code, spellings.get(code, label))
-        for code, label in entry.value_labels
-        if values & {code_text(code), spellings.get(code)}
-    ]
+    values = set(_released_values(column))
+    if entry.spelled_out is not None:
+        spelled = [(code, text) for code, text in entry.spelled_out if text in values]
+        codes = [code_text(code) for code, _ in spelled]
+    else:
+        spelled = None
+        codes = [code_text(code) for code, _ in entry.value_labels if code_text(code) in values]
+        if len(codes) > MAX_LISTED_VALUES:  # They were not judged as text, and may be names.
+            codes = []
+    kept = {*codes, *gap_codes}
+    labels = [(code, label) for code, label in entry.value_labels if code_text(code) in kept]
     labels = [(code, label) for code, label in labels if not re.search(EMAIL, label)]
-    return entry.model_copy(update={"value_labels": labels, "gap_codes": gap_codes})
+    update = {"value_labels": labels, "spelled_out": spelled, "gap_codes": gap_codes}
+    return entry.model_copy(update=update)
 
 
 def _released_values(column: Column) -> list[str]:

@@ -16,8 +16,19 @@ from causynth.errors import InputError, by_column
 from causynth.profiling.forms import text_form
 from causynth.profiling.hints import hint_of
 from causynth.reading.batches import GAP_CODES
-from causynth.reading.codebook import PLAIN_GAP, Codebook, Entry, Pair, halves_of, reasons_of
+from causynth.reading.codebook import (
+    PLAIN_GAP,
+    Code,
+    Codebook,
+    Entry,
+    Pair,
+    code_text,
+    halves_of,
+    reasons_of,
+)
 from causynth.records import Name
+
+_PERSONAL_FORMS = ("name", "e-mail", "long number", "code")
 
 
 def completed(codebook: Codebook, frame: pd.DataFrame, table: TableSettings) -> Codebook:
@@ -35,7 +46,7 @@ def completed(codebook: Codebook, frame: pd.DataFrame, table: TableSettings) -> 
         cells = without_marks(frame[name], marks.get(name, []))
         found = {
             "gap_codes": _common_gap_codes(frame, name, table.min_people),
-            "is_spelled_out": name not in is_key and _are_labels_telling(cells, entry, kind),
+            "spelled_out": None if name in is_key else _telling_labels(cells, entry, kind),
             "pair": _pair_of(cells) if kind is None and name not in is_key else None,
         }
         entry = entry.model_copy(update=found)
@@ -50,12 +61,13 @@ def taken_apart(frame: pd.DataFrame, codebook: Codebook, table: TableSettings) -
     for name in _own_columns(frame):
         entry = codebook.entry(name)
         cells = frame[name]
-        if entry.pair or entry.is_spelled_out:
+        if entry.pair or entry.spelled_out:
             cells = without_marks(cells, marks.get(name, []))
         if entry.pair:
             columns += _halves(cells)
-        elif entry.is_spelled_out:
-            columns.append(_spelled_out(cells, entry))
+        elif entry.spelled_out:  # A file of another format has the labels already.
+            labels = cells.astype(object).map(dict(entry.spelled_out))
+            columns.append(labels.fillna(cells.astype(str)).astype(str))
         else:
             columns.append(cells)
         if len(entry.gap_codes) > 1:
@@ -105,20 +117,21 @@ def _common_gap_codes(frame: pd.DataFrame, name: Name, min_people: int) -> list[
     return counts.index[counts >= min_people].tolist()
 
 
-def _are_labels_telling(cells: pd.Series, entry: Entry, kind: str | None) -> bool:
-    """A long list of labels, or one of names, must be judged as text is: it may be of people."""
+def _telling_labels(
+    cells: pd.Series, entry: Entry, kind: str | None
+) -> list[tuple[Code, str]] | None:
+    """A long list of labels, or a detailed one, must be judged as text is: it may be of people."""
     if not entry.value_labels or kind in ("integer", "decimal"):
-        return False
-    labels = cells.dropna().drop_duplicates().map(entry.spellings)
-    if labels.empty or labels.hasnans:
-        return False
-    return len(labels) > MAX_LISTED_VALUES or text_form(labels) in ("name", "e-mail")
-
-
-def _spelled_out(cells: pd.Series, entry: Entry) -> pd.Series:
-    """A file of another format has the labels already."""
-    labels = cells.astype(object).map(entry.spellings)
-    return labels.fillna(cells.astype(str)).astype(str)
+        return None
+    codes = cells.dropna().unique().tolist()
+    labelled = dict(entry.value_labels)
+    labels = pd.Series([labelled[code] for code in codes if code in labelled], dtype=str)
+    if len(labels) <= len(codes) / 2:
+        return None
+    if len(labels) <= MAX_LISTED_VALUES and text_form(labels) not in _PERSONAL_FORMS:
+        return None
+    spellings = entry.spellings
+    return [(code, spellings.get(code, f"({code_text(code)})")) for code in codes]
 
 
 def _pair_of(cells: pd.Series) -> Pair | None:
@@ -128,6 +141,8 @@ def _pair_of(cells: pd.Series) -> Pair | None:
     if not (all_match(present, PAIR) and are_pairs(present.drop_duplicates())):
         return None
     parts = present.str.extract(PAIR).fillna("")
+    if parts[3].str.strip().nunique() > 1:
+        raise InputError(f'Column "{cells.name}" holds pairs in several units. Give all the same.')
     return Pair(between=parts[1].mode()[0], unit=parts[3].mode()[0])
 
 

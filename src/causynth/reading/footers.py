@@ -17,6 +17,8 @@ MIN_ORDERLY_SHARE = 0.95
 MAX_ROUNDING = 0.01
 """As a share of a mean. One that is shown more roughly equals a real cell too easily."""
 
+_STATISTICS = ["sum", "mean", "median", "std", "count"]
+"""A real cell may well equal the later ones, so they count only beside other signs."""
 _TOTAL = r"(?i)(grand )?totals?:?|sum"
 
 
@@ -40,7 +42,7 @@ def refuse_footer(text: pd.DataFrame, url: str) -> None:
 
 
 def _is_footer(filled: pd.Series, above: pd.DataFrame, is_last: bool) -> bool:
-    """It begins with a new word. Its numbers sum up the others, or it lacks all other text."""
+    """It begins with a new word. Its other cells, if it has any, sum up their columns."""
     has_digits = filled.str.contains(r"\d")
     label = filled.iloc[0]
     column = above[filled.index[0]]
@@ -52,23 +54,22 @@ def _is_footer(filled: pd.Series, above: pd.DataFrame, is_last: bool) -> bool:
         return False
     is_orderly = column.duplicated(keep=False) | ~column.str.contains("[^\\d.,-]")
     stands_out = is_orderly.mean() >= MIN_ORDERLY_SHARE
-    summaries = [_sums_up(cell, above[name]) for name, cell in filled.iloc[1:].items()]
-    if summaries and all(summaries) and (stands_out or len(summaries) > 1):
-        return True
-    others = above.drop(columns=filled.index)
-    return bool(stands_out and any((others[name] != "").all() for name in others))
+    lacks_others = any((above[name] != "").all() for name in above if name not in filled)
+    is_strange = bool(stands_out and lacks_others)
+    statistics = _STATISTICS if is_strange else _STATISTICS[:2]
+    numbers = filled.iloc[1:]
+    sum_up = all(_sums_up(cell, above[name], statistics) for name, cell in numbers.items())
+    return sum_up and bool(is_strange or len(numbers) > (0 if stands_out else 1))
 
 
-def _sums_up(cell: str, above: pd.Series) -> bool:
+def _sums_up(cell: str, above: pd.Series, statistics: list[str]) -> bool:
     present = above[~above.str.lower().isin(MISSING)]
     numerals = bare_numerals(pd.concat([present, pd.Series([cell])]))
     for mark in decimal_marks(numerals):
-        *numbers, shown = parse_numbers(numerals, mark).astype(float)
+        parsed = parse_numbers(numerals, mark).astype(float)
+        numbers, shown = parsed.iloc[:-1], parsed.iloc[-1]
         rounding = 10.0 ** -len(numerals.iloc[-1].partition(mark)[2]) / 2
         slack = min(rounding, MAX_ROUNDING * abs(shown))
-        if (
-            np.ptp(numbers or [0])
-            and np.isclose([sum(numbers), np.mean(numbers)], shown, 0, slack).any()
-        ):
+        if numbers.nunique() > 1 and ((numbers.agg(statistics) - shown).abs() <= slack).any():
             return True
     return False

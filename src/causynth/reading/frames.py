@@ -18,7 +18,7 @@ def to_frame(
     """Text is parsed. The cells of Parquet files and databases keep their own types."""
     if not is_text(cells):
         return _typed_frame(cells)
-    text = _without_blank_columns(cells).to_pandas().set_index(LINE)
+    text = _without_blank_columns(cells).to_pandas().set_index(LINE).fillna("")
     refuse_repeated_header(text, url)
     refuse_footer(text, url)
     kinds = by_column(table.kinds, text)

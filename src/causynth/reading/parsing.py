@@ -19,6 +19,7 @@ from causynth.data.numerals import (
 )
 from causynth.data.settings import Kind
 from causynth.errors import InputError
+from causynth.reading.headers import is_value
 from causynth.reading.missing import MISSING_AMONG_NUMBERS, NONE, with_gaps
 from causynth.reading.settings import ReadSettings
 from causynth.records import Name
@@ -99,6 +100,9 @@ class _Parser:
         self.separator = separator
         orders = date_orders(column.values for column in columns if column.is_dates)
         self.spelling = DateSpelling(settings.date_format, settings.latest_year, orders)
+        self.begins_with_a_value = any(
+            is_value(str(each.cells.iloc[0])) for each in columns if len(each.cells)
+        )
         self.certain_marks: set[str] = set()
         for column in columns:
             if len(column.decimal_marks) == 1:
@@ -167,7 +171,7 @@ class _Parser:
         below = column.numerals.iloc[1:]
         if len(below) < MIN_VALUES_BELOW_UNIT or first.index[0] != column.cells.index[0]:
             return
-        if decimal_marks(first) or not decimal_marks(below):
+        if decimal_marks(first) or not decimal_marks(below) or self.begins_with_a_value:
             return
         if (column.cells == column.cells.iloc[0]).sum() == 1:
             raise InputError(

@@ -19,6 +19,7 @@ PACKAGES: dict[str, Package] = {"dta": "stata", "sav": "spss", "xpt": "sas"}
 STATA_VERSION = 14
 """The first that holds Unicode."""
 MAX_STATA_INTEGER = 2_147_483_620
+MAX_LABEL_LENGTHS = {"stata": 80, "spss": 255, "sas": 255}
 MAX_EXACT_INTEGER = 2**53
 XPT_5_LENGTHS = {"name": 8, "label": 40, "text": 200}
 """Version 5, which every program reads, holds no more bytes. Otherwise version 8 is written."""
@@ -48,7 +49,9 @@ def statistical_bytes(frame: pd.DataFrame, codebook: Codebook, suffix: str) -> b
     for name, cells in put_together(frame, codebook).items():
         entry = codebook.entry(name)
         if codebook.package != package:  # Another package's formats and codes mean nothing here.
-            entry = entry.model_copy(update={"format": None, "missing_ranges": [], "gap_codes": []})
+            label = entry.label and entry.label[: MAX_LABEL_LENGTHS[package]]
+            foreign: dict[str, Any] = {"label": label, "format": None, "missing_ranges": [], "gap_codes": []}
+            entry = entry.model_copy(update=foreign)
         variables[str(name)] = _variable(cells, frame.get(reasons_of(name)), entry, package)
     try:
         return _written(variables, package, codebook.table_name)
@@ -57,15 +60,15 @@ def statistical_bytes(frame: pd.DataFrame, codebook: Codebook, suffix: str) -> b
         cause = f"the column(s) {quoted(unfit)}" if unfit else "names that differ only in case"
         raise InputError(
             f"A .{suffix} file cannot hold {cause}. Use short names of letters, digits and _ "
-            'that are no keywords, or choose another "format".'
+            'that are no keywords, and finite numbers, or choose another "format".'
         ) from None
 
 
 def _variable(
     cells: pd.Series, reasons: pd.Series | None, entry: Entry, package: Package
 ) -> _Variable:
-    if entry.is_spelled_out and package != "sas":  # XPT has no value labels, so it keeps the text.
-        cells = _as_codes(cells, entry)
+    if entry.spelled_out is not None and package != "sas":  # XPT cannot label codes.
+        cells = _as_codes(cells, entry.spelled_out)
     cells, time_format = _as_numbers_or_text(cells, entry, package)
     entry = entry.model_copy(update={"format": entry.format or time_format})
     is_text = cells.dtype == "str"
@@ -86,11 +89,11 @@ def _variable(
     return _Variable(tagged, entry, tags)
 
 
-def _as_codes(labels: pd.Series, entry: Entry) -> pd.Series:
+def _as_codes(labels: pd.Series, spelled_out: list[tuple[Code, str]]) -> pd.Series:
     """A level that was pooled has no code. Placeholders become their numbers."""
-    if not entry.value_labels:
+    if not spelled_out:
         return pd.to_numeric(labels.astype(str).str.extract(r"(\d+)$")[0])
-    codes = labels.astype(object).map({label: code for code, label in entry.value_labels})
+    codes = labels.astype(object).map({label: code for code, label in spelled_out})
     return codes.infer_objects()
 
 

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from os import fspath
@@ -75,7 +76,9 @@ def _feather_bytes(frame: pd.DataFrame) -> bytes:
 
 def _json_lines_bytes(frame: pd.DataFrame) -> bytes:
     def spelled(cell: Any) -> Any:
-        return float(cell) if isinstance(cell, Decimal) else cell.isoformat()
+        if isinstance(cell, Decimal):
+            return float(cell)
+        return cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
 
     names = [str(name) for name in frame]
     records = (dict(zip(names, row, strict=True)) for row in _rows(frame))
@@ -93,7 +96,7 @@ def _workbook_bytes(frame: pd.DataFrame) -> bytes:
         styles = [book.add_format({"num_format": _number_format(frame[name])}) for name in frame]
         for number, row in enumerate([[str(name) for name in frame], *_rows(frame)]):
             for place, cell in enumerate(row):
-                if isinstance(cell, str) or _is_beyond_a_sheet(cell):
+                if isinstance(cell, str | bytes) or _is_beyond_a_sheet(cell):
                     sheet.write_string(number, place, str(cell))  # So it is never a formula.
                 elif cell is not None:
                     sheet.write(number, place, cell, styles[place])
@@ -116,6 +119,8 @@ def _number_format(cells: pd.Series) -> str:
 def _is_beyond_a_sheet(cell: Any) -> bool:
     if isinstance(cell, datetime.date):
         return cell.year < FIRST_SHEET_YEAR
+    if isinstance(cell, float):
+        return math.isinf(cell)
     return isinstance(cell, int) and abs(cell) >= MAX_SHEET_INTEGER
 
 
