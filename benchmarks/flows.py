@@ -77,7 +77,7 @@ def demo_without_orchestration() -> float:
         graph=synthesizer.graph_,
         origin=Origin(),
     )
-    render_report(comparison, run_gate(comparison), ReportContext({}))
+    render_report(comparison, run_gate(comparison), ReportContext(real.n_rows))
     return time.monotonic() - started
 
 

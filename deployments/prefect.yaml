@@ -37,13 +37,13 @@ deployments:
           prefect.resource.role: deployment
           prefect.resource.name: extract
 
-  - name: on-demand
+  - name: find-a-causal-graph
     entrypoint: causynth_flows.synthesis:discover_graph
     work_pool: {name: causynth}
     parameters: *job
     concurrency_limit: 2
 
-  - name: on-demand
+  - name: run-a-study
     entrypoint: causynth_flows.study:study
     work_pool: {name: causynth-studies}
     parameters: {name: spurious, out: "{{ $CAUSYNTH_OUT }}/studies"}

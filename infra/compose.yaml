@@ -3,9 +3,10 @@
 # Add "--profile gpu" for a GPU worker.
 name: causynth
 
+# One service builds each image. Several that built the same tag at once could fail.
 x-causynth: &causynth
   image: causynth:cpu
-  build: {context: .., dockerfile: infra/Dockerfile, target: cpu}
+  pull_policy: never
   restart: unless-stopped
   init: true
   environment: &environment
@@ -22,7 +23,7 @@ x-causynth: &causynth
 
 x-s3: &s3
   image: causynth:s3
-  build: {context: .., dockerfile: infra/Dockerfile, target: s3}
+  pull_policy: never
   environment: &s3-environment
     MINIO_ROOT_USER: root
     MINIO_ROOT_PASSWORD: ${S3_ROOT_PASSWORD:?run infra/make-env.sh}
@@ -44,6 +45,7 @@ services:
 
   prefect:
     <<: *causynth
+    build: {context: .., dockerfile: infra/Dockerfile, target: cpu}
     command: prefect server start --host 0.0.0.0 --port 4200
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD}@postgres/prefect
@@ -61,6 +63,7 @@ services:
 
   s3:
     <<: *s3
+    build: {context: .., dockerfile: infra/Dockerfile, target: s3}
     restart: unless-stopped
     command: minio server /home/mambauser/data --address :9000
     volumes: [s3:/home/mambauser/data]
@@ -99,15 +102,16 @@ services:
     <<: *causynth
     command: dask scheduler --port 8786 --no-dashboard
 
+  # Dask would give each worker the host's memory ÷ its cores. 0 sets no limit.
   cpu-worker:
     <<: *causynth
-    command: dask worker tcp://dask-scheduler:8786 --nworkers ${CPU_WORKERS:-2} --nthreads 1 --no-dashboard
+    command: dask worker tcp://dask-scheduler:8786 --nworkers ${CPU_WORKERS:-2} --nthreads 1 --memory-limit ${WORKER_MEMORY:-0} --no-dashboard
 
   gpu-worker:
     <<: *causynth
     image: causynth:cuda
     build: {context: .., dockerfile: infra/Dockerfile, target: cuda}
-    command: dask worker tcp://dask-scheduler:8786 --nthreads 1 --resources GPU=1 --no-dashboard
+    command: dask worker tcp://dask-scheduler:8786 --nthreads 1 --resources GPU=1 --memory-limit ${WORKER_MEMORY:-0} --no-dashboard
     profiles: [gpu]
     deploy:
       resources:

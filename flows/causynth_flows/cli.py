@@ -1,10 +1,15 @@
 """The command line. Each command imports what it needs, so that help is quick."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from causynth_flows.terminal import say, session
+from causynth_flows.commands.run import run_job
+from causynth_flows.server import connected, temporary_server
+from causynth_flows.terminal import say, session, stopping_promptly
+
+if TYPE_CHECKING:
+    from causynth_flows.job import Job
 
 app = typer.Typer(
     help="Turn a sensitive table into a checked synthetic one that gives the same causal answers.",
@@ -74,11 +79,11 @@ def run(
     ] = None,
 ) -> None:
     """Synthesize a table, check it, and publish it if it passes."""
-    with session():
-        from causynth_flows.commands.run import run_job
+
+    def make_job() -> "Job":
         from causynth_flows.job import read_job
 
-        job = read_job(
+        return read_job(
             config,
             input=input,
             out=out,
@@ -98,19 +103,24 @@ def run(
             cluster=cluster,
             format=format,
         )
-        run_job(job)
+
+    with session():
+        run_job(make_job)
 
 
 @app.command()
 def demo(out: Annotated[str, typer.Option(help="The folder to write under.")] = "out/demo") -> None:
     """Run the whole job on a simulated trial whose true effect is known."""
-    with session():
+
+    def make_job() -> "Job":
         from causynth_flows.commands.demo import INTRODUCTION, demo_job
-        from causynth_flows.commands.run import run_job
 
         job = demo_job(out)
         say(INTRODUCTION)
-        run_job(job)
+        return job
+
+    with session():
+        run_job(make_job)
 
 
 @app.command()
@@ -279,9 +289,8 @@ def study(
     repetitions: int | None = None,
 ) -> None:
     """Run the experiments of the paper or the thesis on Dask. An interrupted study resumes."""
-    with session():
+    with session(), stopping_promptly(), temporary_server() as server:
         from causynth_flows.job import read_settings
-        from causynth_flows.server import prefect_server
         from causynth_flows.study import StudyJob
         from causynth_flows.study import study as study_flow
 
@@ -301,7 +310,7 @@ def study(
             repetitions=repetitions,
             **{setting: values or None for setting, values in lists.items()},
         )
-        with prefect_server():
+        with connected(server):
             result = study_flow(job)
         say(f"\n{result.headline}\n\n  Results  {result.results}\n  Report   {result.report}")
 

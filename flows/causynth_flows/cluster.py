@@ -2,9 +2,10 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 import dask
@@ -16,10 +17,13 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_dask import DaskTaskRunner, PrefectDaskClient
 from prefect_dask.task_runners import PrefectDaskFuture
 
+from causynth.discovery import TORCH_METHODS
 from causynth.errors import CausynthError, InputError
+from causynth.synthesis.engines import TORCH_ENGINES
 from causynth.threads import one_blas_thread
-from causynth_flows.job import Compute
+from causynth_flows.job import Compute, Job
 from causynth_flows.progress import logger
+from causynth_tasks.processes import stage_processes
 
 T = TypeVar("T")
 
@@ -150,6 +154,7 @@ def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]
     """The user's cluster, or a local one.
 
     Local workers are threads unless `processes`, since a new process imports the user's script.
+    A command gives them processes with `local_processes`.
     """
     address = compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")
     compute = compute.model_copy(update={"dask_address": address})
@@ -172,9 +177,22 @@ def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]
         yield cluster
 
 
-def _local_cluster(workers: int | None, processes: bool) -> LocalCluster:
-    return LocalCluster(
-        n_workers=workers or min(CPU_COUNT, MAX_LOCAL_WORKERS),
+def local_processes(job: Job) -> AbstractContextManager[None]:
+    """One for each local worker. Torch uses the cores, or the one GPU, by itself."""
+    is_remote = job.compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")
+    uses_torch = job.engine in TORCH_ENGINES or job.discovery in TORCH_METHODS
+    count = _local_workers(job.compute.workers)
+    return nullcontext() if is_remote or uses_torch or count == 1 else stage_processes(count)
+
+
+def _local_workers(wanted: int | None) -> int:
+    return wanted or min(CPU_COUNT, MAX_LOCAL_WORKERS)
+
+
+@contextmanager
+def _local_cluster(workers: int | None, processes: bool) -> Iterator[LocalCluster]:
+    cluster = LocalCluster(
+        n_workers=_local_workers(workers),
         threads_per_worker=1,
         processes=processes,
         memory_limit=None,
@@ -183,6 +201,13 @@ def _local_cluster(workers: int | None, processes: bool) -> LocalCluster:
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )
+    try:
+        yield cluster
+    except BaseException:
+        # Closing waits for the work in hand, which nobody wants any more.
+        threading.Thread(target=cluster.close, daemon=True).start()
+        raise
+    cluster.close()
 
 
 def _placement(workers: _Workers, needs_gpu: bool) -> dict[str, Any]:

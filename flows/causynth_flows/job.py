@@ -1,5 +1,6 @@
 """A job: the YAML file, and the parameter that an ETL gives the flow."""
 
+import re
 from functools import partial
 from itertools import product
 from os import fspath
@@ -11,14 +12,17 @@ from pydantic import Field, model_validator
 
 from causynth.credentials import holds_secret
 from causynth.errors import InputError, settings_errors
+from causynth.profiling.cells import TypedTable
 from causynth.reading.ingestion import column_names
 from causynth.settings import Settings
-from causynth.storage import Url, read_text
+from causynth.storage import Url, absolute, is_local, read_text
 from causynth_tasks.settings import RunSettings
-from causynth_tasks.sources import read_user_graph
+from causynth_tasks.sources import read_input, read_user_graph
 
 _URL_SETTINGS = ("input", "out", "graph", "expectations", "table", "data")
 """The settings of a job or a study that hold a path or a URL."""
+MAX_PREREAD_BYTES = 1_000_000
+"""Such a file is read in about a second."""
 
 S = TypeVar("S", bound=Settings)
 
@@ -45,6 +49,8 @@ class FlowParameter(Settings):
         urls = [(name, getattr(self, name, None)) for name in _URL_SETTINGS]
         urls += [(name, source.input) for name, source in getattr(self, "linked", {}).items()]
         for name, url in urls:
+            if url and re.search(r"[\x00-\x1f]", url):
+                raise ValueError(f'"{name}" has a line break or another hidden character in it')
             if url and holds_secret(url):
                 raise ValueError(
                     f'the URL of "{name}" holds a password, token or key, which Prefect would '
@@ -105,7 +111,7 @@ def job_of_run(kind: type[S], job: S | None, job_file: str, **form: Any) -> S:
 
 
 def preflight(job: Job) -> None:
-    """Refuse what the header already shows to be wrong, before waiting for a server to start."""
+    """Refuse what the header or a small file shows to be wrong, without waiting for a server."""
     if job.read.query:
         return
     columns = column_names(job.input, job.read)
@@ -117,6 +123,10 @@ def preflight(job: Job) -> None:
             faults.append(str(fault))
     if faults:
         raise InputError("\n".join(faults))
+    path = Path(absolute(job.input))
+    if is_local(job.input) and path.is_file() and path.stat().st_size <= MAX_PREREAD_BYTES:
+        typed = TypedTable.of(read_input(job).frame, job)
+        typed.refuse_unread_measurements(job.cluster_on(typed.cells))
 
 
 def _with_chosen(settings: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:

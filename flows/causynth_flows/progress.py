@@ -9,6 +9,8 @@ from typing import Any
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.logging import get_run_logger
 
+from causynth.errors import HeldError
+
 logger = logging.getLogger(__name__)
 
 
@@ -23,11 +25,18 @@ class Progress:
         """Log the name when the stage begins, and again with its `seconds` when it has finished."""
         started = time.monotonic()
         logger.info(name)
-        yield
+        self._show(name)
+        try:
+            yield
+        except BaseException as error:
+            self._show(
+                "Held by the gate" if isinstance(error, HeldError) else f"Stopped in: {name}"
+            )
+            raise
         logger.info(name, extra={"seconds": time.monotonic() - started})
         self.finished_stages += 1
-        percent = 100 * self.finished_stages / self.stages
-        update_progress_artifact(self.artifact_id, percent, description=f"Finished: {name}")
+        if self.finished_stages == self.stages:
+            self._show("Finished")
 
     def notify(self, notices: list[str]) -> None:
         """In the terminal, and in the run's log."""
@@ -37,4 +46,9 @@ class Progress:
 
     def finish(self, description: str) -> None:
         """End early, with nothing left to do."""
-        update_progress_artifact(self.artifact_id, 100, description=description)
+        self.finished_stages = self.stages
+        self._show(description)
+
+    def _show(self, description: str) -> None:
+        percent = 100 * self.finished_stages / self.stages
+        update_progress_artifact(self.artifact_id, percent, description=description)

@@ -1,16 +1,17 @@
 """The Prefect server of a command: the configured one, a temporary one, or one that it keeps up.
 
-Prefect reads its settings when it is imported, so that is put off until they are made.
+Prefect takes seconds to import, so a server is started first, and the two load side by side.
 """
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 from urllib.request import urlopen
 
 from causynth.errors import CausynthError, InputError
@@ -19,44 +20,110 @@ if TYPE_CHECKING:
     from prefect.client.orchestration import SyncPrefectClient
 
 HOST = "127.0.0.1"
-"""Only this machine may reach the server, which by default has no password."""
+"""Only this machine may reach the server."""
 MAX_START_SECONDS = 180
 """Generous, since a first start builds the database. A server that exits is noticed at once."""
 MAX_STOP_SECONDS = 20
-"""The time that a server gets to finish its writes, before it is killed."""
-HEALTH_POLL_SECONDS = 0.2
-MAX_HEALTH_REPLY_SECONDS = 2
-"""Both are short, because the user is waiting. A missed reply only leads to another try."""
+MAX_DRAIN_SECONDS = 3
+"""For the last records of a run. A server that is up takes them in far less."""
+
+
+@dataclass(frozen=True)
+class OwnServer:
+    process: subprocess.Popen[bytes]
+    address: str
+    password: str | None
+
+    def await_start(self) -> None:
+        """Its port is open from the first, so the request waits there."""
+        try:
+            urlopen(f"{self.address}/api/health", timeout=MAX_START_SECONDS).close()
+        except OSError:
+            raise CausynthError(
+                'The Prefect server did not start. Run "prefect server start" to see why.'
+            ) from None
 
 
 @contextmanager
-def prefect_server() -> Iterator[None]:
-    """Reach the configured server or start a temporary one. On leaving, send it every record."""
+def temporary_server() -> Iterator[OwnServer | None]:
+    """Begin to start one, unless the environment names another. It ends with this process."""
+    if os.environ.get("PREFECT_API_URL"):
+        yield None
+        return
+    with _own_server(port=0, is_temporary=True) as server:
+        yield server
+
+
+@contextmanager
+def connected(temporary: OwnServer | None) -> Iterator[None]:
+    """Reach the configured server, or else the temporary one. On leaving, send it every record."""
     from prefect.client.orchestration import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
-    with get_client(sync_client=True) as client:
-        _check_access(client)
+    with ExitStack() as stack:
+        if temporary and not PREFECT_API_URL.value():
+            temporary.await_start()
+            own: dict[Any, Any] = {
+                PREFECT_API_URL: f"{temporary.address}/api",
+                PREFECT_API_AUTH_STRING: temporary.password,
+            }
+            stack.enter_context(temporary_settings(own))
+        else:
+            _check_access(stack.enter_context(get_client(sync_client=True)))
         try:
             yield
         finally:
-            EventsWorker.drain_all()
-            APILogWorker.drain_all()
+            EventsWorker.drain_all(timeout=MAX_DRAIN_SECONDS)
+            APILogWorker.drain_all(timeout=MAX_DRAIN_SECONDS)
 
 
 @contextmanager
-def prefect_server_process(port: int) -> Iterator[None]:
-    """Keep a server and its UI up on this port, in a process of its own."""
-    if _is_in_use(port):
-        raise InputError(f"Port {port} is in use. Choose another with --port.")
-    address = f"http://{HOST}:{port}"
-    server = _start(address, port)
+def prefect_server_process(port: int) -> Iterator[OwnServer]:
+    """Begin to start a server with the UI on this port. On leaving, wait until it has stopped."""
+    with ExitStack() as stack:
+        server = stack.enter_context(_own_server(port, is_temporary=False))
+        try:
+            yield server
+        finally:
+            stack.close()
+            with suppress(subprocess.TimeoutExpired):
+                server.process.wait(MAX_STOP_SECONDS)
+
+
+@contextmanager
+def _own_server(port: int, is_temporary: bool) -> Iterator[OwnServer]:
     try:
-        _await_health(server, address)
-        yield
-    finally:
-        _stop(server)
+        listener = socket.create_server((HOST, port))
+    except OSError:
+        raise InputError(f"Port {port} is in use. Choose another with --port.") from None
+    with listener:
+        port = listener.getsockname()[1]
+        address = f"http://{HOST}:{port}"
+        password = f"causynth:{secrets.token_hex()}" if is_temporary else None
+        settings = {
+            # By default any web page that the user opens could start runs.
+            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{address},http://localhost:{port}",
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        }
+        if password:
+            settings |= {"PREFECT_SERVER_API_AUTH_STRING": password, "PREFECT_UI_ENABLED": "false"}
+        else:
+            settings["PREFECT_API_URL"] = f"{address}/api"
+        command = [sys.executable, "-m", "causynth_flows.server_process", str(listener.fileno())]
+        process = subprocess.Popen(
+            command,
+            env=os.environ | settings,
+            stdin=subprocess.PIPE,  # It stops when this closes, however this process ends.
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,  # So Ctrl-C stops it only after the flows that report to it.
+        )
+    assert process.stdin is not None
+    with process.stdin:
+        yield OwnServer(process, address, password)
 
 
 def _check_access(client: "SyncPrefectClient") -> None:
@@ -74,49 +141,3 @@ def _check_access(client: "SyncPrefectClient") -> None:
             f"The Prefect server at {client.api_url} refuses access. "
             "Set PREFECT_API_AUTH_STRING or an API key."
         ) from None
-
-
-def _is_in_use(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
-
-
-def _start(address: str, port: int) -> subprocess.Popen[bytes]:
-    settings = {
-        "PREFECT_API_URL": f"{address}/api",
-        # By default any web page that the user opens could start runs.
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{address},http://localhost:{port}",
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-    }
-    command = [sys.executable, "-m", "uvicorn"]
-    command += ["--factory", "prefect.server.api.server:create_app"]
-    command += ["--log-level", "critical"]
-    command += ["--host", HOST, "--port", str(port)]
-    # In a session of its own, Ctrl-C does not stop it before the flows that report to it.
-    return subprocess.Popen(command, env=os.environ | settings, start_new_session=True)
-
-
-def _await_health(server: subprocess.Popen[bytes], address: str) -> None:
-    deadline = time.monotonic() + MAX_START_SECONDS
-    while not _answers(f"{address}/api/health"):
-        has_exited = server.poll() is not None
-        if has_exited or time.monotonic() > deadline:
-            raise CausynthError(
-                'The Prefect server did not start. Run "prefect server start" to see why.'
-            )
-        time.sleep(HEALTH_POLL_SECONDS)
-
-
-def _answers(url: str) -> bool:
-    try:
-        with urlopen(url, timeout=MAX_HEALTH_REPLY_SECONDS):
-            return True
-    except OSError:
-        return False
-
-
-def _stop(server: subprocess.Popen[bytes]) -> None:
-    server.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        server.wait(timeout=MAX_STOP_SECONDS)
-    server.kill()

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from causynth.text import printable
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 EXIT_HELD = 3
+EXIT_INTERRUPTED = 130
+MAX_STOP_SECONDS = 5
 
 PROGRESS_LOGGERS = ("causynth_flows.progress", "causynth.progress")
 
@@ -52,6 +55,29 @@ def session(starting: str = "Starting") -> Iterator[None]:
         if os.environ.get("CAUSYNTH_DEBUG"):
             raise
         raise typer.Exit(EXIT_FAILED) from None
+
+
+@contextmanager
+def stopping_promptly() -> Iterator[None]:
+    """On Ctrl-C the run gets a few seconds to tell its server, whatever its threads are doing."""
+
+    def leave() -> None:
+        console.show_cursor()
+        say_error("Stopped. The same command takes up the work that was finished.")
+        os._exit(EXIT_INTERRUPTED)
+
+    def interrupt(number: int, frame: object) -> None:
+        timer = threading.Timer(MAX_STOP_SECONDS, leave)
+        timer.daemon = True
+        timer.start()
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        leave()
 
 
 def say(text: str, style: str = "") -> None:

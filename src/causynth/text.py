@@ -2,8 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
+
+MAX_LISTED_NAMES = 8
+"""In one sentence. More would bury it."""
+SMALLEST_PLAIN_NUMBER = 1e-6
+LARGEST_PLAIN_NUMBER = 1e12
+LEAST_GROUPED_NUMBER = 10_000
+"""Commas set its thousands apart. A year has none."""
 
 _FORMULA_START = re.compile(r"[=@\t\r]|[-+](?![\d.]*$)")
 """A sign starts a formula too, unless only a number follows it."""
@@ -17,6 +25,21 @@ def spreadsheet_text(cell: Any) -> Any:
 
 def quoted(names: Iterable[object]) -> str:
     return ", ".join(f'"{name}"' for name in names)
+
+
+def listed(names: Sequence[object], most: int = MAX_LISTED_NAMES, counts_rest: bool = True) -> str:
+    """The first few, quoted."""
+    unlisted = len(names) - most
+    first = quoted(names[:most])
+    return f"{first} and {unlisted} more" if unlisted > 0 and counts_rest else first
+
+
+def number_text(number: float, digits: int = 4) -> str:
+    """With so many significant digits, and an exponent only where it would be very long."""
+    if not SMALLEST_PLAIN_NUMBER <= abs(number) < LARGEST_PLAIN_NUMBER:
+        return f"{number + 0.0:.{digits}g}"
+    rounded = Decimal(f"{number:.{digits}g}")
+    return format(rounded, ",f" if abs(rounded) >= LEAST_GROUPED_NUMBER else "f")
 
 
 def printable(text: object) -> str:

@@ -1,30 +1,34 @@
 """What a run shows in the Prefect UI. It holds column names and aggregates, and no cell."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
+from prefect.logging import get_run_logger
 
 from causynth.checks.findings import Assessment
 from causynth.graph.graph import CausalGraph
 from causynth.records import Name
 from causynth.report.graph_figure import graph_figure
-from causynth_tasks.store import Run
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~!#@$]|:(?=//)|(?<=www)\.")
 """Markdown's signs, and what turns a bare address into a link."""
 
 
-def show_summary(run: Run, assessment: Assessment) -> None:
-    folder = run.release() if assessment.may_release else run.private()
-    report = f"{folder}/report.html"
+def show_summary(assessment: Assessment, places: Mapping[str, str]) -> None:
+    """In an artifact and in the log. `places` has the files' URLs, by what they are."""
+    fate = "Published" if assessment.may_release else "Held, so nothing was published"
+    verdict = f"Verdict: {assessment.verdict}. {fate}."
+    files = [f"{what}: {url}" for what, url in places.items()]
+    get_run_logger().info("\n".join([verdict, *files]))
+    reasons = [f"{each.check}: {each.detail} {each.advice}" for each in assessment.reasons]
     checks = [(finding.check, finding.verdict, finding.detail) for finding in assessment.findings]
     scores = [
         (score.name, f"{score.synthetic:.3f}", f"{score.real:.3f}") for score in assessment.scores
     ]
     sections = [
-        f"# Verdict: {assessment.verdict}",
-        f"Report: {plain(report)}",
+        f"# {verdict}",
+        *map(plain, [*files, *reasons]),
         markdown_table(("Check", "Result", "What was measured"), checks),
         markdown_table(("Measure", "Synthetic rows", "Real rows"), scores),
     ]

@@ -11,6 +11,7 @@ from causynth.report.page import render_report
 from causynth.storage import children, write_bytes
 from causynth_tasks.ingestion import SUITE, RunInputs
 from causynth_tasks.notes import report_context
+from causynth_tasks.processes import heavy
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 from causynth_tasks.synthesis import PLAIN_LINKED, PLAIN_SAMPLE, Part, load_model, rows_made
@@ -30,6 +31,7 @@ def plan_refits(run: Run) -> list[list[int]]:
 
 
 @stage
+@heavy
 def refit(run: Run, indices: list[int]) -> None:
     pending = [index for index in indices if not run.take_over(_refit_name(index))]
     if not pending:

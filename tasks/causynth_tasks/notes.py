@@ -1,8 +1,8 @@
 """What a run's report tells its reader beside the checks."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
 
+from causynth.data.links import MAIN_TABLE
 from causynth.data.schema import Schema
 from causynth.graph.files import read_graph
 from causynth.graph.graph import CausalGraph, Edge
@@ -11,14 +11,11 @@ from causynth.report.page import ReportContext
 from causynth.storage import read_json
 from causynth.synthesis.interventions import assumptions
 from causynth.synthesis.model import Model
-from causynth.text import quoted
+from causynth.text import listed, quoted
 from causynth_tasks.ingestion import RunInputs
 from causynth_tasks.settings import RunSettings
 from causynth_tasks.store import Run
-from causynth_tasks.synthesis import load_model, rows_made
-
-MAX_LISTED_NAMES = 8
-"""In one sentence. More would bury it."""
+from causynth_tasks.synthesis import WORTH, Worth, load_model, rows_made
 
 
 def report_context(run: Run) -> ReportContext:
@@ -27,17 +24,11 @@ def report_context(run: Run) -> ReportContext:
     synthesizer = load_model(run)
     model = synthesizer.model
     rows = rows_made(run)
-    synthetic_rows = f"{rows:,}"
+    facts = {"Run": run.id, "Strategy": model.structure.strategy, "Engine": model.engine}
+    tables = [MAIN_TABLE, *settings.linked]
+    files = [f"{name}.{settings.format}" for name in tables]
     if settings.datasets > 1:
-        synthetic_rows += f" × {settings.datasets} tables"
-    facts = {
-        "Run": run.id,
-        "Real rows": f"{inputs.input_rows:,}",
-        "Synthetic rows": synthetic_rows,
-        "Columns": str(len(model.table_schema.columns)),
-        "Strategy": model.structure.strategy,
-        "Engine": model.engine,
-    }
+        files.append(f"the {settings.datasets - 1} further set(s) of these")
     notes = [
         *_on_real_rows(inputs, model),
         *_on_nesting(model.table_schema),
@@ -46,17 +37,17 @@ def report_context(run: Run) -> ReportContext:
         *_on_user_graph(model),
         *_on_changes(run, model.table_schema, synthesizer.graph_),
     ]
-    real_rows = partial(synthesizer.real_rows, do=settings.do, given=settings.given)
+    worth = run.read(WORTH, Worth)
     return ReportContext(
+        rows,
         facts,
         notes,
         model.engine_reason,
         model.describe_columns(),
         kept=what_was_kept(model.calibration),
-        how_to_analyse=how_to_analyse(
-            rows, settings.datasets, real_rows(), real_rows(undeclared=True)
-        ),
+        how_to_analyse=how_to_analyse(rows, settings.datasets, worth.declared, worth.undeclared),
         calibration=model.calibration,
+        files=[*files, "report.html", "graph.csv", "manifest.json"],
     )
 
 
@@ -66,7 +57,7 @@ def _on_real_rows(inputs: RunInputs, model: Model) -> Iterator[str]:
     if inputs.kept_rows < inputs.input_rows:
         yield (
             "The input was sampled as it was read. "
-            f"The checks saw {inputs.kept_rows:,} of its rows."
+            f"The checks saw {inputs.kept_rows:,} of its {inputs.input_rows:,} rows."
         )
     if model.people < model.rows and not model.table_schema.nesting.has_visits:
         yield "Too few real people have several rows to learn from, so each synthetic one has one."
@@ -82,7 +73,7 @@ def _on_nesting(schema: Schema) -> Iterator[str]:
     if nesting.has_visits:
         order = "in no order" if nesting.time is None else f'in the order of "{nesting.time}"'
         yield (
-            f"Rows with the same {_listed(schema.people.columns)} are one person's, {order}. "
+            f"Rows with the same {listed(schema.people.columns)} are one person's, {order}. "
             "Whole people are made up, and the audit and the intervals count people."
         )
     if nesting.cluster is not None:
@@ -117,14 +108,14 @@ def _on_user_graph(model: Model) -> Iterator[str]:
         if edge.ends <= design.graph_nodes and edge.ends not in kept
     ]
     if added:
-        edges = _listed(sorted(_spelled(added)))
+        edges = listed(sorted(_spelled(added)))
         yield f"The data clearly shows dependence that the given graph omits. Added: {edges}."
     placed = design.graph_nodes.union(*kept)
     attached = [node for node in design.nodes if node not in placed]
     if attached:
         is_searched = model.structure.strategy == "auto"
         edges = "only the edges found in the data" if is_searched else "no edges"
-        yield f"Columns that the given graph does not mention have {edges}: {_listed(attached)}."
+        yield f"Columns that the given graph does not mention have {edges}: {listed(attached)}."
 
 
 def _on_changes(run: Run, schema: Schema, graph: CausalGraph) -> Iterator[str]:
@@ -148,15 +139,9 @@ def _on_changes(run: Run, schema: Schema, graph: CausalGraph) -> Iterator[str]:
         "new edges": sorted(edges - old_edges),
         "edges gone": sorted(old_edges - edges),
     }
-    phrases = [f"{change}: {_listed(names)}" for change, names in changes.items() if names]
+    phrases = [f"{change}: {listed(names)}" for change, names in changes.items() if names]
     summary = "; ".join(phrases) or "the columns and the graph are the same"
     yield f"Since the release {last.id}: {summary}."
-
-
-def _listed(names: Sequence[object]) -> str:
-    listed = quoted(names[:MAX_LISTED_NAMES])
-    unlisted = len(names) - MAX_LISTED_NAMES
-    return f"{listed} and {unlisted} more" if unlisted > 0 else listed
 
 
 def _spelled(edges: Iterable[Edge]) -> set[str]:

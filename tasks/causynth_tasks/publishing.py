@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
 from causynth_tasks.succession import claim_release, keep_last_release
-from causynth_tasks.synthesis import LINKED, Part, load_model, rows_made
+from causynth_tasks.synthesis import LINKED, WORTH, Part, Worth, load_model, rows_made
 
 PUBLIC_SETTINGS = {
     "treatment",
@@ -47,14 +46,17 @@ def publish(run: Run, parts: list[Part]) -> Release:
     assessment = run.read(CHECKS, Assessment)
     manifest = _manifest(run, inputs, assessment)
     write_json(run.private("manifest.json"), manifest | inputs.model_dump(mode="json"))
-    show_summary(run, assessment)
     if not assessment.may_release:
+        show_summary(assessment, {"Report": run.private("report.html")})
         raise _held(run, assessment)
     if not claim_release(run):
         return keep_last_release(run)
     _write_release(run, _files(run, parts, inputs), manifest)
     run.mark_latest()
-    return Release.of(run).model_copy(update={"note": inputs.note})
+    release = Release.of(run).model_copy(update={"note": inputs.note})
+    places = {"Table": ", ".join(release.tables), **release.linked, "Report": release.report}
+    show_summary(assessment, places)
+    return release
 
 
 def _held(run: Run, assessment: Assessment) -> HeldError:
@@ -107,13 +109,12 @@ def _links(schema: Schema, parent: str) -> Iterator[tuple[str, dict[str, Any]]]:
 def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, Any]:
     """The public manifest. It names what it includes, so a new setting stays private."""
     settings = inputs.settings
-    synthesizer = load_model(run)
-    model = synthesizer.model
+    model = load_model(run).model
     schema = model.table_schema
     columns = schema.columns
     findings = assessment.findings
     calibration = model.calibration
-    real_rows = partial(synthesizer.real_rows, do=settings.do, given=settings.given)
+    worth = run.read(WORTH, Worth)
     return {
         "run": run.id,
         "verdict": assessment.verdict,
@@ -122,8 +123,8 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "set_by_intervention": list(settings.do),
         "conditioned_on": list(settings.given),
         "datasets": settings.datasets,
-        "real_rows": real_rows(),
-        "real_rows_undeclared": real_rows(undeclared=True),
+        "real_rows": worth.declared,
+        "real_rows_undeclared": worth.undeclared,
         "columns": [{"name": column.name, "kind": column.kind} for column in columns],
         "person": schema.people.columns if schema.nesting.has_visits else [],
         "time": schema.nesting.time,

@@ -18,6 +18,7 @@ from causynth.synthesis.structure import Structure
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.artifacts import show_graph
 from causynth_tasks.ingestion import RunInputs
+from causynth_tasks.processes import heavy
 from causynth_tasks.stage import stage
 from causynth_tasks.store import SCHEMA, Run
 
@@ -30,6 +31,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 
 @stage
+@heavy
 def learn_structure(run: Run) -> list[list[int]]:
     """Returns the batches of resamples that are still to run."""
     if run.take_over(STRUCTURE):
@@ -47,6 +49,7 @@ def learn_structure(run: Run) -> list[list[int]]:
 
 
 @stage
+@heavy
 def resample_graph(run: Run, numbers: list[int], started: float) -> list[CausalGraph]:
     inputs = RunInputs.of(run)
     dataset = run.read_dataset()

@@ -1,6 +1,6 @@
 """Training, and drawing rows."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from causynth.data.links import MAIN_TABLE
 from causynth.records import Record
@@ -8,6 +8,7 @@ from causynth.synthesis.amounts import Amount
 from causynth.synthesis.structure import Structure
 from causynth.synthesis.synthesizer import Synthesizer
 from causynth_tasks.ingestion import RunInputs
+from causynth_tasks.processes import heavy
 from causynth_tasks.rosters import Rosters
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, Run
@@ -17,6 +18,7 @@ PLAIN_SAMPLE = "plain-sample.parquet"
 """Rows under neither `do` nor `given`. If the released ones are, likeness is judged on these."""
 PLAIN_LINKED = "plain-linked"
 LINKED = "linked"
+WORTH = "worth.json"
 COUNTERFACTUAL = "counterfactual.parquet"
 
 
@@ -31,7 +33,15 @@ class Part(Record):
         return self.name.replace(MAIN_TABLE, f"{LINKED}/{table}", 1)
 
 
+class Worth(Record):
+    """How many real rows the release is worth. Finding it may need the engine's GPU."""
+
+    declared: int
+    undeclared: int
+
+
 @stage
+@heavy
 def train(run: Run) -> list[Part]:
     """Returns the parts to draw."""
     inputs = RunInputs.of(run)
@@ -56,6 +66,7 @@ def parts_of(run: Run) -> list[Part]:
 
 
 @stage
+@heavy
 def synthesize_part(run: Run, part: Part) -> None:
     inputs = RunInputs.of(run)
     job = inputs.settings
@@ -67,7 +78,7 @@ def synthesize_part(run: Run, part: Part) -> None:
         for name, file in files.items():
             run.write_frame(file, tables[name])
     if part.dataset == 0 and part.index == 0:
-        _write_private_tables(run, inputs)
+        _write_private_files(run, inputs)
 
 
 def rows_made(run: Run) -> int:
@@ -84,8 +95,11 @@ def load_model(run: Run) -> Synthesizer:
     return Synthesizer.load(run.private("model"))
 
 
-def _write_private_tables(run: Run, inputs: RunInputs) -> None:
+def _write_private_files(run: Run, inputs: RunInputs) -> None:
     job = inputs.settings
+    if not run.take_over(WORTH):
+        real_rows = partial(load_model(run).real_rows, do=job.do, given=job.given)
+        run.write(WORTH, Worth(declared=real_rows(), undeclared=real_rows(undeclared=True)))
     plain_files = [*(f"{PLAIN_LINKED}/{name}.parquet" for name in job.linked), PLAIN_SAMPLE]
     if job.asks_question and not all(map(run.take_over, plain_files)):
         amount = Amount(max(job.rows or inputs.input_rows, inputs.kept_rows))

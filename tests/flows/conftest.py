@@ -25,7 +25,8 @@ def prefect_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_HOME", str(home))
         patch.setenv("PREFECT_API_URL", url)
-        with prefect_server_process(port), temporary_settings({PREFECT_API_URL: url}):
+        with prefect_server_process(port) as server, temporary_settings({PREFECT_API_URL: url}):
+            server.await_start()
             yield home
             from prefect.events.worker import EventsWorker
             from prefect.logging.handlers import APILogWorker

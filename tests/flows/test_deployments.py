@@ -38,7 +38,7 @@ def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(s3_job):
 
     client = get_client(sync_client=True)
     names = sorted(deployment.name for deployment in client.read_deployments())
-    assert names == ["after-extract", "nightly", "on-demand", "on-demand", "on-demand"]
+    assert names == ["after-extract", "find-a-causal-graph", "nightly", "on-demand", "run-a-study"]
     nightly = client.read_deployment_by_name("synthesize/nightly")
     assert nightly.schedules[0].schedule.cron == "0 2 * * *"
     client.create_deployment_schedules(nightly.id, [(IntervalSchedule(interval=10), True)])
@@ -87,3 +87,7 @@ def test_compose_file_has_no_default_password_and_no_open_port(program, tmp_path
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     assert "GPU=1" in services["gpu-worker"]["command"]
+    built = sorted(service["image"] for service in services.values() if "build" in service)
+    assert built == ["causynth:cpu", "causynth:cuda", "causynth:s3"]
+    for worker in ("cpu-worker", "gpu-worker"):
+        assert "--memory-limit 0" in " ".join(services[worker]["command"])

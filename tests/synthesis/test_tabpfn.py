@@ -55,6 +55,26 @@ def test_draws_follow_the_parents(real, weights, strategy):
     assert fake["y"].corr(fake["high"]) > 0.3
 
 
+def test_all_estimators_share_one_network(real, weights):
+    numbers = [
+        column.number
+        for mechanism in fit(real, weights).model.mechanisms
+        for column in mechanism.models
+        if column.number
+    ]
+    estimators = [each for number in numbers for _, each in number.context._estimators]
+    assert len(estimators) > 3
+    assert len({id(estimator.models_[0]) for estimator in estimators}) == 1
+
+
+def test_describing_needs_neither_the_device_nor_the_weights(real):
+    options = {"device": "cuda", "weights": "absent"}
+    synthesizer = Synthesizer(engine="tabpfn", engine_options=options)
+    assert synthesizer.describe(real).nodes == list(real)
+    with pytest.raises(InputError):
+        synthesizer.fit(real)
+
+
 def test_batches_do_not_change_the_rows(real, weights):
     whole = fit(real, weights, batch_rows=2_000).sample(90)
     batched = fit(real, weights, batch_rows=40).sample(90)
@@ -126,7 +146,7 @@ def test_cuda_agrees_with_the_cpu(real, weights):
 
 
 def test_without_weights_it_fails_before_any_work(real, tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(tabpfn_weights, "download_model", lambda *_, **options: [OSError()])
     monkeypatch.setattr(tabpfn_weights, "get_cache_dir", lambda: tmp_path)
     advice = r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"
     with pytest.raises(InputError, match=advice):

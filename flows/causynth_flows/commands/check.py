@@ -39,8 +39,7 @@ def check_files(
     if not report_url:
         return assessment
     synthetic_rows = sum(len(table[MAIN_TABLE]) for table in tables.values())
-    facts = {"Real rows": f"{len(real):,}", "Synthetic rows": f"{synthetic_rows:,}"}
-    report = render_report(comparison, assessment, ReportContext(facts))
+    report = render_report(comparison, assessment, ReportContext(synthetic_rows))
     write_bytes(report_url, report.public.encode())
     return report.assessment
 

@@ -13,12 +13,20 @@ from typing import Any
 from causynth.errors import InputError
 from causynth.storage import absolute
 from causynth_flows.job import Job, job_of_run, preflight
+from causynth_flows.loading import loading
 from causynth_flows.server import HOST, prefect_server_process
 
 MAX_CONCURRENT_RUNS = 2
 """One long run does not hold up every other. More would compete for the same cores and memory."""
 DUE_RUNS_POLL_SECONDS = 2
 """Short, so that a run that is started in the UI begins while its user is watching."""
+DEPLOYMENT_NAMES = {
+    "synthesize": "make-a-synthetic-table",
+    "discover": "find-a-causal-graph",
+    "study": "run-a-study",
+}
+EARLIER_NAME = "local"
+"""Version 0.4 stored those three, with users' schedules, under this name."""
 
 
 def serve_flows(
@@ -29,17 +37,18 @@ def serve_flows(
         raise InputError("--cron needs --config, the job file to run.")
     address = f"http://{HOST}:{port}"
     os.environ["PREFECT_API_URL"] = f"{address}/api"
-    from prefect import serve
+    with suppress(KeyboardInterrupt), prefect_server_process(port) as server:
+        with loading():
+            from prefect import serve
 
-    from causynth_flows.study import study
-    from causynth_flows.synthesis import discover_graph, synthesize
+            from causynth_flows.study import study
+            from causynth_flows.synthesis import discover_graph, synthesize
 
-    flows = (synthesize, discover_graph, study)
-    # A fault in the job shows here, before the wait for the server.
-    job_options = _job_options(config, cron, timezone) if config else None
-
-    with suppress(KeyboardInterrupt), prefect_server_process(port):
-        deployments = [_deployment(flow, {"name": "local"}) for flow in flows]
+        # A fault in the job shows here, before the wait for the server.
+        job_options = _job_options(config, cron, timezone) if config else None
+        server.await_start()
+        flows = (synthesize, discover_graph, study)
+        deployments = [_deployment(flow, {"name": DEPLOYMENT_NAMES[flow.name]}) for flow in flows]
         if job_options:
             deployments.append(_deployment(synthesize, job_options))
 
@@ -90,19 +99,27 @@ def _deployment(flow: Any, options: dict[str, Any]) -> Any:
     from prefect.types.entrypoint import EntrypointType
 
     stored = _stored_options(f"{flow.name}/{options['name']}")
-    return flow.to_deployment(**(stored | options), entrypoint_type=EntrypointType.MODULE_PATH)
+    if not stored and options["name"] in DEPLOYMENT_NAMES.values():
+        stored = _stored_options(f"{flow.name}/{EARLIER_NAME}", is_retired=True)
+    parameters = stored.get("parameters", {}) | options.get("parameters", {})
+    merged = stored | options | {"parameters": parameters}
+    return flow.to_deployment(**merged, entrypoint_type=EntrypointType.MODULE_PATH)
 
 
-def _stored_options(deployment_name: str) -> dict[str, Any]:
-    """A deployment's parameters and schedules, which serving it again would otherwise wipe."""
+def _stored_options(deployment_name: str, is_retired: bool = False) -> dict[str, Any]:
+    """What users may have edited, and serving the deployment again would otherwise wipe."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.actions import DeploymentScheduleCreate
     from prefect.exceptions import ObjectNotFound
 
+    client = get_client(sync_client=True)
     try:
-        deployment = get_client(sync_client=True).read_deployment_by_name(deployment_name)
+        deployment = client.read_deployment_by_name(deployment_name)
     except ObjectNotFound:
         return {}
+    if is_retired:
+        client.pause_deployment(deployment.id)
+    limit = deployment.global_concurrency_limit
     schedules = [
         DeploymentScheduleCreate(
             schedule=stored.schedule,
@@ -116,6 +133,10 @@ def _stored_options(deployment_name: str) -> dict[str, Any]:
         "parameters": deployment.parameters,
         "schedules": schedules,
         "paused": deployment.paused,
+        "tags": deployment.tags,
+        "description": deployment.description,
+        "job_variables": deployment.job_variables,
+        "concurrency_limit": limit and limit.limit,
     }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from causynth.analyses.intervals import Interval
 from causynth.records import Record
+from causynth.text import number_text
 
 MIN_RELATIVE_MARGIN = 1e-6
 MIN_MARGIN = 1e-12
@@ -35,8 +36,9 @@ class Compared(Record):
 
     def spelled(self) -> str:
         """The end of a sentence that begins with "the"."""
-        real = f"{self.real.value:.4g} (95%: {self.real.low:.4g} to {self.real.high:.4g})"
+        value, low, high = map(number_text, (self.real.value, self.real.low, self.real.high))
+        real = f"{value} (95%: {low} to {high})"
         synthetic = "too few rows to estimate it"
         if self.synthetic is not None:
-            synthetic = f"{self.synthetic.value:.4g}"
+            synthetic = number_text(self.synthetic.value)
         return f"real table gives {real}, and the synthetic one {synthetic}."

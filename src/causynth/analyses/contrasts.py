@@ -51,6 +51,20 @@ class Response:
     def is_hazard(self) -> bool:
         return self.event is not None and self.horizon is None
 
+    @property
+    def estimand(self) -> str:
+        if self.event is not None:
+            return "hazard ratio" if self.is_hazard else "difference in restricted means"
+        return "difference in means" if self.level is None else "difference in risk"
+
+    @property
+    def unit(self) -> str:
+        if self.is_hazard:
+            return "1 means no difference"
+        if self.level is not None:
+            return "0.01 is one percentage point"
+        return f"in {self.column.dtype.unit or f'the units of {self.column.name}'}"
+
     def of(self, dataset: Dataset, exposure: Exposure, dose: Array) -> Array:
         """NaN where the outcome is missing."""
         if self.level is not None:

@@ -39,6 +39,8 @@ class Effect(Compared):
     """Groups are only inferred, so their wider interval does not loosen the `tolerance`."""
 
     contrast: str
+    estimand: str = ""
+    unit: str = ""
     subgroup: str | None
     method: Method
     adjusted_for: list[Name]
@@ -147,6 +149,8 @@ class TreatmentEffect:
             in_synthetic = in_synthetic and as_ratio(in_synthetic)
         return Effect(
             contrast=f"{exposure.description}, on {response.description}",
+            estimand=response.estimand,
+            unit=response.unit,
             subgroup=subgroup.label,
             method=self.method,
             adjusted_for=[column.name for column in self.adjustment],

@@ -1,4 +1,4 @@
-"""Every check of the gate. To add one, write its judge and give it a line here."""
+"""Every check of the gate. A new one needs a judge, and a line here and in `questions`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -92,6 +92,13 @@ class Dtype(Record):
         return self.is_time or self.family in ("duration", "time")
 
     @property
+    def unit(self) -> str:
+        """If the cells tell it."""
+        if isinstance(self.notation, Readings):
+            return self.notation.unit.strip()
+        return "days" if self._counts_days else ""
+
+    @property
     def stand_ins(self) -> list[float]:
         """The numbers that stand for readings beyond a limit of detection."""
         limits = self.notation.limits if isinstance(self.notation, Readings) else []

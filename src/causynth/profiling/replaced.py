@@ -8,13 +8,17 @@ from causynth.text import quoted
 
 def replaced_columns(schema: Schema) -> str:
     """A sentence that names them all, or none."""
-    names = list(_replaced(schema, prefix="", inherited=set()))
+    names = replaced_names(schema)
     if not names:
         return ""
     return (
         f"Replaced by fresh ids or placeholders, and not learned: {quoted(names)}. "
         'To learn one, give it another kind under "kinds".'
     )
+
+
+def replaced_names(schema: Schema) -> list[str]:
+    return list(_replaced(schema, prefix="", inherited=set()))
 
 
 def _replaced(schema: Schema, prefix: str, inherited: set[object]) -> Iterator[str]:

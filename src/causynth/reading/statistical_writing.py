@@ -50,7 +50,12 @@ def statistical_bytes(frame: pd.DataFrame, codebook: Codebook, suffix: str) -> b
         entry = codebook.entry(name)
         if codebook.package != package:  # Another package's formats and codes mean nothing here.
             label = entry.label and entry.label[: MAX_LABEL_LENGTHS[package]]
-            foreign: dict[str, Any] = {"label": label, "format": None, "missing_ranges": [], "gap_codes": []}
+            foreign: dict[str, Any] = {
+                "label": label,
+                "format": None,
+                "missing_ranges": [],
+                "gap_codes": [],
+            }
             entry = entry.model_copy(update=foreign)
         variables[str(name)] = _variable(cells, frame.get(reasons_of(name)), entry, package)
     try:

@@ -13,12 +13,14 @@ from causynth.arrays import frequent_levels
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.records import Array
+from causynth.text import number_text
 
 BINNED_QUANTILES = (0.005, 0.995)
 """A number's bins cover this range, so that a few far values do not squeeze the rest into one."""
 MAX_DAYS_LABELLED_BY_HOUR = 5
 """Over a range this short several edges may fall on one day, so their labels give the time."""
 NO_CELL = -1
+ROUND_STEPS = [1, 2, 5, 10]
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,13 @@ class Bins:
         if column and column.dtype.is_time:
             labels = _time_labels(edges, days=high - low)
         else:
-            labels = [f"{edge:.4g}" for edge in edges]
+            labels = _number_labels(edges)
         return cls(labels, edges=edges)
 
     @classmethod
     def of_counts(cls, synthetic: Array, max_bins: int) -> "Bins":
         edges = _round_edges(*_binned_range(synthetic), max_bins, is_whole=True)
-        return cls([f"{edge:.0f}" for edge in edges], edges=edges)
+        return cls(_number_labels(edges), edges=edges)
 
     def __len__(self) -> int:
         if self.edges is None:
@@ -128,8 +130,13 @@ def _round_edges(low: float, high: float, max_bins: int, is_whole: bool) -> Arra
     if is_whole or high == low:
         # A whole number fills the interval up to the next, and a lone value needs some width.
         high += 1
-    locator = MaxNLocator(max_bins, integer=is_whole)
+    locator = MaxNLocator(max_bins, steps=ROUND_STEPS, integer=is_whole)
     return np.asarray(locator.tick_values(low, high))
+
+
+def _number_labels(edges: Array) -> list[str]:
+    """Exact, but for the error of adding steps."""
+    return [number_text(round(edge, 12), digits=10) for edge in edges]
 
 
 def _time_labels(edges: Array, days: float) -> list[str]:

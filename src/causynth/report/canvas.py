@@ -1,19 +1,19 @@
 """The look of all figures, and their embedding in a page.
 
-Sizes of figures are in inches, and those of text and lines in points.
+A figure is no wider than a phone's screen, so its text is never shrunk. The page sets several side
+by side where there is room. Sizes of figures are in inches, and those of text and lines in points.
 """
 
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-from causynth.text import printable
 
 P = ParamSpec("P")
 
@@ -22,53 +22,67 @@ SYNTHETIC_COLOUR = "#d9792b"
 MUTED_COLOUR = "#667085"
 SHADE_COLOUR = "#f2f4f7"
 
-FULL_WIDTH = 10.0
-NARROW_WIDTH = 7.0
-SMALL_FONT = 7.5
-"""For the ticks of panels that stand four abreast."""
-MAX_NAME_LENGTH = 26
-"""A longer name would overrun the title of such a panel."""
+PANEL_WIDTH = 3.1
+"""Three fit across the page."""
+WIDE_PANEL_WIDTH = 3.75
+"""It fills a screen of 390 pixels."""
+PANEL_HEIGHT = 1.7
+CHARACTER_WIDTH = 0.072
+"""Of a label, on average. Measuring each would double the time that a figure takes."""
+TICKS_ROOM = 0.3
+EDGE_ROOM = 0.08
 
 SVG_URI_PREFIX = "data:image/svg+xml;base64,"
 
 STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
+    "font.size": 8.5,
+    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": MUTED_COLOUR,
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
     "svg.fonttype": "none",  # Text stays text, which the check of the page can read.
     "svg.hashsalt": "causynth",  # The same figure gives the same bytes.
     "text.parse_math": False,  # A column may be named "$ spent".
-    "axes.formatter.use_mathtext": False,
 }
 
 
-def embedded(draw: Callable[P, Figure | None]) -> Callable[P, str | None]:
-    """Make a drawing function return an image's `data:` URI, or None if it draws nothing.
+class Panel(NamedTuple):
+    """An image, and the title that the page writes over it."""
 
-    Text inside an image cannot run as a script.
-    """
+    title: str
+    image: str
+
+
+def embedded(draw: Callable[P, Figure]) -> Callable[P, str]:
+    """Make a drawing function return an image's `data:` URI. Text in it cannot run as a script."""
 
     @wraps(draw)
-    def draw_as_uri(*args: P.args, **kwargs: P.kwargs) -> str | None:
+    def draw_as_uri(*args: P.args, **kwargs: P.kwargs) -> str:
         # The browser supplies the glyphs that matplotlib's font warns about.
         with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-            figure = draw(*args, **kwargs)
-            return None if figure is None else _svg_uri(figure)
+            return _svg_uri(draw(*args, **kwargs))
 
     return draw_as_uri
 
 
-def short(name: object, max_length: int = MAX_NAME_LENGTH) -> str:
-    """A name as a label: printable, on one line, and cut short with an ellipsis."""
-    words = str(name).split()
-    text = printable(" ".join(words))
-    if len(text) <= max_length:
-        return text
-    return f"{text[: max_length - 1]}…"
+def new_panel(
+    left: float,
+    bottom: float = TICKS_ROOM,
+    height: float = PANEL_HEIGHT,
+    width: float = PANEL_WIDTH,
+    right: float = TICKS_ROOM,
+) -> tuple[Figure, Axes]:
+    """With so much room for labels beside and below a plot of that height."""
+    total_height = bottom + height + EDGE_ROOM
+    figure = Figure((width, total_height))
+    box = left / width, bottom / total_height, 1 - (left + right) / width, height / total_height
+    return figure, figure.add_axes(box)
+
+
+def room_for(labels: Sequence[str]) -> float:
+    """Beside an axis."""
+    return 2 * EDGE_ROOM + CHARACTER_WIDTH * max(map(len, labels), default=0)
 
 
 def _svg_uri(figure: Figure) -> str:

@@ -10,8 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from causynth.records import Array
-from causynth.report.canvas import MUTED_COLOUR, SHADE_COLOUR, embedded, short
+from causynth.report.canvas import MUTED_COLOUR, SHADE_COLOUR, embedded
+from causynth.report.labels import shortened
 
+MAX_NAME_LENGTH = 26
 USED_COLOUR_RANGE = 0.8
 """The rest of the colour map is yellow, which is hard to see on white."""
 USED_BAND_HEIGHT = 0.8
@@ -32,7 +34,7 @@ def forest_figure(comparisons: pd.DataFrame) -> Figure:
     colour_map = matplotlib.colormaps["viridis"]
     colours = colour_map(np.linspace(0, USED_COLOUR_RANGE, len(sizes)))
 
-    figure = Figure(_inches(len(methods), len(datasets), len(sizes)))
+    figure = Figure(_inches(len(methods), len(datasets), len(sizes)), layout="constrained")
     (panels,) = figure.subplots(1, len(methods), sharey=True, squeeze=False)
 
     for comparison in comparisons.itertuples():
@@ -60,7 +62,7 @@ def _inches(n_panels: int, n_bands: int, estimates_per_band: int) -> tuple[float
 
 def _label_bands(axes: Axes, datasets: list[str]) -> None:
     """With the first dataset at the top."""
-    labels = [short(name) for name in datasets]
+    labels = shortened(datasets, MAX_NAME_LENGTH)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
 

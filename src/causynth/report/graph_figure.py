@@ -1,48 +1,61 @@
-"""A causal graph, drawn from causes at the top to effects at the bottom."""
+"""A causal graph, drawn from causes at the top to effects at the bottom. Lengths are in inches."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch, Patch
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.path import Path
 
 from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
 from causynth.report.canvas import (
-    FULL_WIDTH,
+    CHARACTER_WIDTH,
+    EDGE_ROOM,
     MUTED_COLOUR,
+    PANEL_WIDTH,
     REAL_COLOUR,
     SHADE_COLOUR,
     embedded,
-    short,
 )
-from causynth.report.graph_layout import Place, layout
+from causynth.report.graph_layout import Layout, Slot
+from causynth.report.labels import shortened, wrapped
 
 MAX_DRAWN_NODES = 30
 """With more, the arrows cannot be followed."""
-MAX_NODE_NAME_LENGTH = 18
-"""Boxes with longer names would overlap in a full row."""
-INCHES_PER_ROW = 0.75
-MAX_INCHES_OF_ROWS = 9
-"""A deeper graph is squeezed, to stay within about a page."""
-ARROW_BEND = 0.15
-"""An arrow bends unless it joins neighbouring rows, so as to pass the boxes in between."""
-FAINTEST_OPACITY = 0.25
+MAX_NAME_LENGTH = 42
+MAX_LINE_LENGTH = 14
+LINE_HEIGHT = 0.15
+ROW_GAP = 0.42
+BOX_GAP = 0.14
+LANE_WIDTH = 0.06
+ARROW_STEM = 0.1
+"""An edge ends straight for so far, which gives its head a direction."""
+FAINTEST_OPACITY = 0.35
 """Of an edge that no resample found. It must still be visible."""
 STUDIED_COLOUR = "#fde7cf"
 
 
-def shown_nodes(graph: CausalGraph, studied: Sequence[Name]) -> list[Name]:
-    """The columns that have an edge.
+@dataclass(frozen=True)
+class Box:
+    """A slot's room. Heights count downwards."""
 
-    Of a large graph, only those nearest the treatment and outcome, or else its busiest column.
-    """
+    centre: float
+    width: float
+    top: float
+    bottom: float
+
+
+def shown_nodes(graph: CausalGraph, studied: Sequence[Name]) -> list[Name]:
+    """Of a large graph, those nearest the treatment and outcome, or else its busiest column."""
     skeleton = nx.Graph(edge.pair for edge in graph.edges)
+    skeleton.add_nodes_from(graph.nodes)
     if len(skeleton) <= MAX_DRAWN_NODES:
-        return list(skeleton)
+        return list(graph.nodes)
 
     centres = [name for name in studied if name in skeleton]
     if not centres:
@@ -55,68 +68,87 @@ def shown_nodes(graph: CausalGraph, studied: Sequence[Name]) -> list[Name]:
     return sorted(skeleton, key=nearest_then_busiest)[:MAX_DRAWN_NODES]
 
 
-@embedded
-def graph_figure(graph: CausalGraph, studied: Sequence[Name] = ()) -> Figure | None:
+def graph_figure(graph: CausalGraph, studied: Sequence[Name] = ()) -> str | None:
     """The `studied` columns, which are the treatment and the outcome, are highlighted."""
     nodes = shown_nodes(graph, studied)
     edges = [edge for edge in graph.edges if edge.ends.issubset(nodes)]
-    if not edges:
-        return None
-    places = layout(CausalGraph.of(edges, nodes))
+    return _drawn(CausalGraph.of(edges, nodes), studied) if edges else None
 
-    depth = -min(place.y for place in places.values())
-    figure = Figure((FULL_WIDTH, 1.1 + min(INCHES_PER_ROW * depth, MAX_INCHES_OF_ROWS)))
-    axes = figure.subplots()
-    axes.set(xlim=(0, 1), ylim=(-depth - 0.3, 0.3))
+
+@embedded
+def _drawn(graph: CausalGraph, studied: Sequence[Name]) -> Figure:
+    layout = Layout.of(graph)
+    labels = zip(graph.nodes, shortened(graph.nodes, MAX_NAME_LENGTH), strict=True)
+    lines: dict[Slot, list[str]] = {name: wrapped(text, MAX_LINE_LENGTH) for name, text in labels}
+    boxes = boxes_of(layout, lines)
+
+    width = max(box.centre + box.width / 2 for box in boxes.values()) + BOX_GAP
+    height = max(box.bottom for box in boxes.values()) + EDGE_ROOM
+    figure = Figure((width, height))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-
-    boxes = {name: _draw_node(axes, name, places[name], name in studied) for name in places}
-    _add_legend(figure)
-    figure.draw_without_rendering()  # The arrows need the boxes' final sizes.
-    for edge in edges:
-        axes.add_patch(_arrow(edge, places, boxes))
+    for name in graph.nodes:
+        _draw_node(axes, boxes[name], lines[name], name in studied)
+    for edge, route in layout.routes.items():
+        axes.add_artist(_arrow(edge, path_of([boxes[slot] for slot in route]), route[-1]))
     return figure
 
 
-def _draw_node(axes: Axes, name: Name, place: Place, is_studied: bool) -> Patch | None:
-    """Returns the box around the name."""
-    box = {
-        "boxstyle": "round,pad=0.35",
-        "facecolor": STUDIED_COLOUR if is_studied else SHADE_COLOUR,
-        "edgecolor": MUTED_COLOUR,
-    }
-    label = short(name, MAX_NODE_NAME_LENGTH)
-    text = axes.text(place.x, place.y, label, ha="center", va="center", bbox=box)
-    return text.get_bbox_patch()
+def boxes_of(layout: Layout, lines: dict[Slot, list[str]]) -> dict[Slot, Box]:
+    """Each row is spread over the width of the fullest."""
+    widths = {slot: LANE_WIDTH for row in layout.rows for slot in row}
+    widths |= {name: CHARACTER_WIDTH * (3 + max(map(len, own))) for name, own in lines.items()}
+    full = max(sum(widths[slot] + BOX_GAP * (slot in lines) for slot in row) for row in layout.rows)
+    full = max(full, PANEL_WIDTH)
+    boxes = {}
+    top = EDGE_ROOM
+    for row in layout.rows:
+        gap = (full - sum(map(widths.__getitem__, row))) / len(row)
+        bottom = top + EDGE_ROOM + LINE_HEIGHT * max(len(lines.get(slot, ())) for slot in row)
+        left = EDGE_ROOM + gap / 2
+        for slot in row:
+            boxes[slot] = Box(left + widths[slot] / 2, widths[slot], top, bottom)
+            left += widths[slot] + gap
+        top = bottom + ROW_GAP
+    return boxes
 
 
-def _add_legend(figure: Figure) -> None:
-    lines = {
-        "declared": Line2D([], [], color=REAL_COLOUR, linewidth=1.6),
-        "found in the data (fainter if less stable)": Line2D([], [], color=MUTED_COLOUR),
-        "direction unknown": Line2D([], [], color=MUTED_COLOUR, linestyle="--"),
-    }
-    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=len(lines))
+def path_of(route: list[Box]) -> Path:
+    """It bends only between rows, so it meets no box but its own two."""
+
+    def port(box: Box, towards: Box) -> float:
+        """Edges fan out along a box, by the side that they come from."""
+        return box.centre + 0.4 * box.width * np.tanh((towards.centre - box.centre) / 2)
+
+    points = [(port(route[0], route[1]), route[0].bottom)]
+    codes = [Path.MOVETO]
+    for upper, lower in pairwise(route):
+        start, end = port(upper, lower), port(lower, upper)
+        middle = (upper.bottom + lower.top - ARROW_STEM) / 2
+        last = lower.top if lower is route[-1] else lower.bottom
+        points += [(start, middle), (end, middle), (end, lower.top - ARROW_STEM), (end, last)]
+        codes += [Path.CURVE4] * 3 + [Path.LINETO]
+    return Path(points, codes)
 
 
-def _arrow(
-    edge: Edge, places: dict[Name, Place], boxes: dict[Name, Patch | None]
-) -> FancyArrowPatch:
-    start = places[edge.source]
-    end = places[edge.target]
-    joins_neighbouring_rows = abs(start.y - end.y) == 1
-    bend = 0 if joins_neighbouring_rows else ARROW_BEND
+def _draw_node(axes: Axes, box: Box, lines: list[str], is_studied: bool) -> None:
+    corner = box.centre - box.width / 2, box.top
+    colour = STUDIED_COLOUR if is_studied else SHADE_COLOUR
+    style = "round,pad=0,rounding_size=0.05"
+    size = box.width, box.bottom - box.top
+    axes.add_artist(FancyBboxPatch(corner, *size, style, facecolor=colour, edgecolor=MUTED_COLOUR))
+    axes.text(box.centre, (box.top + box.bottom) / 2, "\n".join(lines), ha="center", va="center")
+
+
+def _arrow(edge: Edge, path: Path, lower: Slot) -> FancyArrowPatch:
+    head = "-|>" if edge.target == lower else "<|-"
     return FancyArrowPatch(
-        start,
-        end,
-        patchA=boxes[edge.source],
-        patchB=boxes[edge.target],
-        arrowstyle="-|>" if edge.directed else "-",
+        path=path,
+        arrowstyle=head if edge.directed else "-",
         linestyle="-" if edge.directed else "--",
-        connectionstyle=f"arc3,rad={bend}",
-        mutation_scale=11,
+        mutation_scale=9,
         color=REAL_COLOUR if edge.declared else MUTED_COLOUR,
-        linewidth=1.5 if edge.declared else 1.0,
+        linewidth=1.4 if edge.declared else 1.0,
         alpha=_opacity(edge),
     )
 

@@ -1,81 +1,69 @@
-"""Where a graph's nodes are drawn: in rows by depth, and each near its neighbours."""
+"""Where a graph is drawn: in rows by depth, with a lane of its own where an edge passes a row."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
 
 import networkx as nx
 import numpy as np
 
-from causynth.graph.graph import CausalGraph
+from causynth.graph.graph import CausalGraph, Edge
 from causynth.records import Name
 
-MAX_ROW_NODES = 7
-"""So many boxes fit across the figure. A wider layer takes several rows."""
-ROW_SHIFTS = (-0.15, 0.0, 0.15)
-"""Rows take these shifts in turn, as shares of the room for one node. A long arrow then does not
-run straight through the nodes between its ends."""
+MAX_ROW_NODES = 5
+"""So many boxes fit across the page. A wider layer takes several rows."""
+SWEEPS = 4
+"""Each row moves towards its neighbours, which then move in turn."""
+
+Slot = Name | tuple[Edge, int]
+"""A node, or an edge's lane through a row."""
 
 
-class Place(NamedTuple):
-    x: float
-    """From 0 on the left to 1."""
-    y: float
-    """0 in the top row, −1 in the next, and so on."""
+@dataclass(frozen=True)
+class Layout:
+    rows: list[list[Slot]]
+    """From the top, and from the left."""
+    routes: dict[Edge, list[Slot]]
+    """Each edge's slots from the top down, one in each row that it touches."""
+
+    @classmethod
+    def of(cls, graph: CausalGraph) -> Self:
+        order = graph.topological_order()
+        ends = {edge: sorted(edge.pair, key=order.index) for edge in graph.edges}
+        rows = _rows(order, nx.DiGraph(list(ends.values())))
+        row_of = {name: place for place, row in enumerate(rows) for name in row}
+        routes: dict[Edge, list[Slot]] = {}
+        for edge, (upper, lower) in ends.items():
+            lanes = [(edge, place) for place in range(row_of[upper] + 1, row_of[lower])]
+            for lane in lanes:
+                rows[lane[1]].append(lane)
+            routes[edge] = [upper, *lanes, lower]
+        steps = nx.Graph(step for route in routes.values() for step in pairwise(route))
+        steps.add_nodes_from(order)
+        _untangle(rows, steps)
+        return cls(rows, routes)
 
 
-def layout(graph: CausalGraph) -> dict[Name, Place]:
-    order = graph.topological_order()
-    arrows = _oriented(graph, order)
-    rows = _rows(order, _depths(arrows, order))
-
-    across = dict.fromkeys(order, 0.5)
-    downwards = range(len(rows))
-    # Each row moves towards its neighbours, which then move in turn. So the sweep is repeated.
-    for i in [*downwards, *reversed(downwards), *downwards]:
-        row = rows[i]
-        row.sort(key=lambda name: _barycentre(name, arrows, across))
-        shift = ROW_SHIFTS[i % len(ROW_SHIFTS)]
-        for slot, name in enumerate(row):
-            across[name] = (slot + 0.5 + shift) / len(row)
-
-    places = {}
-    for i, row in enumerate(rows):
-        for name in row:
-            places[name] = Place(x=across[name], y=-float(i))
-    return places
-
-
-def _oriented(graph: CausalGraph, order: list[Name]) -> nx.DiGraph:
-    """The graph with every edge, undirected ones too, pointing along the order."""
-    arrows = nx.DiGraph()
-    for edge in graph.edges:
-        earlier, later = sorted(edge.pair, key=order.index)
-        arrows.add_edge(earlier, later)
-    arrows.add_nodes_from(graph.nodes)
-    return arrows
-
-
-def _depths(arrows: nx.DiGraph, order: list[Name]) -> dict[Name, int]:
-    """A node lies just above its first effect. One without effects lies below all its causes."""
+def _rows(order: list[Name], arrows: nx.DiGraph) -> list[list[Slot]]:
+    """A node lies just above its first effect, or below all its causes. Lone ones come last."""
     depths: dict[Name, int] = {}
     for depth, generation in enumerate(nx.topological_generations(arrows)):
         depths |= dict.fromkeys(generation, depth)
-    for name in reversed(order):
-        effect_depths = [depths[effect] for effect in arrows.successors(name)]
-        if effect_depths:
+    for name in filter(arrows.has_node, reversed(order)):
+        if effect_depths := [depths[effect] for effect in arrows.successors(name)]:
             depths[name] = min(effect_depths) - 1
-    return depths
 
-
-def _rows(order: list[Name], depths: dict[Name, int]) -> list[list[Name]]:
-    rows = []
-    for depth in range(max(depths.values()) + 1):
-        layer = [name for name in order if depths[name] == depth]
-        for start in range(0, len(layer), MAX_ROW_NODES):
-            rows.append(layer[start : start + MAX_ROW_NODES])
+    rows: list[list[Slot]] = []
+    for layer_depth in (*sorted(set(depths.values())), None):
+        layer: list[Slot] = [name for name in order if depths.get(name) == layer_depth]
+        rows += [layer[at : at + MAX_ROW_NODES] for at in range(0, len(layer), MAX_ROW_NODES)]
     return rows
 
 
-def _barycentre(name: Name, arrows: nx.DiGraph, across: dict[Name, float]) -> float:
-    """The mean position of a node and its neighbours."""
-    nodes = [name, *nx.all_neighbors(arrows, name)]
-    return float(np.mean([across[node] for node in nodes]))
+def _untangle(rows: list[list[Slot]], steps: nx.Graph) -> None:
+    """Sort each row by the mean position of each slot's neighbours."""
+    across = {slot: (place + 0.5) / len(row) for row in rows for place, slot in enumerate(row)}
+    for row in [*rows, *reversed(rows)] * SWEEPS:
+        pulls = {slot: np.mean([across[each] for each in steps[slot] or [slot]]) for slot in row}
+        row.sort(key=pulls.__getitem__)
+        across |= {slot: (place + 0.5) / len(row) for place, slot in enumerate(row)}

@@ -13,6 +13,8 @@ from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.records import Array, Name
 from causynth.report import figures
 from causynth.report.aggregates import ShownTables
+from causynth.report.canvas import Panel
+from causynth.report.courses import course_panels
 from causynth.synthesis.calibration.secret import secret_sample
 from causynth.synthesis.calibration.targets import Calibration
 
@@ -35,7 +37,7 @@ def part_to_show(comparison: Comparison, calibration: Calibration | None) -> Dat
 
 def likeness_figures(
     comparison: Comparison, assessment: Assessment, real: Dataset
-) -> dict[str, str | None]:
+) -> dict[str, list[Panel]]:
     declared = comparison.declared
     names = comparison.compared.names
     categorical = comparison.compared.categorical
@@ -48,11 +50,14 @@ def likeness_figures(
     if declared.studied:
         predicted = names.index(declared.outcome or declared.studied[-1])
     return {
-        "distributions": figures.distributions_figure(tables, shown_columns),
-        "pairs": figures.pairs_figure(tables, _strong_pairs(synthetic_strengths)),
-        "correlations": figures.correlations_figure(real_strengths, synthetic_strengths, names),
-        "components": figures.components_figure(tables),
-        "importance": figures.importance_figure(tables, predicted),
+        "distributions": list(figures.distributions(tables, shown_columns)),
+        "courses": list(course_panels(real, comparison.synthetic_sample, declared.min_people)),
+        "pairs": [
+            *figures.pairs(tables, _strong_pairs(synthetic_strengths)),
+            *figures.components(tables),
+        ],
+        "correlations": list(figures.correlations(real_strengths, synthetic_strengths, names)),
+        "importance": list(figures.importance(tables, predicted)),
     }
 
 

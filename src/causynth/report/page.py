@@ -11,33 +11,37 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from causynth.analyses.contrasts import MAX_COMPARED_LEVELS
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Assessment
+from causynth.checks.questions import is_about_privacy, question_of
 from causynth.checks.registry import check_named
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.logic.wording import found_logic
 from causynth.records import Name
-from causynth.report import answers
-from causynth.report.courses import course_figures
+from causynth.report import answers, summary
+from causynth.report.canvas import Panel
 from causynth.report.forest import forest_figure
 from causynth.report.graph_figure import graph_figure, shown_nodes
 from causynth.report.likeness import MAX_SHOWN_DISTRIBUTIONS, likeness_figures, part_to_show
 from causynth.report.shown_text import shown_text
 from causynth.synthesis.calibration.targets import Calibration
-from causynth.text import quoted
+from causynth.text import number_text, quoted
 
 T = TypeVar("T")
 
 _PAGES = Environment(
     loader=PackageLoader("causynth.report", "."), autoescape=True, undefined=StrictUndefined
 )
+_PAGES.filters |= {"number": number_text, "question": question_of}
+_PAGES.tests["about_privacy"] = is_about_privacy
 
 
 @dataclass(frozen=True)
 class ReportContext:
     """What the report says beside the checks. None of it may quote the data."""
 
-    facts: dict[str, str]
+    synthetic_rows: int
+    facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     engine_reason: str = ""
     models: Mapping[Name, list[str]] = field(default_factory=dict)
@@ -45,6 +49,8 @@ class ReportContext:
     kept: Mapping[str, str] = field(default_factory=dict)
     how_to_analyse: list[str] = field(default_factory=list)
     calibration: Calibration | None = None
+    files: list[str] = field(default_factory=list)
+    """Those of the release."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,6 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
     """The page is searched for identifying values too, so making it may change the verdict."""
     schema = comparison.schema
     graph = comparison.graph or CausalGraph()
-    joined_nodes = {name for edge in graph.edges for name in edge.pair}
     drawn_nodes = shown_nodes(graph, comparison.declared.studied)
     render = partial(
         _PAGES.get_template("report.html").render,
@@ -73,28 +78,22 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         tests={test.column: test for test in assessment.columns},
         graph=graph,
         drawn_nodes=len(drawn_nodes),
-        joined_nodes=len(joined_nodes),
+        graph_image=graph_figure(graph, comparison.declared.studied),
         compared_levels=MAX_COMPARED_LEVELS,
         max_distributions=MAX_SHOWN_DISTRIBUTIONS,
-        looks_censored=bool(comparison.undeclared_events),
-        forests=[answers.regression_figure(result) for result in assessment.analyses],
+        forests=[answers.regression_panel(result) for result in assessment.analyses],
+        what_it_is=summary.what_it_is(comparison, context.synthetic_rows),
+        what_was_replaced=summary.what_was_replaced(comparison),
+        good_for=list(summary.good_for(comparison, assessment, context.calibration)),
+        not_for=list(summary.not_for(comparison, assessment, context.calibration)),
     )
-    of_answers = _answer_figures(comparison, assessment, graph)
+    of_answers = _answer_figures(comparison, assessment)
     private_figures = of_answers | likeness_figures(comparison, assessment, comparison.real_sample)
     public_figures = private_figures
     part = part_to_show(comparison, context.calibration)
     if part is not None:
         public_figures = of_answers | likeness_figures(comparison, assessment, part)
-    courses = partial(
-        course_figures,
-        synthetic=comparison.synthetic_sample,
-        min_people=comparison.declared.min_people,
-    )
-    private_courses = list(courses(comparison.real_sample))
-    public_courses = private_courses if part is None else list(courses(part))
-    render_public = partial(
-        render, is_private=False, figures=public_figures, courses=public_courses, shown_part=part
-    )
+    render_public = partial(render, is_private=False, figures=public_figures, shown_part=part)
     draft = render_public(assessment=assessment)
     for table in (comparison, *(child for _, child in comparison.descendants())):
         on_page = table.pointing.judge_page(shown_text(draft))
@@ -106,7 +105,6 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
             assessment=assessment,
             is_private=True,
             figures=private_figures,
-            courses=private_courses,
             shown_part=None,
         ),
     )
@@ -121,21 +119,14 @@ def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
 
 
-def _answer_figures(
-    comparison: Comparison, assessment: Assessment, graph: CausalGraph
-) -> dict[str, str | None]:
-    effects = assessment.effects
-    return {
-        "graph": graph_figure(graph, comparison.declared.studied),
-        "effects": answers.effects_figure([each for each in effects if not each.is_ratio]),
-        "ratios": answers.effects_figure([each for each in effects if each.is_ratio]),
-        "survival": answers.survival_figure(
-            comparison.treatment_effect,
-            comparison.real_sample,
-            comparison.synthetic_sample,
-            comparison.declared.min_people,
-        ),
-    }
+def _answer_figures(comparison: Comparison, assessment: Assessment) -> dict[str, list[Panel]]:
+    survival = answers.survival_panels(
+        comparison.treatment_effect,
+        comparison.real_sample,
+        comparison.synthetic_sample,
+        comparison.declared.min_people,
+    )
+    return {"effects": list(answers.effect_panels(assessment.effects)), "survival": list(survival)}
 
 
 def _of_all_tables(

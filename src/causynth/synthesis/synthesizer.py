@@ -28,7 +28,7 @@ from causynth.synthesis.calibration.fitting import calibration_of
 from causynth.synthesis.calibration.targets import Precedent
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
-from causynth.synthesis.engines import engine_options
+from causynth.synthesis.engines import engine_options, prepare_engine
 from causynth.synthesis.evidence import people_behind_answer
 from causynth.synthesis.fitting import train
 from causynth.synthesis.interventions import checked_intervention, refuse_unlearned_causes
@@ -128,6 +128,7 @@ class Synthesizer:
         self, dataset: Dataset, structure: Structure, precedent: Precedent | None = None
     ) -> Self:
         """The last stage of `fit`: a mechanism for each step, and the targets of calibration."""
+        self._prepare_engine()
         recipe, graph = self.declarations_on(dataset.schema.named)
         design = self.design(dataset.schema)
         with one_blas_thread():
@@ -142,6 +143,7 @@ class Synthesizer:
 
     def fit(self, df: pd.DataFrame, linked: Tables | None = None) -> Self:
         """Learn the table. `linked` has each table that the setting of that name describes."""
+        self._prepare_engine()
         with one_blas_thread():
             dataset = Dataset.of(df, self.describe(df, linked=linked), linked)
         return self.train(dataset, self.learn_structure(dataset))
@@ -270,6 +272,10 @@ class Synthesizer:
         columns = list(columns)
         graph = self.graph.on_columns(columns) if self.graph else None
         return self.recipe.on_columns(columns), graph
+
+    def _prepare_engine(self) -> None:
+        if self.recipe.engine != "auto":
+            prepare_engine(self.recipe.engine, self.recipe.engine_options)
 
     def _rng(self, *stage: int, seed: int | None = None) -> np.random.Generator:
         seed = self.recipe.seed if seed is None else checked_seed(seed)

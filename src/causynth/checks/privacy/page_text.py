@@ -29,8 +29,8 @@ class PageText:
         phrases = set(pieces)
         for piece in pieces:
             phrases.update(_runs_of_words(piece))
-        shortened = [piece for piece in pieces if piece.endswith(ELLIPSIS) and piece != ELLIPSIS]
-        return cls(phrases, [piece.removesuffix(ELLIPSIS) for piece in shortened])
+        heads = [piece.partition(ELLIPSIS)[0] for piece in pieces if ELLIPSIS in piece]
+        return cls(phrases, list(filter(None, heads)))
 
     def shows(self, suspect: Suspect, harmless: pd.Index) -> bool:
         """Whether a value is here, whole or shortened. Quantities are drawn only as bins."""

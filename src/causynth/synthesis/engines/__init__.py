@@ -22,7 +22,11 @@ def load_engine(name: str) -> ModuleType:
 def engine_options(name: str, options: Mapping[str, Any]) -> Any:
     engine = load_engine(name)
     with settings_errors(f'Options of the engine "{name}"'):
-        parsed = engine.Options(**options)
+        return engine.Options(**options)
+
+
+def prepare_engine(name: str, options: Mapping[str, Any]) -> None:
+    """Only where it is to run, since another machine may lack its device or its weights."""
+    engine = load_engine(name)
     if hasattr(engine, "prepare"):
-        engine.prepare(parsed)
-    return parsed
+        engine.prepare(engine_options(name, options))

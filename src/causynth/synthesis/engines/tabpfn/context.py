@@ -13,7 +13,7 @@ from causynth.devices import torch_device
 from causynth.records import Array, Record
 from causynth.synthesis.engines.base import FitRequest
 from causynth.synthesis.engines.tabpfn.options import Options
-from causynth.synthesis.engines.tabpfn.weights import Head, find_weights
+from causynth.synthesis.engines.tabpfn.weights import Head, find_weights, shared_network
 
 MAX_CONTEXT_COLUMNS = 500
 """The widest table that TabPFN v2 is made for. With more parents, the last ones are kept."""
@@ -116,12 +116,13 @@ class ContextRows(Record):
         options = self.options
         estimator_type = TabPFNClassifier if self.head == "classifier" else TabPFNRegressor
         categorical = [place for place, column in enumerate(order) if column in self.categorical]
+        device = torch_device(options.device)
         estimator = estimator_type(
-            model_path=find_weights(options.weights, self.head),
+            model_path=shared_network(find_weights(options.weights, self.head), self.head, device),
             n_estimators=options.estimators,
             softmax_temperature=options.temperature,
             categorical_features_indices=categorical,
-            device=torch_device(options.device),
+            device=device,
             ignore_pretraining_limits=True,
             random_state=self.seed,
         )

@@ -1,14 +1,21 @@
 """Finding TabPFN's weights: in a folder, in tabpfn's cache, or on the model hub."""
 
+import os
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from huggingface_hub import constants, hf_hub_download
-from tabpfn.model_loading import ModelSource, get_cache_dir
+import torch
+from huggingface_hub import constants
+from tabpfn import ModelSpecs
+from tabpfn.base import initialize_tabpfn_model
+from tabpfn.constants import ModelVersion
+from tabpfn.model_loading import ModelSource, download_model, get_cache_dir
 
 from causynth.errors import InputError
 
 constants.HF_HUB_DISABLE_TELEMETRY = True
+os.environ.setdefault("TABPFN_NO_BROWSER", "1")  # A worker has nobody to log in.
 
 Head = Literal["regressor", "classifier"]
 
@@ -48,21 +55,33 @@ def find_weights(weights: str, head: Head) -> Path:
     return _checkpoint_in_folder(weights, head)
 
 
+@cache
+def shared_network(checkpoint: Path, head: Head, device: torch.device) -> ModelSpecs:
+    """One copy for all estimators. Given the path, each would load its own."""
+    (model,), (config,), criterion, inference = initialize_tabpfn_model(
+        checkpoint, head, devices=[device]
+    )
+    return ModelSpecs(model, config, inference, criterion)
+
+
 def _published_checkpoint(version: str, head: Head) -> Path:
     """From tabpfn's cache, into which it is downloaded if need be."""
     source = VERSIONS[version][head]()
     path = get_cache_dir() / source.default_filename
-    try:
-        if path.exists():
-            return path
-        return Path(hf_hub_download(source.repo_id, path.name, local_dir=path.parent))
-    except OSError:
-        raise InputError(
-            f"TabPFN's {version} weights are not in {path.parent}, and could not be downloaded. "
-            f"Fetch {path.name} from https://huggingface.co/{source.repo_id} into that folder, "
-            "or name another as engine_options.weights. Versions after v2 need a Hugging Face "
-            "login that has accepted their non-commercial licence."
-        ) from None
+    if path.exists():
+        return path
+    # This route asks for the licence, where a version has one to accept.
+    if (
+        download_model(path, version=ModelVersion(version), which=head, model_name=path.name)
+        == "ok"
+    ):
+        return path
+    raise InputError(
+        f"TabPFN's {version} weights are not in {path.parent}, and could not be downloaded. "
+        f"Fetch {path.name} from https://huggingface.co/{source.repo_id} into that folder, "
+        "or name another as engine_options.weights. For versions after v2, accept Prior Labs' "
+        "non-commercial licence, and set TABPFN_TOKEN."
+    )
 
 
 def _checkpoint_in_folder(folder: str, head: Head) -> Path:
