@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
@@ -74,7 +74,7 @@ class Cluster:
         self.compute = compute
 
     def run(self, task: Task[..., T], parameters: dict[str, Any], torch: bool = False) -> T:
-        (result,) = self._run_all(task, [parameters], torch)
+        (result,) = self.start(task, [parameters], torch)()
         return result
 
     def map(
@@ -87,7 +87,7 @@ class Cluster:
     ) -> list[T]:
         """Run the task with the `shared` parameters, once for each value of the one `name`d."""
         calls = [shared | {name: value} for value in values]
-        return self._run_all(task, calls, torch)
+        return self.start(task, calls, torch)()
 
     def require_gpu(self) -> None:
         """Fail early if the job asks for a GPU, and there is none."""
@@ -100,21 +100,26 @@ class Cluster:
 
             torch_device("cuda")
 
-    def _run_all(self, task: Task[..., T], calls: list[dict[str, Any]], torch: bool) -> list[T]:
+    def start(
+        self, task: Task[..., T], calls: list[dict[str, Any]], torch: bool = False
+    ) -> Callable[[], list[T]]:
+        """Submit the task once for each set of parameters. Returns what waits for the results."""
         if not calls:
-            return []
+            return list
         workers = self._workers()
         needs_gpu = torch and self._sends_torch_to_gpu(workers)
         with dask.annotate(**_placement(workers, needs_gpu)):
             futures = [self.runner.submit(task, parameters) for parameters in calls]
 
-        results = []
-        for future in futures:
-            results.append(self._await_result(future, needs_gpu))
-            if len(futures) > 1:
-                done = f"{len(results)} of {len(futures)}"
-                logger.info(f"{task.name.capitalize()}: {done}")
-        return results
+        def wait() -> list[T]:
+            results = []
+            for future in futures:
+                results.append(self._await_result(future, needs_gpu))
+                if len(futures) > 1:
+                    logger.info(f"{task.name.capitalize()}: {len(results)} of {len(futures)}")
+            return results
+
+        return wait
 
     def _sends_torch_to_gpu(self, workers: _Workers) -> bool:
         if not self.compute.dask_address:

@@ -1,7 +1,7 @@
 """The main flow, and its first half as a flow that only finds a graph."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from prefect import flow
@@ -9,11 +9,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from causynth.discovery import TORCH_METHODS
 from causynth.errors import InputError
+from causynth.graph.graph import CausalGraph
 from causynth.synthesis.engines import TORCH_ENGINES
 from causynth_flows.cluster import Cluster, dask_cluster
 from causynth_flows.job import Job, job_of_run
 from causynth_flows.progress import Progress
-from causynth_tasks.checking import check, plan_refits, refit
+from causynth_tasks.checking import check, draw_figures, plan_refits, refit
 from causynth_tasks.ingestion import ingest, validate
 from causynth_tasks.publishing import publish
 from causynth_tasks.release import Release
@@ -21,6 +22,9 @@ from causynth_tasks.store import Run
 from causynth_tasks.structure import learn_structure, resample_graph, settle_structure
 from causynth_tasks.succession import follow_releases
 from causynth_tasks.synthesis import synthesize_part, train
+
+RESAMPLING_TASKS = 4
+"""A Prefect task costs more than a small resample, so resamples go to Dask in batches."""
 
 # A deployment's form has flat fields only. Prefect replaces a parameter whole, so a nested job
 # would lose every setting that a schedule's form did not repeat.
@@ -69,13 +73,17 @@ def synthesize(
             validate(run)
         with dask_cluster(job.compute) as cluster:
             with progress.stage("Learn structure"):
-                _structure(run, job, cluster)
+                # The edges' stability shapes no row, so one worker finds it beside the rest.
+                resampled = _structure(run, job, cluster, resampling_tasks=1)
             with progress.stage("Train"):
                 parts = cluster.run(train, {"run": run}, engine_needs_torch)
             with progress.stage("Synthesize"):
                 cluster.map(synthesize_part, {"run": run}, "part", parts, engine_needs_torch)
             with progress.stage("Check"):
+                figures = cluster.start(draw_figures, [{"run": run, "parts": parts}])
                 _refit(run, job, cluster)
+                settle_structure(run, resampled())
+                figures()
                 check(run, parts)
         with progress.stage("Publish"):
             return publish(run, parts)
@@ -98,7 +106,7 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
         dask_cluster(job.compute) as cluster,
         progress.stage("Learn structure"),
     ):
-        return _structure(run, job, cluster)
+        return settle_structure(run, _structure(run, job, cluster, RESAMPLING_TASKS)())
 
 
 @contextmanager
@@ -122,11 +130,14 @@ def _discarded_on_bad_input(run: Run) -> Iterator[None]:
         raise
 
 
-def _structure(run: Run, job: Job, cluster: Cluster) -> str:
-    batches = cluster.run(learn_structure, {"run": run}, job.discovery in TORCH_METHODS)
-    shared = {"run": run, "started": time.time()}
-    resampled = cluster.map(resample_graph, shared, "numbers", batches)
-    return settle_structure(run, resampled)
+def _structure(
+    run: Run, job: Job, cluster: Cluster, resampling_tasks: int
+) -> Callable[[], list[list[CausalGraph]]]:
+    """Find the graph, and begin to resample it. Returns what waits for the resamples."""
+    parameters = {"run": run, "tasks": resampling_tasks}
+    batches = cluster.run(learn_structure, parameters, job.discovery in TORCH_METHODS)
+    calls = [{"run": run, "numbers": numbers, "started": time.time()} for numbers in batches]
+    return cluster.start(resample_graph, calls)
 
 
 def _refit(run: Run, job: Job, cluster: Cluster) -> None:

@@ -1,5 +1,6 @@
 """The checks: refits on half the people, and the judgement of the synthetic table."""
 
+from dataclasses import replace
 from functools import partial
 
 from causynth.checks.comparison import Comparison, Origin
@@ -7,6 +8,8 @@ from causynth.checks.findings import Assessment
 from causynth.checks.gate import run_gate
 from causynth.checks.privacy.refitting import procedure_of
 from causynth.checks.privacy.rehearsal import Refit, Rehearsal, attacks_of
+from causynth.checks.privacy.splits import Attacks
+from causynth.report.gallery import Gallery
 from causynth.report.page import render_report
 from causynth.storage import children, write_bytes
 from causynth_tasks.ingestion import SUITE, RunInputs
@@ -14,11 +17,13 @@ from causynth_tasks.notes import report_context
 from causynth_tasks.processes import heavy
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
+from causynth_tasks.structure import fitted_graph
 from causynth_tasks.synthesis import PLAIN_LINKED, PLAIN_SAMPLE, Part, load_model, rows_made
 
 MAX_REFIT_TASKS = 8
 """A Prefect task costs more than a small refit, so refits go to Dask in batches."""
 CHECKS = "checks.json"
+FIGURES = "figures.json"
 PUBLIC_REPORT = "public-report.html"
 
 
@@ -45,17 +50,28 @@ def refit(run: Run, indices: list[int]) -> None:
 
 
 @stage
+@heavy
+def draw_figures(run: Run, parts: list[Part]) -> None:
+    if not run.take_over(FIGURES):
+        model = load_model(run).model
+        unattacked = Attacks(RunInputs.of(run).settings.gate, splits=[])
+        run.write(FIGURES, Gallery.of(_comparison(run, parts, unattacked), model.calibration))
+
+
+@stage
 def check(run: Run, parts: list[Part]) -> None:
-    comparison = _comparison(run, parts)
+    attacks = attacks_of(_finished_refits(run), RunInputs.of(run).settings.gate)
+    comparison = replace(_comparison(run, parts, attacks), graph=fitted_graph(run))
     if not run.take_over(CHECKS):
         run.write(CHECKS, run_gate(comparison))
-    report = render_report(comparison, run.read(CHECKS, Assessment), report_context(run))
+    assessment = run.read(CHECKS, Assessment)
+    report = render_report(comparison, assessment, report_context(run), run.read(FIGURES, Gallery))
     run.write(CHECKS, report.assessment)
     write_bytes(run.private("report.html"), report.private.encode())
     write_bytes(run.private(PUBLIC_REPORT), report.public.encode())
 
 
-def _comparison(run: Run, parts: list[Part]) -> Comparison:
+def _comparison(run: Run, parts: list[Part], attacks: Attacks) -> Comparison:
     settings = RunInputs.of(run).settings
     synthesizer = load_model(run)
     tables = []
@@ -72,7 +88,7 @@ def _comparison(run: Run, parts: list[Part]) -> Comparison:
         design=synthesizer.model.design,
         declared=settings,
         gate=settings.gate,
-        attacks=attacks_of(_finished_refits(run), settings.gate),
+        attacks=attacks,
         graph=synthesizer.graph_,
         expectations=run.private(SUITE) if settings.expectations else None,
         origin=Origin(bool(settings.do), plain, run.read_linked(PLAIN_LINKED)),

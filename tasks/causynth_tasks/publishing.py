@@ -21,6 +21,7 @@ from causynth_tasks.ingestion import RunInputs, released_codebooks, versions
 from causynth_tasks.release import Release
 from causynth_tasks.stage import stage
 from causynth_tasks.store import Run
+from causynth_tasks.structure import fitted_graph
 from causynth_tasks.succession import claim_release, keep_last_release
 from causynth_tasks.synthesis import LINKED, WORTH, Part, Worth, load_model, rows_made
 
@@ -97,7 +98,7 @@ def _files(run: Run, parts: list[Part], inputs: RunInputs) -> Iterator[tuple[str
         frame = pd.concat(run.read_frames(own_files), ignore_index=True)
         yield name, table_bytes(frame, format, codebooks[files[own_files[0]]])
     yield "report.html", read_bytes(run.private(PUBLIC_REPORT))
-    yield "graph.csv", to_csv(load_model(run).graph_).encode()
+    yield "graph.csv", to_csv(fitted_graph(run)).encode()
 
 
 def _links(schema: Schema, parent: str) -> Iterator[tuple[str, dict[str, Any]]]:

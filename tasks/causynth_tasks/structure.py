@@ -22,8 +22,6 @@ from causynth_tasks.processes import heavy
 from causynth_tasks.stage import stage
 from causynth_tasks.store import SCHEMA, Run
 
-RESAMPLING_TASKS = 4
-"""A Prefect task costs more than a small resample, so resamples go to Dask in batches."""
 DRAFT = "draft-structure.json"
 """The structure before its edges have a stability."""
 STRUCTURE = "structure.json"
@@ -32,20 +30,16 @@ CHECKPOINT = "checkpoint.safetensors"
 
 @stage
 @heavy
-def learn_structure(run: Run) -> list[list[int]]:
-    """Returns the batches of resamples that are still to run."""
-    if run.take_over(STRUCTURE):
-        return []
+def learn_structure(run: Run, tasks: int) -> list[list[int]]:
+    """Returns the resamples that are still to run, in so many batches."""
     inputs = RunInputs.of(run)
     if not run.take_over(DRAFT):
         run.write(DRAFT, _resumable(run, inputs).learn_structure(run.read_dataset()))
     draft = run.read(DRAFT, Structure)
     has_stability = draft.is_from_order_search and has_found_edges(draft.graph)
-    if not (has_stability and inputs.settings.stability_seconds):
+    if run.take_over(STRUCTURE) or not (has_stability and inputs.settings.stability_seconds):
         return []
-    return [
-        list(range(first, MAX_RESAMPLES, RESAMPLING_TASKS)) for first in range(RESAMPLING_TASKS)
-    ]
+    return [list(range(first, MAX_RESAMPLES, tasks)) for first in range(tasks)]
 
 
 @stage
@@ -68,10 +62,15 @@ def settle_structure(run: Run, resampled: list[list[CausalGraph]]) -> str:
             rated = with_stability(structure.graph, graphs)
             structure = structure.model_copy(update={"graph": rated})
         run.write(STRUCTURE, structure)
-    graph = with_derived(run.read(STRUCTURE, Structure).graph, run.read(SCHEMA, Schema))
+    graph = fitted_graph(run)
     write_graph(graph, run.private("graph.csv"))
     show_graph(graph, RunInputs.of(run).settings.studied)
     return run.private("graph.csv")
+
+
+def fitted_graph(run: Run) -> CausalGraph:
+    """With its edges' stability, which the model's own lacks."""
+    return with_derived(run.read(STRUCTURE, Structure).graph, run.read(SCHEMA, Schema))
 
 
 def _resumable(run: Run, inputs: RunInputs) -> Synthesizer:

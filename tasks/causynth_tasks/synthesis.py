@@ -12,7 +12,7 @@ from causynth_tasks.processes import heavy
 from causynth_tasks.rosters import Rosters
 from causynth_tasks.stage import stage
 from causynth_tasks.store import REAL, Run
-from causynth_tasks.structure import STRUCTURE
+from causynth_tasks.structure import DRAFT
 
 PLAIN_SAMPLE = "plain-sample.parquet"
 """Rows under neither `do` nor `given`. If the released ones are, likeness is judged on these."""
@@ -46,7 +46,7 @@ def train(run: Run) -> list[Part]:
     """Returns the parts to draw."""
     inputs = RunInputs.of(run)
     if not run.take_over("model/model.json"):
-        structure = run.read(STRUCTURE, Structure)
+        structure = run.read(DRAFT, Structure)
         trained = inputs.synthesizer().train(
             run.read_dataset(), structure, Rosters(run).precedent()
         )

@@ -105,7 +105,7 @@ def test_a_value_that_only_the_report_shows_is_caught(rng, broken_inference):
     comparison = compare(real, {"": emptied}, None, Synthesizer(), GateSettings())
     comparison = replace(comparison, origin=Origin(plain=real))
     before = run_gate(comparison)
-    after = render_report(comparison, before, ReportContext({})).assessment
+    after = render_report(comparison, before, ReportContext(synthetic_rows=1)).assessment
     assert before.finding("identifying_values").verdict == "pass"
     assert after.finding("identifying_values").verdict == "fail"
     assert "in the report" in after.finding("identifying_values").detail

@@ -7,7 +7,6 @@ import numpy as np
 from causynth.checks.comparison import MAX_LIKENESS_ROWS, Comparison
 from causynth.checks.fidelity.marginals import ColumnTest
 from causynth.checks.fidelity.measures import associations
-from causynth.checks.findings import Assessment
 from causynth.data.dataset import Dataset
 from causynth.data.limits import MIN_INPUT_ROWS
 from causynth.records import Array, Name
@@ -35,9 +34,7 @@ def part_to_show(comparison: Comparison, calibration: Calibration | None) -> Dat
     return secret_sample(comparison.real_sample, people, calibration.key)
 
 
-def likeness_figures(
-    comparison: Comparison, assessment: Assessment, real: Dataset
-) -> dict[str, list[Panel]]:
+def likeness_figures(comparison: Comparison, real: Dataset) -> dict[str, list[Panel]]:
     declared = comparison.declared
     names = comparison.compared.names
     categorical = comparison.compared.categorical
@@ -45,7 +42,7 @@ def likeness_figures(
     real_rows = real.sample_whole(MAX_LIKENESS_ROWS, np.random.default_rng(0)).matrix
     real_strengths = associations(real_rows, categorical)
     synthetic_strengths = associations(comparison.likeness_matrices[1], categorical)
-    shown_columns = _shown_columns(assessment.columns[: len(names)], declared.studied)
+    shown_columns = _shown_columns(list(comparison.column_tests), declared.studied)
     predicted = len(names) - 1
     if declared.studied:
         predicted = names.index(declared.outcome or declared.studied[-1])

@@ -18,11 +18,11 @@ from causynth.data.schema import Schema
 from causynth.graph.graph import CausalGraph
 from causynth.logic.wording import found_logic
 from causynth.records import Name
-from causynth.report import answers, summary
-from causynth.report.canvas import Panel
+from causynth.report import summary
 from causynth.report.forest import forest_figure
+from causynth.report.gallery import Gallery
 from causynth.report.graph_figure import graph_figure, shown_nodes
-from causynth.report.likeness import MAX_SHOWN_DISTRIBUTIONS, likeness_figures, part_to_show
+from causynth.report.likeness import MAX_SHOWN_DISTRIBUTIONS
 from causynth.report.shown_text import shown_text
 from causynth.synthesis.calibration.targets import Calibration
 from causynth.text import number_text, quoted
@@ -62,7 +62,12 @@ class Report:
     """The same page, with every label that would be released, and each column's model."""
 
 
-def render_report(comparison: Comparison, assessment: Assessment, context: ReportContext) -> Report:
+def render_report(
+    comparison: Comparison,
+    assessment: Assessment,
+    context: ReportContext,
+    gallery: Gallery | None = None,
+) -> Report:
     """The page is searched for identifying values too, so making it may change the verdict."""
     schema = comparison.schema
     graph = comparison.graph or CausalGraph()
@@ -81,19 +86,15 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         graph_image=graph_figure(graph, comparison.declared.studied),
         compared_levels=MAX_COMPARED_LEVELS,
         max_distributions=MAX_SHOWN_DISTRIBUTIONS,
-        forests=[answers.regression_panel(result) for result in assessment.analyses],
         what_it_is=summary.what_it_is(comparison, context.synthetic_rows),
         what_was_replaced=summary.what_was_replaced(comparison),
         good_for=list(summary.good_for(comparison, assessment, context.calibration)),
         not_for=list(summary.not_for(comparison, assessment, context.calibration)),
     )
-    of_answers = _answer_figures(comparison, assessment)
-    private_figures = of_answers | likeness_figures(comparison, assessment, comparison.real_sample)
-    public_figures = private_figures
-    part = part_to_show(comparison, context.calibration)
-    if part is not None:
-        public_figures = of_answers | likeness_figures(comparison, assessment, part)
-    render_public = partial(render, is_private=False, figures=public_figures, shown_part=part)
+    gallery = gallery or Gallery.of(comparison, context.calibration)
+    render_public = partial(
+        render, is_private=False, figures=gallery.public, shown_people=gallery.shown_people
+    )
     draft = render_public(assessment=assessment)
     for table in (comparison, *(child for _, child in comparison.descendants())):
         on_page = table.pointing.judge_page(shown_text(draft))
@@ -102,10 +103,7 @@ def render_report(comparison: Comparison, assessment: Assessment, context: Repor
         assessment,
         public=render_public(assessment=assessment),
         private=render(
-            assessment=assessment,
-            is_private=True,
-            figures=private_figures,
-            shown_part=None,
+            assessment=assessment, is_private=True, figures=gallery.private, shown_people=None
         ),
     )
 
@@ -117,16 +115,6 @@ def render_study(name: str, tables: dict[str, pd.DataFrame]) -> str:
         for (measure, engine), rows in groups:
             plots[f"{measure}, engine {engine}"] = forest_figure(rows)
     return _PAGES.get_template("study.html").render(name=name, tables=tables, figures=plots)
-
-
-def _answer_figures(comparison: Comparison, assessment: Assessment) -> dict[str, list[Panel]]:
-    survival = answers.survival_panels(
-        comparison.treatment_effect,
-        comparison.real_sample,
-        comparison.synthetic_sample,
-        comparison.declared.min_people,
-    )
-    return {"effects": list(answers.effect_panels(assessment.effects)), "survival": list(survival)}
 
 
 def _of_all_tables(
