@@ -24,14 +24,15 @@ endif
 demo: install
 	$(BIN)/causynth demo
 
-# Two workers share two cores, so further threads would only wait for each other.
+# The workers share two cores, so further threads would only wait for each other.
 quick test: export OMP_NUM_THREADS = 1
 
 quick: install
 	$(BIN)/pytest --numprocesses 2 --ignore tests/flows -m "not slow"
 
+# A third worker fills the time in which the others wait for servers.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -33,6 +33,8 @@ error_console = Console(markup=False, highlight=False, emoji=False, soft_wrap=Tr
 def session(starting: str = "Starting") -> Iterator[None]:
     """Show progress instead of library noise. Turn an error into a message and an exit status."""
     _silence_libraries()
+    # It is only ever used on one thread, and its idle ones would spin beside the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Being terminated then unwinds like Ctrl-C, which stops any server that the command started.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -32,9 +32,9 @@ def show_summary(assessment: Assessment, places: Mapping[str, str]) -> None:
         markdown_table(("Check", "Result", "What was measured"), checks),
         markdown_table(("Measure", "Synthetic rows", "Real rows"), scores),
     ]
-    create_markdown_artifact(
-        "\n\n".join(sections), key="causynth-summary", description="The verdict and the scores"
-    )
+    # A run's page lists each artifact by its description alone.
+    in_brief = "\n\n".join([verdict, *map(plain, files)])
+    create_markdown_artifact("\n\n".join(sections), key="causynth-summary", description=in_brief)
 
 
 def show_kept(note: str, report: str) -> None:

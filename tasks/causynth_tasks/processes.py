@@ -18,7 +18,7 @@ from importlib import import_module
 from inspect import unwrap
 from typing import Any, ParamSpec, TypeVar
 
-from causynth.threads import one_blas_thread
+from threadpoolctl import threadpool_limits
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,7 +62,7 @@ def _run(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, An
 
 def _call(module: str, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     function = getattr(import_module(module), name)
-    with one_blas_thread():
+    with threadpool_limits(1):  # The other cores have processes of their own.
         return unwrap(getattr(function, "fn", function))(*args, **kwargs)
 
 

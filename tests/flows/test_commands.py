@@ -89,7 +89,7 @@ def assert_sample_draws_anew_and_names_its_seed(cli, folder, private, released):
 
 def assert_sample_refuses_bad_targets(cli, release):
     assert cli("sample", release, "--out", release / "more.csv").returncode == 2
-    assert "must end in" in cli("sample out --out more.xlsx").stderr
+    assert "must end in" in cli("sample out --out more.docx").stderr
     assert "is an input" in cli("sample out --out trial.csv").stderr
 
 
@@ -114,6 +114,8 @@ def assert_sample_refuses_bad_targets(cli, release):
             'unknown setting "rowz". Did you mean "rows"?',
         ),
         ("trial.csv --config j.yaml", {"j.yaml": "sensitive: [age]"}, 'It belongs under "gate".'),
+        ("trial.csv --config j.yaml", {"j.yaml": "kinds: {sex: integer}"}, "Correct its kind."),
+        ("trial.csv --config j.yaml", {"j.yaml": 'graph: "a\\nb"'}, "has a line break"),
         ("j.yaml", {"j.yaml": "rows: 5"}, "Give it as --config."),
         ("trial.csv --treatment treated --covariate age,sex", {}, "Name each column on its own."),
         ("postgresql://me:hunter2@127.0.0.1/db", {}, "holds a password"),
@@ -133,7 +135,8 @@ def test_bad_input_exits_with_one_message(cli, trial, tmp_path, arguments, files
 def test_a_server_with_a_password_is_named_as_the_cause(cli, trial, monkeypatch):
     monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "admin:sesame")
     port = free_port()
-    with prefect_server_process(port):
+    with prefect_server_process(port) as server:
+        server.await_start()
         done = cli("run --out out", trial, PREFECT_API_URL=f"http://127.0.0.1:{port}/api")
     assert done.returncode == 1
     assert "Set PREFECT_API_AUTH_STRING" in done.stderr
