@@ -1,3 +1,4 @@
+import fcntl
 import hashlib
 import os
 import shutil
@@ -34,8 +35,9 @@ def program():
     return find
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def browser(program):
+    """One for each test, since an open page of Prefect's UI keeps a core busy."""
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -54,4 +56,7 @@ def tiny_weights(request):
     folder = request.config.cache.mkdir(f"tabpfn-{recipe}")
     # Torch's threads would compete with the other test process for as long as the weights are used.
     with one_torch_thread():
-        yield str(tiny_tabpfn.write_checkpoints(folder))
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # One test process trains them, and the others wait.
+            tiny_tabpfn.write_checkpoints(folder)
+        yield str(folder)

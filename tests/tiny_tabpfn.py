@@ -44,7 +44,7 @@ def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=TRAINING_STEPS)
     for head in ("regressor", "classifier"):
         path = folder / f"{head}.ckpt"
         if not path.exists():
-            # Another test process may be waiting for the same file, so it appears whole.
+            # An interrupted run must not leave half a file in the cache.
             unfinished = path.with_suffix(f".{os.getpid()}")
             torch.save(_checkpoint(head, size, buckets, steps), unfinished)
             unfinished.rename(path)

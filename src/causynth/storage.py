@@ -85,7 +85,9 @@ def read_text(url: Url) -> str:
 
 def encoding_of(content: bytes) -> str:
     """Which of the encodings that spreadsheets write this is."""
-    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    if not content:
+        return "utf-8"
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).original_encoding
     if found not in _ENCODINGS:
         raise UnicodeError
     return _ENCODINGS[found]

@@ -189,7 +189,7 @@ def test_check_scores_another_tools_table(cli, tmp_path):
         table.to_csv(tmp_path / f"{name}.csv", index=False)
 
     assert cli("check real.csv fresh.csv --holdout holdout.csv --report r.html").returncode == 0
-    assert "<h1>Passed</h1>" in (tmp_path / "r.html").read_text()
+    assert "<h1>Passed:" in (tmp_path / "r.html").read_text()
 
     copied = cli("check real.csv real.csv")
     assert copied.returncode == 3
@@ -215,4 +215,4 @@ def test_a_survival_trial_from_init_to_its_release(cli, tmp_path):
     assert hazard_ratio["synthetic"]["value"] == pytest.approx(
         hazard_ratio["real"]["value"], abs=0.03
     )
-    assert "Kaplan–Meier curves" in (release / "report.html").read_text()
+    assert "The share without the event (Kaplan–Meier)" in (release / "report.html").read_text()

@@ -1,5 +1,6 @@
 """Releases on a real S3 server: faults, runs at once, and who may read what."""
 
+import gzip
 import os
 import subprocess
 from contextlib import ExitStack
@@ -12,6 +13,8 @@ import s3fs
 from support import BIN, ROOT, first_on_path, latest, running, verified_table, write_job
 
 from causynth import read_table, storage
+from causynth.reading.writing import SUFFIXES, write_table
+from causynth.storage import write_bytes
 from causynth_flows import Job, synthesize
 
 pytestmark = pytest.mark.usefixtures("prefect_home")
@@ -106,3 +109,14 @@ def test_consumers_can_read_releases_only(s3, program, trial):
         consumer.ls("causynth/private")
     with pytest.raises(PermissionError):
         consumer.pipe_file("causynth/release/latest.json", b"{}")
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".csv.gz"])
+def test_each_format_is_written_to_and_read_from_a_bucket(s3, suffix):
+    table = pd.DataFrame({"ward": ["north", "south"] * 10, "dose": [0.5, 1.25] * 10})
+    url = f"{s3.bucket()}/doses{suffix}"
+    if suffix == ".csv.gz":
+        write_bytes(url, gzip.compress(table.to_csv(index=False).encode()))
+    else:
+        write_table(table, url)
+    assert read_table(url).to_dict("list") == table.to_dict("list")

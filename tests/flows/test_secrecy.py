@@ -100,10 +100,12 @@ def test_the_report_shows_users_text_as_text_and_fetches_nothing(browser, tmp_pa
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(f"file://{release.report}")
-    assert page.locator("h1").inner_text() == "Passed and released"
+    assert page.locator("h1").inner_text() == "Passed: this synthetic data may be shared"
     assert page.evaluate("window.ran") is None
     assert page.get_by_role("cell", name=SCRIPT, exact=True).count() > 0
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) >= 6
+    assert all(widths)
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
 
     models = page.get_by_role("heading", name="Each column's model")

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -55,12 +54,6 @@ def serving(folder, port, *options):
         finally:
             server.terminate()
             assert server.wait(60) == 0
-
-
-def apart(work):
-    """The browser may hold this thread's event loop."""
-    with ThreadPoolExecutor() as pool:
-        return pool.submit(work).result()
 
 
 def deployment(address, name):
@@ -201,9 +194,9 @@ def test_a_wrong_schedule_is_refused(trial, cli, tmp_path):
 def test_what_an_earlier_version_stored_under_local_is_carried_over():
     client = get_client(sync_client=True)
     stored = {"cron": ON_LEAP_DAYS, "parameters": {"out": "there"}}
-    earlier = apart(lambda: synthesize.to_deployment("local", **stored).apply())
+    earlier = synthesize.to_deployment("local", **stored).apply()
     try:
-        carried = apart(lambda: serve._deployment(synthesize, {"name": PLAIN}))
+        carried = serve._deployment(synthesize, {"name": PLAIN})
         assert carried.parameters == {"out": "there"}
         assert carried.schedules[0].schedule.cron == ON_LEAP_DAYS
         assert client.read_deployment(earlier).paused
@@ -223,5 +216,5 @@ def test_a_request_that_finds_the_database_locked_is_tried_again():
         async with httpx.AsyncClient(transport=transport, base_url="http://server") as client:
             return await client.post("/api/flow_runs/", content=b"form")
 
-    reply = apart(lambda: asyncio.run(post()))
+    reply = asyncio.run(post())
     assert (reply.status_code, reply.content) == (201, b"form")

@@ -76,7 +76,7 @@ def test_a_declared_order_moves_no_mean():
         ({"if_then": [{"when": {"ward": "general"}}]}, '"then" or "holds"'),
         ({"combinations": [{"columns": ["ward", "sex"], "allowed": [["general"]]}]}, "2 levels"),
         ({"combinations": [{"columns": ["ward", "age"], "allowed": [["general", 5]]}]}, "number"),
-        ({"ignore": [["ward", "sx"]]}, "rules.ignore"),
+        ({"ignore": [["ward", "sx"]]}, 'rules: no column "sx"'),
     ],
 )
 def test_wrong_rules_are_refused_by_cause(visits, rules, message):

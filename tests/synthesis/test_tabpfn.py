@@ -150,6 +150,6 @@ def test_without_weights_it_fails_before_any_work(real, tmp_path, monkeypatch):
     monkeypatch.setattr(tabpfn_weights, "get_cache_dir", lambda: tmp_path)
     advice = r"Fetch tabpfn-v2-regressor\.ckpt from https://huggingface\.co/Prior-Labs"
     with pytest.raises(InputError, match=advice):
-        Synthesizer(engine="tabpfn").describe(real)
+        Synthesizer(engine="tabpfn").fit(real)
     with pytest.raises(InputError, match="a folder with exactly one checkpoint"):
         fit(real, str(tmp_path))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from fsspec.utils import infer_compression
 
@@ -30,7 +30,8 @@ class TextFile:
     def encoding(self) -> str:
         if self.declared_encoding:
             return self.declared_encoding
-        with self.opened("rb") as file:
+        # A store's own file cannot limit the length of a line.
+        with self.opened("rb") as raw, io.BufferedReader(cast(io.RawIOBase, raw)) as file:
             start = file.read(JUDGED_BYTES) + file.readline(JUDGED_BYTES)
             if start.startswith(BOM_UTF16_LE):  # Its line ends have a second byte.
                 start += file.read(len(start) % 2)
