@@ -185,9 +185,12 @@ def dask_cluster(compute: Compute, processes: bool = False) -> Iterator[Cluster]
 def local_processes(job: Job) -> AbstractContextManager[None]:
     """One for each local worker. Torch uses the cores, or the one GPU, by itself."""
     is_remote = job.compute.dask_address or os.environ.get("CAUSYNTH_DASK_ADDRESS")
-    uses_torch = job.engine in TORCH_ENGINES or job.discovery in TORCH_METHODS
     count = _local_workers(job.compute.workers)
-    return nullcontext() if is_remote or uses_torch or count == 1 else stage_processes(count)
+    return nullcontext() if is_remote or uses_torch(job) or count == 1 else stage_processes(count)
+
+
+def uses_torch(job: Job) -> bool:
+    return job.engine in TORCH_ENGINES or job.discovery in TORCH_METHODS
 
 
 def _local_workers(wanted: int | None) -> int:

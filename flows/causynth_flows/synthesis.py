@@ -11,7 +11,7 @@ from causynth.discovery import TORCH_METHODS
 from causynth.errors import InputError
 from causynth.graph.graph import CausalGraph
 from causynth.synthesis.engines import TORCH_ENGINES
-from causynth_flows.cluster import Cluster, dask_cluster
+from causynth_flows.cluster import Cluster, dask_cluster, uses_torch
 from causynth_flows.job import Job, job_of_run
 from causynth_flows.progress import Progress
 from causynth_tasks.checking import check, draw_figures, plan_refits, refit
@@ -142,6 +142,5 @@ def _structure(
 
 def _refit(run: Run, job: Job, cluster: Cluster) -> None:
     """Round after round, until the audit has its answer."""
-    needs_torch = job.engine in TORCH_ENGINES or job.discovery in TORCH_METHODS
     while batches := plan_refits(run):
-        cluster.map(refit, {"run": run}, "indices", batches, needs_torch)
+        cluster.map(refit, {"run": run}, "indices", batches, uses_torch(job))
