@@ -73,7 +73,7 @@ def demo_without_orchestration() -> float:
         design=model.design,
         declared=model.recipe,
         gate=GateSettings(),
-        attacks=Rehearsal(real, GateSettings()).run(procedure_of(synthesizer)),
+        attacks=Rehearsal(real, GateSettings()).run(procedure_of(synthesizer, real)),
         graph=synthesizer.graph_,
         origin=Origin(),
     )

@@ -45,7 +45,7 @@ def small_trial(rows: int, seed: int) -> list[tuple]:
     model = Synthesizer(treatment="treated", outcome="sbp_12_weeks", randomized=True).fit(frame)
     real = Dataset.of(frame, model.model.table_schema)
     rehearsal = Rehearsal(real, GateSettings(), seed=seed, scored=False)
-    procedures = {"default": procedure_of(model), "memorising tree": on_frames(memorise)}
+    procedures = {"default": procedure_of(model, real), "memorising tree": on_frames(memorise)}
     return [
         (f"{rows} rows", name, judge_attacks(rehearsal.run(procedure)).verdict)
         for name, procedure in procedures.items()

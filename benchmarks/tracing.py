@@ -64,7 +64,9 @@ def traced(
 def verdict_of(model: Synthesizer, members: pd.DataFrame, released: pd.DataFrame) -> dict:
     real = Dataset.of(members, model.model.table_schema)
     gate = GateSettings()
-    attacks = Rehearsal(real, gate, seed=model.recipe.seed, scored=False).run(procedure_of(model))
+    attacks = Rehearsal(real, gate, seed=model.recipe.seed, scored=False).run(
+        procedure_of(model, real)
+    )
     tables = [in_one_part(released)]
     result = run_gate(Comparison(real, tables, model.model.design, model.recipe, gate, attacks))
     found = {finding.id: finding.figure.value for finding in result.findings if finding.figure}

@@ -1,5 +1,3 @@
-import fcntl
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -46,17 +44,10 @@ def browser(program):
 
 
 @pytest.fixture(scope="session")
-def tiny_weights(request):
-    """Trained once, and kept in pytest's cache for as long as the recipe stays the same."""
-    import tiny_tabpfn
-
+def tiny_weights():
+    """The folder that `tiny_tabpfn.py` writes."""
     from causynth.adversarial.layers import one_torch_thread
 
-    recipe = hashlib.sha256(Path(tiny_tabpfn.__file__).read_bytes()).hexdigest()[:12]
-    folder = request.config.cache.mkdir(f"tabpfn-{recipe}")
     # Torch's threads would compete with the other test process for as long as the weights are used.
     with one_torch_thread():
-        with (folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # One test process trains them, and the others wait.
-            tiny_tabpfn.write_checkpoints(folder)
-        yield str(folder)
+        yield str(ROOT / "tests" / "weights")

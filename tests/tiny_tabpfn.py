@@ -1,10 +1,10 @@
 """Checkpoints of the real TabPFN v2 architecture.
 
-They are tiny ones trained here on linear tasks, or untrained ones of any size.
+They are tiny ones trained here on linear tasks, or untrained ones of any size. Training takes
+minutes, so the tests' are kept in `weights/`. Run this file to make them again.
 """
 
 import dataclasses
-import os
 from pathlib import Path
 
 import torch
@@ -39,15 +39,9 @@ OUTER_BORDER = 4
 
 
 def write_checkpoints(folder: Path, size=TINY, buckets=64, steps=TRAINING_STEPS):
-    """Writes those of the two that `folder` lacks."""
     folder.mkdir(parents=True, exist_ok=True)
     for head in ("regressor", "classifier"):
-        path = folder / f"{head}.ckpt"
-        if not path.exists():
-            # An interrupted run must not leave half a file in the cache.
-            unfinished = path.with_suffix(f".{os.getpid()}")
-            torch.save(_checkpoint(head, size, buckets, steps), unfinished)
-            unfinished.rename(path)
+        torch.save(_checkpoint(head, size, buckets, steps), folder / f"{head}.ckpt")
     return folder
 
 
@@ -120,3 +114,7 @@ def _cut_into_classes(y):
     is_used = torch.rand(shape) < torch.tensor(CUT_CHANCES)
     cuts = cuts.where(is_used, torch.inf)
     return torch.count_nonzero(y[..., None] > cuts, dim=-1).float()
+
+
+if __name__ == "__main__":
+    write_checkpoints(Path(__file__).with_name("weights"))

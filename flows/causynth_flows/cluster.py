@@ -73,6 +73,11 @@ class Cluster:
         self.runner = runner
         self.compute = compute
 
+    @property
+    def threads(self) -> int:
+        """How many tasks can run at once."""
+        return max(sum(self.runner.client.nthreads().values()), 1)
+
     def run(self, task: Task[..., T], parameters: dict[str, Any], torch: bool = False) -> T:
         (result,) = self.start(task, [parameters], torch)()
         return result
@@ -101,14 +106,21 @@ class Cluster:
             torch_device("cuda")
 
     def start(
-        self, task: Task[..., T], calls: list[dict[str, Any]], torch: bool = False
+        self,
+        task: Task[..., T],
+        calls: list[dict[str, Any]],
+        torch: bool = False,
+        can_wait: bool = False,
     ) -> Callable[[], list[T]]:
-        """Submit the task once for each set of parameters. Returns what waits for the results."""
+        """Submit the task once for each set of parameters. Returns what waits for the results.
+
+        Work that `can_wait` lets later work go first.
+        """
         if not calls:
             return list
         workers = self._workers()
         needs_gpu = torch and self._sends_torch_to_gpu(workers)
-        with dask.annotate(**_placement(workers, needs_gpu)):
+        with dask.annotate(priority=-can_wait, **_placement(workers, needs_gpu)):
             futures = [self.runner.submit(task, parameters) for parameters in calls]
 
         def wait() -> list[T]:
@@ -199,9 +211,11 @@ def _local_workers(wanted: int | None) -> int:
 
 @contextmanager
 def _local_cluster(workers: int | None, processes: bool) -> Iterator[LocalCluster]:
+    count = _local_workers(workers)
     cluster = LocalCluster(
-        n_workers=_local_workers(workers),
-        threads_per_worker=1,
+        # Threads share one queue, so that none is idle while another has work waiting.
+        n_workers=count if processes else 1,
+        threads_per_worker=1 if processes else count,
         processes=processes,
         memory_limit=None,
         dashboard_address=ANY_LOOPBACK_PORT,

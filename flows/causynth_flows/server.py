@@ -27,6 +27,14 @@ MAX_STOP_SECONDS = 20
 MAX_DRAIN_SECONDS = 3
 """For the last records of a run. A server that is up takes them in far less."""
 
+_TEMPORARY = {
+    "PREFECT_UI_ENABLED": "false",
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+}
+"""A server that only records one run starts sooner without pages, blocks and automations."""
+
 
 @dataclass(frozen=True)
 class OwnServer:
@@ -108,7 +116,7 @@ def _own_server(port: int, is_temporary: bool) -> Iterator[OwnServer]:
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         }
         if password:
-            settings |= {"PREFECT_SERVER_API_AUTH_STRING": password, "PREFECT_UI_ENABLED": "false"}
+            settings |= _TEMPORARY | {"PREFECT_SERVER_API_AUTH_STRING": password}
         else:
             settings["PREFECT_API_URL"] = f"{address}/api"
         command = [sys.executable, "-m", "causynth_flows.server_process", str(listener.fileno())]

@@ -1,20 +1,19 @@
 """The main flow, and its first half as a flow that only finds a graph."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from prefect import flow
 from pydantic.json_schema import SkipJsonSchema
 
 from causynth.discovery import TORCH_METHODS
 from causynth.errors import InputError
-from causynth.graph.graph import CausalGraph
 from causynth.synthesis.engines import TORCH_ENGINES
 from causynth_flows.cluster import Cluster, dask_cluster, uses_torch
 from causynth_flows.job import Job, job_of_run
 from causynth_flows.progress import Progress
-from causynth_tasks.checking import check, draw_figures, plan_refits, refit
+from causynth_tasks.checking import check, examine, plan_refits, refit
 from causynth_tasks.ingestion import ingest, validate
 from causynth_tasks.publishing import publish
 from causynth_tasks.release import Release
@@ -23,7 +22,7 @@ from causynth_tasks.structure import learn_structure, resample_graph, settle_str
 from causynth_tasks.succession import follow_releases
 from causynth_tasks.synthesis import synthesize_part, train
 
-RESAMPLING_TASKS = 4
+MAX_RESAMPLING_TASKS = 4
 """A Prefect task costs more than a small resample, so resamples go to Dask in batches."""
 
 # A deployment's form has flat fields only. Prefect replaces a parameter whole, so a nested job
@@ -73,17 +72,19 @@ def synthesize(
             validate(run)
         with dask_cluster(job.compute) as cluster:
             with progress.stage("Learn structure"):
-                # The edges' stability shapes no row, so one worker finds it beside the rest.
-                resampled = _structure(run, job, cluster, resampling_tasks=1)
+                learned = _start_learning(run, job, cluster, resampling_tasks=1)
+                # Neither the refits nor the edges' stability shape a row, so they run alongside.
+                refitted = _start_refits(run, job, cluster)
+                resampled = cluster.start(resample_graph, learned())
             with progress.stage("Train"):
                 parts = cluster.run(train, {"run": run}, engine_needs_torch)
             with progress.stage("Synthesize"):
                 cluster.map(synthesize_part, {"run": run}, "part", parts, engine_needs_torch)
             with progress.stage("Check"):
-                figures = cluster.start(draw_figures, [{"run": run, "parts": parts}])
-                _refit(run, job, cluster)
+                cluster.run(examine, {"run": run, "parts": parts})
+                while refitted():
+                    refitted = _start_refits(run, job, cluster)
                 settle_structure(run, resampled())
-                figures()
                 check(run, parts)
         with progress.stage("Publish"):
             return publish(run, parts)
@@ -106,7 +107,9 @@ def discover_graph(job: Hidden = None, job_file: str = "", input: str = "", out:
         dask_cluster(job.compute) as cluster,
         progress.stage("Learn structure"),
     ):
-        return settle_structure(run, _structure(run, job, cluster, RESAMPLING_TASKS)())
+        learned = _start_learning(run, job, cluster, min(cluster.threads, MAX_RESAMPLING_TASKS))
+        resampled = cluster.start(resample_graph, learned())
+        return settle_structure(run, resampled())
 
 
 @contextmanager
@@ -130,17 +133,17 @@ def _discarded_on_bad_input(run: Run) -> Iterator[None]:
         raise
 
 
-def _structure(
+def _start_learning(
     run: Run, job: Job, cluster: Cluster, resampling_tasks: int
-) -> Callable[[], list[list[CausalGraph]]]:
-    """Find the graph, and begin to resample it. Returns what waits for the resamples."""
+) -> Callable[[], list[dict[str, Any]]]:
+    """Returns what waits for the graph, and gives the parameters of the tasks that resample it."""
     parameters = {"run": run, "tasks": resampling_tasks}
-    batches = cluster.run(learn_structure, parameters, job.discovery in TORCH_METHODS)
-    calls = [{"run": run, "numbers": numbers, "started": time.time()} for numbers in batches]
-    return cluster.start(resample_graph, calls)
+    learned = cluster.start(learn_structure, [parameters], job.discovery in TORCH_METHODS)
+    return lambda: [{"run": run, "numbers": numbers} for numbers in learned()[0]]
 
 
-def _refit(run: Run, job: Job, cluster: Cluster) -> None:
-    """Round after round, until the audit has its answer."""
-    while batches := plan_refits(run):
-        cluster.map(refit, {"run": run}, "indices", batches, uses_torch(job))
+def _start_refits(run: Run, job: Job, cluster: Cluster) -> Callable[[], list[None]]:
+    """The audit's next round. Returns what waits for its batches, of which the last has none."""
+    batches = plan_refits(run, cluster.threads)
+    calls = [{"run": run, "indices": indices} for indices in batches]
+    return cluster.start(refit, calls, uses_torch(job), can_wait=True)

@@ -12,7 +12,7 @@ from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.subgroups import subgroup_columns
 from causynth.checks.privacy.splits import sensitive_columns
 from causynth.data.comparable import ComparedColumns
-from causynth.data.dataset import Tables
+from causynth.data.dataset import Dataset, Tables
 from causynth.data.links import MAIN_TABLE
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -83,6 +83,12 @@ class RunInputs(Record):
             return Amount(self.input_rows)
         return Amount(round(model.people * self.input_rows / self.kept_rows), is_people=True)
 
+    def expected_rows(self, real: Dataset) -> int:
+        """Of one synthetic table, if its people have as many rows as the real ones."""
+        if self.settings.people:
+            return round(self.settings.people * real.n_rows / real.n_people)
+        return self.settings.rows or self.input_rows
+
     def synthesizer(self) -> Synthesizer:
         return Synthesizer.of(self.settings, self.graph)
 
@@ -151,9 +157,10 @@ def _validated(run: Run) -> list[str]:
 
     inputs = RunInputs.of(run)
     real = run.read_frame(REAL)
-    schema = inputs.synthesizer().describe(real, linked=run.read_linked())
+    linked = run.read_linked()
+    schema = inputs.synthesizer().describe(real, linked=linked)
     _refuse_unusable_gate(schema, inputs)
-    _refuse_unusable_format(run, inputs)
+    _refuse_unusable_format({**linked, MAIN_TABLE: real}, inputs)
     failed = unmet_schema([real], schema, within_ranges=False)
     minor = []
     if inputs.settings.expectations:
@@ -166,15 +173,14 @@ def _validated(run: Run) -> list[str]:
     return [f"The input fails {each}, which only warns." for each in minor]
 
 
-def _refuse_unusable_format(run: Run, inputs: RunInputs) -> None:
+def _refuse_unusable_format(tables: Tables, inputs: RunInputs) -> None:
     """Raise now what writing the release would raise only after the checks."""
     settings = inputs.settings
     if settings.format in IN_PARTS:
         return
-    real = run.read_frame(REAL)
     asked = settings.rows or settings.people or inputs.input_rows
-    refuse_too_long(settings.format, asked, len(real.columns))
-    for name, frame in (run.read_linked() | {MAIN_TABLE: real}).items():
+    refuse_too_long(settings.format, asked, len(tables[MAIN_TABLE].columns))
+    for name, frame in tables.items():
         table_bytes(frame.head(1), settings.format, inputs.codebooks[name])
 
 

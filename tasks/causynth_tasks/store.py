@@ -84,6 +84,10 @@ class Run(Record):
                 f"{self.out} cannot be written to. Check the folder or bucket, and the credentials."
             ) from None
 
+    @property
+    def is_discarded(self) -> bool:
+        return not exists(self.private("run.json"))
+
     def discard(self) -> None:
         if self.key:
             remove(f"{self.out}/private/index/{self.key}/{self.id}")

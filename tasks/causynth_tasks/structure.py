@@ -1,6 +1,5 @@
 """Learning the structure, and how stable its edges are."""
 
-import time
 from itertools import chain
 
 from causynth.data.schema import Schema
@@ -44,13 +43,13 @@ def learn_structure(run: Run, tasks: int) -> list[list[int]]:
 
 @stage
 @heavy
-def resample_graph(run: Run, numbers: list[int], started: float) -> list[CausalGraph]:
+def resample_graph(run: Run, numbers: list[int]) -> list[CausalGraph]:
     inputs = RunInputs.of(run)
     dataset = run.read_dataset()
     design = inputs.synthesizer().design(dataset.schema)
     graph = run.read(DRAFT, Structure).graph
-    seconds_left = inputs.settings.stability_seconds - (time.time() - started)
-    return resample_graphs(dataset, design, graph, numbers, inputs.settings.seed, seconds_left)
+    job = inputs.settings
+    return resample_graphs(dataset, design, graph, numbers, job.seed, job.stability_seconds)
 
 
 @stage

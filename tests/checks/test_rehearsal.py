@@ -15,9 +15,16 @@ from causynth.data.dataset import Dataset
 TWO_REFITS = GateSettings(refits=2)
 
 
+def dataset_of(real):
+    return Dataset.of(real, Synthesizer().describe(real))
+
+
+def default_procedure(real, **question):
+    return procedure_of(Synthesizer(), dataset_of(real), **question)
+
+
 def rehearsed(real, procedure, gate=TWO_REFITS, plain=None, **release):
-    dataset = Dataset.of(real, Synthesizer().describe(real))
-    rehearsal = Rehearsal(dataset, gate, scored=plain is not None, **release)
+    rehearsal = Rehearsal(dataset_of(real), gate, scored=plain is not None, **release)
     return judge_attacks(rehearsal.run(procedure, plain))
 
 
@@ -29,7 +36,7 @@ def test_repeated_splits_give_a_small_table_an_answer():
     def memorise(members, rows, seed):
         return memorising_tree(members, np.random.default_rng(seed))
 
-    honest = procedure_of(Synthesizer().fit(real))
+    honest = default_procedure(real)
     assert rehearsed(real, honest, GateSettings()).verdict == "pass"
     assert rehearsed(real, memorise, GateSettings()).verdict == "fail"
 
@@ -52,17 +59,16 @@ def test_refits_split_by_person_and_in_complementary_pairs():
 
 def test_refits_draw_what_the_release_draws():
     real = table("mixed", 600, np.random.default_rng(3))
-    model = Synthesizer().fit(real)
     condition = {"b": "w"}
     exposed = (real["b"] == "w").sum()
     asked = []
 
     def spy(members, rows, seed):
-        drawn = procedure_of(model, given=condition)(members, rows, seed)
+        drawn = default_procedure(real, given=condition)(members, rows, seed)
         asked.append(((members.frame["b"] == "w").sum(), drawn.frame))
         return drawn
 
-    plain = procedure_of(model)
+    plain = default_procedure(real)
     result = rehearsed(real, spy, plain=plain, released_rows=3 * exposed, given=condition)
     assert len(asked) == 2
     for exposed_members, drawn in asked:
@@ -95,7 +101,7 @@ def test_a_leak_in_the_released_subgroup_is_not_diluted_by_everyone_else():
 def test_a_level_that_half_the_people_do_not_have(question, verdict):
     real = table("continuous", 600, np.random.default_rng(5))
     real["group"] = np.where(real.index < 6, "small", "large")
-    procedure = procedure_of(Synthesizer().fit(real), **question)
+    procedure = default_procedure(real, **question)
     gate = GateSettings(refits=2, max_membership_auc=0.7)
     result = rehearsed(real, procedure, gate, **question)
     assert {finding.verdict for finding in result.findings} == {verdict}

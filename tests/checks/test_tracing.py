@@ -61,8 +61,9 @@ def test_refits_are_traced_as_the_formula_says():
 @pytest.mark.slow
 def test_the_blur_hides_those_whom_the_model_gives_away():
     real = normal_table(120, np.random.default_rng(0))
+    dataset = Dataset.of(real, Synthesizer().describe(real))
     blurred, plain = (
-        rehearsed(real, procedure_of(Synthesizer(calibrate=calibrate).fit(real)), refits=20)
+        rehearsed(real, procedure_of(Synthesizer(calibrate=calibrate), dataset), refits=20)
         for calibrate in (True, False)
     )
     assert plain.verdict == "fail"

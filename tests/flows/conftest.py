@@ -14,7 +14,7 @@ from causynth.studies.trial import simulate_trial
 from causynth_flows.server import prefect_server_process
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def prefect_home(tmp_path_factory):
     """Starts a Prefect server, and points this process and its children at it."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
@@ -96,7 +96,7 @@ class S3Server:
         return f"s3://{name}"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def s3(program, tmp_path_factory):
     server = S3Server(program("minio"), tmp_path_factory.mktemp("s3"))
     with pytest.MonkeyPatch.context() as patch:

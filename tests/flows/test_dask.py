@@ -65,7 +65,7 @@ def test_torch_work_goes_to_the_gpu_worker(dask, s3_job):
         ("train", "gpu"),
         ("synthesize_part", "gpu"),
         ("refit", "gpu"),
-        ("draw_figures", "cpu"),
+        ("examine", "cpu"),
     }
     assert len(verified_table(latest(job.out))) == release.rows
 

@@ -1,14 +1,16 @@
 """The main flow, called from Python, on a real Prefect server."""
 
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import QUICK, TRIAL, read_json
+from support import QUICK, TRIAL, read_json, wait_for
 
 from causynth import InputError, Synthesizer
+from causynth.checks.privacy.rehearsal import Rehearsal
 from causynth.errors import HeldError
 from causynth_flows import Job, synthesize
 from causynth_tasks.pruning import prune
@@ -16,7 +18,7 @@ from causynth_tasks.pruning import prune
 pytestmark = pytest.mark.usefixtures("prefect_home")
 
 
-def test_users_suite_judges_both_tables(trial, tmp_path):
+def test_users_suite_judges_both_tables(trial, tmp_path, monkeypatch):
     out = tmp_path / "out"
     suite = tmp_path / "suite.json"
 
@@ -30,9 +32,41 @@ def test_users_suite_judges_both_tables(trial, tmp_path):
         run_with_limit(column="age", max_value=40)
     assert not list(out.rglob("real.parquet"))
 
+    # An audit that asks for a second round gets none, since the table is held whatever it finds.
+    rounds = {0: range(2), 2: range(2, 4), 4: range(0)}
+    monkeypatch.setattr(Rehearsal, "still_due", lambda _, finished: rounds[len(finished)])
     with pytest.raises(HeldError, match=r"Valid table \(fail\)"):
         run_with_limit(column="patient_id", max_value=5_000)
     assert not (out / "release").exists()
+    assert len(list(out.glob("private/*/refits/*"))) == 2
+
+
+def test_a_refusal_while_all_threads_refit_leaves_nothing(trial, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    all_under_way = threading.Barrier(3, timeout=60)
+    refit = Rehearsal.refit
+    train = Synthesizer.train
+    late_refits = []
+
+    def refit_after_the_refusal(*arguments):
+        finished = refit(*arguments)
+        all_under_way.wait()
+        wait_for(lambda: not list(out.rglob("real.parquet")))
+        late_refits.append(threading.current_thread())
+        return finished
+
+    def refuse_the_whole_table(self, dataset, structure):
+        if dataset.n_rows < 400:
+            return train(self, dataset, structure)
+        all_under_way.wait()
+        raise InputError("Refused.")
+
+    monkeypatch.setattr(Rehearsal, "refit", refit_after_the_refusal)
+    monkeypatch.setattr(Synthesizer, "train", refuse_the_whole_table)
+    with pytest.raises(InputError, match="Refused"):
+        synthesize(Job(input=trial, out=str(out), compute={"workers": 3}, **QUICK))
+    wait_for(lambda: len(late_refits) == 2 and not any(map(threading.Thread.is_alive, late_refits)))
+    assert not [path for path in out.rglob("*") if path.is_file()]
 
 
 def test_inconclusive_is_published_only_when_accepted(trial, tmp_path):

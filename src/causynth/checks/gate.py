@@ -12,7 +12,19 @@ from causynth.threads import one_blas_thread
 
 
 def run_gate(comparison: Comparison) -> Assessment:
-    """`assess`, `causynth check` and the flow all end here."""
+    """`assess` and `causynth check` end here. The flow runs the two parts side by side."""
+    return with_attacks(judge_tables(comparison), comparison.attacks)
+
+
+def with_attacks(of_tables: Assessment, attacks: Attacks) -> Assessment:
+    attacked = judge_attacks(attacks)
+    findings = [*of_tables.findings, *attacked.findings]
+    scores = [*attacked.scores, *of_tables.scores]
+    return of_tables.model_copy(update={"findings": findings, "scores": scores})
+
+
+def judge_tables(comparison: Comparison) -> Assessment:
+    """The part of the gate that needs nobody held out."""
     with one_blas_thread():
         findings = [finding for check in TABLE_CHECKS for finding in check.run(comparison)]
         columns = list(comparison.column_tests)
@@ -26,11 +38,10 @@ def run_gate(comparison: Comparison) -> Assessment:
             columns += [
                 test.model_copy(update={"column": f"{name}: {test.column}"}) for test in own
             ]
-        attacked = judge_attacks(comparison.attacks)
         independences = independence_score(comparison)
         return Assessment(
-            findings=[*findings, *attacked.findings],
-            scores=[*attacked.scores, independences] if independences else attacked.scores,
+            findings=findings,
+            scores=[independences] if independences else [],
             effects=comparison.effects,
             analyses=comparison.regressions,
             columns=columns,

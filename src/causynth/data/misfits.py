@@ -31,7 +31,7 @@ _OR_REPLACE = 'If the column holds no measurements, give it the kind "category" 
 _REMEDY = f'Correct it, as BLQ to <LOQ, or list it under "missing". {_OR_REPLACE}'
 UNREAD_TIMES = (
     "holds dates or times in a spelling that cannot be learned. Write them as in "
-    f"2024-03-25 14:30. {_OR_REPLACE}"
+    f"2024-03-25 14:30, and a duration as a number. {_OR_REPLACE}"
 )
 
 

@@ -1,4 +1,4 @@
-"""A fitted model's own procedure, to be run again on other people."""
+"""A synthesizer's own procedure, to be run again on some of the people."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,6 +12,7 @@ from causynth.errors import InputError
 from causynth.records import Name
 from causynth.synthesis.amounts import Amount
 from causynth.synthesis.conditions import conditions_of, with_known_levels
+from causynth.synthesis.engines.choice import choose_engine
 from causynth.synthesis.interventions import intervention_of
 from causynth.synthesis.model import Model
 from causynth.synthesis.synthesizer import Cells, Synthesizer
@@ -25,24 +26,25 @@ class TooRareError(InputError):
     """Half the people are too few to answer the release's question."""
 
 
-def procedure_of(fitted: Synthesizer, do: Cells = None, given: Cells = None) -> Procedure:
+def procedure_of(
+    synthesizer: Synthesizer, real: Dataset, do: Cells = None, given: Cells = None
+) -> Procedure:
     """Kinds, people and the engine are held fixed, since half a table might suggest others.
 
-    Everything else is learned anew.
+    Everything else is learned anew, so the synthesizer need not have been fitted.
     """
-    model = fitted.model
-
+    engine = synthesizer.recipe.engine
     # A nested model's stages each choose an engine for themselves.
-    is_flat = model.hierarchy is None and not model.linked
-    engine = model.engine if is_flat else model.recipe.engine
+    if engine == "auto" and real.schema.nesting.is_flat and not real.linked:
+        engine, _ = choose_engine(real.schema, real.n_rows)
 
     def procedure(members: Dataset, rows: int, seed: int) -> Dataset:
-        recipe = model.recipe.model_copy(update={"engine": engine, "seed": seed})
-        again = Synthesizer.of(recipe, model.user_graph)
+        recipe = synthesizer.recipe.model_copy(update={"engine": engine, "seed": seed})
+        again = Synthesizer.of(recipe, synthesizer.graph)
         frame = members.frame.reset_index(drop=True)
         linked = members.linked_frames()
         try:
-            schema = again.describe(frame, model.table_schema, linked)
+            schema = again.describe(frame, real.schema, linked)
             dataset = Dataset.of(frame, schema, linked)
             again.train(dataset, again.learn_structure(dataset))
             if do or given:

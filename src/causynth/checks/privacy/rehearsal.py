@@ -184,9 +184,13 @@ class Rehearsal:
 
 def _is_undecided(attacks: Attacks) -> bool:
     """Tracing is judged by its estimate, which is left to luck within an error of the limit."""
+    audit = judge_attacks(attacks)
+    failed = {finding.id for finding in audit.findings if finding.verdict == "fail"}
+    if failed - {TRACING}:
+        return False
     tracing = attacks.contrast(TRACING).auc()
     is_close = abs(tracing.value - attacks.gate.max_membership_auc) < tracing.error
-    return is_close or judge_attacks(attacks).verdict == "inconclusive"
+    return is_close or audit.verdict == "inconclusive"
 
 
 def attacks_of(refits: Sequence[Refit], gate: GateSettings) -> Attacks:
