@@ -227,6 +227,7 @@ def _local_cluster(workers: int | None, processes: bool) -> Iterator[LocalCluste
         yield cluster
     except BaseException:
         # Closing waits for the work in hand, which nobody wants any more.
+        cluster.shutdown_on_close = False  # Or Dask would close it a second time at exit.
         threading.Thread(target=cluster.close, daemon=True).start()
         raise
     cluster.close()

@@ -55,9 +55,9 @@ def test_a_refusal_while_all_threads_refit_leaves_nothing(trial, tmp_path, monke
         late_refits.append(threading.current_thread())
         return finished
 
-    def refuse_the_whole_table(self, dataset, structure):
+    def refuse_the_whole_table(self, dataset, *arguments, **options):
         if dataset.n_rows < 400:
-            return train(self, dataset, structure)
+            return train(self, dataset, *arguments, **options)
         all_under_way.wait()
         raise InputError("Refused.")
 
