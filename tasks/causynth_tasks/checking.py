@@ -84,7 +84,7 @@ def examine(run: Run, parts: list[Part]) -> None:
 def check(run: Run, parts: list[Part]) -> None:
     attacks = attacks_of(_finished_refits(run), RunInputs.of(run).settings.gate)
     comparison = _comparison(run, parts, attacks, fitted_graph(run))
-    assessment = with_attacks(run.read(TABLE_CHECKS, Assessment), attacks)
+    assessment = with_attacks(run.read(TABLE_CHECKS, Assessment), comparison)
     report = render_report(comparison, assessment, report_context(run), run.read(FIGURES, Gallery))
     run.write(CHECKS, report.assessment)
     write_bytes(run.private("report.html"), report.private.encode())

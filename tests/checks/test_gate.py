@@ -1,6 +1,7 @@
 """`assess`: the whole gate, by the ids of its checks."""
 
 import json
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
@@ -8,8 +9,12 @@ import pandas as pd
 import pytest
 from leaky import jittered, mixed_in, table
 
-from causynth import InputError, assess
-from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS
+from causynth import InputError, Synthesizer, assess
+from causynth.checks.assessing import compare
+from causynth.checks.gate import judge_tables, with_attacks
+from causynth.checks.privacy.splits import Attacks
+from causynth.checks.registry import CHECKS
+from causynth.checks.settings import GateSettings
 
 
 @pytest.fixture
@@ -32,9 +37,8 @@ def failed(assessment):
 
 
 def test_every_check_has_its_own_id_and_a_judge():
-    checks = [*TABLE_CHECKS, *ATTACK_CHECKS]
-    assert len({check.id for check in checks}) == len(checks)
-    for check in checks:
+    assert len({check.id for check in CHECKS}) == len(CHECKS)
+    for check in CHECKS:
         assert callable(resolve_name(f"causynth.checks.{check.judge}"))
 
 
@@ -62,8 +66,15 @@ def test_rows_on_a_grid_are_near_copies_only_if_held_out_ones_are_not(rng):
     real, holdout = shuffled[:400], shuffled[400:]
     fresh = with_figures(cells.sample(400, replace=True, random_state=rng))
     declared = {"person": [], "kinds": {"week": "category"}, "min_people": 1}
-    assert "table_near_copies" not in failed(assess(real, fresh, holdout, **declared))
+    at_once = assess(real, fresh, holdout, **declared)
+    assert "table_near_copies" not in failed(at_once)
     assert "table_near_copies" in failed(assess(real, jittered(real, rng), holdout, **declared))
+
+    # The flow judges the tables before the attacks are made.
+    gate = GateSettings()
+    comparison = compare(real, {"synthetic": fresh}, holdout, Synthesizer(**declared), gate)
+    early = judge_tables(replace(comparison, attacks=Attacks(gate, splits=[])))
+    assert with_attacks(early, comparison).findings == at_once.findings
 
 
 def test_fresh_rows_pass_every_check(rng):

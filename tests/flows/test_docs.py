@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import BIN, ROOT, first_on_path, latest
 
-from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS
+from causynth.checks.registry import CHECKS
 from causynth.checks.settings import GateSettings
 from causynth.reading.settings import ReadSettings
 from causynth.studies.trial import simulate_trial
@@ -52,8 +52,7 @@ def test_tutorial(prefect_home, tmp_path):
 
 def test_every_check_is_described():
     page = (ROOT / "docs" / "privacy.md").read_text()
-    checks = [*TABLE_CHECKS, *ATTACK_CHECKS]
-    undescribed = [check.id for check in checks if f"`{check.id}" not in page]
+    undescribed = [check.id for check in CHECKS if f"`{check.id}" not in page]
     assert undescribed == []
 
 

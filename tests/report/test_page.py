@@ -10,7 +10,7 @@ from causynth import Synthesizer
 from causynth.checks.assessing import compare
 from causynth.checks.gate import run_gate
 from causynth.checks.questions import question_of
-from causynth.checks.registry import ATTACK_CHECKS, TABLE_CHECKS
+from causynth.checks.registry import CHECKS
 from causynth.checks.settings import GateSettings
 from causynth.report.page import ReportContext, render_report
 from causynth.studies.trial import simulate_trial
@@ -73,5 +73,5 @@ def test_axes_have_plain_numbers(pages):
 
 
 def test_every_check_has_a_question():
-    questions = {question_of(f"{check.id}:x").asks for check in (*TABLE_CHECKS, *ATTACK_CHECKS)}
-    assert len(questions) == len(TABLE_CHECKS) + len(ATTACK_CHECKS)
+    questions = {question_of(f"{check.id}:x").asks for check in CHECKS}
+    assert len(questions) == len(CHECKS)

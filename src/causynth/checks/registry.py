@@ -38,13 +38,12 @@ class Check:
         )
 
 
-# Their judges take a `Comparison`.
+# Their judges take a `Comparison`, whose attacks may not have been made yet.
 TABLE_CHECKS = [
     Check("valid_table", "Valid table", "fidelity.validity:judge"),
     Check("real_identifiers", "Real identifiers", "privacy.identifiers:judge_reuse"),
     Check("identifying_values", "Identifying values", "privacy.identifiers:judge_values"),
     Check("table_copies", "Copies in the table", "privacy.copies:judge_exact"),
-    Check("table_near_copies", "Near copies in the table", "privacy.copies:judge_near"),
     Check("table_trajectories", "Copied trajectories", "privacy.copies:judge_trajectories"),
     Check("keys", "Keys", "fidelity.nesting:judge_keys"),
     Check("impossible_rows", "Impossible rows", "fidelity.logic:judge"),
@@ -54,6 +53,11 @@ TABLE_CHECKS = [
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
     Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
     Check("undeclared_analyses", "Other findings", "fidelity.undeclared:judge"),
+]
+
+# Their judges take a `Comparison`, and learn from its attacks what chance would give.
+ATTACKED_TABLE_CHECKS = [
+    Check("table_near_copies", "Near copies in the table", "privacy.copies:judge_near"),
 ]
 
 # Their judges take `Attacks`.
@@ -70,6 +74,8 @@ ATTACK_CHECKS = [
     Check("inference", "Inference", "privacy.disclosure:inference"),
 ]
 
+CHECKS = [*TABLE_CHECKS, *ATTACKED_TABLE_CHECKS, *ATTACK_CHECKS]
+
 
 def check_named(id: str) -> Check:
-    return next(check for check in (*TABLE_CHECKS, *ATTACK_CHECKS) if check.id == id)
+    return next(check for check in CHECKS if check.id == id)
