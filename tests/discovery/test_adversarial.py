@@ -8,13 +8,18 @@ import torch
 
 from causynth import Synthesizer, discover
 from causynth.adversarial.critic import Critic
-from causynth.adversarial.learners import split_at_cycles
-from causynth.adversarial.losses import exponential_acyclicity, mmd, polynomial_acyclicity
-from causynth.adversarial.rounds import Rounds
+from causynth.adversarial.curves import broken_line, bumps
+from causynth.adversarial.equations import Equations
+from causynth.adversarial.learners import dag_edges
+from causynth.adversarial.losses import CYCLE_RADIUS, acyclicity, mmd
+from causynth.adversarial.noise import category_noise
 from causynth.data.dataset import Dataset
 from causynth.discovery import TORCH_METHODS, dag_wgan, dagaf
-from causynth.discovery.dag_wgan_plus import project
+from causynth.discovery.dag_wgan_plus import projected
 from causynth.discovery.neural import Nodes
+from causynth.discovery.post_nonlinear import InverseMaps
+from causynth.discovery.rounds import Rounds
+from causynth.discovery.turning import with_turned_edges
 from causynth.errors import CausynthError
 from causynth.graph.distances import recovery
 from causynth.studies.simulations import simulate
@@ -44,21 +49,10 @@ def nodes_of(frame, options):
     return Nodes.of(dataset, synthesizer.design(schema), options, {}, np.random.default_rng(0))
 
 
-def assert_critic_moves_every_edge(learner, batch, edge_weights):
-    _, rows = learner.losses(batch, generate=True)
-    critic = Critic(learner.features, dropout=0.5, rng=learner.nodes.rng)
-    critic.generator_loss(rows.fake).backward()
-
-    count = len(learner.allowed)
-    gradients = edge_weights.grad.abs().reshape(count, count, -1).sum(-1)
-    is_edge = ~torch.eye(count, dtype=torch.bool)
-    assert is_edge.equal(gradients > 0)
-
-
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("method", TORCH_METHODS)
 def test_each_finds_a_raw_linear_chain(chain, method, device):
-    graph = discover(chain, method, standardize=False, steps=200, device=device)
+    graph = discover(chain, method, standardize=False, steps=100, device=device)
     assert graph.directed == {("a", "b"), ("b", "c")}
     assert not graph.undirected
 
@@ -74,25 +68,44 @@ def test_each_gives_the_same_dag_for_a_seed_however_untrained(chain, method):
     assert not nx.has_path(graph.arrows(), "a", "c")
 
 
-def test_the_critics_gradient_reaches_dag_wgans_graph(chain):
-    options = dag_wgan.Options(device="cpu")
-    nodes = nodes_of(chain, options)
-    learner = dag_wgan.Autoencoder(nodes, options)
-    assert_critic_moves_every_edge(learner, nodes.data[:100], learner.edges)
+@pytest.mark.parametrize(
+    ("options", "learner_type"),
+    [(dag_wgan.Options, dag_wgan.Autoencoder), (dagaf.Options, dagaf.NodeNetworks)],
+)
+def test_the_critics_gradient_reaches_every_edge(chain, options, learner_type):
+    nodes = nodes_of(chain, options(device="cpu"))
+    learner = learner_type(nodes, options())
+    _, rows = learner.losses(torch.arange(100), generate=True)
+    Critic(learner.features, dropout=0.5, rng=nodes.rng).generator_loss(*rows).backward()
+
+    is_edge = ~torch.eye(4, dtype=torch.bool)
+    assert is_edge.equal(learner.equations.lines.grad != 0)
 
 
-def test_the_critics_gradient_reaches_dagafs_graph(chain):
-    options = dagaf.Options(device="cpu")
-    nodes = nodes_of(chain, options)
+@pytest.mark.parametrize("method", TORCH_METHODS)
+def test_each_directs_curved_edges_without_the_variances(method):
+    frame, truth = simulate("non-linear-1", 6, 2_000, np.random.default_rng(0))
+    graph = discover(frame / frame.std(), method, steps=100, adversarial=0)
+    assert recovery(graph, truth).shd <= len(truth.edges) / 3
+
+
+def test_an_edge_that_was_learned_backwards_is_turned():
+    rng = np.random.default_rng(0)
+    cause = rng.laplace(size=2_000)
+    frame = pd.DataFrame({"cause": cause, "effect": cause + rng.laplace(size=2_000)})
+    options = dagaf.Options(model="lingam", steps=200, device="cpu")
+    nodes = nodes_of(frame, options)
     learner = dagaf.NodeNetworks(nodes, options)
-    batch = dagaf.inputs_and_targets(nodes, options)[:100]
-    assert_critic_moves_every_edge(learner, batch, learner.first)
+    learner.restrict(np.array([[0, 0], [1, 0]]))
+    Rounds(learner, nodes, options, "DAGAF").train_up_to([0])
+    assert dag_edges(learner.strengths(), options.threshold) == [(1, 0)]
+    assert dag_edges(with_turned_edges(learner, options, rounds=2), options.threshold) == [(0, 1)]
 
 
 def test_vector_valued_variables():
     frame, truth = simulate("linear", 4, 600, np.random.default_rng(2), width=3)
     groups = {node: [f"{node}.{k}" for k in range(3)] for node in truth.nodes}
-    graph = discover(frame, "dag-wgan-plus", groups=groups, standardize=False, steps=200)
+    graph = discover(frame, "dag-wgan-plus", groups=groups, standardize=False, steps=100)
     assert set(graph.nodes) == set(truth.nodes)
     assert recovery(graph, truth).shd <= 1
 
@@ -107,40 +120,83 @@ def test_dagaf_models_find_a_dependence(model):
     assert [set(edge) for edge in graph.directed] == [{"x", "y"}]
 
 
-def test_training_resumes_from_its_checkpoint(chain, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("method", "stop"), [("dagaf", 2), ("dagaf", 5), ("dag-wgan-plus", 5)])
+def test_training_resumes_from_its_checkpoint(chain, tmp_path, monkeypatch, method, stop):
     options = {"steps": 10, "threshold": 0.01, "prune": False}
-    undisturbed = discover(chain, "dagaf", **options)
+    undisturbed = discover(chain, method, **options)
 
     finished = []
     finish_round = Rounds.finish_round
 
-    def finish_and_stop_once(self, violation):
-        finish_round(self, violation)
+    def finish_and_stop_once(self):
+        finish_round(self)
         finished.append(self.done)
-        if finished == [1, 2]:
+        if len(finished) == stop:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Rounds, "finish_round", finish_and_stop_once)
     options["checkpoint"] = str(tmp_path / "state")
     with pytest.raises(KeyboardInterrupt):
-        discover(chain, "dagaf", **options)
-    assert discover(chain, "dagaf", **options) == undisturbed
-    assert finished[:4] == [1, 2, 3, 4]
+        discover(chain, method, **options)
+    assert discover(chain, method, **options) == undisturbed
+    assert finished == list(range(1, len(finished) + 1))
 
 
 def test_divergence_is_reported(chain):
     with pytest.raises(CausynthError, match=r'DAGAF diverged. Lower its "learning_rate"'):
-        discover(chain, "dagaf", learning_rate=1e6, steps=20)
+        discover(chain, "dagaf", learning_rate=1e30, steps=20)
 
 
 def test_acyclicity_by_hand():
+    # Each edge adds as much variance as the noise, so its share is a half.
     loop = torch.tensor([[0.0, 1], [1, 0]])
-    assert exponential_acyclicity(loop) == pytest.approx(2 * np.cosh(1) - 2)
-    assert polynomial_acyclicity(loop) == pytest.approx(0.5)
+    assert acyclicity(loop) == pytest.approx(-np.log(1 - (0.5 / CYCLE_RADIUS) ** 2), rel=1e-5)
+    assert acyclicity(1e9 * loop).isfinite()
+    assert acyclicity(torch.tensor([[0.0, 1], [0, 0]])) == 0
 
-    path = torch.tensor([[0.0, 1], [0, 0]])
-    assert exponential_acyclicity(path) == pytest.approx(0)
-    assert polynomial_acyclicity(path) == pytest.approx(0)
+
+def test_bumps_are_white_and_hold_no_line():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.lognormal(size=2_000), rng.integers(2, size=2_000)])
+    columns = torch.tensor((values - values.mean(0)) / values.std(0), dtype=torch.float32)
+    skewed, binary = bumps(columns).unbind(1)
+    assert (skewed.T @ columns[:, 0]).abs().max() / 2_000 < 1e-3
+    assert torch.linalg.eigvalsh(skewed.T.cov()).max() == pytest.approx(1, abs=0.02)
+    assert binary.abs().max() < 1e-2
+
+
+def test_a_broken_line_by_hand():
+    points = torch.tensor([[-2.0], [-0.5], [0.5], [2]])
+    values, pieces = broken_line(torch.tensor([[0.0], [1], [3]]), points, outer_knot=1)
+    assert values.flatten().tolist() == [-1, 0.5, 2, 5]
+    assert pieces.flatten().tolist() == [0, 0, 1, 1]
+
+
+def test_a_steep_curve_cannot_hide_an_edge():
+    causes = torch.tensor(np.random.default_rng(0).normal(size=(5_000, 2)), dtype=torch.float32)
+    equations = Equations(1 - torch.eye(2), torch.arange(2), rows=5_000)
+    with torch.no_grad():
+        equations.lines[0, 1] = 0.05
+        equations.bends.heights[::2] = 5
+    for _ in range(50):
+        effect = equations(causes, bumps(causes) * 0)[:, 1]
+    assert effect.std().item() == pytest.approx(0.05, rel=0.1)
+    assert equations.squared_sizes()[0, 1] > 2 * 0.05**2
+
+
+def test_a_categorys_noise_is_normal_whatever_its_chances():
+    rng = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(20_000, 3, generator=rng)
+    levels = torch.multinomial(logits.softmax(1), 1, generator=rng)[:, 0]
+    noise = category_noise(logits, torch.eye(3)[levels], rng).numpy()
+    assert noise.std() == pytest.approx(1, abs=0.03)
+    assert abs(np.corrcoef(noise, logits[:, 0])[0, 1]) < 0.03
+
+
+def test_the_order_of_tied_rows_makes_no_dependence():
+    tied = torch.zeros(2_000, 2)
+    scores = InverseMaps(tied, torch.Generator().manual_seed(0)).scores
+    assert abs(scores.T.corrcoef()[0, 1]) < 0.1
 
 
 def test_mmd_by_hand():
@@ -149,18 +205,16 @@ def test_mmd_by_hand():
 
 def test_the_weakest_edge_of_a_cycle_is_the_one_that_closes_it():
     strengths = np.array([[0.0, 0.5, 0.1], [0.0, 0.0, 0.4], [0.9, 0.0, 0.0]])
-    kept, closing = split_at_cycles(strengths, threshold=0.3)
-    assert kept == [(2, 0), (0, 1)]
-    assert closing == [(1, 2)]
+    assert dag_edges(strengths, threshold=0.3) == [(2, 0), (0, 1)]
 
 
 def test_projection_keeps_a_dag_and_breaks_a_cycle():
-    adjacency = np.diag([1.0, -2, 0.5], 1)
-    np.testing.assert_array_equal(project(adjacency, 0.3), adjacency)
+    strengths = np.diag([1.0, 2, 0.5], 1)
+    np.testing.assert_array_equal(projected(strengths, 0.3), strengths > 0)
 
-    adjacency[3, 2] = 0.4
-    projected = nx.from_numpy_array(project(adjacency, 0.3), create_using=nx.DiGraph)
-    assert nx.is_directed_acyclic_graph(projected)
+    strengths[3, 2] = 0.4
+    graph = nx.from_numpy_array(projected(strengths, 0.3), create_using=nx.DiGraph)
+    assert nx.is_directed_acyclic_graph(graph)
 
 
 def test_its_graph_feeds_its_engine_without_replaying_rows(chain):

@@ -42,16 +42,19 @@ class Critic(nn.Module):
 
     def discriminator_loss(self, real: Tensor, fake: Tensor) -> Tensor:
         """Equation 3.9: E D(fake) − E D(real) + λ × the gradient penalty."""
-        real_packs = _packed(real)
+        real_packs = _packed(real.detach())
         fake_packs = _packed(fake.detach())
         penalty = self._gradient_penalty(real_packs, fake_packs)
-        scores = self(torch.cat([fake_packs, real_packs]))
-        fake_scores, real_scores = scores.chunk(2)
-        return fake_scores.mean() - real_scores.mean() + GRADIENT_PENALTY_WEIGHT * penalty
+        return GRADIENT_PENALTY_WEIGHT * penalty - self._gap(real_packs, fake_packs)
 
-    def generator_loss(self, fake: Tensor) -> Tensor:
-        """−E D(fake). `fake` keeps its history, so this loss moves the generator and its graph."""
-        return -self(_packed(fake)).mean()
+    def generator_loss(self, real: Tensor, fake: Tensor) -> Tensor:
+        """E D(real) − E D(fake). Both keep their history, so this loss moves the graph too."""
+        return self._gap(_packed(real), _packed(fake))
+
+    def _gap(self, real_packs: Tensor, fake_packs: Tensor) -> Tensor:
+        scores = self(torch.cat([real_packs, fake_packs]))
+        real_scores, fake_scores = scores.chunk(2)
+        return real_scores.mean() - fake_scores.mean()
 
     def _gradient_penalty(self, real_packs: Tensor, fake_packs: Tensor) -> Tensor:
         """E (‖∇D‖ − 1)², at a random point on the line from each real pack to a fake one."""
@@ -66,7 +69,7 @@ class Critic(nn.Module):
     def _drop_out(self, units: Tensor) -> Tensor:
         """torch's own dropout would draw from the global generator."""
         is_kept = uniform(units.shape, self.rng) >= self.dropout
-        return torch.where(is_kept, units, 0.0) / (1 - self.dropout)
+        return units * is_kept / (1 - self.dropout)
 
 
 def _packed(rows: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from torch import Generator, Tensor, nn
 
 UNIFORM_LIMITS = (1e-9, 1 - 1e-6)
 """Gumbel noise is infinite where its uniform draw is 0 or 1, so the draw is kept inside these."""
+RUNNING_STEP = 0.1
+"""The weight of each batch in a running mean, which thus spans about ten of them."""
 
 
 def xavier(*shape: int, rng: Generator) -> nn.Parameter:

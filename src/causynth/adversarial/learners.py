@@ -4,12 +4,20 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
+from causynth.adversarial.losses import acyclicity
 from causynth.records import Array
 
 NodePair = tuple[int, int]
 """An edge, as the numbers of its cause and its effect."""
+
+FAINT_STRENGTH = 0.1
+"""Below it an edge's penalty is that of L1. Above, it grows only as a logarithm, so that the
+penalty counts edges and does not prefer the direction in which a weight is smaller."""
+STRENGTH_SMOOTHING = 1e-8
+"""Added under the root of an edge's squared strength, whose gradient is infinite at 0."""
 
 
 class CriticRows(NamedTuple):
@@ -22,64 +30,51 @@ class CriticRows(NamedTuple):
 class Learner(nn.Module):
     """The critic's opponent."""
 
+    rows: int
+    """Of the table that it learns from."""
     features: int
     """The width of the rows that the critic sees."""
 
     @abstractmethod
     def losses(self, batch: Tensor, generate: bool) -> tuple[Tensor, CriticRows | None]:
-        """Its own loss and, if asked to `generate`, rows for the critic."""
+        """Its own loss on the rows of these numbers and, if asked to `generate`, the critic's."""
 
 
 class GraphLearner(Learner):
     """A learner whose weights define a weighted adjacency matrix, A."""
 
-    allowed: Tensor
-    """Causes × effects: 1 where an edge may be."""
-
-    def __init__(self, allowed: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("allowed", allowed.clone())
-
     @abstractmethod
-    def strengths(self) -> Tensor:
-        """|A|: causes × effects."""
+    def squared_strengths(self) -> Tensor:
+        """A∘A, as causes × effects: the variance that an edge adds, over that of the noise."""
 
-    @abstractmethod
-    def acyclicity(self) -> Tensor:
-        """h(A), which is 0 for a DAG and grows with the strength of the cycles."""
+    def penalty(self, edge_price: float, cycle_price: float) -> Tensor:
+        squared = self.squared_strengths()
+        for_edges = edge_price * edge_counts(squared).sum()
+        if not cycle_price:
+            return for_edges
+        return for_edges + cycle_price * acyclicity(squared)
 
-    def dag_edges(self, threshold: float) -> list[NodePair]:
-        """The edges over `threshold`, less those that would close a cycle among stronger ones."""
-        strengths = self.strengths().detach().cpu().numpy()
-        kept, _ = split_at_cycles(strengths, threshold)
-        return kept
-
-    def forbid_weak_cycle_edges(self, threshold: float) -> None:
-        """Forbid each edge that closes a cycle among stronger ones, unless over `threshold`."""
-        strengths = self.strengths().detach().cpu().numpy()
-        _, closing = split_at_cycles(strengths, threshold=0)
-        for edge in closing:
-            if strengths[edge] <= threshold:
-                self.allowed[edge] = 0
+    def strengths(self) -> Array:
+        return self.squared_strengths().detach().sqrt().cpu().numpy()
 
 
-def split_at_cycles(strengths: Array, threshold: float) -> tuple[list[NodePair], list[NodePair]]:
-    """Add the edges over `threshold` to a DAG, the strongest first.
+def edge_counts(squared_strengths: Tensor) -> Tensor:
+    """A smooth stand-in for the number of edges into each node."""
+    strengths = (squared_strengths + STRENGTH_SMOOTHING).sqrt()
+    return torch.log1p(strengths / FAINT_STRENGTH).sum(0)
 
-    Gives those that were added, and those that would have closed a cycle.
-    """
+
+def dag_edges(strengths: Array, threshold: float) -> list[NodePair]:
+    """The edges over `threshold`, less those that would close a cycle among stronger ones."""
     edges = [(cause, effect) for cause, effect in np.argwhere(strengths > threshold).tolist()]
     edges.sort(key=lambda edge: -strengths[edge])
 
     has_path = np.eye(len(strengths), dtype=bool)
     kept = []
-    closing = []
     for cause, effect in edges:
-        if has_path[effect, cause]:
-            closing.append((cause, effect))
-        else:
+        if not has_path[effect, cause]:
             kept.append((cause, effect))
             # Whatever leads to the cause now leads wherever the effect does.
             ancestors = has_path[:, cause]
             has_path[ancestors] |= has_path[effect]
-    return kept, closing
+    return kept

@@ -5,6 +5,8 @@ from torch import Tensor
 
 MAX_MMD_ROWS = 128
 """Of each side. MMD's time is quadratic in rows; fewer rows give a noisier estimate."""
+CYCLE_RADIUS = 1.2
+"""DAGMA's s. Nearer to 1, a cycle of nearly determined columns would be cut too abruptly."""
 
 
 def mmd(first: Tensor, second: Tensor) -> Tensor:
@@ -40,16 +42,13 @@ def cross_entropy(logits: Tensor, one_hot: Tensor) -> Tensor:
     return -(log_chances * one_hot).sum(-1)
 
 
-def exponential_acyclicity(squared_adjacency: Tensor) -> Tensor:
-    """h(A) = tr exp(A∘A) − d, which is 0 exactly for a DAG (Zheng et al. 2018)."""
-    nodes = len(squared_adjacency)
-    walks = torch.matrix_exp(squared_adjacency.double())
-    return walks.trace() - nodes
+def acyclicity(squared_strengths: Tensor) -> Tensor:
+    """h(A) = −log det(I − S / s), which is 0 exactly for a DAG (DAGMA, Bello et al. 2022).
 
-
-def polynomial_acyclicity(squared_adjacency: Tensor) -> Tensor:
-    """h(A) = tr (I + αA∘A)^d − d, the constraint of equation 3.10, with α = 1 / d."""
-    nodes = len(squared_adjacency)
-    identity = torch.eye(nodes, device=squared_adjacency.device)
-    walks = torch.matrix_power(identity + squared_adjacency.double() / nodes, nodes)
-    return walks.trace() - nodes
+    S holds each edge's share of its effect's variance, of which the noise has the rest. Its
+    columns sum to less than 1, so the determinant is always positive.
+    """
+    variances = 1 + squared_strengths.detach().sum(0)
+    shares = squared_strengths / variances
+    identity = torch.eye(len(shares), device=shares.device)
+    return -torch.linalg.slogdet(identity - shares / CYCLE_RADIUS).logabsdet

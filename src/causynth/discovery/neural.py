@@ -10,7 +10,8 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
-from causynth.adversarial.learners import GraphLearner
+from causynth.adversarial.learners import dag_edges
+from causynth.adversarial.noise import NoiseVariances
 from causynth.adversarial.training import TrainingOptions
 from causynth.arrays import frequent_codes
 from causynth.data.dataset import Dataset
@@ -32,21 +33,23 @@ MAX_SLOTS_PER_CATEGORY = 12
 """Rarer levels share the last slot. More would slow every node, as all are padded alike."""
 MAX_NODES = 300
 """Each step computes h(A), whose time is cubic in the nodes."""
-MIN_SPREAD = 1e-6
-"""Keeps a division by a constant column's spread finite."""
 UNUSED_SLOT_LOGIT = -1e6
 """Gives padding no chance in a softmax. −∞ would make 0 × log 0 undefined."""
 
 
 class GraphOptions(TrainingOptions):
     standardize: bool = Field(
-        True, description="False is the thesis's setting, in which units decide directions."
+        True, description="False is the thesis's least squares, in which units decide directions."
     )
-    threshold: float = Field(0.3, ge=0, description="Weaker edges are dropped.")
+    threshold: float = Field(
+        0.1,
+        ge=0,
+        description="Weaker edges are dropped. It is in deviations of the effect's noise.",
+    )
     prune: bool = Field(
         True, description="Also drop edges that do not improve a non-linear likelihood score."
     )
-    sparsity: float = Field(0.004, ge=0, description="The weight of the L1 penalty on edges.")
+    sparsity: float = Field(0.01, ge=0, description="The weight of the penalty on edges.")
     checkpoint: str | None = Field(
         None, description="A file or URL to save each round to, and to resume from."
     )
@@ -64,7 +67,9 @@ class Nodes:
     columns: list[list[Name]]
     """Of each node."""
     data: Tensor
-    """Rows × nodes × slots, padded with zeros."""
+    """Rows × nodes × slots: standard scores and indicators, padded with zeros."""
+    raw_variances: Tensor
+    """Of each node of numbers, in its own units."""
     is_used: Tensor
     """Nodes × slots: False for padding."""
     is_category: Tensor
@@ -89,9 +94,10 @@ class Nodes:
         categories = {name for name, count in zip(values, levels, strict=True) if count}
 
         columns = _columns_by_node(list(values), groups, categories)
-        encoded = {name: _slots(values[name], name in categories, options) for name in values}
+        encoded = {name: _slots(values[name], name in categories) for name in values}
         blocks = [np.hstack([encoded[name] for name in node]) for node in columns]
         data, is_used = _padded(blocks)
+        variances = [np.mean([values[name].var() or 1.0 for name in node]) for node in columns]
         is_category = [node[0] in categories for node in columns]
         allowed = _allowed_edges(columns, design)
         seed = int(rng.integers(2**31))
@@ -100,33 +106,23 @@ class Nodes:
             design=design,
             columns=columns,
             data=torch.tensor(data, dtype=torch.float32, device=device),
+            raw_variances=torch.tensor(variances, dtype=torch.float32, device=device),
             is_used=torch.tensor(is_used, device=device),
             is_category=torch.tensor(is_category, device=device),
             allowed=torch.tensor(allowed, dtype=torch.float32, device=device),
             rng=Generator(device).manual_seed(seed),
         )
 
-    @property
-    def features(self) -> int:
-        """The number of slots in use."""
-        return int(self.is_used.sum())
-
     @cached_property
     def has_categories(self) -> bool:
         return bool(self.is_category.any())
 
-    @cached_property
-    def spread(self) -> Tensor:
-        """Nodes × slots: a number's standard deviation, and 1 for a category."""
-        return self.by_kind(categories=1.0, numbers=self.data.std(0).clamp(min=MIN_SPREAD))
+    def noise_variances(self, is_shared: bool) -> NoiseVariances:
+        return NoiseVariances(~self.is_category, self.raw_variances if is_shared else None)
 
     def by_kind(self, categories: Tensor | float, numbers: Tensor) -> Tensor:
         """Each node's slots from one or the other. The last two dimensions are nodes × slots."""
         return torch.where(self.is_category[:, None], categories, numbers)
-
-    def flattened(self, rows: Tensor) -> Tensor:
-        """From rows × nodes × slots to rows × features, without the padding."""
-        return rows.flatten(1)[:, self.is_used.flatten()]
 
     def level_logits(self, scores: Tensor) -> Tensor:
         """A score for each slot, as logits under which padding is never drawn."""
@@ -134,11 +130,11 @@ class Nodes:
 
 
 def graph_of(
-    learner: GraphLearner, nodes: Nodes, options: GraphOptions, rng: np.random.Generator
+    strengths: Array, nodes: Nodes, options: GraphOptions, rng: np.random.Generator
 ) -> CausalGraph:
-    """The learner's edges between columns. They always form a DAG."""
+    """The strong edges, between columns. They always form a DAG."""
     edges: list[tuple[Name, Name]] = []
-    for cause, effect in learner.dag_edges(options.threshold):
+    for cause, effect in dag_edges(strengths, options.threshold):
         edges += product(nodes.columns[cause], nodes.columns[effect])
     if options.prune:
         table = NodeTable.of(nodes.dataset.sample(MAX_SEARCHED_ROWS, rng))
@@ -179,15 +175,12 @@ def _columns_by_node(
     return nodes
 
 
-def _slots(values: Array, is_category: bool, options: GraphOptions) -> Array:
-    """One column as rows × slots: a category's indicators, or a centred number."""
+def _slots(values: Array, is_category: bool) -> Array:
+    """One column as rows × slots: a category's indicators, or a number's standard scores."""
     if is_category:
         codes = frequent_codes(values, MAX_SLOTS_PER_CATEGORY)
         return Encoder.fit(codes, MAX_SLOTS_PER_CATEGORY).encode(codes)
-    encoder = Encoder.fit(values)
-    if not options.standardize:
-        encoder = Encoder(mean=encoder.mean, spread=1.0, levels=[])
-    return encoder.encode(values)
+    return Encoder.fit(values).encode(values)
 
 
 def _padded(blocks: list[Array]) -> tuple[Array, Array]:

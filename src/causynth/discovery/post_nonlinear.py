@@ -5,49 +5,47 @@ and bends them along a rising broken line.
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
-from causynth.discovery.neural import MIN_SPREAD
+from causynth.adversarial.curves import OUTER_SCORE, broken_line, normal_scores
+from causynth.adversarial.layers import zeros
 
-LINE_PIECES = 8
+LINE_PIECES = 24
 """Each has a learned slope. More follow g⁻¹ more closely, but each then rests on fewer rows."""
-OUTER_KNOT = 2
-"""The knots are evenly spaced within ± this, which holds 95% of the normal scores."""
-LINE_END = 10
-"""The outer pieces end at ± this, which no normal score reaches."""
 TAIL_START = 2
 """Inputs keep nearly their values within this many mean deviations, and then grow as a log."""
+MIN_DEVIATION = 1e-6
+"""Keeps a division by a constant column's deviation finite."""
 
 
-def inverse_map(scores: Tensor, log_slopes: Tensor) -> tuple[Tensor, Tensor]:
-    """g⁻¹ of the normal scores, centred, and the log of its slope at each.
+class InverseMaps(nn.Module):
+    """g⁻¹ of each column."""
 
-    `scores` and both results are rows × nodes. `log_slopes` is nodes × pieces.
-    """
-    # With a mean log slope of 0, the line can bend but cannot shrink as a whole.
-    log_slopes = log_slopes - log_slopes.mean(1, keepdim=True)
-    knots = torch.linspace(-OUTER_KNOT, OUTER_KNOT, LINE_PIECES - 1, device=scores.device)
-    starts = nn.functional.pad(knots, (1, 0), value=-LINE_END)
-    ends = nn.functional.pad(knots, (0, 1), value=LINE_END)
+    def __init__(self, columns: Tensor, rng: Generator) -> None:
+        super().__init__()
+        ranks = torch.stack([_ranks(values, rng) for values in columns.T], 1)
+        self.scores = normal_scores(ranks)
+        self.log_rises = zeros(LINE_PIECES, columns.shape[1], device=rng.device)
 
-    within_pieces = scores[..., None].clamp(starts, ends)
-    centred = within_pieces - within_pieces.mean(0)
-    rises = centred * log_slopes.exp()
-    mapped = rises.sum(-1)
-
-    piece = torch.bucketize(scores.contiguous(), knots)
-    log_slope_at_scores = log_slopes.T.gather(0, piece)
-    return mapped, log_slope_at_scores
-
-
-def normal_scores(data: Tensor) -> Tensor:
-    """Of each column's ranks. Ties are ranked in the order of their rows."""
-    ranks = data.argsort(dim=0, stable=True).argsort(0)
-    return torch.special.ndtri((ranks + 0.5) / len(data))
+    def forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+        """These rows' standardised g⁻¹, and each column's mean log slope there, less a constant."""
+        heights = nn.functional.pad(self.log_rises.exp().cumsum(0), (0, 0, 1, 0))
+        mapped, piece = broken_line(heights, self.scores.index_select(0, batch), OUTER_SCORE)
+        centred = mapped - mapped.mean(0)
+        spread = centred.square().mean(0).sqrt()
+        log_slopes = self.log_rises.gather(0, piece).mean(0) - spread.log()
+        return centred / spread, log_slopes
 
 
 def shortened_tails(data: Tensor) -> Tensor:
     """The columns as inputs of f, where the long tails that g may give would swamp the rest."""
     deviations = data - data.median(0).values
-    mean_deviation = deviations.abs().mean(0) + MIN_SPREAD
+    mean_deviation = deviations.abs().mean(0) + MIN_DEVIATION
     return TAIL_START * torch.asinh(deviations / mean_deviation / TAIL_START)
+
+
+def _ranks(values: Tensor, rng: Generator) -> Tensor:
+    """Ties are broken at random. The rows' order would make any two tied columns dependent."""
+    shuffled = torch.randperm(len(values), generator=rng, device=rng.device)
+    order = shuffled[values[shuffled].argsort(stable=True)]
+    return order.argsort()

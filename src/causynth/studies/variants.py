@@ -41,7 +41,9 @@ def ablation_variants() -> dict[str, Variant]:
             label += " + KL"
         if mmd:
             label += " + MMD"
-        variants[label] = Variant("dagaf", {"reconstruction": loss, "kl": kl, "mmd": mmd})
+        # Least squares turns no edges, so for a fair comparison neither does the likelihood.
+        options = {"reconstruction": loss, "kl": kl, "mmd": mmd, "turns": 0}
+        variants[label] = Variant("dagaf", options)
     return variants
 
 

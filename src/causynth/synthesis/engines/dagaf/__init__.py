@@ -109,14 +109,13 @@ def fit(requests: Sequence[FitRequest], options: Options) -> list[Number | Categ
 
 def _train_by_likelihood(generators: Generators, options: Options) -> None:
     """Step 1."""
-    without_critic = options.model_copy(update={"adversarial": 0})
-    trainer = Trainer(generators, generators.row_numbers, without_critic, generators.rng, "DAGAF")
+    trainer = Trainer(generators, options, generators.rng, "DAGAF")
     trainer.train_round(options.steps, LIKELIHOOD_RATE_FACTOR * options.learning_rate)
 
 
 def _train_against_critic(generators: Generators, options: Options) -> None:
     """Step 2. It keeps the weights whose rows are closest to the real ones, even step 1's."""
-    trainer = Trainer(generators, generators.row_numbers, options, generators.rng, "DAGAF")
+    trainer = Trainer(generators, options, generators.rng, "DAGAF")
     steps = math.ceil(options.steps / ADVERSARIAL_STEP_DIVISOR)
     rate = ADVERSARIAL_RATE_FACTOR * options.learning_rate
 
@@ -124,7 +123,7 @@ def _train_against_critic(generators: Generators, options: Options) -> None:
     best_distance = generators.moment_distance()
     best_weights = generators.snapshot()
     for this_round in range(1, MAX_ADVERSARIAL_ROUNDS + 1):
-        trainer.train_round(steps, rate, steps_per_critic_step=1, stop_when_flat=False)
+        trainer.train_round(steps, rate, steps_per_critic_step=1)
         distance = generators.moment_distance()
         progress.info(f"DAGAF: generator round {this_round}, distance {distance:.4f}")
         if distance < best_distance:

@@ -41,16 +41,13 @@ class NumberByState(NamedTuple):
 
 
 class Generators(Learner):
-    """Before `transfer` each node learns from real parents, and after it from drawn ones.
-
-    A batch holds row numbers, taken from `row_numbers`.
-    """
+    """Before `transfer` each node learns from real parents, and after it from drawn ones."""
 
     def __init__(self, requests: Sequence[FitRequest], rng: Generator) -> None:
         super().__init__()
         self.rng = rng
         self.is_transferred = False
-        self.row_numbers = torch.arange(len(requests[0].target.values), device=rng.device)
+        self.rows = len(requests[0].target.values)
 
         variables = _variables(requests)
         encoders = {part: _encoder(variable) for part, variable in variables.items()}
@@ -92,7 +89,7 @@ class Generators(Learner):
     def moment_distance(self) -> float:
         """How far the means and second moments of drawn rows are from the real ones."""
         device = self.rng.device
-        rows = torch.arange(JUDGED_ROWS, device=device) % len(self.row_numbers)
+        rows = torch.arange(JUDGED_ROWS, device=device) % self.rows
         real = self._real_features(rows)
         fake = self._generate(real, Generator(device).manual_seed(JUDGING_SEED))
         gaps = _cross_products(_side_by_side(real)) - _cross_products(fake)
