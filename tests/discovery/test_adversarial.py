@@ -227,6 +227,16 @@ def test_its_graph_feeds_its_engine_without_replaying_rows(chain):
     assert abs(fake["b"][:1_000].corr(chain["b"])) < 0.1
 
 
+def test_the_engine_keeps_a_saturated_columns_spread_and_ranks():
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=2_000)
+    real = pd.DataFrame({"dose": dose, "response": np.tanh(4 * dose + 1 + rng.normal(size=2_000))})
+    model = Synthesizer(strategy="sequential", engine="dagaf", engine_options={"steps": 200})
+    fake = model.fit(real).sample(2_000)
+    np.testing.assert_allclose(fake.std(), real.std(), rtol=0.05)
+    np.testing.assert_allclose(fake.corr("spearman"), real.corr("spearman"), atol=0.04)
+
+
 def test_the_engines_mechanisms_say_what_they_are(chain):
     a = Variable("a", chain["a"].to_numpy(), levels=0)
     b = Variable("b", chain["b"].to_numpy(), levels=0)
@@ -237,11 +247,11 @@ def test_the_engines_mechanisms_say_what_they_are(chain):
         for target, parents in [(a, []), (b, [a]), (odd, []), (third, [a])]
     ]
     mechanisms = dagaf_engine.fit(requests, dagaf_engine.Options(steps=1))
-    assert [mechanism.describe() for mechanism in mechanisms] == [
-        ["DAGAF, with a learned mean, scale and shape."],
-        ["DAGAF, with a small network of the parents for the mean and the scale."],
-        ["DAGAF, with a learned share for each level."],
-        ["DAGAF, with a small network of the parents for each level's chance."],
+    assert [mechanism.describe()[0] for mechanism in mechanisms] == [
+        "DAGAF, with a learned mean, scale and shape.",
+        "DAGAF, with a small network of the parents for the mean and the scale.",
+        "DAGAF, with a learned share for each level.",
+        "DAGAF, with a small network of the parents for each level's chance.",
     ]
 
 

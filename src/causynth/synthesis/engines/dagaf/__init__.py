@@ -16,7 +16,8 @@ from causynth.adversarial.training import Trainer, TrainingOptions, progress
 from causynth.data.encoding import Encoder, design_matrix
 from causynth.devices import torch_device
 from causynth.records import Array, Record
-from causynth.synthesis.engines.base import CategoryMechanism, FitRequest, NumberMechanism
+from causynth.synthesis.engines.base import CategoryMechanism, FitRequest
+from causynth.synthesis.engines.calibrated import Calibrated
 from causynth.synthesis.engines.dagaf.generators import Generators
 from causynth.synthesis.engines.dagaf.node import LOG_SCALE_LIMITS, SIGMOID_UNITS, NodeGenerator
 from causynth.synthesis.engines.shapes import NORMAL_SCORES
@@ -60,15 +61,18 @@ class Network(Record):
         return units @ self.second + self.last_bias
 
 
-class Number(NumberMechanism):
-    """Its standard score is mean + scale × noise, where the network gives the first two."""
+class Number(Calibrated):
+    """Its score is mean + scale × noise, where the network gives the first two.
+
+    The warp takes the score to the column's own distribution, unless that is a normal one.
+    """
 
     network: Network
     target: Encoder
     residuals: Array
     """The noise's quantiles, at the normal scores `NORMAL_SCORES`."""
 
-    def draw(self, x: Array, noise: Array) -> Array:
+    def unwarped(self, x: Array, noise: Array) -> Array:
         mean, log_scale = self.network(x).T
         scale = np.exp(log_scale.clip(*LOG_SCALE_LIMITS))
         residuals = np.interp(ndtri(noise), NORMAL_SCORES, self.residuals)
@@ -77,8 +81,10 @@ class Number(NumberMechanism):
 
     def describe(self) -> list[str]:
         if not self.network.inputs:
-            return ["DAGAF, with a learned mean, scale and shape."]
-        return ["DAGAF, with a small network of the parents for the mean and the scale."]
+            note = "DAGAF, with a learned mean, scale and shape."
+        else:
+            note = "DAGAF, with a small network of the parents for the mean and the scale."
+        return [note, *super().describe()]
 
 
 class Category(CategoryMechanism):
@@ -104,7 +110,7 @@ def fit(requests: Sequence[FitRequest], options: Options) -> list[Number | Categ
         generators.transfer()
         if options.adversarial:
             _train_against_critic(generators, options)
-    return [_mechanism(node) for node in generators.nodes]
+    return list(map(_mechanism, generators.nodes, requests))
 
 
 def _train_by_likelihood(generators: Generators, options: Options) -> None:
@@ -135,7 +141,7 @@ def _train_against_critic(generators: Generators, options: Options) -> None:
     generators.load_state_dict(best_weights)
 
 
-def _mechanism(node: NodeGenerator) -> Number | Category:
+def _mechanism(node: NodeGenerator, request: FitRequest) -> Number | Category:
     network = Network(
         inputs=node.parent_encoders,
         first=_array(node.first),
@@ -145,7 +151,10 @@ def _mechanism(node: NodeGenerator) -> Number | Category:
     )
     if node.part.is_state:
         return Category(network=network)
-    return Number(network=network, target=node.encoder, residuals=_array(node.noise_quantiles()))
+    number = Number(
+        network=network, target=Encoder.fit(request.y), residuals=_array(node.noise_quantiles())
+    )
+    return number.calibrated(request)
 
 
 def _array(weights: torch.Tensor) -> Array:

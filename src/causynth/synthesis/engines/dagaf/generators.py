@@ -57,14 +57,15 @@ class Generators(Learner):
             self.real[part] = float_tensor(np.nan_to_num(encoded), rng.device)
         self.features = sum(encoder.width for encoder in encoders.values())
 
-        self.nodes = [NodeGenerator(request, encoders, self.real, rng) for request in requests]
+        self.nodes = [NodeGenerator(request, encoders, rng) for request in requests]
         self.networks = nn.ModuleList(self.nodes)  # Registers their weights with torch.
 
         self.number_by_state: dict[Name, NumberByState] = {}
         for node in self.nodes:
             state = variables.get(ColumnPart(node.part.column, is_state=True))
             if state and not node.part.is_state:
-                self.number_by_state[node.part.column] = _number_by_state(node, state)
+                scores = self.real[node.part][:, 0]
+                self.number_by_state[node.part.column] = _number_by_state(node, scores, state)
 
     def losses(self, batch: Tensor, generate: bool) -> tuple[Tensor, CriticRows | None]:
         """Step 1's loss is the nodes' likelihoods. Step 2's is the MMD of whole rows.
@@ -131,8 +132,8 @@ def _encoder(variable: Variable) -> Encoder:
     return Encoder.fit(variable.values)
 
 
-def _number_by_state(number: NodeGenerator, state: Variable) -> NumberByState:
-    """Read off the real rows of one column, whose number and state these are."""
+def _number_by_state(number: NodeGenerator, scores: Tensor, state: Variable) -> NumberByState:
+    """Read off the real rows of one column, whose standard scores and state these are."""
     device = number.target.device
     state_of_row = float_tensor(state.values, device).long()
 
@@ -144,7 +145,7 @@ def _number_by_state(number: NodeGenerator, state: Variable) -> NumberByState:
     # All rows of a spike, or of the gaps, have one score, which is therefore their mean.
     rows = state_of_row.bincount(minlength=state.levels)
     sums = torch.zeros(state.levels, device=device)
-    sums.index_add_(0, state_of_row, number.target)
+    sums.index_add_(0, state_of_row, scores)
     mean_scores = sums / rows.clamp(min=1)
     fixed_scores = torch.where(is_span, 0.0, mean_scores)
     return NumberByState(is_span=is_span.float()[:, None], fixed_scores=fixed_scores[:, None])

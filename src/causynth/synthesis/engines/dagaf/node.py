@@ -4,8 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
 from torch import Generator, Tensor, nn
 
+from causynth.adversarial.curves import broken_line
 from causynth.adversarial.layers import gaussian, normal, one_hot_draw, xavier, zeros
 from causynth.data.encoding import Encoder
 from causynth.records import Array, Name
@@ -40,7 +43,11 @@ Features = dict[ColumnPart, Tensor]
 
 
 class NodeGenerator(nn.Module):
-    """A network of the parents. It gives a category's logits, or a number's mean and log scale."""
+    """A network of the parents. It gives a category's logits, or a number's mean and log scale.
+
+    A number is learned as its normal scores. That is the post-non-linear model, whose g is then the
+    number's quantile function.
+    """
 
     shape: Tensor
     """The quantiles of a number's noise, at the normal scores `NORMAL_SCORES`."""
@@ -49,7 +56,6 @@ class NodeGenerator(nn.Module):
         self,
         request: FitRequest,
         encoders: dict[ColumnPart, Encoder],
-        real: Features,
         rng: Generator,
     ) -> None:
         super().__init__()
@@ -59,11 +65,15 @@ class NodeGenerator(nn.Module):
         self.encoder = encoders[self.part]
         self.parent_encoders = [encoders[parent] for parent in self.parents]
 
-        # Over all the table's rows: the codes or standard scores, and whether each is learned from.
+        # Over all the table's rows: the codes or normal scores, and whether each is learned from.
         if self.part.is_state:
             self.target = float_tensor(request.target.values, device).long()
         else:
-            self.target = real[self.part][:, 0]
+            scores = np.zeros(len(request.target.values))
+            scores[request.rows] = ndtri((rankdata(request.y) - 0.5) / len(request.y))
+            self.target = float_tensor(scores, device)
+            quantiles = np.quantile(request.y, ndtr(NORMAL_SCORES))
+            self.quantiles = float_tensor(self.encoder.standard_scores(quantiles), device)
         is_learned = np.isin(np.arange(len(self.target)), request.rows)
         self.is_learned = torch.tensor(is_learned, device=device)
 
@@ -99,7 +109,9 @@ class NodeGenerator(nn.Module):
         mean, log_scale = _mean_and_log_scale(outputs)
         scores = normal((len(outputs),), rng)
         noise = self.noise_quantiles()[_nearest_score(scores)]
-        return (mean + log_scale.exp() * noise)[:, None]
+        drawn = mean + log_scale.exp() * noise
+        values, _ = broken_line(self.quantiles, drawn[:, None], outer_knot=NORMAL_SCORES[-1])
+        return values
 
     def likelihood_loss(self, real: Features, rows: Tensor) -> Tensor:
         """The mean negative log-likelihood of these rows given their `real` parents, with a ridge.
@@ -156,7 +168,7 @@ def float_tensor(values: Array, device: torch.device) -> Tensor:
 
 
 def _outputs_without_parents(request: FitRequest) -> Array:
-    """A category's log counts, or a standard score's mean and log scale."""
+    """A category's log counts, or a normal score's mean and log scale."""
     levels = request.target.levels
     if not levels:
         return np.zeros(2)

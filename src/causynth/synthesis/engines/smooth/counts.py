@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import nbinom
 
 from causynth.records import Array
-from causynth.synthesis.engines.smooth.calibration import EVEN_NOISE, Calibrated
+from causynth.synthesis.engines.calibrated import EVEN_NOISE, Calibrated
 from causynth.synthesis.engines.smooth.regression import (
     Fit,
     Regression,

@@ -7,9 +7,9 @@ from scipy.special import ndtri
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest
+from causynth.synthesis.engines.calibrated import Calibrated
 from causynth.synthesis.engines.shapes import NORMAL_SCORES, efficient, entropy, noise_shape
 from causynth.synthesis.engines.signs import softness_of
-from causynth.synthesis.engines.smooth.calibration import Calibrated
 from causynth.synthesis.engines.smooth.regression import (
     Fit,
     Regression,

@@ -8,7 +8,7 @@ import numpy as np
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest, NumberMechanism
-from causynth.synthesis.engines.smooth.warps import fit_warp
+from causynth.synthesis.engines.warps import fit_warp
 
 MIN_SIMULATED_ROWS = 8_000
 """The model's marginal is read from this many draws. Fewer would put their luck into the warp."""
