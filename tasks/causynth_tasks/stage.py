@@ -1,5 +1,6 @@
 """What every task shares: retries on storage faults, and errors that quote no data."""
 
+import threading
 import traceback
 from collections.abc import Callable
 from functools import wraps
@@ -10,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
 from causynth.errors import CausynthError, full_disk
-from causynth.storage import is_storage_fault, write_bytes
+from causynth.storage import exists, is_storage_fault, read_bytes, write_bytes
 from causynth.threads import one_blas_thread
 
 P = ParamSpec("P")
@@ -19,6 +20,8 @@ T = TypeVar("T")
 RETRY_DELAY_SECONDS = [2.0, 10.0, 30.0]
 """The waits before each new try. They outlast a short outage of the store, yet a fault that stays
 is reported within a minute of waiting."""
+
+_ADDING_DETAILS = threading.Lock()
 
 
 class StorageError(CausynthError):
@@ -64,7 +67,10 @@ def _without_details(error: Exception, stage_name: str, run: Any) -> CausynthErr
     try:
         details_url = run.private("error.txt")
         details = "".join(traceback.format_exception(error))
-        write_bytes(details_url, details.encode())
+        # Stages that run side by side may fail together, and each one's message points here.
+        with _ADDING_DETAILS:
+            earlier = read_bytes(details_url) if exists(details_url) else b""
+            write_bytes(details_url, earlier + f"{summary}\n{details}\n".encode())
     except Exception:  # The store itself may be at fault.
         return error_type(summary)
     return error_type(f"{summary} The details may quote data, so they are in {details_url}")

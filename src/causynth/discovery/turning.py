@@ -64,7 +64,7 @@ def _edges_to_try(is_edge: Array, allowed: Array, tried: set[frozenset[int]]) ->
 
     def unshared_parents(edge: NodePair) -> int:
         cause, effect = edge
-        return np.count_nonzero(is_edge[:, cause] != is_edge[:, effect])
+        return int(np.count_nonzero(is_edge[:, cause] != is_edge[:, effect]))
 
     may_turn = is_edge & allowed.T
     edges = [(cause, effect) for cause, effect in np.argwhere(may_turn).tolist()]
