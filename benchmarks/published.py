@@ -83,6 +83,8 @@ def main() -> None:
     print(results[results["status"] != 0].to_string(index=False))
     published = (results["status"] == 0).sum()
     print(f"{published} of {len(results)} published; {results['asked'].sum()} asked for a line.")
+    seconds = results["seconds"]
+    print(f"The median run took {seconds.median():.0f} s, and the longest {seconds.max()} s.")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def test_stopping_s3_during_the_release_is_retried(s3_job, s3, monkeypatch):
     def locate_around_an_outage(url):
         if "/release/" in str(url) and url.endswith("report.html") and not outages:
             s3.stop()
-        elif str(url).endswith("error.txt"):
+        elif str(url).endswith("error.txt") and not outages:
             s3.start()
             unfinished = max(release_folders(out))
             outages.append({"latest": latest(out), "written": storage.children(unfinished)})
