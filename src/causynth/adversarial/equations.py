@@ -32,9 +32,7 @@ class Equations(nn.Module):
 
     def restrict(self, allowed: Tensor) -> None:
         """`allowed` is causes × effects: 1 where an edge may be."""
-        into_features = allowed @ self.owners.T
-        self.is_allowed_line = self.owners @ into_features
-        self.is_allowed_curve = into_features[:, None]
+        self.is_allowed_line, self.is_allowed_curve = self._masks(allowed)
 
     def forward(self, features: Tensor, bumps: Tensor) -> Tensor:
         """Each feature as the other nodes predict it. `bumps` is rows × nodes × `BUMPS`."""
@@ -54,9 +52,14 @@ class Equations(nn.Module):
     @torch.no_grad()
     def keep_only(self, is_kept: Tensor) -> None:
         """Set the other edges to 0. They may grow again."""
-        into_features = is_kept @ self.owners.T
-        self.lines.mul_(self.owners @ into_features)
-        self.curves.mul_(into_features[:, None])
+        is_kept_line, is_kept_curve = self._masks(is_kept)
+        self.lines.mul_(is_kept_line)
+        self.curves.mul_(is_kept_curve)
+
+    def _masks(self, is_edge: Tensor) -> tuple[Tensor, Tensor]:
+        """Which of the lines' and the curves' weights belong to these edges."""
+        into_features = is_edge @ self.owners.T
+        return self.owners @ into_features, into_features[:, None]
 
     def _weights(self) -> tuple[Tensor, Tensor]:
         return self.lines * self.is_allowed_line, CURVE_PACE * self.curves * self.is_allowed_curve

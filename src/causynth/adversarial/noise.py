@@ -29,8 +29,8 @@ class NoiseVariances(nn.Module):
         variances = mean_squares + MIN_NOISE_VARIANCE
         if self.raw_variances is not None and self.is_number.any():
             shared = (mean_squares * self.raw_variances)[self.is_number].mean()
-            standardised = shared / self.raw_variances + MIN_NOISE_VARIANCE**2
-            variances = torch.where(self.is_number, standardised, variances)
+            in_own_units = shared / self.raw_variances + MIN_NOISE_VARIANCE**2
+            variances = torch.where(self.is_number, in_own_units, variances)
         self.running = torch.lerp(self.running, variances.detach(), RUNNING_STEP)
         return variances
 
