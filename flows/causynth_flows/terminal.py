@@ -133,6 +133,8 @@ def _silence_libraries() -> None:
     os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
     warnings.simplefilter("ignore")
     logging.getLogger("distributed").disabled = True
+    # After a failure, abandoned tasks log while the process ends, and Prefect cannot send that.
+    logging.raiseExceptions = False
 
 
 def _exit_status(error: CausynthError) -> int:

@@ -42,6 +42,7 @@ PACKAGES = (
     "scikit-learn",
     "lightgbm",
     "causal-learn",
+    "faker",
     "torch",
     "tabpfn",
     "prefect",

@@ -127,3 +127,23 @@ def test_weeks_do_not_replace_the_people_who_cross_them():
     real = pd.DataFrame({"who": who, "week": week, "t": treated, "y": y})
     (effect,) = effects(real, randomized=True, person="who", categorical=["week"])
     assert effect.clustered_by == ["who"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_a_cut_off_the_effect_is_a_regressions_and_the_sample_keeps_it(seed):
+    rng = np.random.default_rng(seed)
+    real = pd.DataFrame({"c": rng.uniform(-1, 1, 1_500).round(4)}).eval("t = c < 0")
+    real["y"] = real.t + real.c + rng.normal(size=1_500)
+    (effect,) = effects(real, covariates=["c"])
+    assert (effect.method, effect.extrapolates) == ("adjusted difference", True)
+    assert effect.real.value == pytest.approx(1, abs=0.35)
+
+    made = Synthesizer(treatment="t", outcome="y", covariates=["c"]).fit(real).sample(1_500)
+    assert made.t.mean() == pytest.approx(real.t.mean(), abs=0.02)
+    assert effects(made, covariates=["c"])[0].real.value == pytest.approx(effect.real.value, 0.02)
+
+
+def test_a_rare_treatment_is_still_weighted():
+    real = observed(0, rows=6_000)
+    real["t"] &= np.random.default_rng(1).random(6_000) < 0.03
+    assert effects(real, covariates=["c"])[0].method == "doubly robust"

@@ -8,7 +8,7 @@ from cohorts import ANALYSES, SURVIVAL, cohort
 from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
-from causynth import InputError, assess
+from causynth import InputError, Synthesizer, assess
 from causynth.analyses.hazards import Hazard
 
 
@@ -143,3 +143,37 @@ def test_the_control_arm_is_the_reference_of_a_numeric_treatment(real):
     question = {"treatment": "on_drug", "outcome": "pills", "control": 1}
     _, slope = assess(table, table, analyses=[analysis], **question).analyses[0].coefficients
     assert (slope.term, slope.real.value) == ("on_drug = 0", pytest.approx(-5, abs=0.5))
+
+
+def survey(seed, rows=1_200):
+    """The young answer seldom, and so weigh much. Their slope is the steeper."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"age": rng.integers(18, 90, rows), "income": rng.normal(size=rows)})
+    table["weight"] = (200 / table.age * rng.lognormal(0, 0.3, rows)).round(2)
+    table["trust"] = table.income * 60 / table.age + table.age / 30 + rng.normal(size=rows)
+    return table
+
+
+@pytest.mark.parametrize("formula", ["trust ~ income", "trust ~ 1"])
+def test_a_weighted_regression_is_statsmodels_and_is_kept(formula):
+    def fit(table):
+        return smf.wls(formula, table, weights=table.weight).fit(cov_type="HC1")
+
+    real = survey(0)
+    analyses = [{"model": "linear", "formula": formula, "weights": "weight"}]
+    made = Synthesizer(analyses=analyses).fit(real).sample(len(real))
+    (result,) = assess(real, made, analyses=analyses).analyses
+    assert weights(result) == pytest.approx(sorted(fit(real).params))
+    assert errors(result) == pytest.approx(sorted(fit(real).bse), rel=0.01)
+    assert ((fit(made).params - fit(real).params).abs() < 0.1 * fit(real).bse).all()
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"), [(-1.0, "numbers from 0 up"), (1e6, "fewer than 5 people")]
+)
+def test_weights_that_are_negative_or_all_one_persons_are_refused(weight, cause):
+    real = survey(0)
+    real.loc[: 0 if weight > 0 else 20, "weight"] = weight
+    analyses = [{"model": "linear", "formula": "trust ~ 1", "weights": "weight"}]
+    with pytest.raises(InputError, match=cause):
+        Synthesizer(analyses=analyses).fit(real)

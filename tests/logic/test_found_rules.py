@@ -287,3 +287,17 @@ def test_a_rare_class_keeps_its_signal(rng):
     model = Synthesizer().fit(real)
     assert model.model.engine == "boosted"
     assert rare_gap(model.sample(18_000)) == pytest.approx(rare_gap(real), abs=0.3)
+
+
+def test_of_three_terms_the_finest_is_computed_and_so_needs_no_rounding(rng):
+    table = pd.DataFrame({"base": rng.normal(size=ROWS), "total": rng.normal(size=ROWS).round(2)})
+    table["change"] = table.total - table.base
+    made = Synthesizer().fit(table).sample(ROWS)
+    assert made.change.to_numpy() == pytest.approx(made.total - made.base, abs=1e-9)
+
+
+def test_a_formula_is_found_in_numbers_that_were_in_single_precision(rng):
+    weight = rng.lognormal(size=ROWS).astype(np.float32)
+    table = pd.DataFrame({"weight": weight, "scaled": weight * np.float32(0.3167809)}, dtype=float)
+    made = Synthesizer().fit(table).sample(ROWS)
+    assert (made.scaled / made.weight).to_numpy() == pytest.approx(0.3167809, rel=1e-3)

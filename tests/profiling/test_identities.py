@@ -424,3 +424,28 @@ def test_whose_each_row_is(people, expected):
     frame = pd.DataFrame(rows, columns=["id", "phone", "born"])
     stored = People.model_validate_json(people.model_dump_json())
     assert stored.index(frame).tolist() == expected
+
+
+def test_bare_surnames_raise_the_question_and_other_words_do_not(rng):
+    surnames = "Adams Baker Garcia Hansen Ivanov Kowalski Lindqvist Murphy Nguyen Okonkwo Rossi"
+    surnames += " Schmidt Tanaka Vandersloot Yilmaz"
+    drugs = "Aspirin Atenolol Codeine Digoxin Heparin Ibuprofen Insulin Lithium Metformin Morphine"
+    drugs += " Naproxen Quinine Ramipril Sertraline Warfarin"
+
+    def table(labels):
+        return pd.DataFrame({"x": labels.split() * 8, "y": rng.normal(size=120).round(1)})
+
+    with pytest.raises(UnsureError):
+        infer_schema(table(surnames))
+    assert not replaced(infer_schema(table(drugs)))
+
+
+def test_a_surveys_weighting_cells_are_not_taken_for_people_unasked(rng):
+    cell = rng.choice(150, 1_400, p=rng.dirichlet(np.full(150, 1.5)))
+    stratum = cell % 24
+    weight = rng.lognormal(size=150)[cell]
+    real = pd.DataFrame({"w": weight, "scaled": 0.3 * weight, "trust": rng.integers(0, 10, 1_400)})
+    real = real.assign(a=stratum // 6, b=stratum // 12, c=rng.normal(size=4)[stratum // 6])
+    with pytest.raises(UnsureError) as question:
+        infer_schema(real)
+    assert not infer_schema(real, TableSettings(**answers(question.value)[1])).nesting.has_visits

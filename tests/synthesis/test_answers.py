@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy import stats
 from scipy.special import expit
 
 from causynth import Synthesizer
@@ -138,3 +139,15 @@ def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
     on_fake = smf.logit("died ~ severity", fake).fit(disp=0)
     gap = on_fake.params["severity"] - on_real.params["severity"]
     assert abs(gap) <= on_real.bse["severity"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_score_with_a_floor_and_a_ceiling_keeps_its_slope_without_calibration(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(2_500, 3))
+    score = 25 * stats.norm.cdf(0.3 * x.sum(axis=1) + rng.normal(size=2_500))
+    real = pd.DataFrame(x, columns=["a", "b", "c"]).assign(score=score.round(2))
+    declared = Synthesizer(calibrate=False, strategy="sequential")
+    made = declared.fit(real).sample(20_000)
+    slopes = [np.polyfit(table.eval("a + b + c"), table.score, 1)[0] for table in (real, made)]
+    assert slopes[1] == pytest.approx(slopes[0], rel=0.05)

@@ -43,6 +43,8 @@ class Effect(Compared):
     unit: str = ""
     subgroup: str | None
     method: Method
+    extrapolates: bool = False
+    """Whether the arms are too unlike to be weighted, so that it rests on a regression's lines."""
     adjusted_for: list[Name]
     clustered_by: list[Name] = []
     """The columns that tell the people, or the treated groups, whose rows count together."""
@@ -130,10 +132,13 @@ class TreatmentEffect:
         min_people = MIN_ARM_PEOPLE if subgroup.label is None else MIN_SUBGROUP_ARM_PEOPLE
         if real.smallest_arm(real.people) < min_people:
             return None
-        by_person = real.estimate(self._is_doubly_robust)
+        extrapolates = self.method == "doubly robust" and not real.can_be_weighted
+        method = "adjusted difference" if extrapolates else self.method
+        is_weighted = method == "doubly robust"
+        by_person = real.estimate(is_weighted)
         if by_person is None:
             return None
-        in_real = self._widened(by_person, real, subgroup.real, group)
+        in_real = _widened(by_person, real, is_weighted, subgroup.real, group)
         clustered_by = list(subgroup.real.schema.people.columns)
         if group is not None and in_real != by_person:
             clustered_by = [group]
@@ -141,9 +146,9 @@ class TreatmentEffect:
         synthetic = self.observations(subgroup.synthetic, exposure, response)
         in_synthetic = None
         if synthetic.smallest_arm(synthetic.people) >= MIN_ARM_PEOPLE:
-            in_synthetic = synthetic.estimate(self._is_doubly_robust)
+            in_synthetic = synthetic.estimate(is_weighted)
         if in_synthetic is not None:
-            in_synthetic = self._widened(in_synthetic, synthetic, subgroup.synthetic, group)
+            in_synthetic = _widened(in_synthetic, synthetic, is_weighted, subgroup.synthetic, group)
         if response.is_hazard:
             in_real = as_ratio(in_real)
             in_synthetic = in_synthetic and as_ratio(in_synthetic)
@@ -152,7 +157,8 @@ class TreatmentEffect:
             estimand=response.estimand,
             unit=response.unit,
             subgroup=subgroup.label,
-            method=self.method,
+            method=method,
+            extrapolates=extrapolates,
             adjusted_for=[column.name for column in self.adjustment],
             clustered_by=clustered_by,
             real=in_real,
@@ -160,21 +166,6 @@ class TreatmentEffect:
             tolerance=by_person.margin,
             is_ratio=response.is_hazard,
         )
-
-    def _widened(
-        self, by_person: Interval, observations: Observations, dataset: Dataset, group: Name | None
-    ) -> Interval:
-        """The interval by group, if it is wider. It need not be, where people cross groups."""
-        if group is None:
-            return by_person
-        by_group = observations.estimate(self._is_doubly_robust, clusters_of(dataset, group))
-        if by_group is None or by_group.margin <= by_person.margin:
-            return by_person
-        return by_group
-
-    @property
-    def _is_doubly_robust(self) -> bool:
-        return self.method == "doubly robust"
 
     def observations(
         self, dataset: Dataset, exposure: Exposure, response: Response
@@ -185,6 +176,22 @@ class TreatmentEffect:
         if self.event is not None and response.is_hazard:
             return observations.censored(self.event.happened(dataset))
         return observations
+
+
+def _widened(
+    by_person: Interval,
+    observations: Observations,
+    is_weighted: bool,
+    dataset: Dataset,
+    group: Name | None,
+) -> Interval:
+    """The interval by group, if it is wider. It need not be, where people cross groups."""
+    if group is None:
+        return by_person
+    by_group = observations.estimate(is_weighted, clusters_of(dataset, group))
+    if by_group is None or by_group.margin <= by_person.margin:
+        return by_person
+    return by_group
 
 
 def _event_of(effect: StudiedEffect, outcome: Column, schema: Schema) -> Event | None:

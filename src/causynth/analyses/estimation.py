@@ -6,7 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from causynth.analyses.estimators import adjusted_difference, doubly_robust, log_hazard_ratio
+from causynth.analyses.estimators import (
+    adjusted_difference,
+    arms_overlap,
+    doubly_robust,
+    log_hazard_ratio,
+)
 from causynth.analyses.intervals import Interval
 from causynth.arrays import stack
 from causynth.data.columns import Column
@@ -86,6 +91,11 @@ class Observations:
         else:
             value, error = adjusted_difference(self.y, self.dose, self.covariates, units)
         return Interval.around(value, error, freedom)
+
+    @cached_property
+    def can_be_weighted(self) -> bool:
+        """Whether the two arms are alike enough in their covariates."""
+        return not self._covariate_weights or arms_overlap(self.dose, self.covariates)
 
     @cached_property
     def covariates(self) -> Array:

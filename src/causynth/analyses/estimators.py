@@ -27,6 +27,9 @@ SPLINE_KNOTS = 5
 """Enough for a hump or an S, the shapes that confounding commonly has."""
 LEAST_PROPENSITY = 0.02
 """No row weighs more than 50 others, so that a few rows cannot decide the estimate."""
+MAX_LONE_SHARE = 0.25
+"""Of the rows. With more that the other arm has nothing like, weighting has nothing to weigh, and
+its curves run wild far from their own arm, with errors that do not show it."""
 RIDGE_PENALTIES = np.logspace(-2, 3, 6)
 """From next to none to heavy shrinkage of standardised covariates."""
 MAX_LOGISTIC_STEPS = 500
@@ -79,6 +82,15 @@ def doubly_robust(
     cluster_sums = np.bincount(clusters, row_scores - estimate)
     error = np.sqrt(len(cluster_sums) * cluster_sums.var(ddof=1)) / len(y)
     return float(estimate), float(error)
+
+
+def arms_overlap(treated: Array, covariates: Array) -> bool:
+    """Whether most rows have counterparts in the other arm. Under a cut-off, none has."""
+    x = _with_splines(covariates, len(treated))
+    # The arms count alike, so that a rare treatment is not taken for an impossible one.
+    propensity = LogisticRegression(max_iter=MAX_LOGISTIC_STEPS, class_weight="balanced")
+    least_chances = propensity.fit(x, treated).predict_proba(x).min(axis=1)
+    return bool(np.mean(least_chances < LEAST_PROPENSITY) <= MAX_LONE_SHARE)
 
 
 def doubly_robust_scores(y: Array, treated: Array, covariates: Array, is_scored: Array) -> Array:

@@ -78,7 +78,8 @@ def _terms(text: str) -> list[Term]:
     """Each once, the main effects first."""
     terms: dict[frozenset[Factor], Term] = {}
     for summand in _split(text, "+"):
-        for term in _crossed(summand):
+        is_intercept = summand.strip() == "1"
+        for term in [] if is_intercept else _crossed(summand):
             terms.setdefault(frozenset(term), term)
     return sorted(terms.values(), key=len)
 

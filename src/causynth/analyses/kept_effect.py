@@ -44,6 +44,8 @@ class KeptEffect:
             observed = effect.observations(real, exposure, response)
             if observed.smallest_arm(observed.people) < MIN_ARM_PEOPLE:
                 continue
+            if self.is_weighted and not observed.can_be_weighted:
+                continue
             if estimate := observed.estimate(self.is_weighted):
                 arms = exposure.arms or (None, None)
                 kept.append([*arms, response.level, response.horizon, estimate.value])

@@ -5,7 +5,7 @@ That one fact gives the sandwich standard errors, and tells calibration what to 
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from statsmodels.duration.hazard_regression import PHReg
@@ -39,9 +39,8 @@ class Sample:
     """In Cox's model, whether `y` is an event's time."""
     instruments: Array
     """What the residuals must not depend on. That is `x` itself, except in a second stage."""
-
-    def take(self, rows: Array) -> Self:
-        return type(self)(self.x[rows], self.y[rows], self.happened[rows], self.instruments[rows])
+    survey_weights: Array | None = None
+    """With a mean of 1."""
 
 
 def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
@@ -60,7 +59,8 @@ def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
                 fit = PHReg(sample.y, x - x.mean(axis=0), status=sample.happened).fit()
                 inverse = fit.cov_params()
             else:
-                fit = GLM(sample.y, x, family=FAMILIES[model]).fit(scale=1.0)
+                family = FAMILIES[model]
+                fit = GLM(sample.y, x, family, var_weights=sample.survey_weights).fit(scale=1.0)
                 inverse = fit.normalized_cov_params
     except (np.linalg.LinAlgError, ValueError, IndexError):
         return None
@@ -84,6 +84,8 @@ def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) 
         risk_sets = RiskSets.of(reference.x, reference.y, reference.happened, weights)
         return risk_sets.scores(sample.x, sample.y, sample.happened)
     residuals = sample.y - FAMILIES[model].link.inverse(sample.x @ weights)
+    if sample.survey_weights is not None:
+        residuals = residuals * sample.survey_weights
     return sample.instruments * residuals[:, None]
 
 

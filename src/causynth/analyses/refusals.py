@@ -71,6 +71,9 @@ def _largest_leverage(sample: Sample, people: Array) -> float:
     """The largest sum, over one person's rows, of the diagonal of the hat matrix."""
     regressors = np.hstack([sample.x, sample.instruments])
     centred = regressors - regressors.mean(axis=0)
+    if sample.survey_weights is not None:  # Then even a mean may be mostly one person's.
+        roots = np.sqrt(sample.survey_weights)[:, None]
+        centred = np.hstack([roots, roots * centred])
     lengths = np.linalg.norm(centred, axis=0)
     basis = orth(centred[:, lengths > 0] / lengths[lengths > 0])
     return float(np.bincount(people, np.square(basis).sum(axis=1)).max())

@@ -12,8 +12,9 @@ from causynth.analyses.formulas import Factor, parse_formula
 from causynth.analyses.intervals import Interval, as_ratio
 from causynth.analyses.models import ModelName, Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.settings import AnalysisSettings
-from causynth.analyses.terms import BoundFactor, Terms
+from causynth.analyses.terms import BoundFactor, Terms, numbers_of
 from causynth.data.cells import learned_column
+from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.errors import InputError
@@ -49,12 +50,15 @@ class Regression:
     event: Event | None = None
     instruments: Terms | None = None
     """With these it is two-stage least squares."""
+    survey_weights: Column | None = None
 
     @classmethod
     def of(cls, settings: AnalysisSettings, schema: Schema, references: Mapping[Name, int]) -> Self:
         title = f"{settings.model}: {settings.formula}"
         if settings.event is not None:
             title += f", event {settings.event}"
+        if settings.weights is not None:
+            title += f", weights {settings.weights}"
         where = f'analyses, "{settings.formula}"'
         formula = parse_formula(settings.formula)
         response: BoundFactor | Event
@@ -70,7 +74,8 @@ class Regression:
             instruments = Terms.of(formula.instruments or [], schema, references, where)
             return cls(title, model, response, terms, instruments=instruments)
         event = None if settings.event is None else Event.of(schema, settings.event, where)
-        return cls(title, model, response, terms, event)
+        survey_weights = _column_of_weights(settings.weights, schema, where)
+        return cls(title, model, response, terms, event, survey_weights=survey_weights)
 
     def compare(self, real: Dataset, synthetic: Dataset) -> RegressionResult:
         in_synthetic = self.estimate(synthetic)
@@ -151,7 +156,12 @@ class Regression:
         instruments = self._design(self.instruments, dataset) if self.instruments else x
         cells = np.column_stack([y, happened, x, instruments])
         used = ~np.isnan(cells.sum(axis=1))
-        return used, Sample(x, y, happened, instruments).take(used)
+        survey_weights = None
+        if self.survey_weights is not None:
+            given = numbers_of(dataset, self.survey_weights)
+            used &= given > 0
+            survey_weights = given[used] * used.sum() / given[used].sum()
+        return used, Sample(x[used], y[used], happened[used], instruments[used], survey_weights)
 
     def _design(self, terms: Terms, dataset: Dataset) -> Array:
         if self.model == "cox":
@@ -169,6 +179,16 @@ class Regression:
             position: replace(sample, x=sample.instruments, y=sample.x[:, position])
             for position in self._instrumented
         }
+
+
+def _column_of_weights(name: Name | None, schema: Schema, where: str) -> Column | None:
+    if name is None:
+        return None
+    column = learned_column(schema, name, where)
+    least = min([*column.points, column.span.least if column.span else np.inf])
+    if not column.is_numeric or column.dtype.is_time or least < 0:
+        raise InputError(f'{where}: the weights "{column.name}" must be numbers from 0 up.')
+    return column
 
 
 def _is_yes_or_no(response: Factor, schema: Schema, where: str) -> bool:

@@ -7,11 +7,12 @@ from pydantic import Field, model_validator
 
 from causynth.analyses.formulas import parse_formula
 from causynth.graph.declarations import EventSetting
+from causynth.records import Name
 from causynth.settings import Settings
 
 
 class AnalysisSettings(Settings):
-    naming = ["event"]
+    naming = ["event", "weights"]
 
     model: Literal["linear", "logistic", "poisson", "cox", "iv", "mixed", "gee"]
     formula: str = Field(description='Such as "died ~ arm * age + log(bili)".')
@@ -19,6 +20,7 @@ class AnalysisSettings(Settings):
     family: Literal["linear", "logistic", "poisson"] | None = Field(
         None, description="For gee. By default logistic for a yes or no, and otherwise linear."
     )
+    weights: Name | None = Field(None, description="A column of survey weights.")
 
     def named_columns(self) -> Iterator[tuple[str, object]]:
         yield from super().named_columns()
@@ -39,8 +41,12 @@ class AnalysisSettings(Settings):
             raise ValueError('"iv", and no other model, has instruments: "y ~ x + c | z + c"')
         if (self.event is not None) != (self.model == "cox"):
             raise ValueError('"cox", and no other model, needs an "event"')
+        if self.model in ("cox", "iv") and not parse_formula(self.formula).terms:
+            raise ValueError(f'"{self.model}" needs a term beside the intercept')
         if self.family is not None and self.model != "gee":
             raise ValueError('only "gee" has a "family"')
+        if self.weights is not None and self.model not in ("linear", "logistic", "poisson"):
+            raise ValueError('only "linear", "logistic" and "poisson" have "weights"')
         grouping = parse_formula(self.formula).grouping
         if grouping and self.model not in (("mixed",) if grouping.slope else ("mixed", "gee")):
             raise ValueError('"(1 | id)" needs "mixed" or "gee", and "(day | id)" needs "mixed"')

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from causynth.analyses.formulas import AS_CATEGORY, FUNCTIONS, Factor, Term
-from causynth.arrays import indicators
+from causynth.arrays import indicators, stack
 from causynth.data.cells import learned_column
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
@@ -99,7 +99,7 @@ class Terms:
         for factors in self.products:
             for parts in product(*(factor.regressors(dataset).T for factor in factors)):
                 columns.append(np.prod(parts, axis=0))
-        return np.column_stack(columns)
+        return stack(columns, dataset.n_rows)
 
 
 def numbers_of(dataset: Dataset, column: Column) -> Array:

@@ -164,7 +164,9 @@ class Comparison:
     def column_tests(self) -> list[ColumnTest]:
         real, synthetic = self.likeness_matrices
         units = self.likeness_samples[0].units
-        return column_tests(real, synthetic, self.compared, units, np.random.default_rng(0))
+        compared = self.compared
+        rng = np.random.default_rng(0)
+        return column_tests(real, synthetic, compared.names, compared.categorical, units, rng)
 
     @cached_property
     def pointing(self) -> Pointing:

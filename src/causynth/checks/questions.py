@@ -73,6 +73,9 @@ FIDELITY = {
     "columns": Question(
         "Does each column look like the real one?", "A column is unlike the real one."
     ),
+    "durations": Question(
+        "And the times between its dates?", "The time between two dates is unlike the real one."
+    ),
     "dependence": Question(
         "Do the columns go together as the real ones do?",
         "Too much of how the columns go together was lost.",

@@ -48,6 +48,7 @@ TABLE_CHECKS = [
     Check("keys", "Keys", "fidelity.nesting:judge_keys"),
     Check("impossible_rows", "Impossible rows", "fidelity.logic:judge"),
     Check("columns", "Columns", "fidelity.columns:judge"),
+    Check("durations", "Times between dates", "fidelity.durations:judge"),
     Check("dependence", "Dependence", "fidelity.dependence:judge"),
     Check("nesting", "Rows that go together", "fidelity.nesting:judge"),
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),

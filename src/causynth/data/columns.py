@@ -64,6 +64,13 @@ class Column(Record):
         return states
 
     @property
+    def step(self) -> float:
+        """Of a number's grid, or between its closest levels. It is 0 if there is none."""
+        if self.span is not None:
+            return self.span.step
+        return float(np.diff(self.points).min()) if len(self.points) > 1 else 0.0
+
+    @property
     def is_constant(self) -> bool:
         return self.span is None and self.n_states <= 1
 

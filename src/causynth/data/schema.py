@@ -12,6 +12,7 @@ from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.rules import IfThen, Rule
+from causynth.data.summaries import Summary
 from causynth.records import Array, Name, Record
 
 
@@ -36,6 +37,7 @@ class Schema(Record):
     relations: list[Relation] = []
     """In the order in which they are computed."""
     rules: list[Rule] = []
+    summaries: list[Summary] = []
     people: People = People()
     nesting: Nesting = Nesting()
     linked: dict[str, Link] = {}

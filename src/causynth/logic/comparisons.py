@@ -43,7 +43,10 @@ def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Wi
     if not are_comparable(first, second):
         return
     for smaller, larger in ((first, second), (second, first)):
-        if rule := _bound({smaller.name: -1, larger.name: 1}, real):
+        rule = _bound({smaller.name: -1, larger.name: 1}, real)
+        if rule is None and first.dtype.is_time:
+            rule = _order_of_dates(smaller.name, larger.name, real)
+        if rule is not None:
             yield rule
     if not first.dtype.is_time and (rule := _bound({first.name: -1, second.name: -1}, real)):
         yield rule
@@ -51,6 +54,20 @@ def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Wi
         # A multiple that is round one way is not the other way.
         yield from _bounds_in_proportion(first, second, real)
         yield from _bounds_in_proportion(second, first, real)
+
+
+def _order_of_dates(earlier: Name, later: Name, real: Evidence) -> Within | None:
+    """An order that no row breaks, however seldom chance would.
+
+    If it is a coincidence, keeping it moves just those few rows. If it is none, each is impossible.
+    """
+    has_both = ~np.isnan(real.values[earlier] + real.values[later])
+    if not real.are_many(has_both):
+        return None
+    first, second = (real.values[name][has_both] for name in (earlier, later))
+    if (first > second).any() or not expected_reversals(first, second):
+        return None
+    return Within.ordering(earlier, later, low=0)
 
 
 def _bounds_in_proportion(base: Column, amount: Column, real: Evidence) -> Iterator[Within]:
@@ -62,7 +79,7 @@ def _bounds_in_proportion(base: Column, amount: Column, real: Evidence) -> Itera
     amounts = real.values[amount.name][rows]
     if bases.min() <= 0 or amounts.min() < 0:
         return
-    rounding = _step(amount) / 2
+    rounding = amount.step / 2
     for sign in (1, -1):
         edge = lower_edge((sign * amounts + rounding) / bases, rows, 0, real)
         if edge is None or sign * edge <= 0:
@@ -106,7 +123,7 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
     if not real.is_clear(0, expected_reversals(inner - rest, last)):
         return None
 
-    step = min(_step(real.columns[name]) for name in weights)
+    step = min(real.columns[name].step for name in weights)
     edge = lower_edge(total, rows, step, real)
     lows = [] if edge is None else [edge]
     if _are_slips(total) and (lows or not needs_edge):
@@ -141,10 +158,6 @@ def _are_slips(margins: Array) -> bool:
     return just_inside >= MIN_ROWS_PER_NEAR_SLIP * len(exceptions)
 
 
-def _step(column: Column) -> float:
-    return column.span.step if column.span else float(np.diff(column.points).min())
-
-
 def orders_within_states(
     pairs: Sequence[tuple[Column, Column]], real: Evidence
 ) -> Iterator[IfThen]:
@@ -171,7 +184,7 @@ def orders_within_states(
             if name in (first.name, second.name):
                 continue
             then = Within.ordering(first.name, second.name, **ends)
-            step = min(_step(first), _step(second))
+            step = min(first.step, second.step)
             rows = np.flatnonzero(has_state & ~np.isnan(margins))
             inward = margins[rows] if "low" in ends else -margins[rows]
             # Two groups that merely lie far apart are in an order too, but have no edge at 0.

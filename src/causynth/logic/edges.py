@@ -56,6 +56,15 @@ def lower_edge(quantity: Array, rows: Array, step: float, real: Evidence) -> flo
     return min(exceptions, key=lambda edge: (exceptions[edge], -edge), default=None)
 
 
+def roundest_between(below: float, above: float) -> float:
+    """A number with few digits that is neither of the two, and so is nobody's own value."""
+    middle = (below + above) / 2
+    decimals = -math.floor(math.log10(above - below)) - 1
+    while not below < round(middle, decimals) < above and round(middle, decimals) != middle:
+        decimals += 1
+    return float(round(middle, decimals))
+
+
 def _round_units(band: float, step: float) -> Iterator[float]:
     """The grid's step, and then 1, 5, 10, 50… as far as they are finer than a band."""
     finest = max(step, FINEST_SHARE * band)

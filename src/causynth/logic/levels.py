@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from causynth.arrays import count_true
 from causynth.data.columns import Column
 from causynth.data.rules import Among, RangeByLevel
-from causynth.logic.edges import lower_edge
+from causynth.logic.edges import lower_edge, roundest_between
 from causynth.logic.evidence import Evidence, expected_meetings, most_slips
 from causynth.records import Array
 
@@ -82,6 +83,43 @@ def ranges_within_states(
     if np.isfinite([lows, highs]).any():
         names = (grouping.name, number.name)
         yield RangeByLevel(columns=names, levels=levels, lows=lows, highs=highs)
+
+
+def states_parted_at_a_cut(
+    grouping: Column, number: Column, real: Evidence
+) -> Iterator[RangeByLevel]:
+    """Where a state has all the rows on one side of a cut, and no others.
+
+    So a week's cell is empty just if follow-up ended before it. Each side bears out the other's
+    bound, so rows need not be dense up to the cut.
+    """
+    if grouping.name not in real.states or number.span is None:
+        return
+    present = np.flatnonzero(~np.isnan(real.values[number.name]))
+    if not len(present):
+        return
+    values = real.values[number.name][present]
+    states = real.states[grouping.name][present]
+    levels, places = _levels_and_places(grouping)
+    lowest, highest = states[[values.argmin(), values.argmax()]]
+    # Of two states, the cut above the lowest is that below the highest.
+    ends = [(lowest, True), (highest, False)][: grouping.n_states - 1]
+    for state, is_below in ends:
+        is_low = (states == state) == is_below
+        if not (real.are_many(present[is_low]) and real.are_many(present[~is_low])):
+            continue
+        below, above = values[is_low].max(), values[~is_low].min()
+        expected = expected_meetings(count_true(is_low), count_true(~is_low), len(values))
+        if below >= above or not real.is_clear(0, expected):
+            continue
+        cut = roundest_between(below, above)
+        has_low_values = (np.arange(len(levels) + 1) == places[state]) == is_below
+        yield RangeByLevel(
+            columns=(grouping.name, number.name),
+            levels=levels,
+            lows=np.where(has_low_values, -np.inf, cut),
+            highs=np.where(has_low_values, cut, np.inf),
+        )
 
 
 def _edge_within(group: Array, rows: Array, whole: Array, step: float, real: Evidence) -> float:

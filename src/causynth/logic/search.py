@@ -16,7 +16,11 @@ from causynth.logic.comparisons import bounds_between, orders_within_states, par
 from causynth.logic.converses import converses
 from causynth.logic.evidence import Evidence, most_slips
 from causynth.logic.groups import Groups, by_group
-from causynth.logic.levels import ranges_within_states, states_that_never_meet
+from causynth.logic.levels import (
+    ranges_within_states,
+    states_parted_at_a_cut,
+    states_that_never_meet,
+)
 from causynth.records import Array, Name
 
 MAX_PAIRS = 2_000
@@ -70,8 +74,9 @@ def _candidates(
     yield from states_that_never_meet(
         first, second, real if key in names else by_group(real, key, names)
     )
-    yield from ranges_within_states(first, second, witnesses)
-    yield from ranges_within_states(second, first, witnesses)
+    for grouping, number in ((first, second), (second, first)):
+        yield from ranges_within_states(grouping, number, witnesses)
+        yield from states_parted_at_a_cut(grouping, number, witnesses)
 
 
 def _most_related(pairs: list[tuple[Name, Name]], real: Evidence) -> list[tuple[Name, Name]]:

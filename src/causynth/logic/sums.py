@@ -26,12 +26,15 @@ MIN_TERM_WEIGHT = 1e-7
 """A column is a term if its standardised weight is so many standard errors from 0, and this much
 more. Any of hundreds of columns may fit the rounding errors a little. In an exact relation the
 standard errors are 0, and only floating point is left."""
+MAX_RATIO_OF_EQUAL_STEPS = 1.5
+"""The slopes are only estimated, and a grid that is truly coarser has at least twice the step."""
 ODD_ROW_SHARE = 0.01
 ODD_ROW_ROUNDS = 3
 """A second search leaves out this share of the rows, so many times over."""
 
 
 def find_sums(
+    columns: Mapping[Name, Column],
     numbers: Values,
     slack: Mapping[Name, float],
     rank: Mapping[Name, tuple[float, ...]],
@@ -39,15 +42,15 @@ def find_sums(
 ) -> list[Arithmetic]:
     """Exact linear relations, in the order in which to compute them.
 
-    Of the columns in a relation, the one with the highest `rank` is the derived one; among equals,
-    the one that is the total of the others. `slack` is how far each column's cells may be rounded.
+    Of the columns in a relation, the one with the highest `rank` is the derived one, if it can be.
+    `slack` is how far each column's cells may be rounded.
     """
     free = [name for name in numbers if name not in taken]
     found: list[Arithmetic] = []
     for rows in _row_sets(numbers, free):
         searched = _complete_columns(numbers, free, rows)
         while weights := _first_dependency(searched, slack):
-            relation = _as_sum(weights, numbers, slack, rank)
+            relation = _as_sum(weights, columns, numbers, slack, rank)
             if relation is None:
                 del searched[list(weights)[-1]]
                 continue
@@ -61,7 +64,9 @@ def find_sums(
 def rounding_slack(column: Column, numbers: Array) -> float:
     """How widely the errors of a relation that gives this column may range."""
     present = numbers[~np.isnan(numbers)]
-    is_single = column.dtype.name.lower() == "float32"
+    # A file may spell out, digit for digit, what a statistics package held in single precision.
+    fits_single = np.allclose(present, present.astype(np.float32), rtol=FLOAT64_ERROR, atol=0)
+    is_single = column.dtype.name.lower() == "float32" or (fits_single and not column.step)
     relative_error = FLOAT32_ERROR if is_single else FLOAT64_ERROR
     arithmetic_error = relative_error * np.abs(present).max(initial=0)
     if column.span and column.span.step < MAX_ROUNDING_SHARE * present.std():
@@ -172,6 +177,7 @@ def _regression_weights(triangle: Array, j: int, n_rows: int) -> tuple[Array, Ar
 
 def _as_sum(
     weights: Mapping[Name, float],
+    columns: Mapping[Name, Column],
     numbers: Values,
     slack: Mapping[Name, float],
     rank: Mapping[Name, tuple[float, ...]],
@@ -179,15 +185,19 @@ def _as_sum(
     """The dependency, solved for the most fitting column whose every cell it gives."""
     members = list(weights)
     signs = [np.sign(weight) for weight in weights.values()]
+    # The weights are of standardised columns.
+    slopes = {name: abs(weights[name]) / np.nanstd(numbers[name]) for name in members}
+    steps = {name: slopes[name] * columns[name].step for name in members}
 
     def preference(name: Name) -> tuple[float, ...]:
+        """A sum of drawn terms would have to be rounded to a coarser grid, and has no spikes."""
         position = members.index(name)
+        is_finest = steps[name] <= MAX_RATIO_OF_EQUAL_STEPS * min(steps.values())
         is_total_of_others = signs.count(signs[position]) == 1
-        return *rank[name], is_total_of_others, position
+        return *rank[name], is_finest, not len(columns[name].points), is_total_of_others, position
 
     def inherited_slack(name: Name) -> float:
-        """If all were rounded after the sum was taken. The weights are of standardised columns."""
-        slopes = {each: abs(weights[each]) / np.nanstd(numbers[each]) for each in members}
+        """If all were rounded after the sum was taken."""
         return sum(slopes[each] * slack[each] for each in members) / slopes[name]
 
     for slack_of in (slack.__getitem__, inherited_slack):

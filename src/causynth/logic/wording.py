@@ -5,6 +5,7 @@ import numpy as np
 from causynth.data.columns import Column
 from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
 from causynth.data.schema import Schema
+from causynth.data.summaries import Summary
 from causynth.logic.declared import Columns
 from causynth.records import Array, Name
 from causynth.text import quoted
@@ -19,6 +20,7 @@ def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
         ((each.column, *each.sources), f"{each.column} is computed from {quoted(each.sources)}")
         for each in schema.relations
     ]
+    phrases += [(each.columns, _summary(each)) for each in schema.summaries]
     phrases += [
         (rule.columns, in_words(rule, schema.named))
         for rule in schema.rules
@@ -40,6 +42,12 @@ def in_words(rule: Rule, columns: Columns) -> str:
     if isinstance(rule, Among):
         return _among(rule, columns)
     return _range(rule, columns) if len(rule.columns) == 1 else _comparison(rule)
+
+
+def _summary(summary: Summary) -> str:
+    if summary.source is None:
+        return f"{summary.column} is computed from the number of rows"
+    return f'{summary.column} is computed from the {summary.statistic} of "{summary.source}"'
 
 
 def _among(rule: Among, columns: Columns) -> str:

@@ -24,8 +24,6 @@ from causynth.records import Name
 STUDIED_RANK = -1
 UNORDERED_RANK = 0
 """Of the columns in a relation, that of highest rank is derived. The causal order counts from 1."""
-SPIKELESS_RANK = 0.5
-"""Added for a column without spikes, which a sum of drawn terms would lose. It only breaks ties."""
 
 
 def find_relations(
@@ -50,10 +48,8 @@ def find_relations(
     lookups = find_lookups(sources_first, encoded, derived)
     derived |= _results(lookups)
 
-    rank_in_sums = {
-        name: (*turns[name], _rank_in_sums(columns[name], rank[name])) for name in numbers
-    }
-    sums = find_sums(numbers, slack, rank_in_sums, derived)
+    rank_in_sums = {name: (*turns[name], rank[name]) for name in numbers}
+    sums = find_sums(columns, numbers, slack, rank_in_sums, derived)
     derived |= _results(sums)
 
     relations: list[Relation] = [*sums, *lookups, *formulas]
@@ -124,10 +120,6 @@ def _ranks(
     rank = dict.fromkeys(names, UNORDERED_RANK)
     rank |= {name: place for place, name in enumerate(causal_order, start=1)}
     return rank | dict.fromkeys(studied, STUDIED_RANK)
-
-
-def _rank_in_sums(column: Column, rank: int) -> float:
-    return rank if len(column.points) else rank + SPIKELESS_RANK
 
 
 def _results(relations: Sequence[Relation]) -> set[Name]:

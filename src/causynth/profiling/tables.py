@@ -2,20 +2,24 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import networkx as nx
 import pandas as pd
 
 from causynth.arrays import codes_of
 from causynth.data.columns import Column
-from causynth.data.nesting import Nesting
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Relation, Values
 from causynth.data.schema import Schema
 from causynth.data.settings import REPLACED_KINDS, TableSettings
+from causynth.data.summaries import Summary
 from causynth.errors import InputError
 from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_out
 from causynth.logic.evidence import Evidence
-from causynth.logic.formulas import declared_formulas
+from causynth.logic.formulas import declared_formulas, feeding
+from causynth.logic.summaries import find_summaries
 from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import identities_within
 from causynth.profiling.columns import fit_column
@@ -116,14 +120,38 @@ def with_logic(
     declared = declared_rules(settings.rules, columns, frame)
     refuse_broken_rules(declared, numbers, encoded)
     ignored = struck_out(settings.rules, columns)
-    relations = _relations(table, nesting, encoded, numbers, studied, causal_order)
-    columns = with_inherited_gaps(columns, relations)
+    units = {OF_PERSON: owners}
+    if nesting.cluster is not None:
+        units[OF_CLUSTER] = codes_of(frame[nesting.cluster])
+    summaries = find_summaries(columns, numbers, nesting, units)
+    summaries = [each for each in summaries if frozenset(each.columns) not in ignored]
+
+    relate = partial(_relations, table, nesting, encoded, numbers, studied, causal_order)
+    relations = relate(drawn=())
+    if circular := _computed_from_own_summary(summaries, relations):
+        relations = relate(drawn=circular)
     schema = Schema(
-        columns=list(columns.values()), relations=relations, people=people, nesting=nesting
+        columns=list(with_inherited_gaps(columns, relations).values()),
+        relations=relations,
+        summaries=summaries,
+        people=people,
+        nesting=nesting,
     )
     real = Evidence.of(frame, schema.columns, table.people, settings.min_people)
     found = rules_of(schema, real, numbers, ignored, settled=table.inherited)
     return schema.model_copy(update={"rules": declared + found})
+
+
+def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:
+    """As a score would be, from its school's mean and its difference from that."""
+    feeds = feeding(relations)
+    return [
+        each.source
+        for each in summaries
+        if each.source is not None
+        and each.column in feeds
+        and each.source in nx.descendants(feeds, each.column)
+    ]
 
 
 def _relations(
@@ -133,8 +161,12 @@ def _relations(
     numbers: Values,
     studied: Collection[Name],
     causal_order: Sequence[Name],
+    drawn: Collection[Name],
 ) -> list[Relation]:
-    """No column is computed from one that changes more often, nor a test's name from its value."""
+    """No column is computed from one that changes more often, nor a test's name from its value.
+
+    Where there is a choice, the time and the `drawn` columns are not computed.
+    """
 
     def turn(name: Name) -> tuple[bool, int]:
         return name not in table.inherited, nesting.depth(name)
@@ -154,7 +186,7 @@ def _relations(
                 f'rules.derived: "{formula.column}" is the time, or changes less often than its '
                 "terms. Solve the formula for a column that changes from row to row."
             )
-    turns = {name: (*turn(name), name != nesting.time) for name in columns}
+    turns = {name: (*turn(name), name not in (nesting.time, *drawn)) for name in columns}
     declared = {formula.column for formula in formulas}
     ignored = struck_out(table.settings.rules, columns)
     found = find_relations(columns, encoded, numbers, formulas, studied, causal_order, turns)

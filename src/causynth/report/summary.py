@@ -61,7 +61,8 @@ def good_for(
         which = "analysis, whose" if count == 1 else f"{count} analyses, whose"
         yield f"The declared {which} results match the real ones."
     if calibration and calibration.lines and calibration.blur.is_exact:
-        yield "Averages, and straight-line relations between columns."
+        where = " of the main table" if comparison.real.linked else ""
+        yield f"Averages, and straight-line relations between columns{where}."
 
 
 def not_for(

@@ -32,6 +32,9 @@ NEAR_SPREADS = 0.25
 fewer, so few draws pass it that reflecting them there moves nothing."""
 MAX_SPREAD_PER_MEDIAN = 1.5
 """That of exponential distances. A longer tail would make every row seem near."""
+MAX_FOLLOWING_SPREADS = 0.1
+"""Of the number itself. One that is usually so near to its bound moves with it, as a discharge does
+with the admission, and a model of its own would blur the distance."""
 MIN_RESCALED_ROWS = 10
 """Fewer have no shape to learn."""
 MAX_CLOSE_DAYS = 0.1
@@ -177,8 +180,8 @@ def _anchor(ruler: Ruler, is_free: Array) -> Anchor | None:
     low, high = (end[is_free] for end in options.room(ruler.states))
     ruled_low, ruled_high = (end[is_free] for end in options.room_by_rules)
     crowds: dict[Literal["low", "high"], float] = {
-        "low": _crowded_share(numbers - low, is_ruled=low == ruled_low),
-        "high": _crowded_share(high - numbers, is_ruled=high == ruled_high),
+        "low": _crowded_share(numbers, numbers - low, is_ruled=low == ruled_low),
+        "high": _crowded_share(numbers, high - numbers, is_ruled=high == ruled_high),
     }
     end = max(crowds, key=crowds.__getitem__)
     if crowds[end] < MIN_CROWDED_SHARE:
@@ -195,11 +198,14 @@ def _anchor(ruler: Ruler, is_free: Array) -> Anchor | None:
     return min((Anchor(end=end, is_share=is_share) for is_share in (False, True)), key=dependence)
 
 
-def _crowded_share(distances: Array, is_ruled: Array) -> float:
+def _crowded_share(numbers: Array, distances: Array, is_ruled: Array) -> float:
     if not is_ruled.any():
         return 0
     ruled = distances[is_ruled]
-    is_near = distances <= NEAR_SPREADS * min(ruled.std(), MAX_SPREAD_PER_MEDIAN * np.median(ruled))
+    usual = np.median(ruled)
+    if usual <= MAX_FOLLOWING_SPREADS * numbers.std():
+        return float(is_ruled.mean())
+    is_near = distances <= NEAR_SPREADS * min(ruled.std(), MAX_SPREAD_PER_MEDIAN * usual)
     return float(np.mean(is_ruled & is_near))
 
 

@@ -16,7 +16,9 @@ from causynth.records import Array, Name
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.course import IS_LOST
+from causynth.synthesis.nested.helpers import length
 from causynth.synthesis.nested.stage import Drawing
+from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.sampling import part_rows
 from causynth.synthesis.walking import replayed
@@ -37,8 +39,7 @@ def counterfactual(
     for rows, before, after in _replays(model, frame, actual, do, rng):
         is_lost[rows] = after.get(IS_LOST, False)
         # A derived cell that is a little off its formula stays so, unless its sources change.
-        old = schema.complete(before, len(rows), do)
-        new = schema.complete(after, len(rows), do)
+        old, new = (_completed(nodes, schema, do) for nodes in (before, after))
         for name, values in results.items():
             values[rows] = np.where(_differ(old[name], new[name]), new[name], values[rows])
 
@@ -48,6 +49,12 @@ def counterfactual(
         if is_new.any():
             changed[name] = _with_new_cells(frame[name], schema.named[name], results[name], is_new)
     return changed[~is_lost] if is_lost.any() else changed
+
+
+def _completed(nodes: Values, schema: Schema, do: Intervention) -> Values:
+    values = schema.complete(nodes, length(nodes), do)
+    summing = Summing(schema, do)
+    return summing.overwritten(values, summing.statistics(values))
 
 
 def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:

@@ -16,7 +16,8 @@ from causynth.text import quoted
 MAX_ATTEMPTS = 300
 """A rule that a row still breaks after so many draws is taken as impossible to keep."""
 MAX_ATTEMPTS_FOR_FOUND_RULES = 60
-"""Nobody asked for these, so they never stop a run. The gate judges the rows that break one."""
+"""Nobody asked for these, so they never stop a run. The gate judges the rows that break one.
+A computed column's real range gets every attempt, since a row outside it may be absurd."""
 ATTEMPTS_PER_REACH = 8
 """A redraw reaches back to the rule's last column, then to its first, and then over the whole row.
 A short reach disturbs the distribution least, so each is tried this often before the next."""
@@ -38,11 +39,9 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
             rows.put(name, values, pending)
 
         if attempt == MAX_ATTEMPTS_FOR_FOUND_RULES:
-            rules = [
-                rule
-                for rule in rules
-                if not _merely_describes(rule, schema) or len(rule.columns) == 1
-            ]
+            rules = [rule for rule in rules if not (rule.observed and len(rule.columns) > 1)]
+        if attempt == MAX_ATTEMPTS - 1:
+            rules = [rule for rule in rules if not rule.observed]
         complete = schema.exact(schema.complete(drawn.values, drawn.count, do))
         first_steps = np.full(drawn.count, no_redraw)
         broken_rules = []

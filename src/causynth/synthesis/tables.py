@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.links import MAIN_TABLE
+from causynth.data.schema import Schema
 from causynth.records import Array, Name
 from causynth.synthesis.amounts import Amount
 from causynth.synthesis.calibration.steering import calibrated_values
 from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
-from causynth.synthesis.nested.linked import drawn_tables
+from causynth.synthesis.nested.linked import DrawnTable
 from causynth.synthesis.nested.sampling import Sampler
 from causynth.synthesis.nested.stage import Drawing
+from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.sampling import sample_values
 
 
@@ -32,12 +34,16 @@ def sample_tables(
         values = calibrated_values(model, amount.count, rng, do, conditions)
     else:
         values = Sampler.of(model, rng, do).sample(amount, conditions)
-    main = schema.decode(values, first_id)
-    if not with_linked:
-        return {MAIN_TABLE: main}
-    drawing = Drawing(rng, model.recipe.balanced)
-    linked = drawn_tables(model.linked, schema, values, main, drawing, first_id)
-    return {MAIN_TABLE: main, **dict(linked)}
+    linked = model.linked if with_linked or _sums_up_children(schema) else {}
+    fixed = [*do, *(condition.column for condition in conditions)]
+    summing = Summing(schema, fixed, is_intervention=bool(do))
+    drawn = DrawnTable.of(values, linked, summing, Drawing(rng, model.recipe.balanced))
+    main = schema.decode(drawn.values, first_id)
+    return {MAIN_TABLE: main, **dict(drawn.linked_frames(schema, main, first_id))}
+
+
+def _sums_up_children(schema: Schema) -> bool:
+    return any(link.table.summaries for link in schema.linked.values())
 
 
 def plain_values(

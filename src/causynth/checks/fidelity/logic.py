@@ -13,12 +13,16 @@ from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result
 from causynth.checks.privacy.contrast import count_exceeds
 from causynth.data.columns import Column
+from causynth.data.dataset import Dataset
+from causynth.data.nesting import places_within
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.span import COMPUTING_ERROR
+from causynth.data.summaries import Summary
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
+from causynth.logic.summaries import missed
 from causynth.records import Array, Name
 from causynth.text import quoted, yaml_text
 
@@ -78,7 +82,8 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     )
     # `do` may break what merely held in the real rows, and `given` may not.
     is_intervention = comparison.origin is not None and comparison.origin.is_intervention
-    frame = (comparison.synthetic_sample if is_intervention else comparison.released_sample).frame
+    judged = comparison.synthetic_sample if is_intervention else comparison.released_sample
+    frame = judged.frame
     synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}
     ignored = struck_out(comparison.declared.rules, schema.named)
     for rule in find_rules(real, lambda names: frozenset(names) not in ignored):
@@ -86,6 +91,8 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     for name, column in real.columns.items():
         if column.span is not None and frozenset([name]) not in ignored:
             yield from _in_holes(column, real, synthetic[name])
+    for summary in schema.summaries:
+        yield Breaks(summary.columns, *(_untrue(summary, each) for each in (dataset, judged)))
     for relation in schema.relations:
         names = (relation.column, *relation.sources)
         if not set(names) <= set(real.columns):
@@ -121,6 +128,17 @@ def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Brea
         in_holes = (synthetic[:, None] > starts + margins) & (synthetic[:, None] < ends - margins)
         is_inside = in_holes.any(axis=1) & ~np.isin(synthetic, column.points)
         yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_inside)
+
+
+def _untrue(summary: Summary, table: Dataset) -> Array:
+    """A unit counts once, by its first row."""
+    schema = table.schema
+    names = [name for name in (*summary.columns, summary.time) if name is not None]
+    numbers = {name: schema.named[name].numbers(table.frame[name]) for name in names}
+    units = summary.units(schema.nesting, table.units, table.owners)
+    computed = summary.compute(numbers, units)
+    is_missed = missed(schema.named[summary.column], numbers[summary.column], computed)
+    return is_missed & (places_within(units) == 0)
 
 
 def _misses(relation: Relation, values: Values) -> Array:

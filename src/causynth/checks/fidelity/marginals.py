@@ -1,12 +1,12 @@
 """How far each synthetic column, taken alone, is from the real one."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.stats import chi2_contingency, ks_2samp
 
 from causynth.checks.fidelity.measures import column_shares, total_variation
-from causynth.data.comparable import ComparedColumns
 from causynth.records import Array, Name, Record
 
 CHANCE_RESAMPLES = 4
@@ -48,10 +48,14 @@ class ColumnTest(Record):
 
 
 def column_tests(
-    real: Array, synthetic: Array, compared: ComparedColumns, units: Array, rng: np.random.Generator
+    real: Array,
+    synthetic: Array,
+    names: Sequence[Name],
+    categorical: Array,
+    units: Array,
+    rng: np.random.Generator,
 ) -> list[ColumnTest]:
     """`units` has each real row's person or cluster."""
-    categorical = compared.categorical
     chances = _distances_by_chance(real, len(synthetic), categorical, units, rng)
     shorter_rows = min(len(real), len(synthetic))
     tests = []
@@ -63,7 +67,7 @@ def column_tests(
         else:
             p_value = _kolmogorov_p_value(real[:, position], synthetic[:, position])
         test = ColumnTest(
-            column=compared.names[position],
+            column=names[position],
             distance=total_variation(real_shares, synthetic_shares),
             chance=chances[position],
             p_value=p_value,

@@ -9,7 +9,8 @@ from causynth.data.settings import Kind
 from causynth.profiling.forms import MEASURED_FORMS, may_be_surnames
 from causynth.profiling.keys import MIN_ID_LEVELS, Key
 from causynth.profiling.kinds import MIN_COMMON_SIZE, is_mostly_rare
-from causynth.profiling.people.units import Unit
+from causynth.profiling.known_names import are_known_names
+from causynth.profiling.people.units import MAX_UNTESTED_FACTS, Unit
 from causynth.records import Name
 
 Verdict: TypeAlias = Literal["people", "groups", "unsure"]
@@ -87,6 +88,8 @@ def _may_be_people(unit: Unit) -> bool:
         return lead.n_levels >= MIN_ID_LEVELS or unit.is_small or bool(unit.facts)
     if _has_first_and_last_name(unit):
         return True
+    if lead.is_text and not lead.is_lopsided and are_known_names(lead.levels):
+        return True
     if _is_rate_of_place(unit):
         return False
     if _is_led_by_label(unit) and unit.has_record:
@@ -114,7 +117,8 @@ def _is_led_by_label(unit: Unit) -> bool:
     if lead.is_text or (lead.is_whole and lead.mostly_repeats):
         return True
     is_crowd = lead.n_levels >= MIN_CROWD_UNITS
-    return lead.form in MEASURED_FORMS and is_crowd and len(unit.keys) > 1
+    has_second_measurement = any(key in unit.facts for key in unit.keys)
+    return lead.form in MEASURED_FORMS and is_crowd and has_second_measurement
 
 
 def _is_led_by_bare_id(unit: Unit) -> bool:
@@ -139,7 +143,9 @@ def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     lead = unit.lead
     is_crowd = lead.n_levels >= MIN_CROWD_UNITS
     if lead.form in MEASURED_FORMS:
-        return is_crowd or unit.is_small  # The column is still learned.
+        # The column is still learned. But a survey's cells, each with its weight, are no visits.
+        has_facts_of_a_group = len(unit.facts) > MAX_UNTESTED_FACTS and not unit.has_record
+        return (is_crowd or unit.is_small) and not has_facts_of_a_group
     if lead.hint == "id":
         return unit.is_small
     if lead.is_text and lead.is_lopsided:

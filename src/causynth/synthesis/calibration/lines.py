@@ -13,6 +13,8 @@ from causynth.synthesis.calibration.targets import Blur, Line
 
 MIN_NEW_VARIANCE = 1e-6
 """Of a standardised variable. With less left beside others, it is their sum."""
+ODD_SHARE = 0.01
+"""Of the rows. If only so few are off such a sum, steering to them would bend all the others."""
 MARGINS = 2
 """The residuals' mean and variance."""
 
@@ -51,6 +53,7 @@ class RealLine:
     variance: float
     variance_error: float | None
     """None for a variable of two values."""
+    is_identity: bool
 
     @classmethod
     def of(cls, position: int, candidates: Array, among: RealVariables) -> Self:
@@ -80,11 +83,8 @@ class RealLine:
             mean_error=error_of_mean(residuals),
             variance=float(residuals.var()),
             variance_error=None if has_two_values else error_of_mean(residuals**2),
+            is_identity=_follows_from_inputs(z[:, position], residuals),
         )
-
-    @property
-    def is_identity(self) -> bool:
-        return self.variance < MIN_NEW_VARIANCE
 
     @property
     def margins(self) -> int:
@@ -138,6 +138,14 @@ class RealLine:
             margins=self.margins,
             unrelated=unrelated,
         )
+
+
+def _follows_from_inputs(variable: Array, residuals: Array) -> bool:
+    """Whether it does in all but the oddest rows. A rare level lies in just those."""
+    sizes = np.abs(residuals)
+    is_ordinary = sizes <= np.quantile(sizes, 1 - ODD_SHARE)
+    is_exact_in_most = residuals[is_ordinary].var() < MIN_NEW_VARIANCE * variable[is_ordinary].var()
+    return bool(is_exact_in_most or residuals.var() < MIN_NEW_VARIANCE)
 
 
 def _strongest_inputs(

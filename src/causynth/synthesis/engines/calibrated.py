@@ -66,18 +66,11 @@ class Calibrated(NumberMechanism):
 
     def calibrated(self, request: FitRequest) -> Self:
         """With a warp if it needs one, and with each arm's real mean if that was chosen."""
-        warp = fit_warp(request.y, self._simulate(request), request.shared)
+        warp = fit_warp(request.y, self.draw(*simulated_inputs(request)), request.shared)
         mechanism = self.model_copy(update={"warp": warp})
         if request.choice.arm is None:
             return mechanism
         return mechanism._keeping_arm_means(request, request.choice.arm)
-
-    def _simulate(self, request: FitRequest) -> Array:
-        """Draws for copies of the real parents, with evenly spread noise in a random order."""
-        copies = math.ceil(MIN_SIMULATED_ROWS / len(request.rows))
-        x = np.tile(request.x, (copies, 1))
-        ranks = np.random.default_rng(request.seed).permutation(len(x))
-        return self.draw(x, (ranks + 0.5) / len(x))
 
     def _keeping_arm_means(self, request: FitRequest, arm: int) -> Self:
         """Weighted fits and the warp move each arm's mean, and an effect is their difference."""
@@ -102,3 +95,11 @@ class Calibrated(NumberMechanism):
             return np.log(ratios).clip(-MAX_LOG_SHIFT, MAX_LOG_SHIFT)
         sizes = np.bincount(arms, minlength=n_arms)
         return (real_totals - expected_totals) / sizes.clip(1)
+
+
+def simulated_inputs(request: FitRequest) -> tuple[Array, Array]:
+    """Copies of the real parents, and evenly spread noise in a random order."""
+    copies = math.ceil(MIN_SIMULATED_ROWS / len(request.rows))
+    x = np.tile(request.x, (copies, 1))
+    ranks = np.random.default_rng(request.seed).permutation(len(x))
+    return x, (ranks + 0.5) / len(x)

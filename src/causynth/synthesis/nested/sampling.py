@@ -19,6 +19,7 @@ from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.stage import Drawing
+from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.sampling import SPARE_SHARE, affected_by, refuse_rare
 
 POOL_ROWS = 50_000
@@ -29,6 +30,9 @@ MAX_POOL_ROWS = 100_000
 """A few clusters can meet many targets only if they are chosen from very many."""
 PILOT_ROWS = 5_000
 """Enough to tell how rare a condition is."""
+MIN_FITTING_SHARE = 0.5
+"""Units whose summaries cannot be true are left out. If most are such, the rest would be odd ones,
+so all stay, and the gate judges them."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,16 @@ class Sampler:
         schema = self.model.table_schema
         drawn = hierarchy.draw({UNIT: np.arange(count)}, self.drawing)
         nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
-        return schema.complete(nodes, length(nodes), self.drawing.do)
+        values = schema.complete(nodes, length(nodes), self.drawing.do)
+        values, fits = self._summing.summed_up(values)
+        if fits.all() or fits.mean() < MIN_FITTING_SHARE:
+            return values
+        return _renumbered([take(values, fits)])
+
+    @property
+    def _summing(self) -> Summing:
+        do = self.drawing.do
+        return Summing(self.model.table_schema, do, is_intervention=bool(do))
 
     def _units_for(self, amount: Amount) -> int:
         assert self.model.hierarchy is not None
@@ -102,7 +115,9 @@ class Sampler:
             units = min(self._units_for(wanted), self._units_for(Amount(MAX_POOL_ROWS)))
             more = self._units(units + 1)
             values = _renumbered([values, take(more, meets_all(conditions, more, length(more)))])
-        return take(values, _counts(values, amount) <= amount.count)
+        values = take(values, _counts(values, amount) <= amount.count)
+        # Under a condition, a summary is still that of the whole unit.
+        return values if conditions else self._summing.summed_up(values)[0]
 
 
 def _counts(values: Values, amount: Amount) -> Array:

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest
-from causynth.synthesis.engines.calibrated import Calibrated
+from causynth.synthesis.engines.calibrated import Calibrated, simulated_inputs
 from causynth.synthesis.engines.shapes import NORMAL_SCORES, efficient, entropy, noise_shape
 from causynth.synthesis.engines.signs import softness_of
 from causynth.synthesis.engines.smooth.regression import (
@@ -24,6 +24,12 @@ would hardly move the mean, and is not worth a fit."""
 EFFICIENT_STEPS = 2
 """Each is a Newton step towards the mean that the noise's density makes likeliest, and costs a
 fit. Least squares starts near it."""
+MAX_ERRORS_FROM_LEAST_SQUARES = 2
+"""Standard errors of least squares. A better estimate of the same mean is seldom further off."""
+MAX_FLATTENING = 0.02
+"""Of the number's correlation with its fitted mean. A smaller loss is not worth a second warp."""
+MIN_NOISE_SHARE = 0.8
+"""With less, a nearly determined number would come too close to the real rows' own."""
 MIN_DESCRIBED_SCALE_RATIO = 1.2
 """The report mentions a changing spread if the widest is this many times the narrowest."""
 
@@ -86,6 +92,21 @@ class LocationScale(Calibrated):
         row_entropy = entropy(shape) + np.log(widths).mean() + log_slope
         return mechanism, float(row_entropy)
 
+    def calibrated(self, request: FitRequest) -> Self:
+        """A warp onto a floor and a ceiling flattens the fitted mean, so the noise gives way."""
+        plain = super().calibrated(request)
+        if plain.warp is None or self.logged or not self.mean.terms:
+            return plain
+        x, noise = simulated_inputs(request)
+        mean = self.mean.predict(x)
+        fitted, kept = (np.corrcoef(mean, each.draw(x, noise))[0, 1] for each in (self, plain))
+        if not kept < (1 - MAX_FLATTENING) * fitted:
+            return plain
+        wanted = min(fitted * fitted / kept, 1)
+        noise_share = np.sqrt((wanted**-2 - 1) / (fitted**-2 - 1))
+        residuals = self.residuals * max(noise_share, MIN_NOISE_SHARE)
+        return Calibrated.calibrated(self.model_copy(update={"residuals": residuals}), request)
+
     def describe(self) -> list[str]:
         if not self.mean.scales:
             return ["Its own distribution, smoothed.", *super().describe()]
@@ -127,12 +148,27 @@ def _fit_mean_and_scale(
         mean = regressor.fit(y, "mean", terms, precision)
 
     if uses_noise_shape:
+        shaped = mean
         for _ in range(EFFICIENT_STEPS):
-            residuals = mean.held_out_residuals
+            residuals = shaped.held_out_residuals
             working = y - residuals + efficient(residuals / scale) * scale
             step = regressor.fit(working, "mean", terms, precision)
-            mean = Fit(step.regression, step.predictor, y - step.predictor, mean.leverage)
+            shaped = Fit(step.regression, step.predictor, y - step.predictor, mean.leverage)
+        if _estimates_the_same(shaped, mean):
+            mean = shaped
     return mean, log_scale
+
+
+def _estimates_the_same(shaped: Fit, least_squares: Fit) -> bool:
+    """Hausman's (1978) test, along the fitted mean.
+
+    The noise's shape leads to the mean only if it is the same in all rows. Near a floor or a
+    ceiling it is not, and the fit then comes out too flat.
+    """
+    direction = least_squares.predictor - least_squares.predictor.mean()
+    gap = direction @ (shaped.predictor - least_squares.predictor)
+    error = np.linalg.norm(direction * least_squares.held_out_residuals)
+    return bool(abs(gap) <= MAX_ERRORS_FROM_LEAST_SQUARES * error)
 
 
 def _variance_left(mean: Fit) -> float:

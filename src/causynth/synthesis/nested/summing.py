@@ -1,0 +1,81 @@
+"""Making a column that sums up a unit's rows agree with the rows that were drawn.
+
+It is drawn first, like any other, so the rows follow it closely. Then it is computed from them.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from causynth.data.columns import Column
+from causynth.data.nesting import PERSON, UNIT
+from causynth.data.relations import Values
+from causynth.data.schema import Schema
+from causynth.records import Array, Name
+from causynth.synthesis.nested.helpers import Cells, length
+
+
+@dataclass(frozen=True)
+class Summing:
+    schema: Schema
+    fixed: Collection[Name] = ()
+    """The columns that the request sets or selects by. They stay as they were drawn."""
+    is_intervention: bool = False
+    """Then rows may leave the real range, and break what merely held in it."""
+
+    def statistics(self, values: Values) -> Cells:
+        """What each summary is by these rows."""
+        statistics = {}
+        for summary in self.schema.summaries:
+            if summary.column in self.fixed:
+                continue
+            units = summary.units(self.schema.nesting, values[UNIT], values[PERSON])
+            computed = self.schema.named[summary.column].rounded(summary.compute(values, units))
+            drawn = values[summary.column]
+            statistics[summary.column] = np.where(np.isnan(computed + drawn), drawn, computed)
+        return statistics
+
+    def overwritten(self, values: Values, statistics: Values) -> Cells:
+        """With these columns, and with whatever is computed from them."""
+        changed = dict(statistics)
+        for relation in self.schema.relations:
+            is_settled = relation.column in (*statistics, *self.fixed)
+            if not (is_settled or changed.keys().isdisjoint(relation.sources)):
+                changed[relation.column] = self.schema.computed(relation, {**values, **changed})
+        return {**values, **changed}
+
+    def where_possible(
+        self, values: Values, statistics: Values, units: Array
+    ) -> tuple[Cells, Array]:
+        """The same, but for the units that would then be impossible, and a mask of the others."""
+        new = self.overwritten(values, statistics)
+        if self.is_intervention or not statistics:
+            return new, np.ones(length(values), dtype=bool)
+        is_impossible = self._newly_break_a_rule(values, new)
+        for name, cells in statistics.items():
+            is_impossible |= _is_out_of_range(self.schema.named[name], cells)
+        fits = ~np.isin(units, units[is_impossible])
+        kept = {name: np.where(fits, new[name], values[name]) for name in self.schema.named}
+        return new | kept, fits
+
+    def summed_up(self, values: Values) -> tuple[Cells, Array]:
+        """`where_possible`, for the rows' own summaries."""
+        return self.where_possible(values, self.statistics(values), values[UNIT])
+
+    def _newly_break_a_rule(self, old: Values, new: Values) -> Array:
+        schema = self.schema
+        old, new = (
+            schema.exact({name: each[name] for name in schema.named}) for each in (old, new)
+        )
+        is_broken = np.zeros(length(old), dtype=bool)
+        for rule in schema.rules:
+            is_broken |= rule.broken(new) & ~rule.broken(old)
+        return is_broken
+
+
+def _is_out_of_range(column: Column, cells: Array) -> Array:
+    is_within = np.isnan(cells) | np.isin(cells, column.points)
+    if column.span is not None:
+        is_within |= (cells >= column.span.low) & (cells <= column.span.high)
+    return ~is_within

@@ -1,0 +1,86 @@
+"""Dates keep their order and their distances, and cells are filled only during follow-up."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from causynth import Synthesizer, assess
+from causynth.logic.edges import roundest_between
+
+
+def days(numbers):
+    return pd.Timestamp("2020-01-01") + pd.to_timedelta(numbers, "D")
+
+
+def interviews(seed, rows=800):
+    """About an hour each, in the daytime of a year."""
+    rng = np.random.default_rng(seed)
+    start = days(rng.integers(0, 365, rows) + rng.uniform(9, 19, rows) / 24).round("s")
+    hours = rng.lognormal(0.2, 0.2, rows) + 300 * (rng.random(rows) < 0.005)
+    end = (start + pd.to_timedelta(hours, "h")).round("s")
+    return pd.DataFrame({"start": start, "end": end, "age": rng.integers(18, 90, rows)})
+
+
+def quartiles_of_hours(table):
+    return ((table.end - table.start) / pd.Timedelta("1h")).quantile([0.25, 0.5, 0.75]).tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dates_keep_an_order_that_chance_would_seldom_break(seed):
+    rng = np.random.default_rng(seed)
+    entry = rng.integers(0, 1_000, 150)
+    last = np.where(rng.random(150) < 0.75, 1_800, rng.integers(entry, 1_800))
+    event = np.where(rng.random(150) < 0.12, rng.integers(entry, last + 1), np.nan)
+    real = pd.DataFrame({"entry": days(entry), "last": days(last), "event": days(event)})
+    made = Synthesizer().fit(real).sample(1_500)
+    assert made.event.notna().sum() > 50
+    assert not (made.entry > made["last"]).any()
+    assert not ((made.event < made.entry) | (made.event > made["last"])).any()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_short_time_between_two_moments_is_kept(seed):
+    real = interviews(seed)
+    made = Synthesizer().fit(real).sample(len(real))
+    assert quartiles_of_hours(made) == pytest.approx(quartiles_of_hours(real), rel=0.1)
+
+
+def test_the_gate_holds_wrong_times_between_dates():
+    real, fresh = interviews(0), interviews(1)
+    doubled = fresh.assign(end=fresh.start + 2 * (fresh.end - fresh.start))
+    assert assess(real, fresh).finding("durations").verdict == "pass"
+    assert assess(real, doubled).finding("durations").verdict == "fail"
+
+
+def followed(seed, rows=400):
+    rng = np.random.default_rng(seed)
+    week = np.minimum(rng.integers(1, 150, rows), 52)
+    table = pd.DataFrame({"week": week})
+    for visit in (13, 26, 39):
+        table[f"pain_{visit}"] = np.where(week >= visit, rng.integers(0, 3, rows), np.nan)
+    return table
+
+
+def filled_wrongly(table):
+    wrong = [table[f"pain_{visit}"].notna() != (table.week >= visit) for visit in (13, 26, 39)]
+    return np.any(wrong, axis=0)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_visits_cell_is_filled_just_if_follow_up_reached_it(seed):
+    made = Synthesizer().fit(followed(seed)).sample(2_000)
+    assert filled_wrongly(made).mean() < 0.005
+
+
+def test_the_gate_holds_cells_after_the_end_of_follow_up():
+    real, fresh = followed(0), followed(1)
+    early = fresh.assign(week=fresh.week.where(fresh.week == 52, (fresh.week - 8).clip(1)))
+    assert assess(real, fresh).finding("impossible_rows").verdict == "pass"
+    assert assess(real, early).finding("impossible_rows").verdict == "fail"
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-6, 1e6))
+def test_a_cut_is_neither_of_its_neighbours(below, gap):
+    assert below < roundest_between(below, below + gap) < below + gap

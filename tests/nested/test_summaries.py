@@ -1,0 +1,96 @@
+"""A column that sums up a unit's rows is true of the synthetic rows too."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from causynth import Synthesizer, assess
+
+LINKS = {"orders": {"key": "id"}, "items": {"key": "order_id", "parent": "orders"}}
+
+
+def schools(seed):
+    rng = np.random.default_rng(seed)
+    school = np.repeat(np.arange(80), rng.integers(8, 20, 80))
+    table = pd.DataFrame({"school": school})
+    table["wealth"] = (rng.normal(size=80)[school] + rng.normal(size=len(school))).round(2)
+    table["school_wealth"] = table.groupby("school").wealth.transform("mean")
+    table["own_part"] = table.wealth - table.school_wealth
+    table["score"] = (table.wealth + table.school_wealth + rng.normal(size=len(school))).round(1)
+    return table
+
+
+def visits(seed):
+    rng = np.random.default_rng(seed)
+    id = np.repeat(np.arange(300), rng.integers(1, 7, 300))
+    table = pd.DataFrame({"patient_id": id, "day": rng.integers(5, 60, len(id))})
+    table["day"] = table.groupby("patient_id").day.cumsum()
+    table["sbp"] = (rng.normal(130, 10, 300)[id] + rng.normal(0, 8, len(id))).round()
+    of_patient = table.groupby("patient_id").sbp
+    return table.assign(visits=of_patient.transform("size"), final=of_patient.transform("last"))
+
+
+def shop(seed):
+    rng = np.random.default_rng(seed)
+    customers = pd.DataFrame({"id": np.arange(400), "age": rng.integers(18, 80, 400)})
+    customers["orders"] = rng.poisson(customers.age / 25)
+    orders = pd.DataFrame({"id": np.repeat(customers.id, customers.orders).to_numpy()})
+    orders["order_id"] = np.arange(len(orders))
+    items = pd.DataFrame({"order_id": np.repeat(orders.order_id, rng.integers(1, 5, len(orders)))})
+    items = items.assign(price=rng.gamma(4, 5, len(items)).round(2)).reset_index(drop=True)
+    orders["total"] = items.groupby("order_id").price.sum().round(2)
+    customers["spent"] = orders.groupby("id").total.sum().round(2)
+    return {"synthetic": customers.fillna(0), "orders": orders, "items": items}
+
+
+def share_true(cells, statistics):
+    return np.isclose(cells, statistics, rtol=0, atol=0.006).mean()
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_clusters_mean_is_that_of_its_rows(seed):
+    real = schools(seed)
+    made = Synthesizer(cluster="school").fit(real).sample(1_000)
+    assert share_true(made.school_wealth, made.groupby("school").wealth.transform("mean")) == 1
+    assert share_true(made.own_part, made.wealth - made.school_wealth) == 1
+    assert made.school_wealth.std() == pytest.approx(real.school_wealth.std(), rel=0.2)
+
+
+def test_a_persons_count_and_last_value_are_those_of_their_visits():
+    real = visits(0)
+    model = Synthesizer().fit(real)
+    for made in (model.sample(people=300), model.counterfactual(real, do={})):
+        of_patient = made.groupby("patient_id").sbp
+        assert share_true(made.visits, of_patient.transform("size")) == 1
+        assert share_true(made.final, of_patient.transform("last")) == 1
+
+
+def test_totals_add_up_through_three_tables():
+    real = shop(0)
+    model = Synthesizer(linked=LINKS).fit(real["synthetic"], {name: real[name] for name in LINKS})
+    made = model.sample_tables(people=400)
+    customers = made["synthetic"].set_index("id")
+    of_customer = made["orders"].groupby("id").total.agg(["size", "sum"])
+    of_customer = of_customer.reindex(customers.index, fill_value=0)
+    of_order = made["items"].groupby("order_id").price.sum()
+    assert share_true(customers.orders, of_customer["size"]) > 0.99
+    assert share_true(customers.spent, of_customer["sum"]) > 0.98
+    assert share_true(made["orders"].total, of_order) > 0.99
+    assert customers.spent.mean() == pytest.approx(real["synthetic"].spent.mean(), rel=0.15)
+    pd.testing.assert_frame_equal(model.sample(people=400), made["synthetic"])
+
+
+def test_the_gate_holds_a_table_whose_summaries_are_untrue():
+    real, fresh = visits(0), visits(1)
+    untrue = fresh.assign(final=fresh.groupby("patient_id").sbp.transform("first"))
+    assert assess(real, fresh).finding("impossible_rows").verdict == "pass"
+    held = assess(real, untrue).finding("impossible_rows")
+    assert (held.verdict, '"final", "sbp"' in held.detail) == ("fail", True)
+    struck_out = assess(real, untrue, rules={"ignore": [["final", "sbp"]]})
+    assert struck_out.finding("impossible_rows").verdict == "pass"
+
+
+def test_a_column_that_is_merely_close_is_no_summary():
+    real = schools(0).drop(columns="own_part")
+    real["school_wealth"] += np.random.default_rng(0).normal(0, 0.02, 80)[real.school]
+    assert not Synthesizer(cluster="school").describe(real).summaries
