@@ -84,3 +84,13 @@ def test_the_gate_holds_cells_after_the_end_of_follow_up():
 @given(st.floats(-1e6, 1e6), st.floats(1e-6, 1e6))
 def test_a_cut_is_neither_of_its_neighbours(below, gap):
     assert below < roundest_between(below, below + gap) < below + gap
+
+
+def test_a_count_of_days_stays_within_two_dates():
+    rng = np.random.default_rng(0)
+    start = rng.integers(0, 900, 800)
+    stay = rng.integers(1, 60, 800)
+    real = pd.DataFrame({"start": days(start), "end": days(start + stay)})
+    real["days_in_care"] = rng.integers(0, stay + 1)
+    made = Synthesizer().fit(real).sample(2_000)
+    assert (made.days_in_care <= (made.end - made.start).dt.days).all()

@@ -151,3 +151,16 @@ def test_a_score_with_a_floor_and_a_ceiling_keeps_its_slope_without_calibration(
     made = declared.fit(real).sample(20_000)
     slopes = [np.polyfit(table.eval("a + b + c"), table.score, 1)[0] for table in (real, made)]
     assert slopes[1] == pytest.approx(slopes[0], rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_having_any_visits_keeps_its_own_causes(seed):
+    """Men go less often at all, but more often if they go, so the mean does not show it."""
+    rng = np.random.default_rng(seed)
+    is_man = rng.random(N) < 0.5
+    goes = rng.random(N) < np.where(is_man, 0.7, 0.9)
+    visits = goes * (1 + rng.negative_binomial(1, 1 / np.where(is_man, 6, 4.5)))
+    real = pd.DataFrame({"is_man": is_man, "age": rng.integers(60, 90, N), "visits": visits})
+    made = Synthesizer().fit(real).sample(N)
+    shares = [(table.visits > 0).groupby(table.is_man).mean().tolist() for table in (real, made)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.025)

@@ -38,6 +38,8 @@ class Schema(Record):
     """In the order in which they are computed."""
     rules: list[Rule] = []
     summaries: list[Summary] = []
+    grid: list[Name] = []
+    """Columns that have one row for each combination."""
     people: People = People()
     nesting: Nesting = Nesting()
     linked: dict[str, Link] = {}

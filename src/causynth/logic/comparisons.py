@@ -1,6 +1,7 @@
 """Rules that compare numbers: orders, margins and parts of a whole, always or in some state."""
 
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -23,6 +24,8 @@ MAX_CONDITIONS = 300
 """The commonest states that are tried as conditions. Each costs a column of a matrix."""
 MAX_PARTS = 8
 """Of one whole, the largest. The sums to try grow with their square."""
+MAX_PAIRED_DATES = 8
+"""The first so many. Each pair is tried with every number."""
 NEGLIGIBLE_SPREADS = 0.1
 """In standard deviations. A smaller margin between two numbers is taken for none."""
 MIN_ROWS_PER_NEAR_SLIP = 10
@@ -88,6 +91,23 @@ def _bounds_in_proportion(base: Column, amount: Column, real: Evidence) -> Itera
         expected = expected_reversals(edge * bases - rounding, sign * amounts)
         if real.is_clear(count_true(rule.broken(real.values)), expected, is_abrupt=True):
             yield rule
+
+
+def days_within_dates(real: Evidence) -> Iterator[Within]:
+    """A count of days, such as a visit's, that is at most the time between two dates."""
+    numbers = [column for column in real.columns.values() if column.span]
+    dates = [column.name for column in numbers if column.dtype.is_time][:MAX_PAIRED_DATES]
+    counts = [column.name for column in numbers if not column.dtype.is_time]
+    for start, end in permutations(dates, 2):
+        between = real.values[end] - real.values[start]
+        if count_true(between < 0) > most_slips(real.rows):
+            continue
+        for name in counts:
+            if count_true(real.values[name] > between + 1) > most_slips(real.rows):
+                continue
+            rule = _bound({start: -1, end: 1, name: -1}, real, needs_edge=True)
+            if rule is not None and rule.low in (0, -1):  # The first day is day 0, or day 1.
+                yield rule
 
 
 def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator[Within]:

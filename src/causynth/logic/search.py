@@ -12,7 +12,12 @@ from scipy.stats import rankdata
 from causynth.arrays import count_true, frequent_levels, indicators
 from causynth.data.columns import Column
 from causynth.data.rules import Rule, Within
-from causynth.logic.comparisons import bounds_between, orders_within_states, parts_within
+from causynth.logic.comparisons import (
+    bounds_between,
+    days_within_dates,
+    orders_within_states,
+    parts_within,
+)
 from causynth.logic.converses import converses
 from causynth.logic.evidence import Evidence, most_slips
 from causynth.logic.groups import Groups, by_group
@@ -52,6 +57,7 @@ def find_rules(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> l
             of_single_rows.append((first, second))
     of_more_columns = chain[Rule](
         _sums_of_parts(rules, sample),
+        days_within_dates(sample),
         orders_within_states(of_single_rows, sample),
         converses([rule for rule in rules if groups.shared_key(*rule.columns) is None], sample),
     )

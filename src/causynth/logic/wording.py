@@ -21,6 +21,8 @@ def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
         for each in schema.relations
     ]
     phrases += [(each.columns, _summary(each)) for each in schema.summaries]
+    if schema.grid:
+        phrases.append((tuple(schema.grid), f"one row for each {quoted(schema.grid)}"))
     phrases += [
         (rule.columns, in_words(rule, schema.named))
         for rule in schema.rules

@@ -25,6 +25,9 @@ MIN_SPIKE_PEOPLE = 5
 MIN_SPIKE_HEIGHT = 3
 SPIKE_NEIGHBOURS = 2
 """A spike has over three times the rows of the two values on each side, unlike a mere mode."""
+MIN_PEOPLE_WITH_NONE = 200
+"""Whether someone has any visits often has other causes than how many. So if this many have none,
+which is enough to learn those from, 0 is a state too, however it compares with 1."""
 MIN_SHARING_PEOPLE = 2
 """However low `min_people` is, one person's own number is not drawn as it is."""
 
@@ -55,6 +58,9 @@ def find_spikes(values: Array, people: pd.Series, min_people: int) -> Array:
     has_enough_people = people.to_numpy() >= needed_people
     candidates = np.flatnonzero(is_large & has_enough_people).tolist()
     spikes = [i for i in candidates if rows[i] > MIN_SPIKE_HEIGHT * _most_beside(rows, i)]
+    starts_at_zero = 0 in candidates and levels[0] == 0
+    if starts_at_zero and people.iloc[0] >= MIN_PEOPLE_WITH_NONE:
+        spikes = sorted({0, *spikes})
     return levels[spikes]
 
 

@@ -19,6 +19,7 @@ from causynth.errors import InputError
 from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_out
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import declared_formulas, feeding
+from causynth.logic.grids import find_grid
 from causynth.logic.summaries import find_summaries
 from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import identities_within
@@ -139,7 +140,10 @@ def with_logic(
     )
     real = Evidence.of(frame, schema.columns, table.people, settings.min_people)
     found = rules_of(schema, real, numbers, ignored, settled=table.inherited)
-    return schema.model_copy(update={"rules": declared + found})
+    grid = find_grid(real, schema.nodes) if nesting.is_flat else []
+    if frozenset(grid) in ignored:
+        grid = []
+    return schema.model_copy(update={"rules": declared + found, "grid": grid})
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:

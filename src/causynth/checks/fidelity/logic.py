@@ -20,6 +20,7 @@ from causynth.data.span import COMPUTING_ERROR
 from causynth.data.summaries import Summary
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
+from causynth.logic.grids import find_grid, repeats
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
 from causynth.logic.summaries import missed
@@ -57,7 +58,9 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         return
     alpha = SHARE_OF_FALSE_ALARMS * comparison.gate.false_alarm / len(all_breaks)
     clear = [breaks for breaks in all_breaks if breaks.are_clear(alpha)]
-    is_broken = np.any([breaks.synthetic for breaks in clear or all_breaks], axis=0)
+    is_broken = np.zeros(max(len(breaks.synthetic) for breaks in all_breaks), dtype=bool)
+    for breaks in clear or all_breaks:
+        is_broken[np.flatnonzero(breaks.synthetic)] = True
     detail = (
         f"The real rows keep {len(all_breaks):,} rule(s). "
         f"{count_true(is_broken):,} of {len(is_broken):,} synthetic rows break one"
@@ -91,6 +94,9 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     for name, column in real.columns.items():
         if column.span is not None and frozenset([name]) not in ignored:
             yield from _in_holes(column, real, synthetic[name])
+    grid = find_grid(real, schema.nodes) if schema.nesting.is_flat else []
+    if grid and frozenset(grid) not in ignored:
+        yield from _repeated(grid, real, comparison)
     for summary in schema.summaries:
         yield Breaks(summary.columns, *(_untrue(summary, each) for each in (dataset, judged)))
     for relation in schema.relations:
@@ -128,6 +134,15 @@ def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Brea
         in_holes = (synthetic[:, None] > starts + margins) & (synthetic[:, None] < ends - margins)
         is_inside = in_holes.any(axis=1) & ~np.isin(synthetic, column.points)
         yield Breaks((column.name,), np.zeros(len(values), dtype=bool), is_inside)
+
+
+def _repeated(grid: list[Name], real: Evidence, comparison: Comparison) -> Iterator[Breaks]:
+    """In one table of plain rows. A longer one than the real table has to repeat combinations."""
+    origin = comparison.origin
+    frame = next(comparison.parts()) if origin is None or origin.plain is None else origin.plain
+    if len(frame) <= real.rows:
+        values = {name: exact_values(real.columns[name], frame[name]) for name in grid}
+        yield Breaks(tuple(grid), np.zeros(real.rows, dtype=bool), repeats(values, grid))
 
 
 def _untrue(summary: Summary, table: Dataset) -> Array:

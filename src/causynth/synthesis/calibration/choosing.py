@@ -84,8 +84,8 @@ class Tilt:
         return chances_of(log_odds, self.count)
 
 
-def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
-    """A mask of the tilt's own pool."""
+def meeting_targets(tilted: Tilt, rng: np.random.Generator, cells: Array | None = None) -> Array:
+    """A mask of the tilt's own pool. If its rows have `cells`, it takes one of each."""
     pool = tilted.pool
     chances = tilted.chances
     features = np.hstack([tilted.features, _shapes(pool, tilted.count)])
@@ -94,15 +94,16 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
     strict = pool.strict_features()
     features = np.hstack([features, SCORE_WEIGHT * strict * inverse_spreads(strict)])
     targets = np.append(targets, np.zeros(strict.shape[1]))
-    is_chosen = draw_by_chances(chances, tilted.count, rng)
+    is_chosen = draw_by_chances(chances, tilted.count, rng, cells)
     needed_rows = MIN_ROWS_PER_EQUATION * tilted.scores.shape[1]
     if not 0 < needed_rows <= pool.rows_in(tilted.count):
-        return swapped_towards(is_chosen, features, targets, rng)
+        return swapped_towards(is_chosen, features, targets, rng, cells)
     for _ in range(REFINEMENTS):
         scores = pool.scores(reference=pool.take(is_chosen))
         weighted = SCORE_WEIGHT * scores @ whitening(scores)
         all_targets = np.append(np.zeros(weighted.shape[1]), targets)
-        is_chosen = swapped_towards(is_chosen, np.hstack([weighted, features]), all_targets, rng)
+        all_features = np.hstack([weighted, features])
+        is_chosen = swapped_towards(is_chosen, all_features, all_targets, rng, cells)
     return is_chosen
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causynth.analyses.kept_effect import KeptEffect
+from causynth.logic.grids import cells_of
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.choosing import (
     MIN_ROWS_PER_EQUATION,
@@ -15,6 +16,7 @@ from causynth.synthesis.calibration.choosing import (
 )
 from causynth.synthesis.calibration.pool import Pool, kept_analyses
 from causynth.synthesis.calibration.targets import Calibration
+from causynth.synthesis.calibration.tilting import draw_by_chances
 from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
@@ -31,6 +33,10 @@ BLURRED_MULTIPLE_TIMES_PEOPLE = 2_000
 GREATEST_MULTIPLE = 40
 """A blur is in standard errors, so the fewer the people, the further from the model it leads, and
 the more rows it takes to get there."""
+GRID_MULTIPLE = 30
+MAX_GRID_POOL_ROWS = 200_000
+"""Even a combination that the model draws a third as often as others is then all but sure to be
+in the pool. A larger pool would take too much memory, and the gate judges what repeats."""
 MIN_STEERED_ROWS = 100
 """Fewer come nearest to the targets by being all alike, so they are cut from a longer sample."""
 
@@ -48,6 +54,8 @@ def calibrated_values(
     so agree with them.
     """
     calibration = model.calibration
+    if model.table_schema.grid and 0 < count <= model.rows and not (do or conditions):
+        return _one_of_each_cell(model, count, rng)
     if calibration is None or not (count and calibration.equations):
         return sample_values(model, count, rng, do, conditions)
     if not set(do) <= set(model.design.roots):
@@ -55,6 +63,22 @@ def calibrated_values(
     steered_count = max(count, min(MIN_STEERED_ROWS, model.people))
     values = _steered(model, calibration, steered_count, rng, do, conditions)
     return {name: column[:count] for name, column in values.items()}
+
+
+def _one_of_each_cell(model: Model, count: int, rng: np.random.Generator) -> dict[Name, Array]:
+    """Rows that repeat no combination of the grid, in its order."""
+    grid = model.table_schema.grid
+    multiple = max(min(GRID_MULTIPLE, MAX_GRID_POOL_ROWS // count), LEAST_MULTIPLE)
+    values = sample_values(model, multiple * count, rng, do={})
+    cells = cells_of(values, grid)
+    calibration = model.calibration
+    if calibration and calibration.equations and count >= min(MIN_STEERED_ROWS, model.people):
+        is_chosen = meeting_targets(Tilt.of(Pool(model, calibration, values), count), rng, cells)
+    else:
+        is_chosen = draw_by_chances(np.full(len(cells), 1 / multiple), count, rng, cells)
+    rows = np.flatnonzero(is_chosen)
+    rows = rows[np.argsort(cells[rows])]
+    return {name: column[rows] for name, column in values.items()}
 
 
 def _steered(

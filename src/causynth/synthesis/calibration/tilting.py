@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit
 
+from causynth.data.nesting import places_within
 from causynth.records import Array
 
 MIN_VARIANCE_SHARE = 1e-8
@@ -103,21 +104,38 @@ def _levelled(log_odds: Array, count: float) -> Array:
     return log_odds + brentq(surplus, -2 * MAX_LOG_ODDS, 2 * MAX_LOG_ODDS)
 
 
-def draw_by_chances(chances: Array, count: int, rng: np.random.Generator) -> Array:
-    """A mask of `count` rows, each with nearly its own chance (Pareto sampling, Rosén 1997)."""
+def draw_by_chances(
+    chances: Array, count: int, rng: np.random.Generator, cells: Array | None = None
+) -> Array:
+    """A mask of `count` rows, each with nearly its own chance (Pareto sampling, Rosén 1997).
+
+    Each of the rows' `cells` gets one before any gets a second.
+    """
     with np.errstate(divide="ignore"):
         ranks = logit(rng.random(len(chances))) - logit(chances)
     is_chosen = np.zeros(len(chances), dtype=bool)
-    is_chosen[np.argsort(ranks)[:count]] = True
+    order = np.argsort(ranks)
+    if cells is not None:
+        order = order[np.argsort(places_within(cells[order]), kind="stable")]
+    is_chosen[order[:count]] = True
     return is_chosen
 
 
 def swapped_towards(
-    is_chosen: Array, features: Array, targets: Array, rng: np.random.Generator
+    is_chosen: Array,
+    features: Array,
+    targets: Array,
+    rng: np.random.Generator,
+    cells: Array | None = None,
 ) -> Array:
-    """The mask after swaps that each bring the chosen rows' sums closer to the targets."""
+    """The mask after swaps that each bring the chosen rows' sums closer to the targets.
+
+    If the rows have `cells`, a row is swapped only for one of its own cell.
+    """
     inside = np.flatnonzero(is_chosen)
     outside = np.flatnonzero(~is_chosen)
+    if cells is not None:
+        inside = inside[np.argsort(cells[inside])]
     gap = (is_chosen @ features - targets).astype(np.float32)
     features = features.astype(np.float32)
     lengths = np.square(features).sum(axis=1)
@@ -125,11 +143,16 @@ def swapped_towards(
     for _ in range(MAX_SWAPS):
         leaving = rng.integers(len(inside), size=SWAP_CANDIDATES)
         entering = rng.integers(len(outside), size=SWAP_CANDIDATES)
+        if cells is not None:
+            leaving = np.searchsorted(cells[inside], cells[outside[entering]])
+            leaving = leaving.clip(max=len(inside) - 1)
         gaps_without = gap - features[inside[leaving]]
         newcomers = features[outside[entering]]
         # |a + b|², for every pair of a gap without one row and a newcomer.
         distances = 2 * gaps_without @ newcomers.T
         distances += np.square(gaps_without).sum(axis=1)[:, None] + lengths[outside[entering]]
+        if cells is not None:
+            distances[cells[inside[leaving], None] != cells[outside[entering]]] = np.inf
         best_out, best_in = np.unravel_index(distances.argmin(), distances.shape)
         if distances[best_out, best_in] >= gap @ gap:
             idle_tries += 1
