@@ -47,3 +47,19 @@ def test_the_gate_holds_repeated_combinations_unless_the_table_is_longer():
 
 def test_columns_that_are_drawn_independently_make_no_grid():
     assert not Synthesizer().describe(panel(0).sample(400, replace=True, random_state=0)).grid
+
+
+def test_findings_with_fixed_effects_are_kept_and_the_gate_asks_for_them():
+    real = panel(0)
+    rng = np.random.default_rng(0)
+    wealth = real.groupby("state").tax.transform("mean")
+    for name in "abc":
+        real[name] = (9 * wealth + real.tax + real.sales + rng.normal(size=500)).round(2)
+    made = Synthesizer().fit(real).sample(500)
+    assert assess(real, made).finding("undeclared_analyses").verdict == "pass"
+
+    shuffled = made.copy()
+    for name in "abc":
+        shuffled[name] = made.groupby("state")[name].transform(rng.permutation)
+    held = assess(real, shuffled).finding("undeclared_analyses")
+    assert (held.verdict, '"person"' in held.advice) == ("fail", True)

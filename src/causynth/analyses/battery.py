@@ -1,12 +1,15 @@
 """Regressions that nobody declared, as a sample of those that analysts will run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from causynth.analyses.models import Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.terms import numbers_of
-from causynth.arrays import frequent_levels, stack
+from causynth.arrays import codes_of, frequent_levels, stack
 from causynth.data.dataset import Dataset
 from causynth.records import Array, Name
 
@@ -16,6 +19,8 @@ MAX_REGRESSORS = 5
 """As many as a first model of an outcome commonly has."""
 MIN_VARIED_PEOPLE = 15
 """Off a column's commonest value. A slope that rests on fewer has no trustworthy error."""
+DEMEANING_ROUNDS = 5
+"""Taking out one grouping's means disturbs another's a little, unless the grid is full."""
 MIN_RESIDUAL_SHARE = 1e-6
 """Of the variance. A fit that leaves less is an identity, and no finding."""
 
@@ -29,37 +34,99 @@ class Slope:
     real: float
     synthetic: float
     """0 if the synthetic table cannot give it."""
+    is_within: bool
+    """Whether the regression has fixed effects."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    numbers: Array
+    """Rows × compared columns."""
+    people: Array
+    units: Array
+    """Errors are clustered by these."""
+    fixed_effects: tuple[Array, ...] = ()
+    """Groupings of the rows, whose means are taken out."""
+
+    def within_groups(self, dataset: Dataset) -> Self:
+        """Within people or clusters; or within the states and the years of a grid."""
+        if not dataset.schema.nesting.is_flat:
+            groups = dataset.owners if dataset.schema.nesting.has_visits else dataset.units
+            return replace(self, fixed_effects=(groups,))
+        groupings = tuple(codes_of(dataset.cells(name)) for name in dataset.schema.grid)
+        return replace(self, fixed_effects=groupings, units=max(groupings, key=np.max))
+
+    def fit(self, chosen: Array) -> tuple[Array, Array] | None:
+        """The slopes of the first column on the others, and their errors."""
+        is_complete = self.has_all(chosen)
+        rows = self.numbers[is_complete][:, chosen]
+        if self.fixed_effects and len(rows):
+            within = _less_group_means(rows, [each[is_complete] for each in self.fixed_effects])
+            if (within.var(axis=0) <= MIN_RESIDUAL_SHARE * rows.var(axis=0)).any():
+                return None
+            rows = within
+        return _fit(rows, self.units[is_complete])
+
+    def has_all(self, chosen: Array) -> Array:
+        return np.asarray(~np.isnan(self.numbers[:, chosen]).any(axis=1))
 
 
 def battery(real: Dataset, synthetic: Dataset, rng: np.random.Generator) -> list[Slope]:
-    """Least-squares fits of a random column on a few others, on the rows that have them all."""
-    real_columns = _as_numbers(real, real)
-    synthetic_columns = _as_numbers(synthetic, real)
+    """Least-squares fits of a random column on a few others, on the rows that have them all.
+
+    If the rows come in groups, as many again have fixed effects.
+    """
+    of_real, of_synthetic = (
+        _Table(_as_numbers(table, real), table.people, table.units) for table in (real, synthetic)
+    )
     names = real.compared.names
-    usable = [j for j, cells in enumerate(real_columns.T) if _is_varied(cells, real.people)]
+    varied = [j for j, cells in enumerate(of_real.numbers.T) if _is_varied(cells, real.people)]
+    slopes = list(_slopes(of_real, of_synthetic, varied, names, rng))
+    if real.schema.grid or not real.schema.nesting.is_flat:
+        of_real = of_real.within_groups(real)
+        changing = [j for j in varied if _changes_within_groups(of_real, j)]
+        slopes += _slopes(of_real, of_synthetic.within_groups(synthetic), changing, names, rng)
+    return slopes
+
+
+def _slopes(
+    real: _Table, synthetic: _Table, usable: list[int], names: list[Name], rng: np.random.Generator
+) -> Iterator[Slope]:
     if len(usable) < 2:
-        return []
-    slopes = []
+        return
     for _ in range(REGRESSIONS):
         count = rng.integers(1, min(MAX_REGRESSORS, len(usable) - 1), endpoint=True)
         chosen = rng.choice(usable, 1 + count, replace=False)
-        is_complete = ~np.isnan(real_columns[:, chosen]).any(axis=1)
-        rows = real_columns[is_complete][:, chosen]
+        is_complete = real.has_all(chosen)
         people = real.people[is_complete]
-        units = real.units[is_complete]
-        if not all(_is_varied(cells, people) for cells in rows.T):
+        if not all(_is_varied(real.numbers[is_complete, j], people) for j in chosen):
             continue
-        in_real = _fit(rows, units)
+        in_real = real.fit(chosen)
         if in_real is None:
             continue
         estimates, errors = in_real
-        drawn = synthetic_columns[:, chosen]
-        drawn = drawn[~np.isnan(drawn).any(axis=1)]
-        in_synthetic = _fit(drawn, np.arange(len(drawn)))
+        in_synthetic = synthetic.fit(chosen)
         found = in_synthetic[0] if in_synthetic else np.zeros(count)
+        is_within = bool(real.fixed_effects)
         for j, real_z, z in zip(chosen[1:], estimates / errors, found / errors, strict=True):
-            slopes.append(Slope(names[chosen[0]], names[j], real_z, z))
-    return slopes
+            yield Slope(names[chosen[0]], names[j], real_z, z, is_within)
+
+
+def _changes_within_groups(table: _Table, column: int) -> bool:
+    """In enough people, under each of the groupings."""
+    cells = pd.Series(table.numbers[:, column])
+    for groups in table.fixed_effects:
+        is_changing = cells.groupby(groups).transform("nunique").to_numpy() > 1
+        if len(np.unique(table.people[is_changing])) < MIN_VARIED_PEOPLE:
+            return False
+    return True
+
+
+def _less_group_means(rows: Array, groupings: list[Array]) -> Array:
+    within = pd.DataFrame(rows)
+    for groups in groupings * (1 if len(groupings) == 1 else DEMEANING_ROUNDS):
+        within -= within.groupby(groups).transform("mean")
+    return within.to_numpy()
 
 
 def _as_numbers(dataset: Dataset, real: Dataset) -> Array:

@@ -86,7 +86,7 @@ class Schema(Record):
         """More such pairs: what changes less often comes first, and a series before its number."""
         nesting = self.nesting
         if nesting.is_flat:
-            return []
+            return self._from_the_grid
         turns = {name: (nesting.depth(name), name != nesting.time) for name in self.nodes}
         series = [(key, name) for name, key in nesting.series.items() if {key, name} <= set(turns)]
         return series + [(a, b) for a, b in product(turns, turns) if turns[a] < turns[b]]
@@ -97,7 +97,13 @@ class Schema(Record):
         for relation in self.relations:
             if not (relation.total or observed):
                 groups.append([relation.column, *relation.sources])
-        return [pair for group in groups for pair in combinations(self._nodes_behind(group), 2)]
+        pairs = [pair for group in groups for pair in combinations(self._nodes_behind(group), 2)]
+        return pairs + self._from_the_grid if observed else pairs
+
+    @property
+    def _from_the_grid(self) -> list[tuple[Name, Name]]:
+        """Each other node is drawn given all its columns, as in a model with fixed effects."""
+        return [(key, name) for key in self.grid for name in self.nodes if name not in self.grid]
 
     @property
     def labels(self) -> dict[Name, list[str]]:

@@ -118,7 +118,7 @@ def _requests(
                     rows=target.rows,
                     shared=target.shared,
                     seed=int(rng.integers(SEED_RANGE)),
-                    is_declared=name in declared_effects,
+                    is_declared=name in declared_effects or bool(rows.schema.grid),
                     is_treatment=name in design.treatment,
                     people=people,
                 )

@@ -40,21 +40,31 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     # A shorter synthetic table cannot show as much.
     least = MIN_CLEAR_ERRORS * np.sqrt(max(real.n_people / synthetic.n_rows, 1))
     is_clear = np.maximum(np.abs(real_z), np.abs(synthetic_z)) > least
-    by_pair = _by_pair(slopes, agrees, is_clear)
+    is_within = np.array([slope.is_within for slope in slopes])
     limit = comparison.gate.min_findings_kept
-    is_short = binom.cdf(round(by_pair.sum()), len(by_pair), limit) < FALSE_ALARM
-    advice = ""
-    if len(by_pair):
+    faults = []
+    for within, which in ((False, "in either table"), (True, "with fixed effects")):
+        by_pair = _by_pair(slopes, agrees, is_clear & (is_within == within))
+        if not len(by_pair):
+            continue
         detail += (
-            f" Of the clear ones in either table, {by_pair.mean():.0%} are in both, which must not "
+            f" Of the clear ones {which}, {by_pair.mean():.0%} are in both, which must not "
             f"be clearly under {limit:.0%}."
         )
-        first, second = by_pair.idxmin()
-        advice = (
-            f'One that changes is between "{first}" and "{second}". Name the regressions that '
-            'matter under "analyses", leave out columns, or correct the graph.'
-        )
-    yield Result(passes(not is_short), detail, advice, _figure(agrees[is_finding]))
+        if binom.cdf(round(by_pair.sum()), len(by_pair), limit) < FALSE_ALARM:
+            faults.append(_advice(by_pair, within and bool(comparison.schema.grid)))
+    yield Result(passes(not faults), detail, " ".join(faults), _figure(agrees[is_finding]))
+
+
+def _advice(by_pair: pd.Series, is_within_grid: bool) -> str:
+    first, second = by_pair.idxmin()
+    remedy = (
+        'Name the regressions that matter under "analyses", leave out columns, or correct '
+        "the graph."
+    )
+    if is_within_grid:
+        remedy = 'If the rows are series over time, name whose they are as "person".'
+    return f'One that changes is between "{first}" and "{second}". {remedy}'
 
 
 def _by_pair(slopes: list[Slope], agrees: Array, is_clear: Array) -> pd.Series:

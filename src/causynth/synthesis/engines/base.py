@@ -51,7 +51,8 @@ class FitRequest:
     """Sorted numbers that may be drawn as they are. No other real number may be replayed."""
     seed: int
     is_declared: bool = False
-    """Whether the user declared a cause of the target. Causal answers rest on such mechanisms."""
+    """Whether the user declared a cause of the target, or a grid gives it fixed effects. Causal
+    answers rest on such mechanisms."""
     is_treatment: bool = False
     """Whether the target is. Confounding that its model missed would be calibrated into effects."""
     is_continued: bool = False

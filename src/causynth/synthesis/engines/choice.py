@@ -75,7 +75,7 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
             request = _decide(request, reason, may_detrend=False)
         return request
     if engine == "boosted":
-        reason = "It has a declared cause, whose effect trees would flatten, so it is a regression."
+        reason = "Causal answers rest on it, and trees flatten an effect, so it is a regression."
         if is_continued:
             reason = "It stays close to a level of its own, which a regression follows best."
         request = _decide(request, reason)

@@ -72,7 +72,7 @@ def explain_parents(request: FitRequest, choice: ParentChoice) -> list[str]:
     reasons = []
     many_levels = [j for j in choice.in_full if request.levels[j] > MAX_PARENT_LEVELS]
     if many_levels:
-        reasons.append(f"It has a declared cause, so rare levels of {names(many_levels)} count.")
+        reasons.append(f"Causal answers rest on it, so rare levels of {names(many_levels)} count.")
     if choice.possible_codes:
         reasons.append(f"The few values of {names(choice.possible_codes)} are tried as codes.")
     if choice.exposed:
