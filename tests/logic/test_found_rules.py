@@ -301,3 +301,21 @@ def test_a_formula_is_found_in_numbers_that_were_in_single_precision(rng):
     table = pd.DataFrame({"weight": weight, "scaled": weight * np.float32(0.3167809)}, dtype=float)
     made = Synthesizer().fit(table).sample(ROWS)
     assert (made.scaled / made.weight).to_numpy() == pytest.approx(0.3167809, rel=1e-3)
+
+
+@pytest.mark.parametrize("index", ["weight / height ** 2", "weight + height", "weight / height"])
+def test_bands_of_two_numbers_together_are_computed(index, rng):
+    table = pd.DataFrame({"height": rng.normal(170, 9, ROWS).round(1)})
+    table["weight"] = (table.height - 95 + rng.normal(0, 12, ROWS)).round(1)
+    cuts = table.eval(index).quantile([0.2, 0.6, 0.9]).to_numpy()
+
+    def classes(rows):
+        return np.array(list("dbca"))[np.searchsorted(cuts, rows.eval(index))]
+
+    made = Synthesizer().fit(table.assign(band=classes(table))).sample(ROWS)
+    assert (made.band == classes(made)).mean() > 0.985
+
+
+def test_a_category_that_only_depends_on_two_numbers_is_drawn(rng):
+    table = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=["a", "b"])
+    assert not logic_of(table.assign(ill=table.a + table.b > rng.normal(0, 0.3, ROWS)))

@@ -45,6 +45,8 @@ def test_a_short_time_between_two_moments_is_kept(seed):
     real = interviews(seed)
     made = Synthesizer().fit(real).sample(len(real))
     assert quartiles_of_hours(made) == pytest.approx(quartiles_of_hours(real), rel=0.1)
+    for name in ("start", "end"):
+        assert made[name].dt.hour.isin(real[name].dt.hour).mean() > 0.995
 
 
 def test_the_gate_holds_wrong_times_between_dates():

@@ -94,3 +94,11 @@ def test_a_column_that_is_merely_close_is_no_summary():
     real = schools(0).drop(columns="own_part")
     real["school_wealth"] += np.random.default_rng(0).normal(0, 0.02, 80)[real.school]
     assert not Synthesizer(cluster="school").describe(real).summaries
+
+
+def test_a_statistic_that_merely_rounds_to_a_flag_is_no_summary():
+    plays = np.repeat(np.arange(200) % 3 == 0, 2)
+    real = pd.DataFrame({"patient_id": np.repeat(np.arange(200), 2), "term": [1, 2] * 200})
+    real = real.assign(plays=plays.astype(int), in_season=(plays & (real.term == 1)).astype(int))
+    made = Synthesizer().fit(real).sample(people=200)
+    assert made.plays.mean() == pytest.approx(1 / 3, abs=0.08)

@@ -76,20 +76,6 @@ class Elapsed(_Relation):
         return time_between(start, end, self.unit)
 
 
-class Bands(_Relation):
-    """A number cut into bands."""
-
-    form: Literal["bands"] = "bands"
-    cuts: Array
-    results: Array
-    """One for each band, and last the one for a missing number."""
-
-    def compute(self, values: Values) -> Array:
-        source = values[self.sources[0]]
-        bands = np.searchsorted(self.cuts, source)
-        return np.where(np.isnan(source), self.results[-1], self.results[bands])
-
-
 class Arithmetic(_Relation):
     """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ), max wᵢ xᵢ or |Σ wᵢ xᵢ|.
 
@@ -110,6 +96,22 @@ class Arithmetic(_Relation):
     @property
     def divides(self) -> bool:
         return self.form == "product" and bool((self.weights < 0).any())
+
+
+class Bands(_Relation):
+    """A number cut into bands."""
+
+    form: Literal["bands"] = "bands"
+    cuts: Array
+    results: Array
+    """One for each band, and last the one for a missing number."""
+    index: Arithmetic | None = None
+    """What makes that number of the sources, if there are two."""
+
+    def compute(self, values: Values) -> Array:
+        source = self.index.compute(values) if self.index else values[self.sources[0]]
+        bands = np.searchsorted(self.cuts, source)
+        return np.where(np.isnan(source), self.results[-1], self.results[bands])
 
 
 class Polynomial(Record):

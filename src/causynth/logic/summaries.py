@@ -45,8 +45,8 @@ def find_summaries(
 
 def missed(column: Column, cells: Array, computed: Array) -> Array:
     """Which cells are further from their statistic than rounding explains."""
-    rounding = column.step / 2 + COMPUTING_ERROR * np.abs(cells)
-    return np.abs(cells - computed) > rounding
+    rounding = column.span.step / 2 if column.span else 0  # Too much rounds to a few levels.
+    return np.abs(cells - computed) > rounding + COMPUTING_ERROR * np.abs(cells)
 
 
 def _candidates(names: list[Name], nesting: Nesting, depth: int) -> Iterator[Summary]:

@@ -15,6 +15,7 @@ from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import computed_ranges, in_computing_order
 from causynth.logic.fractions import find_fractions
+from causynth.logic.paired_bands import find_paired_bands
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
 from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
@@ -62,6 +63,7 @@ def find_relations(
     derived |= _results(date_parts)
 
     bands = find_bands(sources_first, encoded, derived)
+    bands += find_paired_bands(sources_first, encoded, derived | _results(bands))
     bands = _causal_bands(bands, rank, studied)
     relations = [*bands, *date_parts, *relations]
     by_number = find_lookups_by_number(sources_first, encoded, relations)
@@ -144,10 +146,9 @@ def _causal_bands(
     """The bands that are not declared to precede the number that they are cut from."""
     kept = []
     for relation in bands:
-        (source,) = relation.sources
-        if UNORDERED_RANK < rank[relation.column] < rank[source]:
+        if UNORDERED_RANK < rank[relation.column] < max(rank[each] for each in relation.sources):
             continue
         # A treatment that follows from a threshold can still be set, so it keeps its mechanism.
-        is_total = relation.column not in studied
+        is_total = relation.total and relation.column not in studied
         kept.append(relation.model_copy(update={"total": is_total}))
     return kept

@@ -9,19 +9,27 @@ from causynth.logic.holes import WEEK_DAYS, week_phases
 from causynth.records import Array, Record
 from causynth.synthesis.engines.marginal import Marginal
 
+DAY_HOURS = 24
+
 
 class Week(Record):
     phases: Marginal
     """Of the real moments within their weeks."""
     zone: str | None = None
     """Whose clock people keep to, if the moments are in UTC."""
+    open_hours: Array | None = None
+    """Of the day. A stray moment at night hides the night's hole in the week, but not these."""
 
     @classmethod
     def fit(cls, days: Array, people: Array, min_people: int, zone: str | None) -> Self:
         phases = week_phases(on_the_clock(days, zone))
         held = np.unique(np.column_stack([phases, people]), axis=0)[:, 0]
         distinct, holders = np.unique(held, return_counts=True)
-        return cls(phases=Marginal.fit(phases, shared=distinct[holders >= min_people]), zone=zone)
+        return cls(
+            phases=Marginal.fit(phases, shared=distinct[holders >= min_people]),
+            zone=zone,
+            open_hours=np.unique(_hours_of(phases)),
+        )
 
     def evened(self, days: Array, within: Array | float) -> Array:
         """A moment that many share becomes a stretch, and `within` picks a place in that."""
@@ -41,10 +49,23 @@ class Week(Record):
         stretch = (np.searchsorted(ends, phases) - 1).clip(0, len(is_hole) - 1)
         back = ends[stretch] - phases
         forward = ends[stretch + 1] - phases
-        return days + np.where(is_hole[stretch], np.where(forward < -back, forward, back), 0)
+        moves = np.where(is_hole[stretch], np.where(forward < -back, forward, back), 0)
+        return days + moves + self._to_open_hour(phases + moves)
+
+    def _to_open_hour(self, phases: Array) -> Array | float:
+        """In days. It is the least number of whole hours."""
+        if self.open_hours is None:
+            return 0.0
+        hours = np.nan_to_num(_hours_of(phases))
+        moves = (self.open_hours - hours[:, None] + DAY_HOURS / 2) % DAY_HOURS - DAY_HOURS / 2
+        return moves[np.arange(len(moves)), np.abs(moves).argmin(axis=1)] / DAY_HOURS
 
     def restored(self, evened: Array) -> Array:
         weeks, shares = np.divmod(evened / WEEK_DAYS, 1)
         local = WEEK_DAYS * weeks + self.phases.quantile(shares)
         nearly = local - (on_the_clock(local, self.zone) - local)
         return local - (on_the_clock(nearly, self.zone) - nearly)
+
+
+def _hours_of(phases: Array) -> Array:
+    return np.floor((DAY_HOURS * phases).round(6)) % DAY_HOURS
