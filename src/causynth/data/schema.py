@@ -11,7 +11,7 @@ from causynth.data.columns import Column, without_marks
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
-from causynth.data.rules import IfThen, Rule
+from causynth.data.rules import IfThen, Rule, Within
 from causynth.data.summaries import Summary
 from causynth.records import Array, Name, Record
 
@@ -69,17 +69,25 @@ class Schema(Record):
 
         The sources of a partial relation precede its column, and a declared rule's condition what
         follows from it. The other way round, a rare condition would seldom find its rule met.
+        Dates are drawn in their order, since a start keeps to its hours more than an end does.
         """
         steps = [(each.sources, [each.column]) for each in self.relations if not each.total]
         for rule in self.rules:
             if isinstance(rule, IfThen) and not rule.observed:
                 steps += [(list(clause.columns), list(rule.then.columns)) for clause in rule.when]
+            elif self.orders_dates(rule):
+                steps.append(([rule.columns[0]], [rule.columns[1]]))
         return [
             (first, second)
             for earlier, later in steps
             for first, second in product(self._nodes_behind(earlier), self._nodes_behind(later))
             if first != second
         ]
+
+    def orders_dates(self, rule: Rule) -> bool:
+        """Whether it says that its first column is a date that never comes after its second."""
+        is_order = isinstance(rule, Within) and rule.weights == (-1, 1) and rule.low >= 0
+        return is_order and all(self.named[name].dtype.is_time for name in rule.columns)
 
     @property
     def nested_order(self) -> list[tuple[Name, Name]]:
@@ -103,7 +111,8 @@ class Schema(Record):
     @property
     def _from_the_grid(self) -> list[tuple[Name, Name]]:
         """Each other node is drawn given all its columns, as in a model with fixed effects."""
-        return [(key, name) for key in self.grid for name in self.nodes if name not in self.grid]
+        others = [name for name in self.nodes if name not in self.grid]
+        return list(product(self.grid, others))
 
     @property
     def labels(self) -> dict[Name, list[str]]:

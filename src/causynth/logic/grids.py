@@ -24,8 +24,8 @@ def find_grid(real: Evidence, names: Sequence[Name]) -> list[Name]:
     """The fewest of these columns whose combinations never repeat, though most of them occur."""
     if real.rows < MIN_ROWS:
         return []
-    sizes = {name: np.bincount(real.codes[name]) for name in names}
-    candidates = [name for name in names if sizes[name].min() >= real.min_people]
+    sizes = {name: np.bincount(real.codes[name]) for name in names if name in real.columns}
+    candidates = [name for name in sizes if sizes[name].min() >= real.min_people]
     candidates.sort(key=lambda name: sizes[name].std() / sizes[name].mean())
     for count in range(2, MAX_COLUMNS + 1):
         for chosen in combinations(candidates[:MAX_CANDIDATES], count):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from causynth.data.rules import Rule, Within
+from causynth.data.rules import Rule
 from causynth.data.schema import Schema
 from causynth.errors import InputError
 from causynth.records import Array, Name
@@ -61,8 +61,7 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
 
 def _merely_describes(rule: Rule, schema: Schema) -> bool:
     """Whether an intervention may break it. None turns round an order of dates."""
-    are_dates = len(rule.columns) > 1 and all(schema.named[n].dtype.is_time for n in rule.columns)
-    return rule.observed and not (are_dates and isinstance(rule, Within) and rule.low >= 0)
+    return rule.observed and not schema.orders_dates(rule)
 
 
 def _first_step_to_redraw(
