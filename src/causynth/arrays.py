@@ -7,6 +7,9 @@ import pandas as pd
 
 from causynth.records import Array
 
+DEMEANING_ROUNDS = 5
+"""Taking out one grouping's means disturbs another's a little, unless all cells are alike full."""
+
 
 def stack(columns: Sequence[Array], rows: int) -> Array:
     """The columns side by side. There may be none."""
@@ -49,3 +52,12 @@ def codes_of(values: Array) -> Array:
     """A code from 0 for each distinct value, and one for a gap."""
     codes, _ = pd.factorize(values, use_na_sentinel=False)
     return codes.astype(np.int32)
+
+
+def less_group_means(rows: Array, groupings: Sequence[Array], fitted: slice = slice(None)) -> Array:
+    """What fixed effects for each grouping, of the `fitted` rows, leave of the columns."""
+    within = rows.copy()
+    for groups in [*groupings] * (1 if len(groupings) == 1 else DEMEANING_ROUNDS):
+        means = pd.DataFrame(within[fitted]).groupby(groups[fitted]).mean()
+        within -= means.reindex(groups, fill_value=0).to_numpy()
+    return within

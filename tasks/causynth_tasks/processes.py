@@ -40,6 +40,7 @@ def stage_processes(count: int) -> Iterator[None]:
         # What a stage has written is whole, and a rerun does the rest.
         for process in multiprocessing.active_children():
             process.kill()
+        pool.shutdown()
 
 
 def heavy(function: Callable[P, T]) -> Callable[P, T]:

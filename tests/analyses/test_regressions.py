@@ -177,3 +177,11 @@ def test_weights_that_are_negative_or_all_one_persons_are_refused(weight, cause)
     analyses = [{"model": "linear", "formula": "trust ~ 1", "weights": "weight"}]
     with pytest.raises(InputError, match=cause):
         Synthesizer(analyses=analyses).fit(real)
+
+
+def test_a_covariates_level_without_events_leaves_the_hazard_ratio(real):
+    is_spared = (real["died"] == 0) & (real.index % 9 == 0)
+    declared = SURVIVAL | {"covariates": ["age", "spared"]}
+    table = real.assign(spared=is_spared)
+    ratios = [effect for effect in assess(table, table, **declared).effects if effect.is_ratio]
+    assert ratios and all(0 < each.real.high - each.real.low < 2 for each in ratios)

@@ -319,3 +319,9 @@ def test_bands_of_two_numbers_together_are_computed(index, rng):
 def test_a_category_that_only_depends_on_two_numbers_is_drawn(rng):
     table = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=["a", "b"])
     assert not logic_of(table.assign(ill=table.a + table.b > rng.normal(0, 0.3, ROWS)))
+
+
+def test_a_column_whose_labels_are_all_too_rare_beside_two_numbers(rng):
+    table = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=["a", "b"])
+    table["reason"] = pd.Series({1: "moved", 3: "refused"})
+    assert len(Synthesizer().fit(table).sample(10)) == 10

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causynth.analyses.models import Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.terms import numbers_of
-from causynth.arrays import codes_of, frequent_levels, stack
+from causynth.arrays import codes_of, frequent_levels, less_group_means, stack
 from causynth.data.dataset import Dataset
 from causynth.records import Array, Name
 
@@ -19,8 +19,6 @@ MAX_REGRESSORS = 5
 """As many as a first model of an outcome commonly has."""
 MIN_VARIED_PEOPLE = 15
 """Off a column's commonest value. A slope that rests on fewer has no trustworthy error."""
-DEMEANING_ROUNDS = 5
-"""Taking out one grouping's means disturbs another's a little, unless the grid is full."""
 MIN_RESIDUAL_SHARE = 1e-6
 """Of the variance. A fit that leaves less is an identity, and no finding."""
 
@@ -61,7 +59,7 @@ class _Table:
         is_complete = self.has_all(chosen)
         rows = self.numbers[is_complete][:, chosen]
         if self.fixed_effects and len(rows):
-            within = _less_group_means(rows, [each[is_complete] for each in self.fixed_effects])
+            within = less_group_means(rows, [each[is_complete] for each in self.fixed_effects])
             if (within.var(axis=0) <= MIN_RESIDUAL_SHARE * rows.var(axis=0)).any():
                 return None
             rows = within
@@ -120,13 +118,6 @@ def _changes_within_groups(table: _Table, column: int) -> bool:
         if len(np.unique(table.people[is_changing])) < MIN_VARIED_PEOPLE:
             return False
     return True
-
-
-def _less_group_means(rows: Array, groupings: list[Array]) -> Array:
-    within = pd.DataFrame(rows)
-    for groups in groupings * (1 if len(groupings) == 1 else DEMEANING_ROUNDS):
-        within -= within.groupby(groups).transform("mean")
-    return within.to_numpy()
 
 
 def _as_numbers(dataset: Dataset, real: Dataset) -> Array:

@@ -120,7 +120,8 @@ def log_hazard_ratio(
     """The treatment's weight in Cox's model, with a sandwich standard error, if it has one."""
     x = np.column_stack([treated, _independent_directions(covariates)])
     sample = Sample(x, time, happened, instruments=x)
-    fit = fit_model("cox", sample)
+    # A covariate's level without any event has no finite weight, which does the treatment no harm.
+    fit = fit_model("cox", sample, needed=slice(1))
     if fit is None:
         return None
     weights, inverse_information = fit

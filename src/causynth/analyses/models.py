@@ -43,8 +43,10 @@ class Sample:
     """With a mean of 1."""
 
 
-def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
-    """The weights, and the inverse of the information. None if the rows do not decide them."""
+def fit_model(
+    model: ModelName, sample: Sample, needed: slice = slice(None)
+) -> tuple[Array, Array] | None:
+    """The weights, and the inverse of the information. None unless the rows decide the `needed`."""
     # On one scale, since regressors in very different units would pass for collinear.
     scales = np.abs(sample.instruments).max(axis=0, initial=0)
     if not scales.all():
@@ -66,7 +68,8 @@ def fit_model(model: ModelName, sample: Sample) -> tuple[Array, Array] | None:
         return None
     if not (np.isfinite(fit.params).all() and np.isfinite(inverse).all()):
         return None
-    if model != "linear" and _has_run_away(x - x.mean(axis=0), inverse):
+    centred = (x - x.mean(axis=0))[:, needed]
+    if model != "linear" and _has_run_away(centred, inverse[needed, needed]):
         return None
     return fit.params / scales, inverse / np.outer(scales, scales)
 

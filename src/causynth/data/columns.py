@@ -64,6 +64,15 @@ class Column(Record):
         return states
 
     @property
+    def pooled_states(self) -> list[int]:
+        """The state that stands for the levels which are too rare, if one does."""
+        if not self.pooled or self.merge_rare:
+            return []
+        if self.labels and OTHER in self.labels:
+            return [self.labels.index(OTHER)]
+        return [self.n_states - 1] if self.gaps else []
+
+    @property
     def step(self) -> float:
         """Of a number's grid, or between its closest levels. It is 0 if there is none."""
         if self.span is not None:

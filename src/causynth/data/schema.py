@@ -15,6 +15,9 @@ from causynth.data.rules import IfThen, Rule, Within
 from causynth.data.summaries import Summary
 from causynth.records import Array, Name, Record
 
+MAX_STATES_OF_A_TRAIT = 12
+"""A category with more tells groups apart."""
+
 
 class Link(Record):
     """A table whose rows each belong to one row of its parent."""
@@ -90,14 +93,24 @@ class Schema(Record):
         return is_order and all(self.named[name].dtype.is_time for name in rule.columns)
 
     @property
-    def nested_order(self) -> list[tuple[Name, Name]]:
-        """More such pairs: what changes less often comes first, and a series before its number."""
+    def drawing_order(self) -> list[tuple[Name, Name]]:
+        """More such pairs, which say nothing of causes, and so are kept out of the graph.
+
+        What changes less often comes first, and a series before its number. So do the columns of a
+        grid, and a group before what it bounds: no group may fit numbers that were drawn freely.
+        """
+        pairs = self._from_the_grid
+        for rule in self.rules:
+            nodes = self._nodes_behind(rule.columns)
+            finest = max(nodes, key=lambda name: self.named[name].n_states, default=None)
+            if finest is not None and self.named[finest].n_states > MAX_STATES_OF_A_TRAIT:
+                pairs += [(finest, name) for name in nodes if name != finest]
         nesting = self.nesting
         if nesting.is_flat:
-            return self._from_the_grid
+            return pairs
         turns = {name: (nesting.depth(name), name != nesting.time) for name in self.nodes}
         series = [(key, name) for name, key in nesting.series.items() if {key, name} <= set(turns)]
-        return series + [(a, b) for a, b in product(turns, turns) if turns[a] < turns[b]]
+        return series + [(a, b) for a, b in product(turns, turns) if turns[a] < turns[b]] + pairs
 
     def ties(self, observed: bool) -> list[tuple[Name, Name]]:
         """Pairs of nodes bound by an `observed` rule, or else by another or a partial relation."""

@@ -44,7 +44,8 @@ def find_paired_bands(
 
     found = []
     for name in categories:
-        explained = ranks.groupby(screened[name]).transform("mean").var() / ranks.var()
+        by_level = ranks.groupby(codes_of(screened[name]))
+        explained = by_level.transform("mean").var() / ranks.var()
         if not explained.max() >= MIN_EXPLAINED_SHARE:
             continue
         for index in _indices(name, numbers[explained.idxmax()], numbers):

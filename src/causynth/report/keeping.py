@@ -32,7 +32,7 @@ def what_was_kept(calibration: Calibration | None) -> dict[str, str]:
         left.append("lone extreme values, which are pulled in before any mean or spread is taken")
     if len(calibration.likeness):
         count = len(calibration.likeness)
-        exact.append(f"{count} slopes over time or correlations, within people or clusters")
+        exact.append(f"{count} slopes over time or correlations, within people or groups")
     if calibration.contrasts:
         count = len(calibration.contrasts)
         exact.append(f"the {count} differences between subgroups that the model missed most")

@@ -188,7 +188,9 @@ class ColumnModel(Record, Generic[N, C]):
         if is_forbidden.any():
             rows = options.rows.take(np.flatnonzero(is_forbidden))
             is_open = replace(options, rows=rows).allowed_states()
-            is_open[~is_open.any(axis=1), : options.column.n_states] = True  # Left to redrawing.
+            # Rules know too little of pooled levels to forbid them, which makes them no way out.
+            has_room = np.delete(is_open, options.column.pooled_states, axis=1).any(axis=1)
+            is_open[~has_room, : options.column.n_states] = True  # Left to redrawing.
             chances = (self.state.probabilities(x[is_forbidden]) + LEAST_CHANCE) * is_open
             states[is_forbidden] = noise.state_among(chances, is_forbidden)
         return states

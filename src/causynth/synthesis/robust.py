@@ -48,7 +48,7 @@ def robust_plan(
     baseline, affected = _baseline_and_affected(search)
     if together:
         design = design.pairing(together)
-    design = design.preferring(dataset.schema.nested_order)
+    design = design.preferring(dataset.schema.drawing_order)
     search.continue_under(_protecting_the_effect(design, baseline, affected))
     if together:
         search.continue_under(search.design.side_by_side(together, search.names_in_order))

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from causynth.data.calendar import on_the_clock
 from causynth.logic.holes import WEEK_DAYS, week_phases
@@ -10,6 +11,8 @@ from causynth.records import Array, Record
 from causynth.synthesis.engines.marginal import Marginal
 
 DAY_HOURS = 24
+MIN_OPEN_SHARE = 0.95
+"""Of the people. If more are at hours that few share, the table is too small to close those."""
 
 
 class Week(Record):
@@ -18,17 +21,20 @@ class Week(Record):
     zone: str | None = None
     """Whose clock people keep to, if the moments are in UTC."""
     open_hours: Array | None = None
-    """Of the day. A stray moment at night hides the night's hole in the week, but not these."""
+    """Those of the day that many have. A stray moment at night hides its hole in `phases`."""
 
     @classmethod
     def fit(cls, days: Array, people: Array, min_people: int, zone: str | None) -> Self:
         phases = week_phases(on_the_clock(days, zone))
         held = np.unique(np.column_stack([phases, people]), axis=0)[:, 0]
         distinct, holders = np.unique(held, return_counts=True)
+        people_by_hour = pd.Series(people).groupby(_hours_of(phases)).nunique()
+        hours = people_by_hour.index[people_by_hour >= min_people].to_numpy()
+        are_most = people_by_hour[hours].sum() >= MIN_OPEN_SHARE * people_by_hour.sum()
         return cls(
             phases=Marginal.fit(phases, shared=distinct[holders >= min_people]),
             zone=zone,
-            open_hours=np.unique(_hours_of(phases)),
+            open_hours=hours if len(hours) > 1 and are_most else None,
         )
 
     def evened(self, days: Array, within: Array | float) -> Array:
@@ -57,12 +63,16 @@ class Week(Record):
         if self.open_hours is None:
             return 0.0
         hours = np.nan_to_num(_hours_of(phases))
-        moves = (self.open_hours - hours[:, None] + DAY_HOURS / 2) % DAY_HOURS - DAY_HOURS / 2
-        return moves[np.arange(len(moves)), np.abs(moves).argmin(axis=1)] / DAY_HOURS
+        half_a_day = DAY_HOURS / 2
+        moves = (self.open_hours - np.arange(DAY_HOURS)[:, None] + half_a_day) % DAY_HOURS
+        moves -= half_a_day
+        shortest = moves[np.arange(DAY_HOURS), np.abs(moves).argmin(axis=1)]
+        return shortest[hours.astype(int)] / DAY_HOURS
 
     def restored(self, evened: Array) -> Array:
         weeks, shares = np.divmod(evened / WEEK_DAYS, 1)
-        local = WEEK_DAYS * weeks + self.phases.quantile(shares)
+        phases = self.phases.quantile(shares)
+        local = WEEK_DAYS * weeks + phases + self._to_open_hour(phases)
         nearly = local - (on_the_clock(local, self.zone) - local)
         return local - (on_the_clock(nearly, self.zone) - nearly)
 

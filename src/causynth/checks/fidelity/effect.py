@@ -7,6 +7,9 @@ from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
 from causynth.text import quoted
 
+ROUNDING = 1e-9
+"""A ratio's margin has been through exp and log."""
+
 
 def judge(comparison: Comparison) -> Iterator[Result]:
     """Every synthetic estimate must lie within the real one's interval by person.
@@ -30,7 +33,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         which = ", a hazard ratio" if worst.is_ratio else ""
         lead = f"In the furthest off of {len(overall)} comparisons{which}, the"
     detail = f"{lead} {worst.spelled()}"
-    if worst.error > 1 and worst.tolerance < worst.linear(worst.real).margin:
+    is_widened = worst.tolerance < worst.linear(worst.real).margin - ROUNDING
+    if worst.error > 1 and worst.synthetic is not None and is_widened:
         detail += " That is further than its interval by person allows."
     title = "Association" if worst.method == "association" else ""
     if comparison.undeclared_events:

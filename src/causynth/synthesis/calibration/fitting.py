@@ -14,7 +14,7 @@ from causynth.synthesis.calibration.computed import (
     missed_quantiles,
     with_quantiles,
 )
-from causynth.synthesis.calibration.likeness import correlations, steered_terms
+from causynth.synthesis.calibration.likeness import correlations, steered_terms, terms_within_grid
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.secret import key_of
@@ -79,10 +79,14 @@ def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
 
 
 def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
-    if real.schema.nesting.is_flat:
+    schema = real.schema
+    if schema.grid:
+        terms = terms_within_grid(lines.variables, schema.grid, real.values, real.values)
+    elif schema.nesting.is_flat:
         return np.empty(0)
-    values = real.in_order().numbered_values
-    likeness = correlations(*steered_terms(lines.variables, real.schema.nesting, values))
+    else:
+        terms = steered_terms(lines.variables, schema.nesting, real.in_order().numbered_values)
+    likeness = correlations(*terms)
     most = max(MAX_SHARE_FOR_LIKENESS * budget, budget - lines.statistics, 0)
     return likeness[: int(most)]
 

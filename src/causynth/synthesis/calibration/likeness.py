@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from causynth.arrays import stack
+from causynth.arrays import codes_of, less_group_means, stack
 from causynth.data.nesting import OF_CLUSTER, OF_ROW, PERSON, UNIT, Nesting
 from causynth.data.relations import Values
-from causynth.records import Array
-from causynth.synthesis.calibration.targets import Variable
+from causynth.records import Array, Name
+from causynth.synthesis.calibration.targets import Variable, standard_scores
+
+MAX_SLOPES_WITHIN = 190
+"""They are every pair of 20 variables. More would slow the choice of rows."""
 
 
 def likeness_terms(
@@ -46,6 +49,30 @@ def steered_terms(
     ]
     of_slopes = [stack([pair[side] for pair in slopes], len(moments)) for side in (0, 1)]
     return np.hstack([of_slopes[0], products]), np.hstack([of_slopes[1], squares])
+
+
+def terms_within_grid(
+    variables: list[Variable], grid: list[Name], values: Values, reference: Values
+) -> tuple[Array, Array]:
+    """The same for a grid: the share of each variance that fixed effects leave, and the slopes.
+
+    Between them they fix the regressions that have those effects, which are the `reference`'s.
+    """
+    own = [variable for variable in variables if variable.column not in grid]
+    names = [*grid, *(variable.column for variable in own)]
+    both = {name: np.append(reference[name], values[name]) for name in names}
+    fitted_rows = len(reference[grid[0]])
+    groupings = [codes_of(both[name]) for name in grid]
+    z = standard_scores(own, both, len(groupings[0]))
+    within = less_group_means(z, groupings, fitted=slice(fitted_rows))[fitted_rows:]
+    centred = z[fitted_rows:] - z[:fitted_rows].mean(axis=0)
+
+    # The fewer rows a group has, the more of their variance its mean takes.
+    free_rows = max(fitted_rows - sum(groups.max() for groups in groupings), 1)
+    within *= np.sqrt(fitted_rows / free_rows)
+    later, earlier = (side[:MAX_SLOPES_WITHIN] for side in np.tril_indices(len(own), k=-1))
+    products = np.hstack([np.square(within), within[:, later] * within[:, earlier]])
+    return products, np.square(np.hstack([centred, within[:, earlier]]))
 
 
 def correlations(products: Array, squares: Array) -> Array:

@@ -14,6 +14,7 @@ from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import PERSON
 from causynth.records import Array, Name
+from causynth.synthesis.calibration.likeness import terms_within_grid
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.model import Model
 
@@ -119,6 +120,20 @@ class Pool:
     def _analyses(self) -> list[Analysis]:
         declared = self.calibration.declared
         return [analysis for analysis in kept_analyses(self.model) if analysis.title in declared]
+
+
+@dataclass(frozen=True)
+class GridPool(Pool):
+    """Several rows for each cell of a grid."""
+
+    def scores(self, reference: Pool) -> Array:
+        """Those of the regressions with fixed effects too, as far as the budget allows."""
+        variables = self.calibration.variables
+        grid = self.model.table_schema.grid
+        targets = self.calibration.likeness
+        terms = terms_within_grid(variables, grid, self.values, reference.values)
+        products, squares = (each[:, : len(targets)] for each in terms)
+        return np.hstack([super().scores(reference), products - targets * squares])
 
 
 def kept_analyses(model: Model) -> list[Analysis]:

@@ -14,7 +14,7 @@ from causynth.synthesis.calibration.choosing import (
     like_plain_rows,
     meeting_targets,
 )
-from causynth.synthesis.calibration.pool import Pool, kept_analyses
+from causynth.synthesis.calibration.pool import GridPool, Pool, kept_analyses
 from causynth.synthesis.calibration.targets import Calibration
 from causynth.synthesis.calibration.tilting import draw_by_chances
 from causynth.synthesis.conditions import Condition
@@ -34,7 +34,7 @@ GREATEST_MULTIPLE = 40
 """A blur is in standard errors, so the fewer the people, the further from the model it leads, and
 the more rows it takes to get there."""
 GRID_MULTIPLE = 30
-MAX_GRID_POOL_ROWS = 200_000
+MAX_GRID_POOL_ROWS = 60_000
 """Even a combination that the model draws a third as often as others is then all but sure to be
 in the pool. A larger pool would take too much memory, and the gate judges what repeats."""
 MIN_STEERED_ROWS = 100
@@ -73,7 +73,8 @@ def _one_of_each_cell(model: Model, count: int, rng: np.random.Generator) -> dic
     cells = cells_of(values, grid)
     calibration = model.calibration
     if calibration and calibration.equations and count >= min(MIN_STEERED_ROWS, model.people):
-        is_chosen = meeting_targets(Tilt.of(Pool(model, calibration, values), count), rng, cells)
+        tilted = Tilt.of(GridPool(model, calibration, values), count)
+        is_chosen = meeting_targets(tilted, rng, cells)
     else:
         is_chosen = draw_by_chances(np.full(len(cells), 1 / multiple), count, rng, cells)
     rows = np.flatnonzero(is_chosen)
