@@ -63,3 +63,8 @@ def test_findings_with_fixed_effects_are_kept_and_the_gate_asks_for_them():
         shuffled[name] = made.groupby("state")[name].transform(rng.permutation)
     held = assess(real, shuffled).finding("undeclared_analyses")
     assert (held.verdict, '"person"' in held.advice) == ("fail", True)
+
+
+def test_a_grid_that_is_long_for_its_pool_is_filled_by_further_draws(monkeypatch):
+    monkeypatch.setattr("causynth.synthesis.calibration.steering.MAX_GRID_POOL_ROWS", 1_500)
+    assert not Synthesizer().fit(panel(0)).sample(500).duplicated(KEY).any()

@@ -102,3 +102,32 @@ def test_a_statistic_that_merely_rounds_to_a_flag_is_no_summary():
     real = real.assign(plays=plays.astype(int), in_season=(plays & (real.term == 1)).astype(int))
     made = Synthesizer().fit(real).sample(people=200)
     assert made.plays.mean() == pytest.approx(1 / 3, abs=0.08)
+
+
+def test_totals_stay_true_under_a_condition_on_them():
+    real = shop(0)
+    model = Synthesizer(linked=LINKS).fit(real["synthetic"], {name: real[name] for name in LINKS})
+    made = model.sample_tables(people=200, given={"spent": {"min": 150}})
+    customers = made["synthetic"].set_index("id")
+    totals = made["orders"].groupby("id").total.sum().reindex(customers.index)
+    assert customers.spent.min() >= 150
+    assert share_true(customers.spent, totals) > 0.95
+
+
+def test_a_counterfactual_sums_up_whole_units_only():
+    real = visits(0)
+    real["arm"] = real.patient_id % 2
+    real["sbp"] -= 10 * real.arm
+    real["final"] -= 10 * real.arm
+    model = Synthesizer(treatment="arm", outcome="sbp", randomized=True).fit(real)
+    whole = model.counterfactual(real, do={"arm": 1})
+    assert share_true(whole.final, whole.groupby("patient_id").sbp.transform("last")) == 1
+    firsts = real[real.visits > 1].groupby("patient_id").head(1)
+    assert (model.counterfactual(firsts, do={"arm": 1}).visits > 1).mean() > 0.9
+    assert model.counterfactual(real.iloc[:0], do={"arm": 1}).empty
+
+
+def test_a_table_without_ids_is_not_judged_by_summaries():
+    result = assess(visits(0), visits(1).drop(columns="patient_id"))
+    verdicts = [result.finding(id).verdict for id in ("impossible_rows", "nesting")]
+    assert verdicts == ["pass", "inconclusive"]

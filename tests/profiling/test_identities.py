@@ -449,3 +449,11 @@ def test_a_surveys_weighting_cells_are_not_taken_for_people_unasked(rng):
     with pytest.raises(UnsureError) as question:
         infer_schema(real)
     assert not infer_schema(real, TableSettings(**answers(question.value)[1])).nesting.has_visits
+
+
+def test_numbered_units_that_are_followed_over_time_raise_the_question(rng):
+    real = pd.DataFrame({"x": np.repeat(np.arange(1, 61), 6), "y": list(range(1990, 1996)) * 60})
+    real["z"] = rng.normal(size=360).round(2)
+    with pytest.raises(UnsureError) as question:
+        infer_schema(real)
+    assert answers(question.value)[0] == {"person": "x"}

@@ -80,7 +80,8 @@ def battery(real: Dataset, synthetic: Dataset, rng: np.random.Generator) -> list
     names = real.compared.names
     varied = [j for j, cells in enumerate(of_real.numbers.T) if _is_varied(cells, real.people)]
     slopes = list(_slopes(of_real, of_synthetic, varied, names, rng))
-    if real.schema.grid or not real.schema.nesting.is_flat:
+    has_groups = bool(real.schema.grid) or not real.schema.nesting.is_flat
+    if has_groups and not synthetic.absent_ids:
         of_real = of_real.within_groups(real)
         changing = [j for j in varied if _changes_within_groups(of_real, j)]
         slopes += _slopes(of_real, of_synthetic.within_groups(synthetic), changing, names, rng)

@@ -86,6 +86,14 @@ class Dataset:
         return int(self.people.max(initial=-1)) + 1
 
     @property
+    def absent_ids(self) -> list[Name]:
+        """Those that tell its people and clusters apart. Another tool's table may lack them."""
+        nesting = self.schema.nesting
+        ids = self.schema.people.columns if nesting.has_visits else []
+        named = [name for name in (*ids, nesting.cluster) if name is not None]
+        return [name for name in named if name not in self.frame]
+
+    @property
     def parent_rows(self) -> Array:
         assert self.parents is not None
         return self.parents

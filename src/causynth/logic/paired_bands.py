@@ -21,7 +21,9 @@ FORMS: list[tuple[Operation, tuple[int, int]]] = [
 ]
 MAX_BANDS = 12
 MIN_EXPLAINED_SHARE = 0.2
-"""Of the ranks of the one number that goes most with the category. Each other is tried with it."""
+"""Of the ranks of the one number that goes most with the category."""
+MAX_TRIED_NUMBERS = 10
+"""The next ones are each tried with it. More would slow a wide table."""
 MAX_MISPLACED_SHARE = 0.02
 """The numbers may have been rounded after the cut was made."""
 MIN_MISPLACED_ALONE = 20
@@ -48,16 +50,17 @@ def find_paired_bands(
         explained = by_level.transform("mean").var() / ranks.var()
         if not explained.max() >= MIN_EXPLAINED_SHARE:
             continue
-        for index in _indices(name, numbers[explained.idxmax()], numbers):
+        first, *others = (numbers[j] for j in explained.nlargest(MAX_TRIED_NUMBERS).index)
+        for index in _indices(name, first, others):
             if _bands_of(index, screened) and (bands := _bands_of(index, values)):
                 found.append(bands)
                 break
     return found
 
 
-def _indices(category: Name, first: Name, numbers: list[Name]) -> Iterator[Arithmetic]:
-    for second in numbers:
-        for form, weights in FORMS if second != first else ():
+def _indices(category: Name, first: Name, others: list[Name]) -> Iterator[Arithmetic]:
+    for second in others:
+        for form, weights in FORMS:
             yield Arithmetic(column=category, sources=[first, second], form=form, weights=weights)
 
 

@@ -14,7 +14,8 @@ from causynth.logic.chance import MAX_LOG_CHANCE
 from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
 from causynth.records import Array, Name
 
-MAX_SEARCHED_UNITS = 2_000
+MAX_SEARCHED_ROWS = 20_000
+MIN_SEARCHED_UNITS = 40
 """A summary that holds in so many is no accident, and each further one costs time."""
 STATISTICS: tuple[Statistic, ...] = ("sum", "mean", "min", "max", "median", "var", "std")
 
@@ -29,15 +30,19 @@ def find_summaries(
         shared = [name for name in varying if nesting.depth(name) == depth]
         if not shared or (depth == OF_PERSON and not nesting.has_visits):
             continue
-        rows = np.flatnonzero(all_owners < MAX_SEARCHED_UNITS)
+        affordable = np.searchsorted(np.bincount(all_owners).cumsum(), MAX_SEARCHED_ROWS)
+        rows = np.flatnonzero(all_owners < max(affordable, MIN_SEARCHED_UNITS))
         owners = all_owners[rows]
         values = {name: numbers[name][rows] for name in varying}
         # A single row is its own sum, mean and maximum, and so bears out none of them.
         heads = first_rows(owners)[np.bincount(owners) > 1]
+        cells = np.array([values[name][heads] for name in shared])
+        steps = np.array([columns[name].step for name in shared])
         for candidate in _candidates(varying, nesting, depth):
             computed = candidate.compute(values, owners)[heads]
-            for name in shared:
-                plus = _constant_gap(columns[name], values[name][heads], computed)
+            for place in _likely(cells, steps, computed):
+                name = shared[place]
+                plus = _constant_gap(columns[name], cells[place], computed)
                 if plus is not None and name not in summaries:
                     summaries[name] = candidate.model_copy(update={"column": name, "plus": plus})
     return list(summaries.values())
@@ -59,6 +64,14 @@ def _candidates(names: list[Name], nesting: Nesting, depth: int) -> Iterator[Sum
             yield Summary(column="", statistic=statistic, source=source)
         if depth == OF_PERSON and nesting.depth(source) == OF_ROW and nesting.time in names:
             yield Summary(column="", statistic="last", source=source, time=nesting.time)
+
+
+def _likely(cells: Array, steps: Array, computed: Array) -> Array:
+    """The columns that mostly change between units as the statistic does. It only saves time."""
+    cells = cells[:, :MIN_SEARCHED_UNITS]
+    changes = np.abs(np.diff(cells - computed[:MIN_SEARCHED_UNITS], axis=1))
+    allowed = steps[:, None] + 4 * COMPUTING_ERROR * np.abs(cells[:, 1:])
+    return np.flatnonzero(np.count_nonzero(changes > allowed, axis=1) <= cells.shape[1] / 2)
 
 
 def _constant_gap(column: Column, cells: Array, computed: Array) -> float | None:

@@ -12,11 +12,12 @@ from causynth.data.nesting import PERSON, UNIT
 from causynth.data.relations import Values
 from causynth.data.schema import Schema
 from causynth.errors import InputError
+from causynth.logic.summaries import missed
 from causynth.records import Array, Name
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.course import IS_LOST
-from causynth.synthesis.nested.helpers import length
+from causynth.synthesis.nested.helpers import Cells
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.rows import Rows
@@ -39,7 +40,10 @@ def counterfactual(
     for rows, before, after in _replays(model, frame, actual, do, rng):
         is_lost[rows] = after.get(IS_LOST, False)
         # A derived cell that is a little off its formula stays so, unless its sources change.
-        old, new = (_completed(nodes, schema, do) for nodes in (before, after))
+        old = schema.complete(before, len(rows), do)
+        new = schema.complete(after, len(rows), do)
+        if schema.summaries and len(rows):
+            new = _summed_up(old, new, is_lost[rows], Summing(schema, do))
         for name, values in results.items():
             values[rows] = np.where(_differ(old[name], new[name]), new[name], values[rows])
 
@@ -51,10 +55,16 @@ def counterfactual(
     return changed[~is_lost] if is_lost.any() else changed
 
 
-def _completed(nodes: Values, schema: Schema, do: Intervention) -> Values:
-    values = schema.complete(nodes, length(nodes), do)
-    summing = Summing(schema, do)
-    return summing.overwritten(values, summing.statistics(values))
+def _summed_up(old: Values, new: Values, is_lost: Array, summing: Summing) -> Cells:
+    """A summary follows its rows if all of them were given, as its actual value shows."""
+    without_lost: Cells = {name: np.where(is_lost, -1, old[name]) for name in (UNIT, PERSON)}
+    of_old = summing.statistics(old)
+    statistics = {}
+    for name, of_new in summing.statistics({**new, **without_lost}).items():
+        is_whole = ~missed(summing.schema.named[name], old[name], of_old[name])
+        by_rows = np.where(of_new == of_old[name], old[name], of_new)
+        statistics[name] = np.where(is_whole, by_rows, new[name])
+    return summing.overwritten(new, statistics)
 
 
 def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:

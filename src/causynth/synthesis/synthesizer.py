@@ -205,21 +205,6 @@ class Synthesizer:
         with one_blas_thread():
             return people_behind_answer(self.model, do or {}, given or {}, undeclared, rng)
 
-    def count_parts(self, rows: int) -> int:
-        return Amount.of(rows, None).parts(self.model)
-
-    def sample_part(
-        self,
-        rows: int,
-        part: int,
-        seed: int | None = None,
-        *,
-        do: Cells = None,
-        given: Cells = None,
-    ) -> pd.DataFrame:
-        """One part of `sample(rows, seed)`. Parts can be drawn in any order, on any machine."""
-        return self.part(Amount.of(rows, None), part, seed, do, given, False)[MAIN_TABLE]
-
     def part(
         self,
         amount: Amount,
@@ -229,7 +214,7 @@ class Synthesizer:
         given: Cells,
         linked: bool = True,
     ) -> dict[str, pd.DataFrame]:
-        """One part of each table, or of the main one alone."""
+        """One part of each table, or of the main one alone. Parts can be drawn on any machine."""
         model = self.model
         own, start = amount.part(index, model)
         intervention = checked_intervention(model, do or {})

@@ -35,8 +35,7 @@ def sample_tables(
     else:
         values = Sampler.of(model, rng, do).sample(amount, conditions)
     linked = model.linked if with_linked or _sums_up_children(schema) else {}
-    fixed = [*do, *(condition.column for condition in conditions)]
-    summing = Summing(schema, fixed, is_intervention=bool(do))
+    summing = Summing(schema, do, bool(do), conditions)
     drawn = DrawnTable.of(values, linked, summing, Drawing(rng, model.recipe.balanced))
     main = schema.decode(drawn.values, first_id)
     return {MAIN_TABLE: main, **dict(drawn.linked_frames(schema, main, first_id))}

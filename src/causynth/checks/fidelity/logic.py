@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
@@ -44,6 +45,7 @@ class Breaks:
     columns: tuple[Name, ...]
     real: Array
     synthetic: Array
+    remedy: str = 'Declare the rule under "rules".'
 
     def are_clear(self, alpha: float) -> bool:
         """A rule may be rare enough to be missing from real rows by chance, and fresh ones pass."""
@@ -71,7 +73,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     worst_first = sorted(clear, key=lambda breaks: -count_true(breaks.synthetic))
     named = dict.fromkeys(f"that on {quoted(breaks.columns)}" for breaks in worst_first)
     advice = (
-        'Declare the rule under "rules". If it is a coincidence, strike it out: '
+        f"{worst_first[0].remedy} If it is a coincidence, strike it out: "
         f"rules: {{ignore: [{yaml_text(list(worst_first[0].columns))}]}}."
     )
     yield Result("fail", f"{detail}: {'; '.join(list(named)[:MAX_QUOTED_RULES])}.", advice)
@@ -97,8 +99,8 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     grid = find_grid(real, schema.nodes) if schema.nesting.is_flat else []
     if grid and frozenset(grid) not in ignored:
         yield from _repeated(grid, real, comparison)
-    for summary in schema.summaries:
-        yield Breaks(summary.columns, *(_untrue(summary, each) for each in (dataset, judged)))
+    for summary in [] if judged.absent_ids else schema.summaries:
+        yield Breaks(summary.columns, _untrue(summary, dataset), _untrue(summary, judged))
     for relation in schema.relations:
         names = (relation.column, *relation.sources)
         if not set(names) <= set(real.columns):
@@ -110,7 +112,9 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
             limit = MAX_MISS_RATIO * max(usual, span.step / 2 if span else 0)
             yield Breaks(names, misses > limit, _misses(relation, synthetic) > limit)
         else:
-            yield Breaks(names, *(_misses(relation, each) > 0 for each in (real.values, synthetic)))
+            yield Breaks(
+                names, _misses(relation, real.values) > 0, _misses(relation, synthetic) > 0
+            )
 
 
 def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Breaks]:
@@ -139,10 +143,16 @@ def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Brea
 def _repeated(grid: list[Name], real: Evidence, comparison: Comparison) -> Iterator[Breaks]:
     """In one table of plain rows. A longer one than the real table has to repeat combinations."""
     origin = comparison.origin
-    frame = next(comparison.parts()) if origin is None or origin.plain is None else origin.plain
-    if len(frame) <= real.rows:
-        values = {name: exact_values(real.columns[name], frame[name]) for name in grid}
-        yield Breaks(tuple(grid), np.zeros(real.rows, dtype=bool), repeats(values, grid))
+    parts = comparison.tables[0]() if origin is None or origin.plain is None else [origin.plain]
+    read = []
+    for part in parts:
+        read.append(part[grid])
+        if sum(map(len, read)) > real.rows:
+            return
+    frame = pd.concat(read)
+    values = {name: exact_values(real.columns[name], frame[name]) for name in grid}
+    remedy = 'If the rows are series over time, name whose they are as "person".'
+    yield Breaks(tuple(grid), np.zeros(real.rows, dtype=bool), repeats(values, grid), remedy)
 
 
 def _untrue(summary: Summary, table: Dataset) -> Array:

@@ -52,15 +52,15 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         return
     real = comparison.real_sample.in_order()
     synthetic = comparison.synthetic_sample
-    ids = [*comparison.schema.people.columns] if nesting.has_visits else []
-    if absent := [name for name in (*ids, nesting.cluster) if name not in (None, *synthetic.frame)]:
-        detail = f"The table lacks {quoted(absent)}, so its rows cannot be followed."
+    if synthetic.absent_ids:
+        detail = f"The table lacks {quoted(synthetic.absent_ids)}, so its rows cannot be followed."
         yield Result("inconclusive", detail, "Keep that column, with fresh ids.")
         return
     synthetic = synthetic.in_order()
     faults = list(_changing_traits(real, synthetic))
 
-    sizes = [np.bincount(table.owners if ids else table.units) for table in (real, synthetic)]
+    has_visits = nesting.has_visits
+    sizes = [np.bincount(each.owners if has_visits else each.units) for each in (real, synthetic)]
     test = ks_2samp(*sizes, method="asymp")
     if test.statistic > MAX_SIZE_DISTANCE and test.pvalue < MAX_P_VALUE:
         faults.append("Their numbers of rows clearly differ.")
@@ -69,7 +69,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     if count_true(is_clear) > MAX_CLEAR_GAP_SHARE * len(gaps):
         faults.append(f"{count_true(is_clear)} of those {len(gaps)} correlations clearly differ.")
 
-    unit = "A person" if ids else "A cluster"
+    unit = "A person" if has_visits else "A cluster"
     if comparison.inherited:
         unit = "A parent with children"
     detail = (

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from causynth.arrays import count_true
 from causynth.data.settings import Kind
 from causynth.profiling.forms import MEASURED_FORMS, may_be_surnames
 from causynth.profiling.keys import MIN_ID_LEVELS, Key
@@ -43,7 +45,7 @@ def judge(
     if unit.is_headed_as_group and not _weight_beside_group(unit):
         return "groups"
     if not _may_be_people(unit):
-        return "groups"
+        return "unsure" if _is_followed(unit.lead, columns) else "groups"
     if unit.lead.is_text and is_mostly_rare(unit.lead.sizes):
         return _judge_rare_labels(unit)
     is_declared_text = all(declared.get(name) == "text" for name in unit.lead.names)
@@ -154,6 +156,14 @@ def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     if not (is_number and is_crowd and unit.facts):
         return False
     return unit.is_small or any(_tells_visits(key, lead) for key in columns)
+
+
+def _is_followed(lead: Key, columns: Sequence[Key]) -> bool:
+    """Whether numbered units have a block of rows each, with one row for each of some times."""
+    if not lead.is_numbering or lead.n_levels < MIN_ID_LEVELS or lead.hint in ("count", "code"):
+        return False
+    is_in_blocks = count_true(np.diff(lead.codes)) < lead.n_levels
+    return is_in_blocks and any(not key.is_text and _tells_visits(key, lead) for key in columns)
 
 
 def _tells_visits(column: Key, lead: Key) -> bool:

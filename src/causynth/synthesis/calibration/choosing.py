@@ -84,9 +84,10 @@ class Tilt:
         return chances_of(log_odds, self.count)
 
 
-def meeting_targets(tilted: Tilt, rng: np.random.Generator, cells: Array | None = None) -> Array:
-    """A mask of the tilt's own pool. If its rows have `cells`, it takes one of each."""
+def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
+    """A mask of the tilt's own pool."""
     pool = tilted.pool
+    cells = pool.cells
     chances = tilted.chances
     features = np.hstack([tilted.features, _shapes(pool, tilted.count)])
     targets = chances @ features
@@ -96,10 +97,12 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator, cells: Array | None 
     targets = np.append(targets, np.zeros(strict.shape[1]))
     is_chosen = draw_by_chances(chances, tilted.count, rng, cells)
     needed_rows = MIN_ROWS_PER_EQUATION * tilted.scores.shape[1]
-    if not 0 < needed_rows <= pool.rows_in(tilted.count):
+    has_scores = bool(needed_rows) or cells is not None
+    if not (has_scores and needed_rows <= pool.rows_in(tilted.count)):
         return swapped_towards(is_chosen, features, targets, rng, cells)
     for _ in range(REFINEMENTS):
-        scores = pool.scores(reference=pool.take(is_chosen))
+        chosen = pool.take(is_chosen)
+        scores = np.hstack([pool.scores(chosen), pool.scores_within(chosen)])
         weighted = SCORE_WEIGHT * scores @ whitening(scores)
         all_targets = np.append(np.zeros(weighted.shape[1]), targets)
         all_features = np.hstack([weighted, features])

@@ -13,6 +13,7 @@ from causynth.analyses.declared import Analysis, analyses_to_keep
 from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import PERSON
+from causynth.logic.grids import cells_of
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.likeness import terms_within_grid
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
@@ -21,6 +22,8 @@ from causynth.synthesis.model import Model
 MAX_BALANCED_LEVELS = 12
 BALANCED_QUANTILES = (0.5, 0.2, 0.8)
 """Of each number. They hold its skew and its tails, which its mean and spread do not."""
+MAX_REACHED_SPREADS = 0.4
+"""Of a row's score. Only odd rows could move a mean further, and they would ruin the columns."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,15 @@ class Pool:
         ]
         return self.summed(np.hstack([np.empty((self.n_rows, 0)), *blocks]))
 
+    @cached_property
+    def cells(self) -> Array | None:
+        """If the rows have any, one row of each is chosen."""
+        return None
+
+    def scores_within(self, chosen: "Pool") -> Array:
+        """Those of regressions with the chosen rows' fixed effects, as far as the budget allows."""
+        return np.empty((len(self), 0))
+
     def shapes(self, most: int) -> Array:
         """Indicators of each column's levels and quantiles, and of the course of any curves.
 
@@ -126,14 +138,19 @@ class Pool:
 class GridPool(Pool):
     """Several rows for each cell of a grid."""
 
-    def scores(self, reference: Pool) -> Array:
-        """Those of the regressions with fixed effects too, as far as the budget allows."""
+    @cached_property
+    def cells(self) -> Array:
+        return cells_of(self.values, self.model.table_schema.grid)
+
+    def scores_within(self, chosen: Pool) -> Array:
         variables = self.calibration.variables
         grid = self.model.table_schema.grid
         targets = self.calibration.likeness
-        terms = terms_within_grid(variables, grid, self.values, reference.values)
+        terms = terms_within_grid(variables, grid, self.values, chosen.values)
         products, squares = (each[:, : len(targets)] for each in terms)
-        return np.hstack([super().scores(reference), products - targets * squares])
+        scores = products - targets * squares
+        is_within_reach = np.abs(scores.mean(axis=0)) < MAX_REACHED_SPREADS * scores.std(axis=0)
+        return scores * is_within_reach
 
 
 def kept_analyses(model: Model) -> list[Analysis]:

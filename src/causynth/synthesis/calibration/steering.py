@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causynth.analyses.kept_effect import KeptEffect
-from causynth.logic.grids import cells_of
+from causynth.logic.grids import cells_of, repeats
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.choosing import (
     MIN_ROWS_PER_EQUATION,
@@ -20,6 +20,7 @@ from causynth.synthesis.calibration.tilting import draw_by_chances
 from causynth.synthesis.conditions import Condition
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
+from causynth.synthesis.nested.helpers import concatenated, length, take
 from causynth.synthesis.noise import MAX_BALANCED_ROWS
 from causynth.synthesis.sampling import sample_values
 
@@ -34,9 +35,9 @@ GREATEST_MULTIPLE = 40
 """A blur is in standard errors, so the fewer the people, the further from the model it leads, and
 the more rows it takes to get there."""
 GRID_MULTIPLE = 30
+"""Even a combination that the model draws a third as often as others is then all but sure."""
 MAX_GRID_POOL_ROWS = 60_000
-"""Even a combination that the model draws a third as often as others is then all but sure to be
-in the pool. A larger pool would take too much memory, and the gate judges what repeats."""
+"""A grid's rows are all chosen from one pool, which must fit in memory."""
 MIN_STEERED_ROWS = 100
 """Fewer come nearest to the targets by being all alike, so they are cut from a longer sample."""
 
@@ -54,7 +55,8 @@ def calibrated_values(
     so agree with them.
     """
     calibration = model.calibration
-    if model.table_schema.grid and 0 < count <= model.rows and not (do or conditions):
+    fits_grid = 0 < count <= min(model.rows, MAX_GRID_POOL_ROWS // LEAST_MULTIPLE)
+    if model.table_schema.grid and fits_grid and not (do or conditions):
         return _one_of_each_cell(model, count, rng)
     if calibration is None or not (count and calibration.equations):
         return sample_values(model, count, rng, do, conditions)
@@ -67,19 +69,32 @@ def calibrated_values(
 
 def _one_of_each_cell(model: Model, count: int, rng: np.random.Generator) -> dict[Name, Array]:
     """Rows that repeat no combination of the grid, in its order."""
-    grid = model.table_schema.grid
-    multiple = max(min(GRID_MULTIPLE, MAX_GRID_POOL_ROWS // count), LEAST_MULTIPLE)
-    values = sample_values(model, multiple * count, rng, do={})
-    cells = cells_of(values, grid)
+    values = _filling_the_grid(model, count, rng)
+    cells = cells_of(values, model.table_schema.grid)
     calibration = model.calibration
     if calibration and calibration.equations and count >= min(MIN_STEERED_ROWS, model.people):
         tilted = Tilt.of(GridPool(model, calibration, values), count)
-        is_chosen = meeting_targets(tilted, rng, cells)
+        is_chosen = meeting_targets(tilted, rng)
     else:
-        is_chosen = draw_by_chances(np.full(len(cells), 1 / multiple), count, rng, cells)
+        is_chosen = draw_by_chances(np.full(len(cells), count / len(cells)), count, rng, cells)
     rows = np.flatnonzero(is_chosen)
     rows = rows[np.argsort(cells[rows])]
     return {name: column[rows] for name, column in values.items()}
+
+
+def _filling_the_grid(model: Model, count: int, rng: np.random.Generator) -> dict[Name, Array]:
+    """A pool with so many combinations. Of later draws it takes only the new ones."""
+    grid = model.table_schema.grid
+    multiple = min(GRID_MULTIPLE, MAX_GRID_POOL_ROWS // count)
+    values = sample_values(model, multiple * count, rng, do={})
+    for _ in range(GRID_MULTIPLE - multiple):
+        if cells_of(values, grid).max() + 1 >= count:
+            break
+        both = concatenated([values, sample_values(model, count, rng, do={})])
+        is_kept = ~repeats(both, grid)
+        is_kept[: length(values)] = True
+        values = take(both, is_kept)
+    return values
 
 
 def _steered(

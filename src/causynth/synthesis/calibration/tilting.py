@@ -23,6 +23,8 @@ MAX_LOG_ODDS = 50
 """Chances are then 0 or 1 to within rounding."""
 SWAP_CANDIDATES = 96
 """On each side. The best of few pairs is an ordinary pair, so swaps do not favour extreme rows."""
+SWAP_CANDIDATES_IN_CELLS = 1_500
+"""Each makes just one pair."""
 MAX_SWAPS = 2_000
 MAX_IDLE_TRIES = 20
 """Swapping stops once so many sets of candidates in a row bring no gain, or the time is spent."""
@@ -136,32 +138,53 @@ def swapped_towards(
     outside = np.flatnonzero(~is_chosen)
     if cells is not None:
         inside = inside[np.argsort(cells[inside])]
+        outside = outside[np.isin(cells[outside], cells[inside])]
     gap = (is_chosen @ features - targets).astype(np.float32)
     features = features.astype(np.float32)
-    lengths = np.square(features).sum(axis=1)
     idle_tries = 0
-    for _ in range(MAX_SWAPS):
-        leaving = rng.integers(len(inside), size=SWAP_CANDIDATES)
-        entering = rng.integers(len(outside), size=SWAP_CANDIDATES)
-        if cells is not None:
-            leaving = np.searchsorted(cells[inside], cells[outside[entering]])
-            leaving = leaving.clip(max=len(inside) - 1)
-        gaps_without = gap - features[inside[leaving]]
-        newcomers = features[outside[entering]]
-        # |a + b|², for every pair of a gap without one row and a newcomer.
-        distances = 2 * gaps_without @ newcomers.T
-        distances += np.square(gaps_without).sum(axis=1)[:, None] + lengths[outside[entering]]
-        if cells is not None:
-            distances[cells[inside[leaving], None] != cells[outside[entering]]] = np.inf
-        best_out, best_in = np.unravel_index(distances.argmin(), distances.shape)
-        if distances[best_out, best_in] >= gap @ gap:
+    for _ in range(MAX_SWAPS if len(outside) else 0):
+        if cells is None:
+            leaving, entering = _best_swap(gap, features, inside, outside, rng)
+        else:
+            leaving, entering = _best_swap_in_a_cell(gap, features, inside, outside, cells, rng)
+        new_gap = gap - features[inside[leaving]] + features[outside[entering]]
+        if new_gap @ new_gap >= gap @ gap:
             idle_tries += 1
             if idle_tries == MAX_IDLE_TRIES:
                 break
             continue
         idle_tries = 0
-        gap = gaps_without[best_out] + newcomers[best_in]
-        place_out = leaving[best_out]
-        place_in = entering[best_in]
-        inside[place_out], outside[place_in] = outside[place_in], inside[place_out]
+        gap = new_gap
+        inside[leaving], outside[entering] = outside[entering], inside[leaving]
     return np.isin(np.arange(len(features)), inside)
+
+
+def _best_swap(
+    gap: Array, features: Array, inside: Array, outside: Array, rng: np.random.Generator
+) -> tuple[int, int]:
+    """The two rows' places in `inside` and `outside`, of all pairs of some random ones."""
+    leaving = rng.integers(len(inside), size=SWAP_CANDIDATES)
+    entering = rng.integers(len(outside), size=SWAP_CANDIDATES)
+    gaps_without = gap - features[inside[leaving]]
+    newcomers = features[outside[entering]]
+    # |a + b|², for every pair of a gap without one row and a newcomer.
+    distances = 2 * gaps_without @ newcomers.T
+    distances += np.square(gaps_without).sum(axis=1)[:, None] + np.square(newcomers).sum(axis=1)
+    best_out, best_in = np.unravel_index(distances.argmin(), distances.shape)
+    return int(leaving[best_out]), int(entering[best_in])
+
+
+def _best_swap_in_a_cell(
+    gap: Array,
+    features: Array,
+    inside: Array,
+    outside: Array,
+    cells: Array,
+    rng: np.random.Generator,
+) -> tuple[int, int]:
+    """The same, where each newcomer has one row to replace. `inside` is in the cells' order."""
+    entering = rng.integers(len(outside), size=SWAP_CANDIDATES_IN_CELLS)
+    leaving = np.searchsorted(cells[inside], cells[outside[entering]])
+    new_gaps = gap - features[inside[leaving]] + features[outside[entering]]
+    best = np.square(new_gaps).sum(axis=1).argmin()
+    return leaving[best], entering[best]

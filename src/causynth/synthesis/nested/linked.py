@@ -62,8 +62,7 @@ class DrawnTable:
         linked = {}
         for name, model in models.items():
             link = summing.schema.linked[name]
-            fixed = [new for old, new in link.inherited if old in summing.fixed]
-            of_child = replace(summing, schema=link.table, fixed=fixed)
+            of_child = summing.of_child(link)
 
             given = model.presence.draw(inheritance(link, values, of_siblings), drawing)
             rows = _children(model.hierarchy, take(given, given[HAS_ROWS] == 1), of_child, drawing)

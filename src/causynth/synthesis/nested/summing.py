@@ -3,16 +3,17 @@
 It is drawn first, like any other, so the rows follow it closely. Then it is computed from them.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.nesting import PERSON, UNIT
 from causynth.data.relations import Values
-from causynth.data.schema import Schema
+from causynth.data.schema import Link, Schema
 from causynth.records import Array, Name
+from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.nested.helpers import Cells, length
 
 
@@ -20,9 +21,21 @@ from causynth.synthesis.nested.helpers import Cells, length
 class Summing:
     schema: Schema
     fixed: Collection[Name] = ()
-    """The columns that the request sets or selects by. They stay as they were drawn."""
+    """The columns that `do` sets."""
     is_intervention: bool = False
     """Then rows may leave the real range, and break what merely held in it."""
+    conditions: Sequence[Condition] = ()
+    """What the rows were chosen by, and must still meet."""
+
+    def of_child(self, link: Link) -> "Summing":
+        renamed = link.renamed
+        fixed = [renamed[name] for name in self.fixed if name in renamed]
+        conditions = [
+            replace(condition, column=renamed[condition.column])
+            for condition in self.conditions
+            if condition.column in renamed
+        ]
+        return Summing(link.table, fixed, self.is_intervention, conditions)
 
     def statistics(self, values: Values) -> Cells:
         """What each summary is by these rows."""
@@ -50,11 +63,13 @@ class Summing:
     ) -> tuple[Cells, Array]:
         """The same, but for the units that would then be impossible, and a mask of the others."""
         new = self.overwritten(values, statistics)
-        if self.is_intervention or not statistics:
+        if not statistics:
             return new, np.ones(length(values), dtype=bool)
-        is_impossible = self._newly_break_a_rule(values, new)
-        for name, cells in statistics.items():
-            is_impossible |= _is_out_of_range(self.schema.named[name], cells)
+        is_impossible = ~meets_all(self.conditions, new, length(new))
+        if not self.is_intervention:
+            is_impossible |= self._newly_break_a_rule(values, new)
+            for name, cells in statistics.items():
+                is_impossible |= _is_out_of_range(self.schema.named[name], cells)
         fits = ~np.isin(units, units[is_impossible])
         kept = {name: np.where(fits, new[name], values[name]) for name in self.schema.named}
         return new | kept, fits
