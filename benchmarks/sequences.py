@@ -67,10 +67,13 @@ def of_peer(real: pd.DataFrame, peers: Path) -> tuple[pd.DataFrame, float]:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--no-peers", action="store_true")
+    options = parser.parse_args()
     real = public_table("plyr/baseball").sort_values([PERSON, "year", "stint"], ignore_index=True)
-    results = {"TabularARGN": scores(real, *of_peer(real, options.peers))}
-    print(results, flush=True)
+    results = {}
+    if not options.no_peers:
+        results["TabularARGN"] = scores(real, *of_peer(real, options.peers))
 
     started = time.process_time()
     model = Synthesizer(person=PERSON).fit(real)

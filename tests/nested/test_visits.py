@@ -214,3 +214,12 @@ def test_other_engines_and_plans_serve_the_steps(declared, real, tmp_path):
     Synthesizer(calibrate=False, **declared).fit(real).save(tmp_path)
     synthetic = Synthesizer.load(tmp_path).sample(people=500)
     assert lag_correlation(synthetic) == pytest.approx(lag_correlation(real), abs=0.15)
+
+
+def test_a_date_is_one_series_however_it_differs_between_levels():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"patient_id": np.repeat(np.arange(100), 2), "visit": [1, 2] * 100})
+    real["era"] = rng.choice(["early", "late"], 200)
+    days = rng.integers(0, 300, 200) + 2_000 * (real.era == "late")
+    real["referred"] = pd.Timestamp("2010-01-01") + pd.to_timedelta(days, "D")
+    assert not Synthesizer(time="visit").describe(real).nesting.series

@@ -169,7 +169,8 @@ def _series(varying: list[Column], values: Values, people: Array) -> dict[Name, 
         and np.mean(np.diff(values[column.name])[is_same_person] != 0) >= MIN_SWITCHING_SHARE
     ]
     series: dict[Name, Name] = {}
-    for number, key in product((column.name for column in varying if column.span), keys):
+    numbers = [column.name for column in varying if column.span and not column.dtype.is_time]
+    for number, key in product(numbers, keys):
         by_level = pd.Series(values[number]).groupby(values[key])
         is_common = by_level.count() >= MIN_ROWS_OF_A_SERIES
         lows, highs = (by_level.quantile(share)[is_common] for share in OUTER_SHARES)

@@ -30,7 +30,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     worst = max(overall, key=lambda effect: effect.error)
     lead = "The"
     if len(overall) > 1:
-        which = ", a hazard ratio" if worst.is_ratio else ""
+        has_two_kinds = any(effect.is_ratio for effect in overall)
+        which = f", a {worst.estimand}" if has_two_kinds else ""
         lead = f"In the furthest off of {len(overall)} comparisons{which}, the"
     detail = f"{lead} {worst.spelled()}"
     is_widened = worst.tolerance < worst.linear(worst.real).margin - ROUNDING

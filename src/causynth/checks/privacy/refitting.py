@@ -49,10 +49,10 @@ def procedure_of(
             again.train(dataset, again.learn_structure(dataset))
             if do or given:
                 tables = _sample_as_asked(again.model, rows, seed, do or {}, given or {})
+            else:
+                tables = again.sample_tables(rows)
         except InputError:  # Half the people may lack a level, or have too few linked rows.
             raise TooRareError from None
-        if not (do or given):
-            tables = again.sample_tables(rows)
         return Dataset.of_synthetic(tables[MAIN_TABLE], members.schema, tables)
 
     return procedure
