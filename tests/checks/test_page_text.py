@@ -41,3 +41,9 @@ def test_declared_groups_do_not_excuse_an_address_among_them(visits):
     kinds = {"who": "category"}
     assert not is_found_in([visits["who"][6]], visits, kinds=kinds)
     assert is_found_in([ADDRESS], visits, kinds=kinds)
+
+
+def test_a_name_that_begins_a_common_label_is_not_shown_by_that_label(visits):
+    label = f"{visits['who'][0]} Memorial Ward"
+    visits["ward"] = np.resize([label, "East"], len(visits))
+    assert not is_found_in([f"The mean of {label}, by day"], visits)

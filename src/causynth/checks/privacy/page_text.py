@@ -47,7 +47,8 @@ class PageText:
 
     def _without(self, harmless: pd.Index) -> "PageText":
         beginnings = [text for text in self.beginnings if not harmless.str.startswith(text).any()]
-        return PageText(self.phrases - set(harmless), beginnings)
+        # One person's whole name may be the first words of a label.
+        return PageText(self.phrases - PageText.of(list(harmless)).phrases, beginnings)
 
 
 def harmless_labels(keys: Sequence[Key], suspects: Sequence[Suspect], min_people: int) -> pd.Index:
