@@ -457,3 +457,12 @@ def test_numbered_units_that_are_followed_over_time_raise_the_question(rng):
     with pytest.raises(UnsureError) as question:
         infer_schema(real)
     assert answers(question.value)[0] == {"person": "x"}
+
+
+def test_namesakes_among_first_names_are_not_one_person(rng):
+    from faker.providers.person.en_US import Provider
+
+    first_names = list(Provider.first_names)[:150]
+    cells = [*first_names, *first_names[:10] * 5, *first_names[:60]]
+    real = pd.DataFrame({"x": rng.permutation(cells), "y": rng.normal(size=260).round(2)})
+    assert count_people(infer_schema(real), real) == 260

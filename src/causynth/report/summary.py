@@ -46,6 +46,8 @@ def good_for(
 ) -> Iterator[str]:
     yield "Writing and testing analyses, teaching, and a first look at common patterns."
     effects = [effect for effect in assessment.effects if effect.subgroup is None]
+    # One figure for each arm says more than two for the first.
+    effects = [effect for effect in effects if effect.is_ratio] or effects
     if comparison.undeclared_events:
         effects = []
     for effect in effects[:MAX_SUMMARISED_EFFECTS]:

@@ -45,7 +45,8 @@ def judge(
     if unit.is_headed_as_group and not _weight_beside_group(unit):
         return "groups"
     if not _may_be_people(unit):
-        return "unsure" if _is_followed(unit.lead, columns) else "groups"
+        is_doubtful = _is_followed(unit.lead, columns) or _would_release_names(unit.lead)
+        return "unsure" if is_doubtful else "groups"
     if unit.lead.is_text and is_mostly_rare(unit.lead.sizes):
         return _judge_rare_labels(unit)
     is_declared_text = all(declared.get(name) == "text" for name in unit.lead.names)
@@ -89,8 +90,6 @@ def _may_be_people(unit: Unit) -> bool:
     if lead.hint == "id" and lead.may_be_labels:
         return lead.n_levels >= MIN_ID_LEVELS or unit.is_small or bool(unit.facts)
     if _has_first_and_last_name(unit):
-        return True
-    if lead.is_text and not lead.is_lopsided and are_known_names(lead.levels):
         return True
     if _is_rate_of_place(unit):
         return False
@@ -156,6 +155,12 @@ def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     if not (is_number and is_crowd and unit.facts):
         return False
     return unit.is_small or any(_tells_visits(key, lead) for key in columns)
+
+
+def _would_release_names(lead: Key) -> bool:
+    """Labels that are mostly rare are replaced in any case, and their repeats are namesakes."""
+    is_kept = lead.is_text and not is_mostly_rare(lead.sizes)
+    return is_kept and not lead.is_lopsided and are_known_names(lead.levels)
 
 
 def _is_followed(lead: Key, columns: Sequence[Key]) -> bool:
