@@ -1,10 +1,16 @@
 """A rule's room for a number is just the values that do not break it."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from causynth import InputError, Synthesizer
 from causynth.data.rules import Among, IfThen, RangeByLevel, Room, Within
+from causynth.synthesis.sampling import sample_values
 
 NUDGE = 0.01
 ends = st.integers(-6, 6).map(float)
@@ -39,3 +45,17 @@ def test_the_room_is_what_keeps_the_rule(rule, seed):
     low, high = Room.free(200).within(rule.room("x", values, NUDGE))
     is_inside = (values["x"] >= low) & (values["x"] <= high)
     assert np.array_equal(is_inside, ~rule.broken(values))
+
+
+@pytest.mark.parametrize("observed", [True, False])
+def test_only_a_declared_range_that_no_row_can_keep_stops_the_drawing(observed):
+    rng = np.random.default_rng(0)
+    model = Synthesizer().fit(pd.DataFrame(rng.normal(size=(50, 2)), columns=["a", "b"])).model
+    rules = [Within(columns=("a",), low=1e6, observed=observed)]
+    schema = model.table_schema.model_copy(update={"rules": rules})
+    draw = partial(sample_values, model.model_copy(update={"table_schema": schema}), 5, rng, {})
+    if observed:
+        assert len(draw()["a"]) == 5
+    else:
+        with pytest.raises(InputError, match='keep the rule on "a"'):
+            draw()
