@@ -115,6 +115,7 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
     columns = schema.columns
     findings = assessment.findings
     calibration = model.calibration
+    calibrations = calibration.of_all_tables if calibration else []
     worth = run.read(WORTH, Worth)
     return {
         "run": run.id,
@@ -139,7 +140,7 @@ def _manifest(run: Run, inputs: RunInputs, assessment: Assessment) -> dict[str, 
         "scores": [score.model_dump(mode="json") for score in assessment.scores],
         "effects": [effect.model_dump(mode="json") for effect in assessment.effects],
         "analyses": [result.model_dump(mode="json") for result in assessment.analyses],
-        "calibrated_to": list(calibration.declared) if calibration else [],
+        "calibrated_to": [title for each in calibrations for title in each.declared],
         "blur": calibration.blur.model_dump() if calibration and calibration.lines else None,
         "versions": versions(),
     }

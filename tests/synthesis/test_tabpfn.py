@@ -140,9 +140,12 @@ def test_twelve_classes_take_a_tree_of_three_classifiers():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_agrees_with_the_cpu(real, weights):
-    cpu = fit(real, weights, device="cpu").sample(300)
-    cuda = fit(real, weights, device="cuda").sample(300)
-    assert cpu["y"].corr(cuda["y"]) > 0.98
+    """Not row by row: the v2 network draws its columns' embeddings by the device's generator."""
+    cpu, cuda, again = (
+        fit(real, weights, device=device).sample(1_000) for device in ("cpu", "cuda", "cuda")
+    )
+    assert cuda.equals(again)
+    assert (cpu.corr() - cuda.corr()).abs().max(axis=None) < 0.15
 
 
 def test_without_weights_it_fails_before_any_work(real, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The analyses that the settings name, and those that the treatment's effect implies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +18,7 @@ from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
-from causynth.records import Array
+from causynth.records import Array, Name
 
 MAX_ANALYSED_ROWS = 200_000
 """More would take long to fit. Calibration and the gate take the same sample of so many."""
@@ -50,25 +51,40 @@ def regressions_of(
     references = {}
     if effect is not None and effect.control is not None:
         references[effect.treatment.name] = effect.control
-    return [
-        (GroupedRegression if each.model in ("mixed", "gee") else Regression).of(
-            each, schema, references
-        )
-        for each in analyses
-    ]
+    return [_regression_of(each, schema, references) for each in analyses]
+
+
+def _regression_of(
+    settings: AnalysisSettings, schema: Schema, references: Mapping[Name, int]
+) -> Regression:
+    """A linked table has what the main one says under its inherited names."""
+    cluster = schema.nesting.cluster
+    path = schema.links_to(settings.table)
+    for link in path:
+        inherited = link.renamed
+        references = {inherited[name]: state for name, state in references.items()}
+        cluster = None if cluster is None else inherited[cluster]
+        schema = link.table
+    kind = GroupedRegression if settings.model in ("mixed", "gee") else Regression
+    return replace(kind.of(settings, schema, references), cluster=cluster if path else None)
 
 
 def analyses_to_keep(
-    analyses: Sequence[AnalysisSettings], schema: Schema, design: CausalDesign, people: int
+    analyses: Sequence[AnalysisSettings],
+    schema: Schema,
+    design: CausalDesign,
+    people: int,
+    table: str | None,
 ) -> list[Analysis]:
     """The user's regressions, and then the treatment's effect as far as the people allow."""
-    regressions = regressions_of(analyses, schema, design)
+    of_all_tables = regressions_of(analyses, schema, design)
+    regressions = [each for each in of_all_tables if each.table == table]
     studied = [design.effect.treatment, design.effect.outcome] if design.effect else []
     can_vary = not any(schema.named[name].is_constant for name in studied)
     effect = TreatmentEffect.of(schema, design) if can_vary else None
-    if effect is None:
+    if effect is None or table is not None:
         return list(regressions)
-    room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in regressions)
+    room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in of_all_tables)
     if effect.event is None:
         return [*regressions, *_of_means(effect, room=max(room, 1))]
     return [*regressions, *_of_censored_time(effect, effect.event, room)]
@@ -102,8 +118,8 @@ def _of_censored_time(effect: TreatmentEffect, event: Event, room: int) -> list[
     return [*kept, SurvivalCurves(effect.outcome, event, effect.treatment, arms, knots)]
 
 
-def analysed_rows(real: Dataset) -> Dataset:
-    return real.sample(MAX_ANALYSED_ROWS, np.random.default_rng(0))
+def analysed_rows(real: Dataset, table: str | None) -> Dataset:
+    return real.table(table).sample(MAX_ANALYSED_ROWS, np.random.default_rng(0))
 
 
 def _cox_of(effect: TreatmentEffect, what: str, adjustment: list[Column]) -> Regression:

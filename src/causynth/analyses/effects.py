@@ -197,8 +197,7 @@ def _widened(
 def _event_of(effect: StudiedEffect, outcome: Column, schema: Schema) -> Event | None:
     if effect.event is None:
         return None
-    least = min([*outcome.points, outcome.span.least if outcome.span else np.inf])
-    if not outcome.is_numeric or outcome.dtype.is_time or least < 0:
+    if not outcome.is_from_zero_up:
         raise InputError(
             f'event: the outcome "{outcome.name}" must be the time until it, a number from 0 up.'
         )

@@ -2,25 +2,25 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from statsmodels.genmod.cov_struct import Exchangeable
 from statsmodels.genmod.generalized_estimating_equations import GEE
 
-from causynth.analyses.formulas import Grouping, parse_formula
+from causynth.analyses.formulas import parse_formula
+from causynth.analyses.groups import Groups
 from causynth.analyses.intervals import Interval
 from causynth.analyses.mixed import MixedFit, whitened_residuals
 from causynth.analyses.models import FAMILIES, Sample, fit_model
 from causynth.analyses.regressions import INTERCEPT, Regression
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor
-from causynth.arrays import codes_of
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import first_rows
 from causynth.data.schema import Schema
-from causynth.errors import InputError, find_column
+from causynth.errors import InputError
 from causynth.records import Array, Name
 
 
@@ -38,14 +38,13 @@ class GroupedRegression(Regression):
     """GEE has an exchangeable working correlation and robust errors. A mixed model is by REML."""
 
     is_mixed: bool = False
-    by_cluster: bool = False
-    """Whether the groups are the clusters, or the people."""
+    groups: Groups = field(default_factory=Groups)
     slope: BoundFactor | None = None
     """What has a random slope, beside the random intercept."""
 
     @classmethod
     def of(cls, settings: AnalysisSettings, schema: Schema, references: Mapping[Name, int]) -> Self:
-        where = f'analyses, "{settings.formula}"'
+        where = settings.where
         formula = parse_formula(settings.formula)
         slope = None
         if formula.grouping and formula.grouping.slope:
@@ -55,7 +54,7 @@ class GroupedRegression(Regression):
         return replace(
             super().of(settings, schema, references),
             is_mixed=settings.model == "mixed",
-            by_cluster=_is_by_cluster(formula.grouping, schema, where),
+            groups=Groups.named(formula.grouping and formula.grouping.column, schema, where),
             slope=slope,
         )
 
@@ -63,7 +62,7 @@ class GroupedRegression(Regression):
         fit = self._fit(dataset, is_restricted=True)
         if fit is None:
             return {}
-        freedom = len(np.unique(self._groups(dataset))) - 1
+        freedom = self.groups.of_rows(dataset, np.arange(dataset.n_rows)).max()
         named = zip([INTERCEPT, *self.terms.names], fit.weights, fit.errors, strict=True)
         return {name: Interval.around(weight, error, freedom) for name, weight, error in named}
 
@@ -88,7 +87,7 @@ class GroupedRegression(Regression):
         means = family.link.inverse(sample.x @ weights)
         spreads = np.sqrt(family.variance(means))
         residuals = (sample.y - means) / spreads
-        groups = codes_of(self._groups(dataset)[used])
+        groups = self.groups.of_rows(dataset, used)
         whitened, of_variances = whitened_residuals(residuals, z, groups, covariance, noise)
         if not self.is_mixed:
             of_variances = _moment_scores(residuals, groups, covariance[0, 0], noise)
@@ -99,9 +98,6 @@ class GroupedRegression(Regression):
         scores[rows[first_rows(groups)], len(weights) :] = of_variances
         return scores
 
-    def _groups(self, dataset: Dataset) -> Array:
-        return dataset.units if self.by_cluster else dataset.people
-
     def _effects_design(self, dataset: Dataset, used: Array) -> Array:
         ones = np.ones((np.count_nonzero(used), 1))
         return (
@@ -110,7 +106,7 @@ class GroupedRegression(Regression):
 
     def _fit(self, dataset: Dataset, is_restricted: bool) -> _Fit | None:
         used, sample = self.sample(dataset)
-        groups = codes_of(self._groups(dataset)[used])
+        groups = self.groups.of_rows(dataset, used)
         if fit_model(self.model, sample) is None or not 1 < groups.max() < len(groups) - 1:
             return None
         # On one scale, since the searches are not indifferent to units.
@@ -132,22 +128,6 @@ class GroupedRegression(Regression):
         variance = float(np.mean(np.square(fit.resid_pearson)))
         shared = variance * correlation.dep_params
         return _Fit(fit.params, fit.bse, np.array([[shared]]), variance - shared)
-
-
-def _is_by_cluster(grouping: Grouping | None, schema: Schema, where: str) -> bool:
-    """By default the groups are the people, if they have several rows."""
-    nesting = schema.nesting
-    named = grouping and find_column(grouping.column, schema.named, where)
-    if nesting.cluster is not None and named == nesting.cluster:
-        return True
-    if nesting.has_visits and named in (None, *schema.people.columns):
-        return False
-    if nesting.cluster is not None and named is None:
-        return True
-    raise InputError(
-        f"{where}: its groups must be the people, with several rows each, or the clusters. Set "
-        '"person" or "cluster".'
-    )
 
 
 def _fit_mixed(sample: Sample, z: Array, groups: Array, is_restricted: bool) -> _Fit:

@@ -1,6 +1,7 @@
 """Censored times: survival curves, Cox's scores, and each row's influence on them.
 
-A row is at risk up to and at its own time. Tied events are handled as by Breslow.
+A row is at risk after its entry, up to and at its own time.
+Tied events are handled as by Breslow.
 """
 
 from dataclasses import dataclass
@@ -94,30 +95,42 @@ class RiskSets:
     """Taken off every log hazard, so that none overflows."""
 
     @classmethod
-    def of(cls, x: Array, time: Array, happened: Array, weights: Array) -> Self:
+    def of(
+        cls, x: Array, time: Array, happened: Array, entry: Array | None, weights: Array
+    ) -> Self:
         times, events = np.unique(time[happened == 1], return_counts=True)
         log_hazards = x @ weights
         shift = float(log_hazards.mean())
         hazards = np.exp(log_hazards - shift)
-        totals = _sums_at_risk(time, hazards, times)
-        means = _sums_at_risk(time, x * hazards[:, None], times) / totals[:, None]
-        return cls(weights, times, means, events / totals, shift)
+        weighted = np.column_stack([hazards, x * hazards[:, None]])
+        sums = _sums_at_risk(time, weighted, times)
+        if entry is not None:
+            sums -= _sums_at_risk(entry, weighted, times)
+        totals = sums[:, 0]
+        return cls(weights, times, sums[:, 1:] / totals[:, None], events / totals, shift)
 
-    def scores(self, x: Array, time: Array, happened: Array) -> Array:
+    def scores(self, x: Array, time: Array, happened: Array, entry: Array | None) -> Array:
         """Score residuals, ∫ (x − mean(s)) (dN(s) − Y(s) exp(xβ) dΛ(s)) (Lin and Wei 1989)."""
         next_event = np.searchsorted(self.times, time).clip(max=len(self.times) - 1)
         observed = happened[:, None] * (x - self.means[next_event])
-        exposure = _accumulated(self.times, self.jumps, time)
-        exposure_of_means = _accumulated(self.times, self.means * self.jumps[:, None], time)
+        exposure = self._exposure(x, time)
+        if entry is not None:
+            exposure -= self._exposure(x, entry)
         hazards = np.exp(x @ self.weights - self.shift)
-        expected = hazards[:, None] * (x * exposure[:, None] - exposure_of_means)
-        return observed - expected
+        return observed - hazards[:, None] * exposure
+
+    def _exposure(self, x: Array, until: Array) -> Array:
+        """∫ (x − mean(s)) dΛ(s), from the start."""
+        baseline = _accumulated(self.times, self.jumps, until)
+        of_means = _accumulated(self.times, self.means * self.jumps[:, None], until)
+        return x * baseline[:, None] - of_means
 
 
 def _sums_at_risk(time: Array, values: Array, at: Array) -> Array:
     """For each of the times `at`, the sum of the values of the rows whose time is no earlier."""
     order = np.argsort(time)
-    from_each_row_on = np.cumsum(values[order][::-1], axis=0)[::-1]
+    and_nobody = np.concatenate([values[order], np.zeros_like(values[:1])])
+    from_each_row_on = np.cumsum(and_nobody[::-1], axis=0)[::-1]
     return from_each_row_on[np.searchsorted(time[order], at)]
 
 

@@ -33,7 +33,7 @@ class Sample:
     """Rows without gaps, ready for a model."""
 
     x: Array
-    """With a first column of ones, except in Cox's model."""
+    """With a first column of ones, except in Cox's model and under fixed effects."""
     y: Array
     happened: Array
     """In Cox's model, whether `y` is an event's time."""
@@ -41,6 +41,8 @@ class Sample:
     """What the residuals must not depend on. That is `x` itself, except in a second stage."""
     survey_weights: Array | None = None
     """With a mean of 1."""
+    entry: Array | None = None
+    """In Cox's model, the time after which each row is at risk."""
 
 
 def fit_model(
@@ -58,7 +60,9 @@ def fit_model(
     try:
         with warnings.catch_warnings(action="ignore"):
             if model == "cox":
-                fit = PHReg(sample.y, x - x.mean(axis=0), status=sample.happened).fit()
+                # statsmodels would count a row as at risk at the very time of its entry.
+                entry = None if sample.entry is None else np.nextafter(sample.entry, np.inf)
+                fit = PHReg(sample.y, x - x.mean(axis=0), sample.happened, entry).fit()
                 inverse = fit.cov_params()
             else:
                 family = FAMILIES[model]
@@ -84,8 +88,10 @@ def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) 
     if model == "cox":
         if not reference.happened.any():
             return np.zeros_like(sample.x)
-        risk_sets = RiskSets.of(reference.x, reference.y, reference.happened, weights)
-        return risk_sets.scores(sample.x, sample.y, sample.happened)
+        risk_sets = RiskSets.of(
+            reference.x, reference.y, reference.happened, reference.entry, weights
+        )
+        return risk_sets.scores(sample.x, sample.y, sample.happened, sample.entry)
     residuals = sample.y - FAMILIES[model].link.inverse(sample.x @ weights)
     if sample.survey_weights is not None:
         residuals = residuals * sample.survey_weights

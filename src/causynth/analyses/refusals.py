@@ -24,15 +24,15 @@ people. An ordinary outlier stays well below."""
 
 def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people: int) -> None:
     size = sum(regression.size for regression in regressions)
-    most = real.n_people // MIN_PEOPLE_PER_STATISTIC
+    people = min(real.table(regression.table).n_people for regression in regressions)
+    most = people // MIN_PEOPLE_PER_STATISTIC
     if size > most:
         raise InputError(
             f"analyses: they have {size} weights in all, and more than {most} would tell who is "
-            f"among {real.n_people:,} people. Declare fewer analyses, or fewer terms."
+            f"among {people:,} people. Declare fewer analyses, or fewer terms."
         )
-    real = analysed_rows(real)
     for regression in regressions:
-        if fault := _fault_of(regression, real, min_people):
+        if fault := _fault_of(regression, analysed_rows(real, regression.table), min_people):
             raise InputError(f'analyses, "{regression.title}": {fault}')
 
 

@@ -9,10 +9,12 @@ import numpy as np
 from causynth.analyses.compared import Compared
 from causynth.analyses.events import Event
 from causynth.analyses.formulas import Factor, parse_formula
+from causynth.analyses.groups import Groups
 from causynth.analyses.intervals import Interval, as_ratio
 from causynth.analyses.models import ModelName, Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms, numbers_of
+from causynth.arrays import codes_of
 from causynth.data.cells import learned_column
 from causynth.data.columns import Column
 from causynth.data.dataset import Dataset
@@ -51,15 +53,17 @@ class Regression:
     instruments: Terms | None = None
     """With these it is two-stage least squares."""
     survey_weights: Column | None = None
+    entry: Column | None = None
+    """Rows that end no later than they enter are left out."""
+    fixed_effects: Groups | None = None
+    table: str | None = None
+    """A linked one. All methods take that table's rows."""
+    cluster: Name | None = None
+    """There, the inherited column of the main table's clusters."""
 
     @classmethod
     def of(cls, settings: AnalysisSettings, schema: Schema, references: Mapping[Name, int]) -> Self:
-        title = f"{settings.model}: {settings.formula}"
-        if settings.event is not None:
-            title += f", event {settings.event}"
-        if settings.weights is not None:
-            title += f", weights {settings.weights}"
-        where = f'analyses, "{settings.formula}"'
+        where = settings.where
         formula = parse_formula(settings.formula)
         response: BoundFactor | Event
         model = settings.link(_is_yes_or_no(formula.response, schema, where))
@@ -69,13 +73,25 @@ class Regression:
             response = BoundFactor.of(formula.response, schema, {}, where)
             if response.levels is not None or model == "logistic":
                 raise InputError(f"{where}: {formula.response} cannot be this model's response.")
-        terms = Terms.of(formula.terms, schema, references, where)
-        if settings.model == "iv":
-            instruments = Terms.of(formula.instruments or [], schema, references, where)
-            return cls(title, model, response, terms, instruments=instruments)
-        event = None if settings.event is None else Event.of(schema, settings.event, where)
-        survey_weights = _column_of_weights(settings.weights, schema, where)
-        return cls(title, model, response, terms, event, survey_weights=survey_weights)
+        instruments = event = fixed_effects = None
+        if formula.instruments is not None:
+            instruments = Terms.of(formula.instruments, schema, references, where)
+        if settings.event is not None:
+            event = Event.of(schema, settings.event, where)
+        if settings.fixed_effects is not None:
+            fixed_effects = Groups.named(settings.fixed_effects, schema, where)
+        return cls(
+            title=settings.title,
+            model=model,
+            response=response,
+            terms=Terms.of(formula.terms, schema, references, where),
+            event=event,
+            instruments=instruments,
+            survey_weights=_column_of_amounts(settings.weights, "the weights", schema, where),
+            entry=_column_of_amounts(settings.entry, "the entry times", schema, where),
+            fixed_effects=fixed_effects,
+            table=settings.table,
+        )
 
     def compare(self, real: Dataset, synthetic: Dataset) -> RegressionResult:
         in_synthetic = self.estimate(synthetic)
@@ -96,7 +112,8 @@ class Regression:
     def estimate(self, dataset: Dataset) -> dict[str, Interval]:
         """Each term's weight, with errors clustered by unit. Empty if they cannot be had."""
         used, sample = self.sample(dataset)
-        people = dataset.units[used]
+        units = dataset.units if self.cluster is None else codes_of(dataset.frame[self.cluster])
+        people = units[used]
         intervals = {}
         if self.instruments is not None:
             names = self.instruments.names
@@ -105,8 +122,7 @@ class Regression:
                     if name not in self.terms.names:
                         intervals[f"{name}, on {self.terms.names[position - 1]}"] = interval
             sample = _second_stage(sample, _projection(sample))
-        names = self.terms.names if self.model == "cox" else [INTERCEPT, *self.terms.names]
-        main = _intervals(self.model, sample, people, names)
+        main = _intervals(self.model, sample, people, self._names)
         return main | intervals if main else {}
 
     def statistics(self, real: Dataset) -> Array | None:
@@ -138,9 +154,7 @@ class Regression:
     @property
     def size(self) -> int:
         """The number of statistics that it discloses."""
-        weights = len(self.terms.names)
-        if self.model != "cox":
-            weights += 1  # The intercept.
+        weights = len(self._names)
         if self.instruments is None:
             return weights
         return weights + len(self._instrumented) * (len(self.instruments.names) + 1)
@@ -156,15 +170,31 @@ class Regression:
         instruments = self._design(self.instruments, dataset) if self.instruments else x
         cells = np.column_stack([y, happened, x, instruments])
         used = ~np.isnan(cells.sum(axis=1))
-        survey_weights = None
+        survey_weights = entry = None
+        if self.entry is not None:
+            starts = numbers_of(dataset, self.entry)
+            used &= starts < y
+            entry = starts[used]
         if self.survey_weights is not None:
             given = numbers_of(dataset, self.survey_weights)
             used &= given > 0
             survey_weights = given[used] * used.sum() / given[used].sum()
-        return used, Sample(x[used], y[used], happened[used], instruments[used], survey_weights)
+        sample = Sample(x[used], y[used], happened[used], instruments[used], survey_weights, entry)
+        if self.fixed_effects is None:
+            return used, sample
+        within = self.fixed_effects.within(np.column_stack([sample.y, sample.x]), dataset, used)
+        return used, replace(sample, y=within[:, 0], x=within[:, 1:], instruments=within[:, 1:])
+
+    @property
+    def _has_intercept(self) -> bool:
+        return self.model != "cox" and self.fixed_effects is None
+
+    @property
+    def _names(self) -> list[str]:
+        return [INTERCEPT, *self.terms.names] if self._has_intercept else self.terms.names
 
     def _design(self, terms: Terms, dataset: Dataset) -> Array:
-        if self.model == "cox":
+        if not self._has_intercept:
             return terms.matrix(dataset)
         return np.column_stack([np.ones(dataset.n_rows), terms.matrix(dataset)])
 
@@ -181,13 +211,12 @@ class Regression:
         }
 
 
-def _column_of_weights(name: Name | None, schema: Schema, where: str) -> Column | None:
+def _column_of_amounts(name: Name | None, what: str, schema: Schema, where: str) -> Column | None:
     if name is None:
         return None
     column = learned_column(schema, name, where)
-    least = min([*column.points, column.span.least if column.span else np.inf])
-    if not column.is_numeric or column.dtype.is_time or least < 0:
-        raise InputError(f'{where}: the weights "{column.name}" must be numbers from 0 up.')
+    if not column.is_from_zero_up:
+        raise InputError(f'{where}: {what} "{column.name}" must be numbers from 0 up.')
     return column
 
 

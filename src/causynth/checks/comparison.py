@@ -158,7 +158,11 @@ class Comparison:
     @cached_property
     def regressions(self) -> list[RegressionResult]:
         declared = regressions_of(self.declared.analyses, self.schema, self.design)
-        return [each.compare(analysed_rows(self.real), self.synthetic_sample) for each in declared]
+        synthetic = self.synthetic_sample
+        return [
+            each.compare(analysed_rows(self.real, each.table), synthetic.table(each.table))
+            for each in declared
+        ]
 
     @cached_property
     def column_tests(self) -> list[ColumnTest]:

@@ -54,6 +54,12 @@ class Column(Record):
         return self.labels is None and not self.is_replaced
 
     @property
+    def is_from_zero_up(self) -> bool:
+        """Whether it holds numbers, and no dates, of which none is negative."""
+        least = min([*self.points, self.span.least if self.span else np.inf])
+        return self.is_numeric and not self.dtype.is_time and least >= 0
+
+    @property
     def n_states(self) -> int:
         """The points come first, then the span, and last the missing state."""
         states = len(self.points)

@@ -123,6 +123,10 @@ class Dataset:
             yield name, child
             yield from child.descendants()
 
+    def table(self, name: str | None) -> "Dataset":
+        """A linked table at any depth. The main one is None."""
+        return self if name is None else dict(self.descendants())[name]
+
     def linked_frames(self) -> dict[str, pd.DataFrame]:
         """Every linked table as it was given."""
         frames = {}

@@ -132,6 +132,14 @@ class Schema(Record):
         """Every piece of real text that a synthetic table may hold, by column."""
         return {column.name: column.labels for column in self.columns if column.labels}
 
+    def links_to(self, table: str | None) -> list[Link]:
+        """From this table down to a linked one. There are none if it is not below this one."""
+        for name, link in self.linked.items():
+            further = link.table.links_to(table)
+            if further or name == table:
+                return [link, *further]
+        return []
+
     def person_of_each_row(self, frame: pd.DataFrame) -> Array:
         """People are numbered from 0, in order of appearance."""
         names = [*self.people.columns, *self.people.links]

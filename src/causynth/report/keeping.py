@@ -12,6 +12,18 @@ def what_was_kept(calibration: Calibration | None) -> dict[str, str]:
             "Not calibrated": "Every answer is the fitted model's, which shrinks weak dependence "
             "towards none. A modest real finding may be missing."
         }
+    kept = _of_table(calibration)
+    for name, linked in calibration.linked.items():
+        of_rows = _of_table(linked.rows)
+        kept |= {f"{title}, in {name}": sentence for title, sentence in of_rows.items()}
+        if linked.counts.lines:
+            noise = linked.counts.blur.noise
+            how = f"Blurred {_by(noise)}" if noise else "Kept"
+            kept[f"The numbers of rows in {name}"] = f"{how}: their regression on the parent."
+    return kept
+
+
+def _of_table(calibration: Calibration) -> dict[str, str]:
     exact = list(calibration.declared)
     blurred = []
     left = ["curves, interactions, rare levels and all else"]

@@ -28,7 +28,8 @@ def part_to_show(comparison: Comparison, calibration: Calibration | None) -> Dat
     """The real people for the public figures, if those of everyone would undo the blur."""
     if calibration is None:
         return None
-    people = max(round(calibration.shown_share * comparison.real.n_people), MIN_INPUT_ROWS)
+    share = min(each.shown_share for each in calibration.of_all_tables)
+    people = max(round(share * comparison.real.n_people), MIN_INPUT_ROWS)
     if people >= comparison.real_sample.n_people:
         return None
     return secret_sample(comparison.real_sample, people, calibration.key)

@@ -62,8 +62,8 @@ def good_for(
         count = len(assessment.analyses)
         which = "analysis, whose" if count == 1 else f"{count} analyses, whose"
         yield f"The declared {which} results match the real ones."
-    if calibration and calibration.lines and calibration.blur.is_exact:
-        where = " of the main table" if comparison.real.linked else ""
+    if calibration and calibration.lines and calibration.is_exact_in_all_tables:
+        where = " of one table or its parent" if comparison.real.linked else ""
         yield f"Averages, and straight-line relations between columns{where}."
 
 
@@ -72,7 +72,9 @@ def not_for(
 ) -> Iterator[str]:
     yield "Any decision about a person, or any attempt to find one."
     others = "Other results" if assessment.effects or assessment.analyses else "Results"
-    is_blurred = calibration is not None and not calibration.blur.is_exact
+    is_blurred = calibration is not None and any(
+        not each.blur.is_exact for each in calibration.of_all_tables
+    )
     reason = ": they are blurred, to hide who took part" if is_blurred else ""
     yield f"{others} that have not been confirmed on the real data{reason}."
     yield "Rare events, small groups and extreme values."

@@ -51,6 +51,9 @@ class Recipe(TableSettings, Declarations):
     def _known_names(self) -> Self:
         check_choice(self.engine, ("auto", *ENGINES), "engine")
         check_choice(self.method, METHODS, "discovery method")
+        for analysis in self.analyses:
+            if analysis.table not in (None, *self.linked):
+                raise ValueError(f'{analysis.where}: no table "{analysis.table}" under "linked"')
         if self.discovery_options and self.method == "auto":
             raise ValueError('"discovery_options" need a "discovery" method other than "auto"')
         if self.engine_options and self.engine == "auto":

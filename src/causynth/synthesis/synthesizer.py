@@ -110,7 +110,7 @@ class Synthesizer:
             TreatmentEffect.of(schema, design)  # Refuses a level that the table lacks.
         if recipe.analyses:
             regressions = regressions_of(recipe.analyses, schema, design)
-            refuse_unusable(regressions, Dataset.of(df, schema), recipe.min_people)
+            refuse_unusable(regressions, Dataset.of(df, schema, linked), recipe.min_people)
         return schema
 
     def design(self, schema: Schema) -> CausalDesign:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from causynth.arrays import some_rows
 from causynth.checks.distances import Gower
-from causynth.checks.privacy.tracing import Tracer
 from causynth.checks.privacy.value_attacks import inferred, singled_out, tolerances_of
 from causynth.records import Array
 
@@ -40,7 +39,6 @@ class Attacker:
         self.people = people
         self.categorical = categorical
         self.gower = Gower.by_spread(real, categorical)
-        self.tracer = Tracer(real, people, categorical)
 
     @cached_property
     def isolation(self) -> Array:

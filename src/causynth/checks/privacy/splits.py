@@ -10,6 +10,7 @@ import numpy as np
 from causynth.checks.findings import FidelityScore, Result, Scope
 from causynth.checks.privacy.attacks import MAX_ATTACKED_SYNTHETIC_ROWS, Attacker
 from causynth.checks.privacy.contrast import Contrast
+from causynth.checks.privacy.tracing import Tracing
 from causynth.checks.privacy.trajectories import Trajectories, has_trajectories
 from causynth.checks.settings import GateSettings
 from causynth.data.comparable import ComparedColumns
@@ -101,7 +102,7 @@ class Targets:
         members = np.bincount(attacker.people, is_member) > 0
         sensitive = sensitive_columns(self.real.compared, self.gate)
         scores = attacker.scores(synthetic.matrix, ~is_member, sensitive, rng)
-        scores[TRACING] = attacker.tracer.scores(synthetic.matrix, members, is_paired)
+        scores[TRACING] = self._tracing.scores(synthetic, members, is_paired)
         if has_trajectories(self.real.schema):
             whole = self._of_trajectories.scores(
                 Trajectories.of(synthetic).matrix, ~members, {}, rng
@@ -118,6 +119,10 @@ class Targets:
     @cached_property
     def _of_rows(self) -> Attacker:
         return Attacker(self.real.matrix, self.real.people, self.real.compared.categorical)
+
+    @cached_property
+    def _tracing(self) -> Tracing:
+        return Tracing.of(self.real)
 
     @cached_property
     def _of_trajectories(self) -> Attacker:

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from causynth.data.dataset import Dataset
 from causynth.data.encoding import Encoder, design_matrix
 from causynth.records import Array
 
@@ -23,7 +24,41 @@ a wider table, a random choice of products is attacked."""
 
 
 @dataclass(frozen=True)
+class Tracing:
+    """A table and those below it. A person's evidence from each adds up."""
+
+    tracer: "Tracer"
+    people: Array
+    """The table's own, by their numbers in the main table."""
+    linked: dict[str, "Tracing"]
+
+    @classmethod
+    def of(cls, table: Dataset, person_of_row: Array | None = None) -> "Tracing":
+        if person_of_row is None:
+            person_of_row = table.people
+        people, own_numbers = np.unique(person_of_row, return_inverse=True)
+        linked = {
+            name: cls.of(child, person_of_row[child.parent_rows])
+            for name, child in table.linked.items()
+        }
+        return cls(Tracer(table.matrix, own_numbers, table.compared.categorical), people, linked)
+
+    def scores(self, synthetic: Dataset, is_member: Array, is_paired: bool) -> Array:
+        """Times a table's number of people, its score is about a log likelihood ratio."""
+        scores = np.zeros(len(is_member))
+        among_own = is_member[self.people]
+        if synthetic.n_rows and among_own.any() and not among_own.all():
+            share = len(self.people) / len(is_member)
+            scores[self.people] = share * self.tracer.scores(synthetic.matrix, among_own, is_paired)
+        for name, child in synthetic.linked.items():
+            scores += self.linked[name].scores(child, is_member, is_paired)
+        return scores
+
+
+@dataclass(frozen=True)
 class Tracer:
+    """One table."""
+
     real: Array
     people: Array
     categorical: Array

@@ -28,10 +28,22 @@ MIN_SMOOTHING = 0.5
 WEIGHT_OF_VISITS = 4
 """A panel is analysed by regressing what changes, so a squared error there counts as so many
 between traits. Such a statistic then varies about half as much as theirs."""
+MAX_SHARE_OF_A_LINKED_TABLE = 0.5
+"""Of the budget, unless the main table needs more. Such a need leaves room for the others."""
 
 
 def people_to_hide(statistics: int, per_person: float) -> int:
     return math.ceil(statistics / per_person)
+
+
+def shares_of_tables(needs: Array, per_person: float) -> Array:
+    """Of a person's budget. `needs` are each table's statistics per person, the main one's first.
+
+    Shares in proportion blur all alike. But a table of few people must not blur everyone's rows.
+    """
+    most = max(needs[0], MAX_SHARE_OF_A_LINKED_TABLE * per_person)
+    weights = needs.clip(max=most)
+    return weights / (weights.sum() or 1)
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,7 @@ class Tilt:
         The tilt of another pool, `like`, only shortens the search.
         """
         equations = like.equations if like else Equations.of(pool.calibration, pool.z)
-        of_lines = pool.summed(equations.features(pool.z))
-        features = np.hstack([of_lines, pool.further_features(), pool.strict_features()])
+        features = pool.features(equations, plain=pool)
         scales = inverse_spreads(features)
         features *= scales
         ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
@@ -118,19 +117,20 @@ def like_plain_rows(
     A column that `do` sets is no longer steered. If the pool `is_whole`, and not picked by a
     condition, what `do` does not reach stays exactly as in plain rows.
     """
-    features = plain.equations.features(pool.z) * plain.scales
+    features = pool.features(plain.equations, plain.pool) * plain.scales
     scores = pool.scores(plain.reference)
     is_set, is_reached = _under(do, pool)
     owners = plain.equations.owners
-    is_steered = np.array([not is_set[owner[0]] for owner in owners], dtype=bool)
+    is_steered = np.ones(features.shape[1], dtype=bool)
+    is_steered[: len(owners)] = [not is_set[owner[0]] for owner in owners]
     log_odds = features @ (plain.weights * is_steered) + scores @ plain.score_weights
     # No plain row lies beyond the real range, so the tilt says nothing of those that do.
-    is_beyond = pool.is_beyond_range
+    is_beyond = pool.highest(pool.is_beyond_range) > 0
     log_odds[is_beyond] = 0
     # Nor may it favour one of the values that `do` allows, such as the arms of a recoding.
     groups = is_beyond.astype(int)
     for name in do:
-        codes = codes_of(pool.values[name])
+        codes = pool.highest(codes_of(pool.values[name]))
         groups = groups * (codes.max() + 1) + codes
     log_odds = levelled_within(log_odds, groups, count)
 
@@ -143,15 +143,14 @@ def like_plain_rows(
     chances = chances_of(log_odds, count)
     balanced = np.hstack([scores @ whitening(scores), features, _shapes(pool, count)])
     balanced -= balanced.mean(axis=0)
-    is_chosen = draw_by_chances(chances, count, rng)
-    return swapped_towards(is_chosen, balanced, chances @ balanced, rng)
+    is_chosen = draw_by_chances(chances, count, rng, pool.cells)
+    return swapped_towards(is_chosen, balanced, chances @ balanced, rng, pool.cells)
 
 
 def _under(do: Intervention, pool: Pool) -> tuple[Array, Array]:
     """For each variable: whether `do` sets it, and whether it reaches it by the plan or a line."""
     downstream = pool.model.structure.plan.downstream(do)
-    schema = pool.model.table_schema
-    sources = [schema.sources[variable.column] for variable in pool.calibration.variables]
+    sources = [pool.schema.sources[variable.column] for variable in pool.calibration.variables]
     is_set = np.array([set(nodes) <= set(do) for nodes in sources], dtype=bool)
     is_reached = np.array([bool(downstream.intersection(nodes)) for nodes in sources], dtype=bool)
     for position, line in enumerate(pool.calibration.lines):

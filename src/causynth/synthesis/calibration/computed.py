@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 
 from causynth.data.dataset import Dataset
 from causynth.data.relations import Calculation
+from causynth.data.schema import Schema
 from causynth.records import Array
 from causynth.synthesis.calibration.targets import Calibration, Line, Variable
 from causynth.synthesis.model import Model
@@ -52,9 +53,9 @@ def with_quantiles(calibration: Calibration, variables: list[Variable]) -> Calib
     )
 
 
-def leaving_to_formulas(calibration: Calibration, model: Model) -> Calibration:
+def leaving_to_formulas(calibration: Calibration, schema: Schema) -> Calibration:
     """A computed column is blurred through its sources. Only odd rows could meet its own blur."""
-    computed = {relation.column for relation in model.table_schema.relations}
+    computed = {relation.column for relation in schema.relations}
     lines = [
         line.unsteered() if variable.column in computed else line
         for variable, line in zip(calibration.variables, calibration.lines, strict=True)

@@ -4,24 +4,26 @@ import numpy as np
 from scipy.special import expit, logit
 
 from causynth.analyses.curves import SurvivalCurves
-from causynth.analyses.declared import analysed_rows
 from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
-from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.budget import Allowance, shares_of_tables
 from causynth.synthesis.calibration.computed import (
     leaving_to_formulas,
     missed_quantiles,
     with_quantiles,
 )
 from causynth.synthesis.calibration.likeness import correlations, steered_terms, terms_within_grid
+from causynth.synthesis.calibration.linked_pool import COUNT
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
+from causynth.synthesis.calibration.real_tables import RealTable, linked_tables
 from causynth.synthesis.calibration.secret import key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
 from causynth.synthesis.calibration.targets import (
     Calibration,
     Line,
+    LinkedCalibration,
     Precedent,
     Variable,
 )
@@ -31,51 +33,82 @@ THRESHOLD_AMONG_MANY = 3
 """If only the strongest inputs can be taken, weaker ones than this are picked by chance."""
 MAX_SHARE_FOR_LIKENESS = 1 / 3
 """Of the budget, if the lines need all of it. Change within people is what a panel is for."""
-MAX_CELLS = 20_000_000
-"""Of the real variables, which are held in memory at once."""
 
 
 def calibration_of(
     model: Model, dataset: Dataset, precedent: Precedent, rng: np.random.Generator
 ) -> Calibration:
-    declared = _declared_statistics(model, analysed_rows(dataset))
-    calibration = Calibration(
-        declared=declared, precedent=precedent, key=precedent.key or key_of(dataset)
-    )
-    real = dataset.sample(MAX_CELLS // max(len(dataset.compared.columns), 1), rng)
-    lines = RealLines.of(real, model)
-    if not lines.variables:
-        return calibration
-    allowance = Allowance.of(model.people, model.recipe.disclosure_budget, precedent)
-    allowance = allowance.less(sum(map(len, declared.values())))
-    budget = allowance.spare_beside(0)
-    is_flat = model.hierarchy is None
-    quantiles = missed_quantiles(model, real, budget, rng) if is_flat else []
-    likeness = _likeness(real, lines, budget)
-    allowance = allowance.less(len(quantiles) + len(likeness))
+    key = precedent.key or key_of(dataset)
+    main = RealTable.of_main(model, dataset, rng)
+    linked = list(linked_tables(model, dataset, rng))
+    tables = [main, *(table for _, *pair in linked for table in pair)]
+    allowances = iter(_allowances(tables, model.recipe.disclosure_budget, precedent))
 
-    calibration = _with_lines(calibration, lines, allowance)
+    start = Calibration(declared=main.declared, precedent=precedent, key=key)
+    calibration = _of_main(start, model, main, next(allowances), rng)
+    of_linked = {}
+    for name, counts, rows in linked:
+        start = Calibration(precedent=precedent, key=f"{key} {name}")
+        of_rows = start.model_copy(update={"declared": rows.declared})
+        of_linked[name] = LinkedCalibration(
+            counts=_within(next(allowances), start, counts),
+            rows=_within(next(allowances), of_rows, rows),
+            rows_per_parent=counts.sample.values[COUNT].mean(),
+        )
+    return calibration.model_copy(update={"linked": of_linked})
+
+
+def _allowances(
+    tables: list[RealTable], per_person: float, precedent: Precedent
+) -> list[Allowance]:
+    """A person is exposed by all tables together, so they share what declared answers leave."""
+    people = np.array([table.people for table in tables])
+    declared = np.array([table.declared_statistics for table in tables]) / people
+    needs = np.array([table.lines.statistics for table in tables]) / people
+    budgets = declared + shares_of_tables(needs, per_person) * (per_person - declared.sum())
+    return [
+        Allowance.of(table.people, budget, precedent).less(table.declared_statistics)
+        for table, budget in zip(tables, budgets, strict=True)
+    ]
+
+
+def _of_main(
+    start: Calibration,
+    model: Model,
+    table: RealTable,
+    allowance: Allowance,
+    rng: np.random.Generator,
+) -> Calibration:
+    """With the statistics that are chosen by what the model misses."""
+    is_flat = model.hierarchy is None
+    budget = allowance.spare_beside(0)
+    quantiles = missed_quantiles(model, table.sample, budget, rng) if is_flat else []
+    calibration = _within(allowance, start, table, len(quantiles))
     if not calibration.lines:
         return calibration
-    calibration = calibration.model_copy(update={"likeness": likeness})
-    spare = allowance.spare_beside(lines.statistics)
-    if not calibration.blur.is_exact:
-        calibration = leaving_to_formulas(calibration, model)
-    elif is_flat and spare >= 1:
-        contrasts = missed_contrasts(model, calibration, real, spare, rng)
+    spent = table.lines.statistics + len(calibration.likeness)
+    spare = allowance.less(len(quantiles)).spare_beside(spent)
+    if calibration.blur.is_exact and is_flat and spare >= 1:
+        contrasts = missed_contrasts(model, calibration, table.sample, spare, rng)
         calibration = calibration.model_copy(update={"contrasts": contrasts})
-    if calibration.blur.noise and _keeps_curves(model, declared):
-        calibration = _leaving_to_curves(calibration, lines, model)
+    if calibration.blur.noise and _keeps_curves(model, table.declared):
+        calibration = _leaving_to_curves(calibration, table.lines, model)
     return with_quantiles(calibration, quantiles)
 
 
-def _declared_statistics(model: Model, real: Dataset) -> dict[str, Array]:
-    declared = {}
-    for analysis in kept_analyses(model):
-        statistics = analysis.statistics(real)
-        if statistics is not None:
-            declared[analysis.title] = statistics
-    return declared
+def _within(
+    allowance: Allowance, start: Calibration, table: RealTable, reserved: int = 0
+) -> Calibration:
+    """The table's lines, and the likeness within its units. So many statistics are `reserved`."""
+    if not table.lines.statistics:
+        return start
+    likeness = _likeness(table.sample, table.lines, allowance.spare_beside(0))
+    calibration = _with_lines(start, table.lines, allowance.less(reserved + len(likeness)))
+    if not calibration.lines:
+        return calibration
+    if not calibration.blur.is_exact:
+        calibration = leaving_to_formulas(calibration, table.sample.schema)
+    return calibration.model_copy(update={"likeness": likeness})
 
 
 def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
@@ -116,10 +149,12 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
         return calibration.model_copy(
             update={"is_within_budget": False, "shown_share": shown_share}
         )
-    least_noise = allowance.noise_of_means(len(real.variables))
+    least_noise = allowance.noise_of_means(count_true(real.is_own))
     of_people, of_visits = (
         blur.model_copy(update={"noise_of_means": max(blur.noise, least_noise)}) for blur in chosen
     )
+    if real.is_of_visits[real.is_own].all():
+        of_people = of_visits
     blurs = [of_visits if is_of_visits else of_people for is_of_visits in real.is_of_visits]
 
     lines = []
@@ -127,6 +162,9 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     squared_error = 0.0
     noises = real.noise_from(calibration.key, blurs)
     for position, (line, blur, noise) in enumerate(zip(real.lines, blurs, noises, strict=True)):
+        if not real.is_own[position]:
+            lines.append(Line(inputs=[], slopes=[], intercept=0, spread=1, margins=0))
+            continue
         lines.append(line.blurred(blur, noise, real.unrelated(position)))
         scores = line.blurred_scores(blur, noise)
         dropped_slopes += count_true(scores == 0) if blur.threshold else 0

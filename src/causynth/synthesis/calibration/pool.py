@@ -1,7 +1,7 @@
 """Rows of the model, from which a sample is chosen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -13,8 +13,10 @@ from causynth.analyses.declared import Analysis, analyses_to_keep
 from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import PERSON
+from causynth.data.schema import Schema
 from causynth.logic.grids import cells_of
 from causynth.records import Array, Name
+from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.likeness import terms_within_grid
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.model import Model
@@ -31,6 +33,13 @@ class Pool:
     model: Model
     calibration: Calibration
     values: dict[Name, Array]
+    table: str | None = field(default=None, kw_only=True)
+    """A linked one."""
+
+    @cached_property
+    def schema(self) -> Schema:
+        links = self.model.table_schema.links_to(self.table)
+        return links[-1].table if links else self.model.table_schema
 
     def __len__(self) -> int:
         """How many there are to choose from."""
@@ -52,11 +61,20 @@ class Pool:
         """The rows' features, for each that can be chosen."""
         return features
 
+    def highest(self, codes: Array) -> Array:
+        """Of the rows' codes, for each that can be chosen."""
+        return codes
+
+    def features(self, equations: Equations, plain: Self) -> Array:
+        """In `plain` rows that meet the targets, each sums to 0. The lines' come first."""
+        of_lines = self.summed(equations.features(self.z))
+        return np.hstack([of_lines, self.further_features(plain), self.strict_features()])
+
     def strict_features(self) -> Array:
         """Beside the lines'. Their sums must be 0, as exactly as a declared statistic's."""
         return np.empty((len(self), 0))
 
-    def further_features(self) -> Array:
+    def further_features(self, plain: Self) -> Array:
         """Their sums should be 0 too."""
         return np.empty((len(self), 0))
 
@@ -67,7 +85,7 @@ class Pool:
 
     @cached_property
     def dataset(self) -> Dataset:
-        schema = self.model.table_schema
+        schema = self.schema
         return Dataset(
             schema.decode(self.values), schema, self.values.get(PERSON, np.arange(self.n_rows))
         )
@@ -75,8 +93,8 @@ class Pool:
     @property
     def is_beyond_range(self) -> Array:
         """For each row. Only `do` takes a number there."""
-        schema = self.model.table_schema
-        is_beyond = np.zeros(len(self), dtype=bool)
+        schema = self.schema
+        is_beyond = np.zeros(self.n_rows, dtype=bool)
         for name in schema.nodes:
             column = schema.named[name]
             if column.span is not None:
@@ -116,7 +134,7 @@ class Pool:
         )
 
     def _indicators(self) -> Iterator[Array]:
-        schema = self.model.table_schema
+        schema = self.schema
         columns = [schema.named[name] for name in schema.nodes]
         for column in columns:
             if column.n_states > 2:
@@ -131,7 +149,8 @@ class Pool:
     @cached_property
     def _analyses(self) -> list[Analysis]:
         declared = self.calibration.declared
-        return [analysis for analysis in kept_analyses(self.model) if analysis.title in declared]
+        kept = kept_analyses(self.model, self.table)
+        return [analysis for analysis in kept if analysis.title in declared]
 
 
 @dataclass(frozen=True)
@@ -140,11 +159,11 @@ class GridPool(Pool):
 
     @cached_property
     def cells(self) -> Array:
-        return cells_of(self.values, self.model.table_schema.grid)
+        return cells_of(self.values, self.schema.grid)
 
     def scores_within(self, chosen: Pool) -> Array:
         variables = self.calibration.variables
-        grid = self.model.table_schema.grid
+        grid = self.schema.grid
         targets = self.calibration.likeness
         terms = terms_within_grid(variables, grid, self.values, chosen.values)
         products, squares = (each[:, : len(targets)] for each in terms)
@@ -153,5 +172,6 @@ class GridPool(Pool):
         return scores * is_within_reach
 
 
-def kept_analyses(model: Model) -> list[Analysis]:
-    return analyses_to_keep(model.recipe.analyses, model.table_schema, model.design, model.people)
+def kept_analyses(model: Model, table: str | None = None) -> list[Analysis]:
+    analyses = model.recipe.analyses
+    return analyses_to_keep(analyses, model.table_schema, model.design, model.people, table)

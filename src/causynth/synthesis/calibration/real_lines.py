@@ -1,5 +1,6 @@
 """The real lines of a whole table."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import compress
 from typing import Self
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import OF_ROW
+from causynth.data.nesting import OF_ROW, Nesting
+from causynth.graph.design import CausalDesign
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.budget import Claim
 from causynth.synthesis.calibration.lines import RealLine, RealVariables
@@ -16,7 +18,10 @@ from causynth.synthesis.calibration.secret import SecretNoise, square_root
 from causynth.synthesis.calibration.targets import Blur, Variable, standard_scores
 from causynth.synthesis.calibration.tilting import inverse_spreads
 from causynth.synthesis.calibration.variables import in_order_of, links_of, variables_of
-from causynth.synthesis.model import Model
+from causynth.synthesis.plans import Plan
+
+INHERITED, TRAITS, TIME, CHANGES = range(4)
+"""The turns of variables. A panel's outcome is with what changes."""
 
 MAX_SLOPES = 900
 """Of all lines together, which is every pair of 42 variables. Each slows the choice of rows."""
@@ -35,26 +40,39 @@ class RealLines:
     links: Array
     values: RealVariables
     lines: list[RealLine]
-    is_of_visits: Array
-    """For each line. These are the last, so that each is given all the traits."""
+    turns: Array
+    """Of each line. They rise, so that what changes is given all the traits."""
 
     @classmethod
-    def of(cls, real: Dataset, model: Model) -> Self:
-        """Without the variables that are sums of others, and so need no line."""
-        plan = model.structure.plan
+    def of(
+        cls,
+        real: Dataset,
+        plan: Plan,
+        design: CausalDesign,
+        treatment: Collection[Name],
+        inherited: Collection[Name] = (),
+    ) -> Self:
+        """Without the variables that are sums of others, and so need no line.
+
+        A linked table's `inherited` columns are only inputs. The `treatment` is then among them.
+        """
+        schema = real.schema
         # The rounding errors of a sum are not worth any of the budget.
-        sums = [name for name, each in real.schema.derivations.items() if each.form == "sum"]
+        sums = [name for name, each in schema.derivations.items() if each.form == "sum"]
         columns = [column for column in real.compared.columns if column.name not in sums]
-        columns = in_order_of(plan, real.schema, columns)
-        turns = {column.name: _turn(column.name, model) for column in columns}
-        variables = variables_of(real, sorted(columns, key=lambda column: turns[column.name]))
+        columns = in_order_of(plan, schema, columns)
+        turn_of = {name: _turn(name, schema.nesting, design) for name in schema.named}
+        turn_of |= dict.fromkeys(inherited, INHERITED)
+        variables = variables_of(real, sorted(columns, key=lambda column: turn_of[column.name]))
         while True:
-            links = links_of(variables, plan, real.schema, model.design)
-            sources = [real.schema.sources[variable.column] for variable in variables]
+            turns = np.array([turn_of[variable.column] for variable in variables], dtype=int)
+            links = links_of(variables, plan, schema, design)
+            links[turns == INHERITED] = False
+            sources = [schema.sources[variable.column] for variable in variables]
             values = RealVariables(
                 z=standard_scores(variables, real.values, real.n_rows),
                 people=real.units,
-                is_treatment=np.array([each == model.design.treatment for each in sources], bool),
+                is_treatment=np.array([each == list(treatment) for each in sources], bool),
                 most_inputs=_most_inputs(links, real.n_people),
             )
             lines = [
@@ -63,17 +81,24 @@ class RealLines:
             ]
             is_needed = [not line.is_identity for line in lines]
             if all(is_needed):
-                is_of_visits = np.array([turns[each.column] > 0 for each in variables], bool)
-                return cls(variables, links, values, lines, is_of_visits)
+                return cls(variables, links, values, lines, turns)
             variables = list(compress(variables, is_needed))
 
     @property
+    def is_own(self) -> Array:
+        return self.turns != INHERITED
+
+    @property
+    def is_of_visits(self) -> Array:
+        return self.turns > TRAITS
+
+    @property
     def statistics(self) -> int:
-        return sum(line.statistics for line in self.lines)
+        return sum(line.statistics for line in compress(self.lines, self.is_own))
 
     def claim(self, is_wanted: Array) -> Claim:
         """That of some of the lines."""
-        lines = list(compress(self.lines, is_wanted))
+        lines = list(compress(self.lines, is_wanted & self.is_own))
         slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
         return Claim(slopes, always_kept=sum(line.statistics for line in lines) - len(slopes))
 
@@ -121,13 +146,11 @@ class RealLines:
         ]
 
 
-def _turn(column: Name, model: Model) -> int:
-    """In a panel the traits come first, then the time, and then what changes and the outcome."""
-    nesting = model.table_schema.nesting
+def _turn(column: Name, nesting: Nesting, design: CausalDesign) -> int:
     if column == nesting.time:
-        return 1
-    is_outcome = nesting.has_visits and column in model.design.outcome
-    return 2 if is_outcome or nesting.depth(column) == OF_ROW else 0
+        return TIME
+    is_outcome = nesting.has_visits and column in design.outcome
+    return CHANGES if is_outcome or nesting.depth(column) == OF_ROW else TRAITS
 
 
 def _most_inputs(links: Array, people: int) -> int:

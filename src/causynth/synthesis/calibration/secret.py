@@ -23,7 +23,10 @@ MANTISSA_BITS = 52
 
 def key_of(dataset: Dataset) -> str:
     """A digest of the real cells. Nobody can work it out without all of them."""
-    return hashlib.sha256(np.sort(_row_hashes(dataset)).tobytes()).hexdigest()
+    digest = hashlib.sha256()
+    for table in (dataset, *(child for _, child in dataset.descendants())):
+        digest.update(np.sort(_row_hashes(table)).tobytes())
+    return digest.hexdigest()
 
 
 def secret_sample(dataset: Dataset, people: int, key: str) -> Dataset:

@@ -60,8 +60,7 @@ def calibrated_values(
         return _one_of_each_cell(model, count, rng)
     if calibration is None or not (count and calibration.equations):
         return sample_values(model, count, rng, do, conditions)
-    if not set(do) <= set(model.design.roots):
-        calibration = _for_extrapolation(calibration, model)
+    calibration = to_keep_under(do, calibration, model)
     steered_count = max(count, min(MIN_STEERED_ROWS, model.people))
     values = _steered(model, calibration, steered_count, rng, do, conditions)
     return {name: column[:count] for name, column in values.items()}
@@ -130,9 +129,11 @@ def _steered(
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
-def _for_extrapolation(calibration: Calibration, model: Model) -> Calibration:
+def to_keep_under(do: Intervention, calibration: Calibration, model: Model) -> Calibration:
     """Setting a column that was not randomised makes common the rows that are rare in the real
     table. Statistics that lean on those few would hand their luck on to all."""
+    if set(do) <= set(model.design.roots):
+        return calibration
     weighted = [
         analysis.title
         for analysis in kept_analyses(model)

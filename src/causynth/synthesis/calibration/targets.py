@@ -118,14 +118,33 @@ class Calibration(Record):
     precedent: Precedent = Precedent()
     key: str = ""
     """The secret from which the noise is drawn."""
+    linked: dict[str, "LinkedCalibration"] = {}
+    """Of the linked tables at any depth."""
+
+    @property
+    def of_all_tables(self) -> list["Calibration"]:
+        return [self, *(part for each in self.linked.values() for part in (each.counts, each.rows))]
+
+    @property
+    def is_exact_in_all_tables(self) -> bool:
+        return all(each.is_within_budget and each.blur.is_exact for each in self.of_all_tables)
 
     @property
     def variance_ratio(self) -> float:
-        """Of an undeclared estimate from a release, to that of the real one."""
-        return 1 + max(self.squared_error, self.blur.noise**2)
+        """Of an undeclared estimate from a release, to that of the real one, in any table."""
+        return 1 + max(max(each.squared_error, each.blur.noise**2) for each in self.of_all_tables)
 
     @property
     def equations(self) -> int:
         """About how many a sample must solve."""
         of_lines = sum(2 + len(line.inputs) for line in self.lines)
         return of_lines + len(self.contrasts) + sum(map(len, self.declared.values()))
+
+
+class LinkedCalibration(Record):
+    """Both have the parent's columns among their variables, and steer none of those."""
+
+    counts: Calibration
+    """Of each parent's number of rows."""
+    rows: Calibration
+    rows_per_parent: float

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from causynth.arrays import codes_of
 from causynth.data.nesting import PERSON, UNIT, places_within
@@ -35,24 +36,39 @@ class UnitPool(Pool):
 
     def summed(self, features: Array) -> Array:
         """A fixed round of visits makes some sums the same for all, but for rounding."""
-        sums = np.add.reduceat(features, self._starts, axis=0)
+        sums = self._rows_of_units @ features
         return sums * (sums.std(axis=0) > MIN_VARIANCE_SHARE * features.std(axis=0))
 
+    def highest(self, codes: Array) -> Array:
+        highest = np.zeros(len(self), dtype=int)
+        np.maximum.at(highest, self.values[UNIT], codes)
+        return highest
+
     def strict_features(self) -> Array:
-        """Each unit's surplus of rows, if they differ in size."""
-        if not np.ptp(self._sizes):
-            return super().strict_features()
+        """Each unit's surplus of rows."""
         return (self._sizes - self.unit_rows)[:, None]
 
-    def further_features(self) -> Array:
+    def further_features(self, plain: Self) -> Array:
         """They sum to 0 where rows are as alike within their units as they must be."""
-        nesting = self.model.table_schema.nesting
-        products, squares = steered_terms(self.calibration.variables, nesting, self.values)
+        products, squares = self._likeness_terms
         exact = self.calibration.likeness
-        targets = np.append(exact, correlations(products, squares)[len(exact) :])
-        # The numbers of rows keep the model's distribution, which a blur would otherwise bend.
-        is_larger = self._sizes[:, None] > np.unique(np.quantile(self._sizes, BALANCED_QUANTILES))
-        return np.hstack([self.summed(products - targets * squares), is_larger - is_larger.mean(0)])
+        targets = np.append(exact, correlations(*plain._likeness_terms)[len(exact) :])
+        return np.hstack([self.summed(products - targets * squares), self._of_sizes(plain)])
+
+    def _of_sizes(self, plain: Self) -> Array:
+        """The numbers of rows keep the model's distribution, which a blur would otherwise bend."""
+        cuts = np.unique(np.quantile(plain._sizes, BALANCED_QUANTILES))
+        shares = np.mean(plain._sizes[:, None] > cuts, axis=0)
+        return (self._sizes[:, None] > cuts) - shares
+
+    @cached_property
+    def _likeness_terms(self) -> tuple[Array, Array]:
+        return steered_terms(self.calibration.variables, self.schema.nesting, self.values)
+
+    @cached_property
+    def _rows_of_units(self) -> csr_array:
+        places = self.values[UNIT], np.arange(self.n_rows)
+        return csr_array((np.ones(self.n_rows), places), shape=(len(self), self.n_rows))
 
     @cached_property
     def _sizes(self) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from causynth.data.nesting import OF_ROW, PERSON, UNIT
 from causynth.data.relations import Values
 from causynth.records import Array
 from causynth.synthesis.amounts import Amount
-from causynth.synthesis.calibration.choosing import Tilt, meeting_targets
-from causynth.synthesis.calibration.steering import MIN_STEERED_ROWS
+from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, meeting_targets
+from causynth.synthesis.calibration.steering import MIN_STEERED_ROWS, to_keep_under
+from causynth.synthesis.calibration.targets import Calibration
 from causynth.synthesis.calibration.unit_pool import UnitPool
 from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.mechanism import Intervention
@@ -39,23 +40,35 @@ so all stay, and the gate judges them."""
 class Sampler:
     model: Model
     drawing: Drawing
+    like: Tilt | None = None
+    """That of plain rows."""
 
     @classmethod
     def of(cls, model: Model, rng: np.random.Generator, do: Intervention) -> "Sampler":
         """What `do` changes at one visit may reach anything at the next."""
         nesting = model.table_schema.nesting
         affected = affected_by(do, model)
-        if affected or any(nesting.depth(name) == OF_ROW for name in do):
+        if affected or _sets_visits(do, model):
             affected |= {n for n in model.table_schema.nodes if nesting.depth(n) == OF_ROW}
             affected |= set(model.design.outcome)
         return cls(model, Drawing(rng, model.recipe.balanced, do, affected - {nesting.time}))
 
     def sample(self, amount: Amount, conditions: Sequence[Condition]) -> Cells:
-        """Plain rows meet the model's targets. Those under `do` or `given` are the model's own."""
-        calibration = self.model.calibration
-        if calibration is None or not calibration.equations or self.drawing.do or conditions:
+        """Plain rows meet the model's targets. Under `do` or `given`, units are tilted as those.
+
+        But not if `do` sets what varies. The tilt of a whole course would then undo the g-formula.
+        """
+        model = self.model
+        calibration = model.calibration
+        if calibration is None or not calibration.equations or _sets_visits(self.drawing.do, model):
             return self.plain(amount, conditions)
-        return self._filled_up(self._steered(amount), amount, ())
+        rng = self.drawing.rng
+        calibration = to_keep_under(self.drawing.do, calibration, model)
+        tilted = Sampler.of(model, rng, do={})._tilt(amount, calibration)
+        if self.drawing.do or conditions:
+            return replace(self, like=tilted).plain(amount, conditions)
+        values = tilted.pool.take(meeting_targets(tilted, rng)).values
+        return self._filled_up(values, amount, ())
 
     def plain(self, amount: Amount, conditions: Sequence[Condition] = ()) -> Cells:
         if not conditions:
@@ -68,6 +81,20 @@ class Sampler:
         return self._filled_up(take(pilot, meets), amount, conditions, meets.mean())
 
     def _units(self, count: int) -> Cells:
+        if self.like is None:
+            return self._drawn_units(count)
+        plain = self.like
+        multiple = len(plain.pool) / plain.count
+        most = max(self._units_for(Amount(MAX_POOL_ROWS)) / multiple, 1)
+        blocks = []
+        for block in np.array_split(np.arange(count), math.ceil(count / most)):
+            pool = replace(plain.pool, values=self._drawn_units(math.ceil(multiple * len(block))))
+            do, rng = self.drawing.do, self.drawing.rng
+            is_chosen = like_plain_rows(pool, len(block), plain, do, False, rng)
+            blocks.append(pool.take(is_chosen).values)
+        return _renumbered(blocks)
+
+    def _drawn_units(self, count: int) -> Cells:
         hierarchy = self.model.hierarchy
         assert hierarchy is not None
         schema = self.model.table_schema
@@ -91,9 +118,8 @@ class Sampler:
     def _rows_in(self, amount: Amount) -> float:
         return amount.count * (self.model.rows / self.model.people if amount.is_people else 1)
 
-    def _steered(self, amount: Amount) -> Cells:
+    def _tilt(self, amount: Amount, calibration: Calibration) -> Tilt:
         model = self.model
-        assert model.calibration is not None
         least_people = min(MIN_STEERED_ROWS, model.people)
         if self._rows_in(amount) < self._rows_in(Amount(least_people, is_people=True)):
             amount = Amount(least_people, is_people=True)
@@ -102,8 +128,7 @@ class Sampler:
         multiple = np.clip(POOL_ROWS // rows, *MULTIPLES)
         for_few_units = min(MIN_POOL_UNITS / count, MAX_POOL_ROWS / rows)
         values = self._units(math.ceil(count * max(multiple, for_few_units)))
-        pool = UnitPool(model, model.calibration, values, unit_rows=rows / count)
-        return pool.take(meeting_targets(Tilt.of(pool, count), self.drawing.rng)).values
+        return Tilt.of(UnitPool(model, calibration, values, unit_rows=rows / count), count)
 
     def _filled_up(
         self, values: Cells, amount: Amount, conditions: Sequence[Condition], share: float = 1.0
@@ -118,6 +143,10 @@ class Sampler:
         values = take(values, _counts(values, amount) <= amount.count)
         # Under a condition, a summary is still that of the whole unit.
         return values if conditions else self._summing.summed_up(values)[0]
+
+
+def _sets_visits(do: Intervention, model: Model) -> bool:
+    return any(model.table_schema.nesting.depth(name) == OF_ROW for name in do)
 
 
 def _counts(values: Values, amount: Amount) -> Array:

@@ -1,0 +1,64 @@
+"""Several draws of each parent's children, of which one is chosen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from causynth.arrays import codes_of, less_group_means
+from causynth.data.nesting import UNIT
+from causynth.records import Array
+from causynth.synthesis.calibration.equations import Equations
+from causynth.synthesis.calibration.targets import Calibration, standard_scores
+from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
+from causynth.synthesis.calibration.unit_pool import UnitPool
+from causynth.synthesis.nested.encounters import PARENT
+from causynth.synthesis.nested.helpers import Cells, helper_name, length, take
+
+COUNT = helper_name("number of rows")
+
+
+@dataclass(frozen=True)
+class LinkedPool(UnitPool):
+    """A unit is one draw, and may have no rows."""
+
+    parents: Cells
+    """A row for each draw."""
+    counts: Calibration
+
+    def take(self, chosen: Array) -> Self:
+        return replace(super().take(chosen), parents=take(self.parents, chosen))
+
+    @cached_property
+    def cells(self) -> Array:
+        return codes_of(self.parents[PARENT])
+
+    def summed(self, features: Array) -> Array:
+        return self._among_rivals(super().summed(features))
+
+    def strict_features(self) -> Array:
+        """The number of rows has a line instead."""
+        return np.empty((len(self), 0))
+
+    def _of_sizes(self, plain: Self) -> Array:
+        equations = Equations.of(self.counts, plain._z_of_counts)
+        return self._among_rivals(equations.features(self._z_of_counts))
+
+    def _among_rivals(self, features: Array) -> Array:
+        """With the same sum over any choice, but without the differences between parents.
+
+        Every parent is kept, so the tilt must not count on favouring some.
+        """
+        within = less_group_means(features, [self.cells])
+        can_change = within.std(axis=0) > MIN_VARIANCE_SHARE * np.abs(features).max(axis=0)
+        return (within + features.mean(axis=0)) * can_change
+
+    @cached_property
+    def _z_of_counts(self) -> Array:
+        values = self.parents | {COUNT: self._sizes}
+        return standard_scores(self.counts.variables, values, len(self))
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self.values[UNIT], minlength=length(self.parents))

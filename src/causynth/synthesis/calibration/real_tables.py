@@ -1,0 +1,106 @@
+"""What there is to keep of the main table and of each linked one, before the budget is shared."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from causynth.analyses.declared import analysed_rows
+from causynth.data.dataset import Dataset
+from causynth.data.schema import Link, Schema
+from causynth.graph.declarations import Declarations
+from causynth.graph.resolution import resolve_design
+from causynth.records import Array, Name
+from causynth.synthesis.calibration.linked_pool import COUNT
+from causynth.synthesis.calibration.pool import kept_analyses
+from causynth.synthesis.calibration.real_lines import RealLines
+from causynth.synthesis.model import Model
+from causynth.synthesis.nested.helpers import drawn_column, encoded
+from causynth.synthesis.plans import Plan, Step
+
+MAX_CELLS = 20_000_000
+"""Of a table's real variables, which are held in memory at once."""
+
+
+@dataclass(frozen=True)
+class RealTable:
+    sample: Dataset
+    people: int
+    """Who have rows in it."""
+    lines: RealLines
+    declared: dict[str, Array]
+
+    @classmethod
+    def of_main(cls, model: Model, dataset: Dataset, rng: np.random.Generator) -> Self:
+        sample = _sample(dataset, rng)
+        design = model.design
+        lines = RealLines.of(sample, model.structure.plan, design, design.treatment)
+        return cls(sample, model.people, lines, _declared_statistics(model, dataset, None))
+
+    @classmethod
+    def of_linked(
+        cls,
+        table: Dataset,
+        link: Link,
+        treatment: Sequence[Name],
+        declared: dict[str, Array],
+        rng: np.random.Generator,
+    ) -> Self:
+        """Nothing orders its columns, so each may depend on all before it."""
+        sample = _sample(table, rng)
+        plan = Plan(steps=tuple(Step(columns=(name,)) for name in table.schema.nodes))
+        design = resolve_design(Declarations(), None, table.schema.sources)
+        lines = RealLines.of(sample, plan, design, treatment, list(link.renamed.values()))
+        return cls(sample, table.n_people, lines, declared)
+
+    @property
+    def declared_statistics(self) -> int:
+        return sum(map(len, self.declared.values()))
+
+
+def linked_tables(
+    model: Model, main: Dataset, rng: np.random.Generator
+) -> Iterator[tuple[str, RealTable, RealTable]]:
+    """Each one's name, its parents with their numbers of rows, and its rows."""
+
+    def below(
+        parent: Dataset, of_parent: Sequence[Name]
+    ) -> Iterator[tuple[str, RealTable, RealTable]]:
+        for name, child in parent.linked.items():
+            link = parent.schema.linked[name]
+            treatment = [link.renamed[node] for node in of_parent]
+            counts = _with_counts(parent, child, link, model.recipe.min_people)
+            declared = _declared_statistics(model, main, name)
+            yield (
+                name,
+                RealTable.of_linked(counts, link, treatment, {}, rng),
+                RealTable.of_linked(child, link, treatment, declared, rng),
+            )
+            yield from below(child, treatment)
+
+    return below(main, model.design.treatment)
+
+
+def _with_counts(parent: Dataset, child: Dataset, link: Link, min_people: int) -> Dataset:
+    """A row for each parent, childless or not."""
+    counts = np.bincount(child.parent_rows, minlength=parent.n_rows).astype(float)
+    column = drawn_column(COUNT, counts, parent.people, min_people)
+    frame = parent.frame[list(link.renamed)].rename(columns=link.renamed)
+    frame[COUNT] = encoded(column, counts)
+    inherited = [link.table.named[name] for name in link.renamed.values()]
+    return Dataset(frame, Schema(columns=[*inherited, column]), parent.people)
+
+
+def _sample(table: Dataset, rng: np.random.Generator) -> Dataset:
+    return table.sample(MAX_CELLS // max(len(table.compared.columns), 1), rng)
+
+
+def _declared_statistics(model: Model, main: Dataset, table: str | None) -> dict[str, Array]:
+    real = analysed_rows(main, table)
+    declared = {}
+    for analysis in kept_analyses(model, table):
+        statistics = analysis.statistics(real)
+        if statistics is not None:
+            declared[analysis.title] = statistics
+    return declared
