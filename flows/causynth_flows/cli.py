@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that help is quick."""
 
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,6 +42,21 @@ Control = Annotated[str | None, typer.Option(help="The arm that the others are c
 Randomized = Annotated[
     bool, typer.Option("--randomized", help="The treatment was assigned at random.")
 ]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"causynth {version('causynth')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

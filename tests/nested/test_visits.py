@@ -223,3 +223,27 @@ def test_a_date_is_one_series_however_it_differs_between_levels():
     days = rng.integers(0, 300, 200) + 2_000 * (real.era == "late")
     real["referred"] = pd.Timestamp("2010-01-01") + pd.to_timedelta(days, "D")
     assert not Synthesizer(time="visit").describe(real).nesting.series
+
+
+def test_visits_under_do_and_given_agree_with_the_real_arms(rng):
+    """The effect is too weak for the model alone, and no outcome is declared."""
+    person = np.repeat(np.arange(800), 4)
+    table = pd.DataFrame({"id": person, "week": np.tile(np.arange(4), 800), "arm": person % 2})
+    level = rng.normal(size=800)[person] + rng.normal(size=3_200)
+    table["pain"] = (level - pd.Series(level).groupby(table.arm).transform("mean")).round(2)
+    table["pain"] += 0.12 * table.arm
+    model = Synthesizer(person="id", treatment="arm", randomized=True).fit(table)
+    for how in ("do", "given"):
+        control, treated = (model.sample(people=2_000, **{how: {"arm": arm}}) for arm in (0, 1))
+        assert treated.pain.mean() - control.pain.mean() == pytest.approx(0.12, abs=0.05)
+
+
+def test_a_number_that_moves_with_the_clock_keeps_its_bound(rng):
+    person = np.repeat(np.arange(500), 6)
+    year = np.tile(np.arange(6), 500)
+    school = rng.integers(6, 17, 500)
+    started = rng.integers(0, 18 - school)
+    table = pd.DataFrame({"id": person, "year": 1980 + year, "school": school[person]})
+    table = table.assign(worked=started[person] + year, wage=rng.normal(size=3_000).round(2))
+    made = Synthesizer(person="id").fit(table).sample(people=1_000)
+    assert (made.school + made.worked).max() <= (table.school + table.worked).max()

@@ -466,3 +466,42 @@ def test_namesakes_among_first_names_are_not_one_person(rng):
     cells = [*first_names, *first_names[:10] * 5, *first_names[:60]]
     real = pd.DataFrame({"x": rng.permutation(cells), "y": rng.normal(size=260).round(2)})
     assert count_people(infer_schema(real), real) == 260
+
+
+DOCTORS = ["Sarah Jones", "Ahmed Khan", "Maria Rossi", "Peter Novak", "Olga Ivanova", "Tom Baker"]
+
+
+@pytest.mark.parametrize("part", [slice(None), slice(1), slice(1, None)])
+def test_a_handful_of_names_raise_the_question(rng, part):
+    labels = [" ".join(name.split()[part]) for name in DOCTORS]
+    real = pd.DataFrame({"x": labels * 30, "y": rng.normal(size=180).round(1)})
+    with pytest.raises(UnsureError) as question:
+        infer_schema(real)
+    as_people, as_groups = answers(question.value)
+    assert replaced(infer_schema(real, TableSettings(**as_people))) == {"x"}
+    assert not replaced(infer_schema(real, TableSettings(**as_groups)))
+
+
+def test_names_that_many_patients_share_are_replaced(rng):
+    real = pd.DataFrame({"patient_id": np.arange(300), "y": rng.normal(size=300).round(1)})
+    real["arzt"] = rng.choice(DOCTORS, 300)
+    real["x"] = rng.choice(["Emma", "Olivia", "James", "Lucas"], 300, p=[0.85, 0.05, 0.05, 0.05])
+    real["school"] = rng.choice(DOCTORS, 300)
+    assert replaced(infer_schema(real)) == {"patient_id", "arzt", "x"}
+    assert "arzt" not in replaced(fitted(real, treatment="arzt", outcome="y").model.table_schema)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "White,Black,Asian,Brown,Other",
+        "March,April,May,June,August",
+        "Georgia,Virginia,Montana,Texas",
+        "Male,Female,Unknown",
+        "New York,Los Angeles,San Diego,Santa Ana,St Louis",
+        "Strongly Agree,Agree,No Answer,Not Sure,Strongly Disagree",
+    ],
+)
+def test_words_that_are_names_somewhere_stay_labels(rng, labels):
+    real = pd.DataFrame({"x": rng.choice(labels.split(","), 200), "y": rng.normal(size=200)})
+    assert not replaced(infer_schema(real))

@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -250,6 +251,59 @@ def test_an_archive_must_hold_one_table(tmp_path):
         archive.writestr("b.csv", "a,b\n5,6\n")
     with pytest.raises(InputError, match="holds 2 files"):
         read_table(tmp_path / "t.zip")
+
+
+def write_xls(path, zip_codes):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for column, header in enumerate(["age", "share", "zip"]):
+        sheet.write(0, column, header)
+    for row, zip_code in enumerate(zip_codes, start=1):
+        sheet.write(row, 0, 7)
+        sheet.write(row, 1, 0.5)
+        sheet.write(row, 2, zip_code, xlwt.easyxf(num_format_str="00000"))
+    book.save(path)
+
+
+def write_ods(path, zip_codes):
+    def cell(value, shown):
+        kind = "string" if isinstance(value, str) else "float"
+        value = "" if kind == "string" else f'office:value="{value}"'
+        return (
+            f'<table:table-cell office:value-type="{kind}" {value}>'
+            f"<text:p>{shown}</text:p></table:table-cell>"
+        )
+
+    rows = ["".join(cell(header, header) for header in ["age", "share", "zip"])]
+    rows += [cell(7, "7") + cell(0.5, "0.5") + cell(each, f"{each:05}") for each in zip_codes]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("xls", write_xls), ("ods", write_ods)])
+def test_other_workbooks_keep_the_zeros_of_codes(tmp_path, suffix, write):
+    write(tmp_path / f"t.{suffix}", [10001, 2139])
+    assert read_table(tmp_path / f"t.{suffix}").to_csv(index=False) == (
+        "age,share,zip\n7,0.5,10001\n7,0.5,02139\n"
+    )
+
+
+def test_a_binary_workbook_is_refused(tmp_path):
+    (tmp_path / "t.xlsb").write_bytes(b"")
+    with pytest.raises(InputError, match=r"Save it as \.xlsx"):
+        read_table(tmp_path / "t.xlsb")
 
 
 def test_a_workbook_is_read_as_it_is_shown(tmp_path):

@@ -87,11 +87,8 @@ class Dataset:
 
     @property
     def absent_ids(self) -> list[Name]:
-        """Those that tell its people and clusters apart. Another tool's table may lack them."""
-        nesting = self.schema.nesting
-        ids = self.schema.people.columns if nesting.has_visits else []
-        named = [name for name in (*ids, nesting.cluster) if name is not None]
-        return [name for name in named if name not in self.frame]
+        """Another tool's table may lack them."""
+        return [name for name in self.schema.unit_ids if name not in self.frame]
 
     @property
     def parent_rows(self) -> Array:

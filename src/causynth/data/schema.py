@@ -128,6 +128,12 @@ class Schema(Record):
         return list(product(self.grid, others))
 
     @property
+    def unit_ids(self) -> list[Name]:
+        """The columns that tell apart people with several rows, and clusters."""
+        ids = self.people.columns if self.nesting.has_visits else []
+        return [name for name in (*ids, self.nesting.cluster) if name is not None]
+
+    @property
     def labels(self) -> dict[Name, list[str]]:
         """Every piece of real text that a synthetic table may hold, by column."""
         return {column.name: column.labels for column in self.columns if column.labels}

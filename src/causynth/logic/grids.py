@@ -11,6 +11,7 @@ from causynth.data.relations import Values
 from causynth.logic.evidence import Evidence
 from causynth.records import Array, Name
 
+GRID_REMEDY = 'If the rows are series over time, name whose they are as "person".'
 MIN_FILLED_SHARE = 0.5
 MIN_ROWS = 48
 """Chance then repeats a combination in all but one table of 100,000."""

@@ -20,6 +20,7 @@ MAX_HUMPS = 12
 MIN_HOLE_SHARE = 0.02
 """Of the range. A narrower hole does not part two humps."""
 WEEK_DAYS = 7
+DAY_HOURS = 24
 HOURS_OF_A_SLOT = 6
 """Wide enough that a small table fills each."""
 MIN_WEEKS = 3
@@ -95,6 +96,10 @@ def follows_the_week(column: Column, days: Array, people: Array) -> bool:
 
 def week_slots(column: Column, days: Array) -> tuple[Array, Array]:
     """Each moment's weekday and hour."""
-    hours = np.floor((24 * week_phases(on_the_clock(days, clock_zone(column)))).round(6))
-    weekdays, hours = np.divmod(hours, 24)
+    return slots_of(week_phases(on_the_clock(days, clock_zone(column))))
+
+
+def slots_of(phases: Array) -> tuple[Array, Array]:
+    hours = np.floor((DAY_HOURS * phases).round(6))
+    weekdays, hours = np.divmod(hours, DAY_HOURS)
     return weekdays % WEEK_DAYS, hours

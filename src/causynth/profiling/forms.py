@@ -95,13 +95,17 @@ def is_name(text: str) -> bool:
 
 def may_be_surnames(levels: pd.Series) -> bool:
     """Whether labels of no form are at least spelled as surnames, nicknames or user names are."""
-    text = inspected(levels).str
+    labels = inspected(levels)
+    text = labels.str
     is_one_word = ~text.contains(r"\s")
     is_title = text.istitle() & ~text.contains(r"\d")
     starts_with_letter = text[0].str.isalpha()
-    is_abbreviation = (text.len() <= MAX_ABBREVIATION_LENGTH) & text.isascii()
-    may_be_surname = (is_one_word | is_title) & starts_with_letter & ~is_abbreviation
+    may_be_surname = (is_one_word | is_title) & starts_with_letter & ~are_abbreviations(labels)
     return bool(may_be_surname.mean() > MIN_SURNAME_SHARE)
+
+
+def are_abbreviations(labels: pd.Series) -> pd.Series:
+    return (labels.str.len() <= MAX_ABBREVIATION_LENGTH) & labels.str.isascii()
 
 
 def inspected(levels: pd.Series) -> pd.Series:

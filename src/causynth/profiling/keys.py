@@ -11,6 +11,7 @@ from causynth.data.dtypes import Dtype
 from causynth.data.numerals import MAX_LISTED_VALUES
 from causynth.profiling.forms import FORM_WEIGHTS, MEASURED_FORMS, Form, text_form
 from causynth.profiling.hints import Hint, hint_of, words_of
+from causynth.profiling.known_names import known_share
 from causynth.profiling.quantities import are_whole, is_smooth, number_form, time_form
 from causynth.records import Array, Name
 
@@ -111,6 +112,12 @@ class Key:
             is_long = self.levels.str.len().median() >= MIN_SERIAL_LENGTH
             return bool(is_long) and self.hint not in ("count", "code")
         return self.form in ("code", "prose")
+
+    @cached_property
+    def known_share(self) -> float:
+        """Of the labels that are known as people's names. A school may be named after somebody."""
+        is_open = self.is_text and len(self.names) == 1 and self.hint != "group"
+        return known_share(self.levels) if is_open else 0.0
 
     # The header.
 

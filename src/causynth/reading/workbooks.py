@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -11,22 +10,26 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from causynth.errors import InputError
 from causynth.reading.batches import checked_names, text_batch
 from causynth.reading.grid import HEADER_SEARCH_ROWS, find_header
+from causynth.reading.padding import padded, padding_formats
 from causynth.storage import read_bytes
 from causynth.text import quoted
 
-_WITH_KNOWN_FORMATS = (".xlsx", ".xlsm")
-_PADDING_FORMAT = r"0[0 -]*0"
 
-
-def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[pa.Table]:
+def workbook_batches(
+    url: str, suffix: str, sheet: str | None, has_header: bool
+) -> Iterator[pa.Table]:
     """A workbook is read whole, so there is one batch."""
+    if suffix == "xlsb":
+        raise InputError(
+            f"{url} is a binary workbook, in which a code's leading zeros cannot be read. "
+            "Save it as .xlsx."
+        )
     content = read_bytes(url)
     chosen = _chosen_sheet(_sheets(content, url), url, sheet)
     rows = [list(map(_cell_text, row)) for row in chosen.to_python(skip_empty_area=False)]
-    if url.lower().endswith(_WITH_KNOWN_FORMATS):
-        for position, pattern in _padding_formats(content, chosen.name).items():
-            for row in rows:
-                row[position] = _padded(row[position], pattern)
+    for position, pattern in padding_formats(content, suffix, chosen.name).items():
+        for row in rows:
+            row[position] = padded(row[position], pattern)
     header_index, header = find_header(rows[:HEADER_SEARCH_ROWS], url, has_header)
     lines_before_body = header_index + 1
     body = rows[lines_before_body:]
@@ -60,26 +63,6 @@ def _sheets(content: bytes, url: str) -> dict[str, CalamineSheet]:
         raise InputError(
             f"{url} is not a workbook, or is damaged or protected by a password."
         ) from None
-
-
-def _padding_formats(content: bytes, sheet: str) -> dict[int, str]:
-    """By column, a format such as 00000 that shows zeros which the numbers themselves lack."""
-    import openpyxl  # Calamine gives no formats.
-
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
-    formats = {}
-    for row in book[sheet].iter_rows(min_row=1, max_row=HEADER_SEARCH_ROWS, min_col=1):
-        for position, cell in enumerate(row):
-            pattern = re.sub(r'[\\"]', "", cell.number_format or "")
-            if cell.value is not None and re.fullmatch(_PADDING_FORMAT, pattern):
-                formats[position] = pattern
-    return formats
-
-
-def _padded(text: str, pattern: str) -> str:
-    if not (text.isdecimal() and len(text) <= pattern.count("0")):
-        return text
-    return pattern.replace("0", "{}").format(*text.zfill(pattern.count("0")))
 
 
 def _cell_text(value: object) -> str:

@@ -69,9 +69,7 @@ def _summed_up(old: Values, new: Values, is_lost: Array, summing: Summing) -> Ce
 
 def _encoded(frame: pd.DataFrame, schema: Schema) -> dict[Name, Array]:
     learned = [column.name for column in schema.columns if not column.is_replaced]
-    owners = schema.people.columns if schema.nesting.has_visits else []
-    needed = [*learned, *owners, schema.nesting.cluster]
-    absent = [name for name in dict.fromkeys(needed) if name is not None and name not in frame]
+    absent = [name for name in dict.fromkeys([*learned, *schema.unit_ids]) if name not in frame]
     if absent:
         raise InputError(f"The rows lack the column(s) {quoted(absent)}.")
     try:

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.calendar import on_the_clock
-from causynth.logic.holes import WEEK_DAYS, week_phases
+from causynth.logic.holes import DAY_HOURS, WEEK_DAYS, slots_of, week_phases
 from causynth.records import Array, Record
 from causynth.synthesis.engines.marginal import Marginal
 
-DAY_HOURS = 24
 MIN_OPEN_SHARE = 0.95
 """Of the people. If more are at hours that few share, the table is too small to close those."""
 
@@ -28,7 +27,7 @@ class Week(Record):
         phases = week_phases(on_the_clock(days, zone))
         held = np.unique(np.column_stack([phases, people]), axis=0)[:, 0]
         distinct, holders = np.unique(held, return_counts=True)
-        people_by_hour = pd.Series(people).groupby(_hours_of(phases)).nunique()
+        people_by_hour = pd.Series(people).groupby(slots_of(phases)[1]).nunique()
         hours = people_by_hour.index[people_by_hour >= min_people].to_numpy()
         are_most = people_by_hour[hours].sum() >= MIN_OPEN_SHARE * people_by_hour.sum()
         return cls(
@@ -62,7 +61,7 @@ class Week(Record):
         """In days. It is the least number of whole hours."""
         if self.open_hours is None:
             return 0.0
-        hours = np.nan_to_num(_hours_of(phases))
+        hours = np.nan_to_num(slots_of(phases)[1])
         half_a_day = DAY_HOURS / 2
         moves = (self.open_hours - np.arange(DAY_HOURS)[:, None] + half_a_day) % DAY_HOURS
         moves -= half_a_day
@@ -75,7 +74,3 @@ class Week(Record):
         local = WEEK_DAYS * weeks + phases + self._to_open_hour(phases)
         nearly = local - (on_the_clock(local, self.zone) - local)
         return local - (on_the_clock(nearly, self.zone) - nearly)
-
-
-def _hours_of(phases: Array) -> Array:
-    return np.floor((DAY_HOURS * phases).round(6)) % DAY_HOURS

@@ -24,14 +24,14 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     real, synthetic = comparison.likeness_matrices
     columns = comparison.compared.columns
     dates = [j for j, column in enumerate(columns) if column.span and column.dtype.is_time]
+    units = comparison.likeness_samples[0].units
+    is_category = np.zeros(1, dtype=bool)
     tests = []
     for start, end in permutations(dates[:MAX_DATES], 2):
         real_gaps, gaps = (table[:, end] - table[:, start] for table in (real, synthetic))
         if not _is_a_duration(real_gaps):
             continue
         title: Name = f'from "{columns[start].name}" to "{columns[end].name}"'
-        units = comparison.likeness_samples[0].units
-        is_category = np.zeros(1, dtype=bool)
         rng = np.random.default_rng(0)
         tests += column_tests(real_gaps[:, None], gaps[:, None], [title], is_category, units, rng)
     if not tests:

@@ -21,7 +21,7 @@ from causynth.data.span import COMPUTING_ERROR
 from causynth.data.summaries import Summary
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
-from causynth.logic.grids import find_grid, repeats
+from causynth.logic.grids import GRID_REMEDY, find_grid, repeats
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
 from causynth.logic.summaries import missed
@@ -101,6 +101,10 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
         yield from _repeated(grid, real, comparison)
     for summary in [] if judged.absent_ids else schema.summaries:
         yield Breaks(summary.columns, _untrue(summary, dataset), _untrue(summary, judged))
+    for rule in schema.rules:
+        is_computed_range = rule.observed and len(rule.columns) == 1
+        if is_computed_range and rule.columns[0] in real.columns:
+            yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
     for relation in schema.relations:
         names = (relation.column, *relation.sources)
         if not set(names) <= set(real.columns):
@@ -151,8 +155,8 @@ def _repeated(grid: list[Name], real: Evidence, comparison: Comparison) -> Itera
             return
     frame = pd.concat(read)
     values = {name: exact_values(real.columns[name], frame[name]) for name in grid}
-    remedy = 'If the rows are series over time, name whose they are as "person".'
-    yield Breaks(tuple(grid), np.zeros(real.rows, dtype=bool), repeats(values, grid), remedy)
+    none = np.zeros(real.rows, dtype=bool)
+    yield Breaks(tuple(grid), none, repeats(values, grid), GRID_REMEDY)
 
 
 def _untrue(summary: Summary, table: Dataset) -> Array:

@@ -11,6 +11,7 @@ from causynth.analyses.intervals import CONFIDENCE, Interval
 from causynth.checks.comparison import MAX_LIKENESS_ROWS, Comparison
 from causynth.checks.findings import Result, passes
 from causynth.checks.privacy.contrast import Z_95
+from causynth.logic.grids import GRID_REMEDY
 from causynth.records import Array
 
 MIN_CLEAR_ERRORS = 4
@@ -63,7 +64,7 @@ def _advice(by_pair: pd.Series, is_within_grid: bool) -> str:
         "the graph."
     )
     if is_within_grid:
-        remedy = 'If the rows are series over time, name whose they are as "person".'
+        remedy = GRID_REMEDY
     return f'One that changes is between "{first}" and "{second}". {remedy}'
 
 

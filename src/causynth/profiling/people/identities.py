@@ -18,6 +18,7 @@ from causynth.profiling.people.replacements import (
     declared_id_kinds,
     find_households,
     identifier_kinds,
+    name_kinds,
 )
 from causynth.profiling.people.subjects import sort_units
 from causynth.profiling.people.units import Unit, find_units
@@ -69,7 +70,8 @@ def find_identities(
 
     households = find_households(units, people, columns)
     households = [unit for unit in households if kept.isdisjoint(unit.names)]
-    found = contact_kinds(units, columns) | identifier_kinds([*personal_units, *households])
+    found = name_kinds(columns) | contact_kinds(units, columns)
+    found |= identifier_kinds([*personal_units, *households])
     spoken_for = {*declared, *kept}
     kinds = {name: kind for name, kind in found.items() if name not in spoken_for}
     if person:

@@ -12,6 +12,7 @@ import pandas as pd
 from causynth.arrays import frequent_codes
 from causynth.profiling.forms import CONCLUSIVE_WEIGHT, may_be_surnames
 from causynth.profiling.keys import MIN_ID_LEVELS, Key
+from causynth.profiling.known_names import DOUBTFUL_SHARE
 from causynth.profiling.people.agreement import settled_by_each
 from causynth.profiling.quantities import MAX_SMOOTH_ROUGHNESS, is_smooth
 from causynth.records import Array, Name
@@ -126,7 +127,10 @@ def names_of(keys: Sequence[Key]) -> list[Name]:
 
 
 def _may_make_unit(key: Key) -> bool:
-    return key.repeats and (key.has_many_levels or key.weight > 0 or key.hint is not None)
+    if not key.repeats:
+        return False
+    is_marked = key.weight > 0 or key.hint is not None
+    return key.has_many_levels or is_marked or key.known_share >= DOUBTFUL_SHARE
 
 
 def _fitness_to_lead(key: Key) -> tuple[int, ...]:

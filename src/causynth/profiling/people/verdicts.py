@@ -11,7 +11,7 @@ from causynth.data.settings import Kind
 from causynth.profiling.forms import MEASURED_FORMS, may_be_surnames
 from causynth.profiling.keys import MIN_ID_LEVELS, Key
 from causynth.profiling.kinds import MIN_COMMON_SIZE, is_mostly_rare
-from causynth.profiling.known_names import are_known_names
+from causynth.profiling.known_names import DOUBTFUL_SHARE
 from causynth.profiling.people.units import MAX_UNTESTED_FACTS, Unit
 from causynth.records import Name
 
@@ -40,13 +40,19 @@ def judge(
     if "id" in declared_kinds or unit.is_headed_as_person:
         return "people"
 
-    if not unit.lead.has_many_levels:
-        return _judge_few(unit)
-    if unit.is_headed_as_group and not _weight_beside_group(unit):
+    is_few = not unit.lead.has_many_levels
+    if unit.is_headed_as_group and (is_few or not _weight_beside_group(unit)):
         return "groups"
+
+    verdict = _judge_few(unit) if is_few else _judge_many(unit, columns, declared)
+    if verdict == "groups" and _is_too_doubtful_to_release(unit.lead, columns):
+        return "unsure"
+    return verdict
+
+
+def _judge_many(unit: Unit, columns: Sequence[Key], declared: Mapping[Name, Kind]) -> Verdict:
     if not _may_be_people(unit):
-        is_doubtful = _is_followed(unit.lead, columns) or _would_release_names(unit.lead)
-        return "unsure" if is_doubtful else "groups"
+        return "groups"
     if unit.lead.is_text and is_mostly_rare(unit.lead.sizes):
         return _judge_rare_labels(unit)
     is_declared_text = all(declared.get(name) == "text" for name in unit.lead.names)
@@ -62,8 +68,6 @@ def _weight_beside_group(unit: Unit) -> int:
 
 def _judge_few(unit: Unit) -> Verdict:
     """A handful of units are groups, unless they have a long number or several identifiers."""
-    if unit.is_headed_as_group:
-        return "groups"
     has_several_identifiers = len(unit.keys) > 1 and unit.weight > 1
     if unit.lead.form == "long number" or has_several_identifiers:
         return "unsure"
@@ -157,10 +161,13 @@ def _is_harmless_as_people(unit: Unit, columns: Sequence[Key]) -> bool:
     return unit.is_small or any(_tells_visits(key, lead) for key in columns)
 
 
-def _would_release_names(lead: Key) -> bool:
-    """Labels that are mostly rare are replaced in any case, and their repeats are namesakes."""
-    is_kept = lead.is_text and not is_mostly_rare(lead.sizes)
-    return is_kept and not lead.is_lopsided and are_known_names(lead.levels)
+def _is_too_doubtful_to_release(lead: Key, columns: Sequence[Key]) -> bool:
+    """Labels that are mostly rare are replaced in any case, and uneven ones are namesakes."""
+    if not lead.is_text:
+        return _is_followed(lead, columns)
+    if is_mostly_rare(lead.sizes) or lead.is_lopsided:
+        return False
+    return lead.known_share >= DOUBTFUL_SHARE
 
 
 def _is_followed(lead: Key, columns: Sequence[Key]) -> bool:

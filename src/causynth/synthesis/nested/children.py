@@ -13,7 +13,7 @@ from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, meeti
 from causynth.synthesis.calibration.linked_pool import LinkedPool
 from causynth.synthesis.calibration.targets import LinkedCalibration
 from causynth.synthesis.model import Model
-from causynth.synthesis.nested.helpers import Cells, length, take
+from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel
 from causynth.synthesis.nested.sampling import MAX_POOL_ROWS, POOL_ROWS
 from causynth.synthesis.nested.stage import Drawing
@@ -21,6 +21,8 @@ from causynth.synthesis.nested.summing import Summing
 
 TRIES = 8
 """The closest of so many moves a parent's calibrated summary by a fifth of what one try would."""
+MAX_REDRAWS = 3
+"""Few of those who break a rule do so again, unless their parent leaves no room."""
 DRAWS = (2, 12)
 """Of each parent's children, to choose from: as many as fill a pool, within these bounds."""
 
@@ -78,8 +80,20 @@ class Children:
         return TRIES if self.summing.schema.summaries else 1
 
     def _drawn(self, parents: Values) -> Cells:
-        """A row's unit is its parent's place. If parents sum up their children, each gets the
-        closest of several tries."""
+        """A row's unit is its parent's place. Children who break a rule are drawn again."""
+        values = self._attempt(parents)
+        for _ in range(MAX_REDRAWS):
+            is_sound = self.summing.keep_the_rules(values)
+            if is_sound.all():
+                break
+            places = np.unique(values[UNIT][~is_sound])
+            again = self._attempt(take(parents, places))
+            both = concatenated([take(values, is_sound), again | {UNIT: places[again[UNIT]]}])
+            values = take(both, np.argsort(both[UNIT], kind="stable"))
+        return values | {PERSON: codes_of(values[UNIT])}
+
+    def _attempt(self, parents: Values) -> Cells:
+        """If parents sum up their children, each gets the closest of several tries."""
         given = self.table.presence.draw(parents, self.drawing)
         places = np.repeat(np.flatnonzero(given[HAS_ROWS] == 1), self._tries)
         given = take(given, places) | {UNIT: np.arange(len(places))}
@@ -87,7 +101,7 @@ class Children:
         values = self.summing.schema.complete(nodes, length(nodes))
         if self._tries > 1 and len(places):
             values = take(values, np.isin(values[UNIT], self._closest_tries(values)))
-        return values | {UNIT: places[values[UNIT]], PERSON: codes_of(values[PERSON])}
+        return values | {UNIT: places[values[UNIT]]}
 
     def _closest_tries(self, values: Values) -> Array:
         statistics = self.summing.statistics(values)

@@ -32,8 +32,8 @@ MAX_POOL_ROWS = 100_000
 PILOT_ROWS = 5_000
 """Enough to tell how rare a condition is."""
 MIN_FITTING_SHARE = 0.5
-"""Units whose summaries cannot be true are left out. If most are such, the rest would be odd ones,
-so all stay, and the gate judges them."""
+"""Units that break a rule, or whose summaries cannot be true, are left out. If most are such, the
+rest would be odd ones, so all stay, and the gate judges them."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,7 @@ class Sampler:
         nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
         values = schema.complete(nodes, length(nodes), self.drawing.do)
         values, fits = self._summing.summed_up(values)
+        fits &= self._summing.keep_the_rules(values)
         if fits.all() or fits.mean() < MIN_FITTING_SHARE:
             return values
         return _renumbered([take(values, fits)])

@@ -78,13 +78,25 @@ class Summing:
         """`where_possible`, for the rows' own summaries."""
         return self.where_possible(values, self.statistics(values), values[UNIT])
 
+    def keep_the_rules(self, values: Values) -> Array:
+        """For each row, whether all of its unit's do.
+
+        A number that moves with the clock may outrun a rule, however a later visit is drawn.
+        """
+        is_broken = np.zeros(length(values), dtype=bool)
+        if not self.is_intervention:
+            exact = self._exact(values)
+            for rule in self.schema.rules:
+                is_broken |= rule.broken(exact)
+        return ~np.isin(values[UNIT], values[UNIT][is_broken])
+
+    def _exact(self, values: Values) -> Cells:
+        return self.schema.exact({name: values[name] for name in self.schema.named})
+
     def _newly_break_a_rule(self, old: Values, new: Values) -> Array:
-        schema = self.schema
-        old, new = (
-            schema.exact({name: each[name] for name in schema.named}) for each in (old, new)
-        )
+        old, new = self._exact(old), self._exact(new)
         is_broken = np.zeros(length(old), dtype=bool)
-        for rule in schema.rules:
+        for rule in self.schema.rules:
             is_broken |= rule.broken(new) & ~rule.broken(old)
         return is_broken
 
