@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from causynth import Synthesizer, assess
 from causynth.analyses.hazards import Hazard
 from causynth.synthesis import sampling
-from causynth.synthesis.calibration.fitting import losing_no_level
+from causynth.synthesis.calibration.blurring import losing_no_level
 from causynth.synthesis.calibration.targets import Line, Variable
 from causynth.synthesis.calibration.tilting import (
     chances_of,

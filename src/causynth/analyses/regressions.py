@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -150,6 +151,12 @@ class Regression:
         all_scores = np.zeros((dataset.n_rows, of_used_rows.shape[1]))
         all_scores[used] = of_used_rows
         return all_scores
+
+    @property
+    def columns(self) -> list[Name]:
+        products = [*self.terms.products, *(self.instruments.products if self.instruments else ())]
+        parts = [self.response, self.event, *chain.from_iterable(products)]
+        return [part.column.name for part in parts if part is not None]
 
     @property
     def size(self) -> int:

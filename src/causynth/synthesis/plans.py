@@ -1,6 +1,6 @@
 """Plans: an order of steps and, for each, the columns that it is conditioned on."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Self
 
 import networkx as nx
@@ -60,6 +60,20 @@ class Plan(Record):
         doubtful = tuple(parent for parent in parents if parent not in sure)
         step = Step(columns=names, parents=parents, doubtful=doubtful)
         return type(self)(steps=(*self.steps[:first], step, *self.steps[last:]))
+
+    def without_doubtful(self, is_dropped: Callable[[Name, Name], bool]) -> Self:
+        """Less each doubtful parent that is dropped for all its step's columns."""
+        steps = []
+        for step in self.steps:
+            dropped = [
+                parent
+                for parent in step.doubtful
+                if all(is_dropped(parent, column) for column in step.columns)
+            ]
+            parents = tuple(parent for parent in step.parents if parent not in dropped)
+            doubtful = tuple(parent for parent in step.doubtful if parent not in dropped)
+            steps.append(Step(columns=step.columns, parents=parents, doubtful=doubtful))
+        return type(self)(steps=tuple(steps))
 
     def downstream(self, columns: Iterable[Name]) -> set[Name]:
         """These columns, and all whose draws depend on them."""

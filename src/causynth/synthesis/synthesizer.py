@@ -24,7 +24,6 @@ from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 from causynth.storage import Url, read_json, write_json
 from causynth.synthesis.amounts import Amount, first_id
-from causynth.synthesis.calibration.fitting import calibration_of
 from causynth.synthesis.calibration.targets import Precedent
 from causynth.synthesis.conditions import conditions_of
 from causynth.synthesis.counterfactual import counterfactual
@@ -130,15 +129,9 @@ class Synthesizer:
         """The last stage of `fit`: a mechanism for each step, and the targets of calibration."""
         self._prepare_engine()
         recipe, graph = self.declarations_on(dataset.schema.named)
-        design = self.design(dataset.schema)
+        rngs = self._rng(_TRAINING), self._rng(_CALIBRATION)
         with one_blas_thread():
-            model = train(dataset, design, structure, recipe, graph, self._rng(_TRAINING))
-            # The paper's strategies are left as the paper has them.
-            if recipe.calibrate and recipe.strategy == "auto":
-                rng = self._rng(_CALIBRATION)
-                calibration = calibration_of(model, dataset, precedent or Precedent(), rng)
-                model = model.model_copy(update={"calibration": calibration})
-        self._model = model
+            self._model = train(dataset, structure, recipe, graph, precedent or Precedent(), *rngs)
         return self
 
     def fit(self, df: pd.DataFrame, linked: Tables | None = None) -> Self:

@@ -1,12 +1,13 @@
 """What there is to keep of the main table and of each linked one, before the budget is shared."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from causynth.analyses.declared import analysed_rows
+from causynth.analyses.regressions import Regression
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Link, Schema
 from causynth.graph.declarations import Declarations
@@ -29,30 +30,42 @@ class RealTable:
     people: int
     """Who have rows in it."""
     lines: RealLines
-    declared: dict[str, Array]
+    treatment: Sequence[Name]
+    declared: dict[str, Array] = field(default_factory=dict)
+    analysed: frozenset[Name] = frozenset()
+    """The nodes that the declared answers rest on."""
 
     @classmethod
     def of_main(cls, model: Model, dataset: Dataset, rng: np.random.Generator) -> Self:
         sample = _sample(dataset, rng)
         design = model.design
         lines = RealLines.of(sample, model.structure.plan, design, design.treatment)
-        return cls(sample, model.people, lines, _declared_statistics(model, dataset, None))
+        of_effect = frozenset([*design.outcome, *design.covariates])
+        table = cls(sample, model.people, lines, design.treatment, analysed=of_effect)
+        return table.with_analyses(model, dataset, None)
 
     @classmethod
     def of_linked(
-        cls,
-        table: Dataset,
-        link: Link,
-        treatment: Sequence[Name],
-        declared: dict[str, Array],
-        rng: np.random.Generator,
+        cls, table: Dataset, link: Link, treatment: Sequence[Name], rng: np.random.Generator
     ) -> Self:
         """Nothing orders its columns, so each may depend on all before it."""
         sample = _sample(table, rng)
         plan = Plan(steps=tuple(Step(columns=(name,)) for name in table.schema.nodes))
         design = resolve_design(Declarations(), None, table.schema.sources)
         lines = RealLines.of(sample, plan, design, treatment, list(link.renamed.values()))
-        return cls(sample, table.n_people, lines, declared)
+        return cls(sample, table.n_people, lines, treatment)
+
+    def with_analyses(self, model: Model, main: Dataset, name: str | None) -> Self:
+        real = analysed_rows(main, name)
+        declared = {}
+        analysed = set(self.analysed)
+        for analysis in kept_analyses(model, name):
+            statistics = analysis.statistics(real)
+            if statistics is not None:
+                declared[analysis.title] = statistics
+            if isinstance(analysis, Regression):
+                analysed.update(*(real.schema.sources[column] for column in analysis.columns))
+        return replace(self, declared=declared, analysed=frozenset(analysed))
 
     @property
     def declared_statistics(self) -> int:
@@ -71,12 +84,9 @@ def linked_tables(
             link = parent.schema.linked[name]
             treatment = [link.renamed[node] for node in of_parent]
             counts = _with_counts(parent, child, link, model.recipe.min_people)
-            declared = _declared_statistics(model, main, name)
-            yield (
-                name,
-                RealTable.of_linked(counts, link, treatment, {}, rng),
-                RealTable.of_linked(child, link, treatment, declared, rng),
-            )
+            of_counts = RealTable.of_linked(counts, link, treatment, rng)
+            of_rows = RealTable.of_linked(child, link, treatment, rng)
+            yield name, of_counts, of_rows.with_analyses(model, main, name)
             yield from below(child, treatment)
 
     return below(main, model.design.treatment)
@@ -94,13 +104,3 @@ def _with_counts(parent: Dataset, child: Dataset, link: Link, min_people: int) -
 
 def _sample(table: Dataset, rng: np.random.Generator) -> Dataset:
     return table.sample(MAX_CELLS // max(len(table.compared.columns), 1), rng)
-
-
-def _declared_statistics(model: Model, main: Dataset, table: str | None) -> dict[str, Array]:
-    real = analysed_rows(main, table)
-    declared = {}
-    for analysis in kept_analyses(model, table):
-        statistics = analysis.statistics(real)
-        if statistics is not None:
-            declared[analysis.title] = statistics
-    return declared

@@ -1,6 +1,8 @@
 """From a dataset to the models of its nesting and of its linked tables."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +20,9 @@ from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.structure import learn_structure
 from causynth.synthesis.training import MAX_TRAINING_ROWS
 
+Pruning: TypeAlias = Callable[[Plan, str | None], Plan]
+"""Takes a plan and its table's name, which is None for the main one."""
+
 
 def fit_hierarchy(
     dataset: Dataset, design: CausalDesign, plan: Plan, recipe: Recipe, rng: np.random.Generator
@@ -29,7 +34,9 @@ def fit_hierarchy(
     return Hierarchy.fit(teacher, lesson, int(dataset.units.max()) + 1), sample.n_people
 
 
-def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dict[str, LinkedModel]:
+def fit_linked(
+    parent: Dataset, recipe: Recipe, prune: Pruning, rng: np.random.Generator
+) -> dict[str, LinkedModel]:
     """In the order in which they are declared."""
     models = {}
     of_siblings: dict[Name, Array] = {}
@@ -37,6 +44,7 @@ def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dic
     for name, child in parent.linked.items():
         link = parent.schema.linked[name]
         teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
+        teacher = replace(teacher, plan=prune(teacher.plan, name))
         given = inheritance(link, parent.values, of_siblings)
         helpers = [input_column(title, cells) for title, cells in of_siblings.items()]
         known = [each for each in link.renamed.values() if each in child.schema.nodes]
@@ -61,7 +69,7 @@ def fit_linked(parent: Dataset, recipe: Recipe, rng: np.random.Generator) -> dic
         models[name] = LinkedModel(
             presence=teacher.stage(of_parents, [Step(columns=(HAS_ROWS,))]),
             hierarchy=Hierarchy.fit(teacher, of_children, int(has_rows.sum())),
-            linked=fit_linked(child, recipe, rng),
+            linked=fit_linked(child, recipe, prune, rng),
         )
         of_siblings |= told_to_siblings(name, link, child.values, child.parent_rows, parent.n_rows)
         encounters = encounters.adding(link.table, child.values, child.parent_rows)

@@ -1,0 +1,114 @@
+"""One table's targets, as blurred as its share of the budget asks."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from causynth.arrays import count_true
+from causynth.data.dataset import Dataset
+from causynth.records import Array
+from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.computed import (
+    leaving_to_formulas,
+)
+from causynth.synthesis.calibration.likeness import correlations, steered_terms, terms_within_grid
+from causynth.synthesis.calibration.real_lines import RealLines
+from causynth.synthesis.calibration.real_tables import RealTable
+from causynth.synthesis.calibration.targets import (
+    Calibration,
+    Line,
+    Variable,
+)
+
+THRESHOLD_AMONG_MANY = 3
+"""If only the strongest inputs can be taken, weaker ones than this are picked by chance."""
+MAX_SHARE_FOR_LIKENESS = 1 / 3
+"""Of the budget, if the lines need all of it. Change within people is what a panel is for."""
+
+
+def targets_within(
+    allowance: Allowance, start: Calibration, table: RealTable, reserved: int = 0
+) -> Calibration:
+    """The table's lines, and the likeness within its units. So many statistics are `reserved`."""
+    start = start.model_copy(update={"declared": table.declared})
+    if not table.lines.statistics:
+        return start
+    likeness = _likeness(table.sample, table.lines, allowance.spare_beside(0))
+    calibration = _with_lines(start, table.lines, allowance.less(reserved + len(likeness)))
+    if not calibration.lines:
+        return calibration
+    if not calibration.blur.is_exact:
+        calibration = leaving_to_formulas(calibration, table.sample.schema)
+    return calibration.model_copy(update={"likeness": likeness})
+
+
+def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
+    schema = real.schema
+    if schema.grid:
+        terms = terms_within_grid(lines.variables, schema.grid, real.values, real.values)
+    elif schema.nesting.is_flat:
+        return np.empty(0)
+    else:
+        terms = steered_terms(lines.variables, schema.nesting, real.in_order().numbered_values)
+    likeness = correlations(*terms)
+    most = max(MAX_SHARE_FOR_LIKENESS * budget, budget - lines.statistics, 0)
+    return likeness[: int(most)]
+
+
+def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:
+    """The lines, as blurred as the allowance asks."""
+    least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
+    claims = (real.claim(~real.is_of_visits), real.claim(real.is_of_visits))
+    chosen = allowance.least_harmful_blurs(*claims, least_threshold)
+    shown_share = allowance.share_to_show(real.statistics)
+    if chosen is None:
+        return calibration.model_copy(
+            update={"is_within_budget": False, "shown_share": shown_share}
+        )
+    least_noise = allowance.noise_of_means(count_true(real.is_own))
+    of_people, of_visits = (
+        blur.model_copy(update={"noise_of_means": max(blur.noise, least_noise)}) for blur in chosen
+    )
+    if real.is_of_visits[real.is_own].all():
+        of_people = of_visits
+    blurs = [of_visits if is_of_visits else of_people for is_of_visits in real.is_of_visits]
+
+    lines = []
+    dropped_slopes = 0
+    squared_error = 0.0
+    noises = real.noise_from(calibration.key, blurs)
+    for position, (line, blur, noise) in enumerate(zip(real.lines, blurs, noises, strict=True)):
+        if not real.is_own[position]:
+            lines.append(Line(inputs=[], slopes=[], intercept=0, spread=1, margins=0))
+            continue
+        lines.append(line.blurred(blur, noise, real.unrelated(position)))
+        scores = line.blurred_scores(blur, noise)
+        dropped_slopes += count_true(scores == 0) if blur.threshold else 0
+        squared_error += np.square(scores - line.scores).sum() + line.margins * blur.noise**2
+    return calibration.model_copy(
+        update={
+            "variables": real.variables,
+            "lines": losing_no_level(lines, real.variables),
+            "blur": of_people,
+            "blur_of_visits": of_visits if real.is_of_visits.any() else None,
+            "dropped_slopes": dropped_slopes,
+            "squared_error": float(squared_error) / max(real.statistics, 1),
+            "shown_share": shown_share,
+        }
+    )
+
+
+def losing_no_level(lines: list[Line], variables: list[Variable]) -> list[Line]:
+    """Noise that takes a share towards 0 or 1 acts on its log odds, and so never gets there."""
+    means = np.zeros(len(lines))
+    kept = []
+    for position, (line, variable) in enumerate(zip(lines, variables, strict=True)):
+        blurred_mean = line.intercept + line.slopes @ means[line.inputs]
+        means[position] = blurred_mean
+        if variable.reads != "number":
+            share = variable.mean
+            change = blurred_mean * variable.spread
+            by_odds = expit(logit(share) + change / (share * (1 - share))) - share
+            means[position] = min(change, by_odds, key=abs) / variable.spread
+        intercept = line.intercept + means[position] - blurred_mean
+        kept.append(line.model_copy(update={"intercept": float(intercept)}))
+    return kept
