@@ -124,3 +124,26 @@ def test_a_blur_empties_no_level(shift, share):
     blurred = Line(inputs=[], slopes=np.empty(0), intercept=shift / 0.3, spread=1, margins=1)
     (line,) = losing_no_level([blurred], [smoker])
     assert 0.1 + 0.3 * line.intercept == pytest.approx(share, abs=1e-4)
+
+
+def test_a_rare_overlap_of_gaps_does_not_empty_their_level():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"a": rng.choice(list("uvwxyz"), 4_000, p=[0.6, 0.39, *[0.0025] * 4])})
+    real["b"] = rng.choice(["f", "m"], 4_000)
+    real["c"] = rng.integers(1977, 1983, 4_000).astype(float)
+    real.loc[:59, "a"] = real.loc[:6, "b"] = real.loc[[0, 1, 2, 3, *range(50, 72)], "c"] = None
+    made = Synthesizer().fit(real).sample(4_000)
+    assert made["a"].isna().sum() == pytest.approx(60, abs=12)
+
+
+def test_computed_columns_take_none_of_a_short_budget():
+    real = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 5)).round(2)).add_prefix("x")
+    real = real.join(np.log(real).add_prefix("log_"))
+    calibration = Synthesizer().fit(real[real.columns[:7]]).model.calibration
+    assert calibration.leaves_computed
+    steered = [
+        each
+        for each, line in zip(calibration.variables, calibration.lines, strict=True)
+        if line.margins
+    ]
+    assert len([each for each in steered if each.reads == "number"]) == 5

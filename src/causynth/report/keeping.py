@@ -42,6 +42,8 @@ def _of_table(calibration: Calibration) -> dict[str, str]:
         blurred = _blurred(calibration)
     if calibration.lines:
         left.append("lone extreme values, which are pulled in before any mean or spread is taken")
+    if calibration.leaves_computed:
+        left.append("computed columns, which only follow their sources")
     if len(calibration.likeness):
         count = len(calibration.likeness)
         exact.append(f"{count} slopes over time or correlations, within people or groups")

@@ -62,7 +62,8 @@ def good_for(
         count = len(assessment.analyses)
         which = "analysis, whose" if count == 1 else f"{count} analyses, whose"
         yield f"The declared {which} results match the real ones."
-    if calibration and calibration.lines and calibration.is_exact_in_all_tables:
+    tables = calibration.of_all_tables if calibration and calibration.lines else []
+    if tables and all(each.is_exact for each in tables):
         where = " of one table or its parent" if comparison.real.linked else ""
         yield f"Averages, and straight-line relations between columns{where}."
 
@@ -78,6 +79,11 @@ def not_for(
     reason = ": they are blurred, to hide who took part" if is_blurred else ""
     yield f"{others} that have not been confirmed on the real data{reason}."
     yield "Rare events, small groups and extreme values."
+    if grid := comparison.schema.grid:
+        yield (
+            f"Courses over time, or errors clustered by {listed(grid)}: "
+            "a row does not follow from the one before it."
+        )
     if comparison.undeclared_events and assessment.effects:
         yield 'The effect on survival, which was not checked. That needs "event".'
     if differing := [test.column for test in assessment.columns if test.stands_out]:

@@ -7,9 +7,6 @@ from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 from causynth.synthesis.calibration.budget import Allowance
-from causynth.synthesis.calibration.computed import (
-    leaving_to_formulas,
-)
 from causynth.synthesis.calibration.likeness import correlations, steered_terms, terms_within_grid
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.real_tables import RealTable
@@ -33,11 +30,15 @@ def targets_within(
     if not table.lines.statistics:
         return start
     likeness = _likeness(table.sample, table.lines, allowance.spare_beside(0))
-    calibration = _with_lines(start, table.lines, allowance.less(reserved + len(likeness)))
+    allowance = allowance.less(reserved + len(likeness))
+    calibration = _with_lines(start, table.lines, allowance)
+    computed = {relation.column for relation in table.sample.schema.relations}
+    if computed and not calibration.is_exact:
+        # They are blurred through their sources. Only odd rows could meet a blur of their own.
+        start = start.model_copy(update={"leaves_computed": True})
+        calibration = _with_lines(start, table.lines.leaving_out(computed), allowance)
     if not calibration.lines:
         return calibration
-    if not calibration.blur.is_exact:
-        calibration = leaving_to_formulas(calibration, table.sample.schema)
     return calibration.model_copy(update={"likeness": likeness})
 
 

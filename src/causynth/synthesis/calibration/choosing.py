@@ -28,6 +28,8 @@ SCORE_WEIGHT = 10
 SHAPE_WEIGHT = 0.5
 """In the swaps, a standard error of a declared statistic, or of a shape, counts as so many of a
 line's."""
+CONTRAST_WEIGHT = 0.3
+"""Likewise. One that no rows can reach would otherwise be met by emptying its subgroup."""
 RIDGE_UNDER_A_BLUR = 0.1
 """Noisy targets may contradict each other. A combination of them that varies less than this among
 the model's rows could be met only by odd ones, and is mostly let be."""
@@ -61,6 +63,7 @@ class Tilt:
         equations = like.equations if like else Equations.of(pool.calibration, pool.z)
         features = pool.features(equations, plain=pool)
         scales = inverse_spreads(features)
+        scales[equations.of_contrasts] *= CONTRAST_WEIGHT
         features *= scales
         ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
         guess = like.weights if like else None

@@ -9,7 +9,6 @@ from scipy.stats import ks_2samp
 
 from causynth.data.dataset import Dataset
 from causynth.data.relations import Calculation
-from causynth.data.schema import Schema
 from causynth.records import Array
 from causynth.synthesis.calibration.targets import Calibration, Line, Variable
 from causynth.synthesis.model import Model
@@ -51,16 +50,6 @@ def with_quantiles(calibration: Calibration, variables: list[Variable]) -> Calib
     return calibration.model_copy(
         update={"variables": calibration.variables + variables, "lines": calibration.lines + lines}
     )
-
-
-def leaving_to_formulas(calibration: Calibration, schema: Schema) -> Calibration:
-    """A computed column is blurred through its sources. Only odd rows could meet its own blur."""
-    computed = {relation.column for relation in schema.relations}
-    lines = [
-        line.unsteered() if variable.column in computed else line
-        for variable, line in zip(calibration.variables, calibration.lines, strict=True)
-    ]
-    return calibration.model_copy(update={"lines": lines})
 
 
 def _clear_distance(real: Array, drawn: Array) -> float:

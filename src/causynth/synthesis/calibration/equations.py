@@ -51,6 +51,13 @@ class Equations:
         return np.hstack([np.empty((len(z), 0)), *blocks])
 
     @property
+    def of_contrasts(self) -> slice:
+        """Their places among the equations."""
+        of_lines = zip(self.calibration.lines, self.bases, strict=True)
+        first = sum(line.margins + basis.shape[1] for line, basis in of_lines)
+        return slice(first, first + len(self.calibration.contrasts))
+
+    @property
     def owners(self) -> list[tuple[int, ...]]:
         """For each equation, the variables that it is about. It steers the first of them."""
         owners: list[tuple[int, ...]] = []

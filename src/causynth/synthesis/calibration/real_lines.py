@@ -1,7 +1,7 @@
 """The real lines of a whole table."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
 
@@ -42,6 +42,8 @@ class RealLines:
     lines: list[RealLine]
     turns: Array
     """Of each line. They rise, so that what changes is given all the traits."""
+    is_own: Array
+    """For each line. The other variables are only inputs, and cost none of the budget."""
 
     @classmethod
     def of(
@@ -81,12 +83,12 @@ class RealLines:
             ]
             is_needed = [not line.is_identity for line in lines]
             if all(is_needed):
-                return cls(variables, links, values, lines, turns)
+                return cls(variables, links, values, lines, turns, is_own=turns != INHERITED)
             variables = list(compress(variables, is_needed))
 
-    @property
-    def is_own(self) -> Array:
-        return self.turns != INHERITED
+    def leaving_out(self, columns: Collection[Name]) -> Self:
+        is_left = np.array([variable.column in columns for variable in self.variables], dtype=bool)
+        return replace(self, is_own=self.is_own & ~is_left)
 
     @property
     def is_of_visits(self) -> Array:

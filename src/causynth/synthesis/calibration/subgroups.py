@@ -17,6 +17,8 @@ MAX_REAL_ROWS = 200_000
 """More would take long, and the pilot could not show the finer gaps."""
 MIN_SUBGROUP_PEOPLE = 50
 """A covariance among fewer is mostly noise, and says much about each of them."""
+MIN_WITNESSES = 10
+"""A product of rare things rests on a few rows, however large its subgroup, and describes them."""
 MAX_CONTRASTS = 200
 """Each slows the choice of rows."""
 MAX_COST = 4.0
@@ -60,10 +62,11 @@ def _gaps(
             continue
         share = is_over.mean()
         targets, variances = _moments(real_factors, is_over - share)
+        is_shared = _witnesses(real_factors, is_over - share) >= MIN_WITNESSES
         modelled, model_variances = _moments(pilot_factors, (pilot[:, split] > cut) - share)
         errors = np.sqrt(np.maximum(variances, model_variances) * (1 / n_people + 1 / PILOT_ROWS))
         gaps = np.abs(targets - modelled) / np.where(errors > 0, errors, np.inf)
-        gaps = np.where(_is_allowed(calibration, split), gaps, 0)
+        gaps = np.where(is_shared & _is_allowed(calibration, split), gaps, 0)
         for flat in np.argsort(-gaps, axis=None)[:MAX_CONTRASTS]:
             pair = np.unravel_index(flat, gaps.shape)
             if not gaps[pair]:
@@ -88,6 +91,14 @@ def _moments(factors: Array, side: Array) -> tuple[Array, Array]:
     means = signed.T @ factors / len(factors)
     squares = np.square(signed).T @ np.square(factors) / len(factors)
     return means, (squares - np.square(means)).clip(0)
+
+
+def _witnesses(factors: Array, side: Array) -> Array:
+    """For each product, as many equal rows as would make its variance so certain (Kish)."""
+    squares = np.square(factors)
+    signed = squares * np.square(side)[:, None]
+    fourths = np.square(signed).T @ np.square(squares)
+    return np.square(signed.T @ squares) / np.where(fourths > 0, fourths, np.inf)
 
 
 def _is_allowed(calibration: Calibration, split: int) -> Array:

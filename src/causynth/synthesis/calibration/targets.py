@@ -108,6 +108,8 @@ class Calibration(Record):
     blur: Blur = Blur()
     blur_of_visits: Blur | None = None
     """A lesser one, for the lines of what changes within people."""
+    leaves_computed: bool = False
+    """Whether computed columns have no lines, since the budget would not cover all."""
     dropped_slopes: int = 0
     squared_error: float = 0.0
     """The mean over the lines' statistics, in squared standard errors of the real ones."""
@@ -126,8 +128,8 @@ class Calibration(Record):
         return [self, *(part for each in self.linked.values() for part in (each.counts, each.rows))]
 
     @property
-    def is_exact_in_all_tables(self) -> bool:
-        return all(each.is_within_budget and each.blur.is_exact for each in self.of_all_tables)
+    def is_exact(self) -> bool:
+        return self.is_within_budget and self.blur.is_exact
 
     @property
     def variance_ratio(self) -> float:
