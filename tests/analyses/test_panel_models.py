@@ -76,6 +76,7 @@ def test_fixed_effects_give_the_estimates_of_dummies():
         (WITHIN | {"formula": "wage ~ union + born"}, "never varies"),
         (WITHIN | {"fixed_effects": "union"}, "must be the people"),
         (WITHIN | {"model": "poisson"}, 'need "linear"'),
+        (RECURRENT | {"formula": "log(stop) ~ arm"}, "a column as it is"),
         (WITHIN | {"entry": "year"}, 'only "cox" has an "entry"'),
     ],
 )

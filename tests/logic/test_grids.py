@@ -53,13 +53,13 @@ def test_findings_with_fixed_effects_are_kept_and_the_gate_asks_for_them():
     real = panel(0)
     rng = np.random.default_rng(0)
     wealth = real.groupby("state").tax.transform("mean")
-    for name in "abc":
+    for name in "abcd":
         real[name] = (9 * wealth + real.tax + real.sales + rng.normal(size=500)).round(2)
     made = Synthesizer().fit(real).sample(500)
     assert assess(real, made).finding("undeclared_analyses").verdict == "pass"
 
     shuffled = made.copy()
-    for name in "abc":
+    for name in "abcd":
         shuffled[name] = made.groupby("state")[name].transform(rng.permutation)
     held = assess(real, shuffled).finding("undeclared_analyses")
     assert (held.verdict, '"person"' in held.advice) == ("fail", True)

@@ -485,7 +485,10 @@ def test_a_handful_of_names_raise_the_question(rng, part):
 def test_names_that_many_patients_share_are_replaced(rng):
     real = pd.DataFrame({"patient_id": np.arange(300), "y": rng.normal(size=300).round(1)})
     real["arzt"] = rng.choice(DOCTORS, 300)
-    real["x"] = rng.choice(["Emma", "Olivia", "James", "Lucas"], 300, p=[0.85, 0.05, 0.05, 0.05])
+    first_names = (
+        "Emma Olivia James Lucas Sofia Noah Liam Amelia Henry Sarah David Laura Peter Anna"
+    )
+    real["x"] = rng.choice(first_names.split(), 300)
     real["school"] = rng.choice(DOCTORS, 300)
     assert replaced(infer_schema(real)) == {"patient_id", "arzt", "x"}
     assert "arzt" not in replaced(fitted(real, treatment="arzt", outcome="y").model.table_schema)
@@ -498,6 +501,10 @@ def test_names_that_many_patients_share_are_replaced(rng):
         "March,April,May,June,August",
         "Georgia,Virginia,Montana,Texas",
         "Male,Female,Unknown",
+        "Christian,Muslim,Hindu,Jain,Sikh,None",
+        "English,Spanish,French,German",
+        "Houston,Dallas,Austin,Phoenix,Denver",
+        "Farmer,Driver,Cook,Baker,Nurse",
         "New York,Los Angeles,San Diego,Santa Ana,St Louis",
         "Strongly Agree,Agree,No Answer,Not Sure,Strongly Disagree",
     ],

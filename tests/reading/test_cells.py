@@ -271,6 +271,7 @@ def write_ods(path, zip_codes):
         value = "" if kind == "string" else f'office:value="{value}"'
         return (
             f'<table:table-cell office:value-type="{kind}" {value}>'
+            "<office:annotation><text:p>01-02</text:p></office:annotation>"
             f"<text:p>{shown}</text:p></table:table-cell>"
         )
 
@@ -300,10 +301,13 @@ def test_other_workbooks_keep_the_zeros_of_codes(tmp_path, suffix, write):
     )
 
 
-def test_a_binary_workbook_is_refused(tmp_path):
-    (tmp_path / "t.xlsb").write_bytes(b"")
+def test_a_workbook_is_known_by_its_content(tmp_path):
+    write_ods(tmp_path / "t.xls", [10001, 2139])
+    assert read_table(tmp_path / "t.xls")["zip"].tolist() == ["10001", "02139"]
+    with zipfile.ZipFile(tmp_path / "t.xls", "a") as archive:
+        archive.writestr("xl/workbook.bin", "")
     with pytest.raises(InputError, match=r"Save it as \.xlsx"):
-        read_table(tmp_path / "t.xlsb")
+        read_table(tmp_path / "t.xls")
 
 
 def test_a_workbook_is_read_as_it_is_shown(tmp_path):

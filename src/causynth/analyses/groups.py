@@ -32,7 +32,7 @@ class Groups:
             return cls(are_clusters=True)
         raise InputError(
             f"{where}: its groups must be the people, with several rows each, or the clusters. "
-            'Set "person" or "cluster".'
+            'Set "person" or "cluster". In a linked table, name its key.'
         )
 
     def of_rows(self, dataset: Dataset, used: Array) -> Array:

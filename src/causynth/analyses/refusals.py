@@ -4,6 +4,7 @@ The report shows each real estimate, so none may describe a few people.
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,14 @@ people. An ordinary outlier stays well below."""
 
 
 def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people: int) -> None:
-    size = sum(regression.size for regression in regressions)
-    people = min(real.table(regression.table).n_people for regression in regressions)
-    most = people // MIN_PEOPLE_PER_STATISTIC
-    if size > most:
+    people = [real.table(regression.table).n_people for regression in regressions]
+    sizes = [regression.size for regression in regressions]
+    # In a table of half the people, a weight says twice as much of each.
+    if sum(map(Fraction, sizes, people)) > Fraction(1, MIN_PEOPLE_PER_STATISTIC):
         raise InputError(
-            f"analyses: they have {size} weights in all, and more than {most} would tell who is "
-            f"among {people:,} people. Declare fewer analyses, or fewer terms."
+            f"analyses: they have {sum(sizes)} weights in all, and more than one for every "
+            f"{MIN_PEOPLE_PER_STATISTIC} people would tell who is among {min(people):,}. "
+            "Declare fewer analyses, or fewer terms."
         )
     for regression in regressions:
         if fault := _fault_of(regression, analysed_rows(real, regression.table), min_people):

@@ -70,6 +70,8 @@ class AnalysisSettings(Settings):
             raise ValueError(f'"{self.model}" needs a term beside the intercept')
         if self.entry is not None and self.model != "cox":
             raise ValueError('only "cox" has an "entry"')
+        if self.entry is not None and parse_formula(self.formula).response.function:
+            raise ValueError('with an "entry", the time must be a column as it is')
         if self.fixed_effects is not None:
             is_plain = self.model == "linear" and self.weights is None
             if not (is_plain and parse_formula(self.formula).terms):

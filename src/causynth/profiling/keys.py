@@ -11,12 +11,14 @@ from causynth.data.dtypes import Dtype
 from causynth.data.numerals import MAX_LISTED_VALUES
 from causynth.profiling.forms import FORM_WEIGHTS, MEASURED_FORMS, Form, text_form
 from causynth.profiling.hints import Hint, hint_of, words_of
-from causynth.profiling.known_names import known_share
+from causynth.profiling.known_names import CERTAIN_SHARE, known_share
 from causynth.profiling.quantities import are_whole, is_smooth, number_form, time_form
 from causynth.records import Array, Name
 
 MAX_FLAG_LEVELS = 2
 """So few levels make a yes/no column, whatever its header says."""
+MIN_COMMON_SIZE = 5
+"""A level with this many people or rows is an ordinary one, which the default settings release."""
 MIN_FORM_LEVELS = 5
 """A handful of values can have any form by chance."""
 MAX_SCALE_LEVELS = MAX_LISTED_VALUES
@@ -115,9 +117,21 @@ class Key:
 
     @cached_property
     def known_share(self) -> float:
-        """Of the labels that are known as people's names. A school may be named after somebody."""
-        is_open = self.is_text and len(self.names) == 1 and self.hint != "group"
-        return known_share(self.levels) if is_open else 0.0
+        """Of the labels, those that are known as people's names."""
+        return known_share(self.levels) if self._may_be_names else 0.0
+
+    @cached_property
+    def names_people(self) -> bool:
+        """Beyond doubt. A few single words never do: Farmer, Cook and Baker may be trades."""
+        if not self._may_be_names:
+            return False
+        common = self.levels[self.sizes >= MIN_COMMON_SIZE]
+        return known_share(common, single_words=len(common) > MAX_SCALE_LEVELS) >= CERTAIN_SHARE
+
+    @property
+    def _may_be_names(self) -> bool:
+        """A school may be named after somebody."""
+        return self.is_text and len(self.names) == 1 and self.hint != "group"
 
     # The header.
 

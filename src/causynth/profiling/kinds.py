@@ -10,12 +10,10 @@ from causynth.data.settings import Kind
 from causynth.errors import InputError
 from causynth.profiling.forms import INSPECTED_LEVELS
 from causynth.profiling.hints import words_of
-from causynth.profiling.keys import MAX_FLAG_LEVELS, MAX_SCALE_LEVELS, Key
+from causynth.profiling.keys import MAX_FLAG_LEVELS, MAX_SCALE_LEVELS, MIN_COMMON_SIZE, Key
 from causynth.profiling.quantities import MAX_SMOOTH_ROUGHNESS, are_whole, roughness
 from causynth.records import Array, Name
 
-MIN_COMMON_SIZE = 5
-"""A level with this many people or rows is an ordinary one, which the default settings release."""
 MAX_RARE_SHARE_OF_CATEGORY = 0.2
 """Of the rows. Rare levels are pooled, so numbers with more in them are better drawn afresh."""
 MIN_SHARE_WITH_DIGITS = 0.9

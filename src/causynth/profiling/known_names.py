@@ -14,8 +14,8 @@ from causynth.profiling.forms import MAX_NAME_WORDS, are_abbreviations, inspecte
 
 DOUBTFUL_SHARE = 1 / 3
 """The lists hold about half the surnames in public tables, and a quarter of the names of places."""
-CERTAIN_SHARE = 1 / 2
-"""No column of places or things in 431 public tables has more, except where named after people."""
+CERTAIN_SHARE = 3 / 4
+"""Common names are nearly all known. Lists of towns, trades or faiths reach about a half."""
 FULL_NAME_WEIGHT = 2
 """A first name with a surname is seldom anything else, and the lists less often have both."""
 MAX_PARTICLE_LENGTH = 2
@@ -24,12 +24,14 @@ MIN_KNOWN_NAMES = 3
 """Fewer are chance: of Male, Female and Unknown, two are names in some language."""
 
 
-def known_share(labels: pd.Series) -> float:
+def known_share(labels: pd.Series, single_words: bool = True) -> float:
     """Of the labels that are names, and no ordinary words too."""
     labels = inspected(labels)
     labels_words = [re.findall(r"[^\W_]+", label) for label in labels.str.casefold()]
     is_long = ~are_abbreviations(labels)
     candidates = [words for words, long in zip(labels_words, is_long, strict=True) if long]
+    if not single_words:
+        candidates = [words for words in candidates if len(words) > 1]
     if len(candidates) < MIN_KNOWN_NAMES:
         return 0.0
     # The lists of other words take long to load, so most columns are settled without them.
@@ -70,10 +72,11 @@ def _names() -> tuple[frozenset[str], frozenset[str]]:
 
 @cache
 def _other_words() -> frozenset[str]:
-    """Such as White, May, Georgia and Paris."""
+    """Such as White, May, French, Georgia and Paris."""
     common = import_module("faker.providers.lorem.en_US").Provider.word_list
     colours = import_module("faker.providers.color").Provider.all_colors
-    words = [*common, *colours, *calendar.month_name, *calendar.day_name]
+    languages = import_module("faker.providers.person").Provider.language_names
+    words = [*common, *colours, *languages, *calendar.month_name, *calendar.day_name]
     return _listed("address", "states", "countries", "cities").union(map(str.casefold, words))
 
 

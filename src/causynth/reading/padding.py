@@ -9,16 +9,27 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree.ElementTree import iterparse
 
+from causynth.errors import InputError
 from causynth.reading.grid import HEADER_SEARCH_ROWS
 
 _PADDING_FORMAT = r"0[0 -]*0"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 
 
-def padding_formats(content: bytes, suffix: str, sheet: str) -> dict[int, str]:
-    """By column, a format such as 00000."""
-    formats_of = {"xls": _xls_formats, "ods": _ods_formats}.get(suffix, _xlsx_formats)
+def padding_formats(content: bytes, url: str, sheet: str) -> dict[int, str]:
+    """By column, a format such as 00000. The kind of workbook need not be that of its name."""
+    file = io.BytesIO(content)
+    members = zipfile.ZipFile(file).namelist() if zipfile.is_zipfile(file) else []
+    if "xl/workbook.bin" in members:
+        raise InputError(
+            f"{url} is a binary workbook, in which a code's leading zeros cannot be read. "
+            "Save it as .xlsx."
+        )
+    formats_of = _xlsx_formats if members else _xls_formats
+    if "content.xml" in members:
+        formats_of = _ods_formats
     formats = {}
     for position, format in formats_of(content, sheet):
         pattern = re.sub(r'[\\"]', "", format)
@@ -67,7 +78,7 @@ def _ods_formats(content: bytes, sheet: str) -> Iterator[tuple[int, str]]:
                 position = 0
                 element.clear()
             elif event == "end" and tag.endswith("table-cell"):
-                shown = "".join(element.itertext()).strip()
+                shown = element.findtext(_PARAGRAPH, "")
                 is_number = element.get(f"{_OFFICE}value-type") == "float"
                 repeats = int(element.get(f"{_TABLE}number-columns-repeated", 1))
                 if is_in_sheet and is_number and shown.startswith("0"):

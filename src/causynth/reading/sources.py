@@ -55,7 +55,7 @@ def find_source(url: str, read: ReadSettings, password: str | None = None) -> So
     if suffix in _FEATHER_SUFFIXES:
         return Source(partial(feather_batches, url))
     if suffix in _WORKBOOK_SUFFIXES:
-        return Source(partial(workbook_batches, url, suffix, read.sheet, read.header))
+        return Source(partial(workbook_batches, url, read.sheet, read.header))
     if suffix in statistical.FORMATS:
         file = statistical.StatisticalFile(url, suffix, read.encoding)
         return Source(file.batches, codebook=file.codebook)

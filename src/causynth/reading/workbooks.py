@@ -15,19 +15,12 @@ from causynth.storage import read_bytes
 from causynth.text import quoted
 
 
-def workbook_batches(
-    url: str, suffix: str, sheet: str | None, has_header: bool
-) -> Iterator[pa.Table]:
+def workbook_batches(url: str, sheet: str | None, has_header: bool) -> Iterator[pa.Table]:
     """A workbook is read whole, so there is one batch."""
-    if suffix == "xlsb":
-        raise InputError(
-            f"{url} is a binary workbook, in which a code's leading zeros cannot be read. "
-            "Save it as .xlsx."
-        )
     content = read_bytes(url)
     chosen = _chosen_sheet(_sheets(content, url), url, sheet)
     rows = [list(map(_cell_text, row)) for row in chosen.to_python(skip_empty_area=False)]
-    for position, pattern in padding_formats(content, suffix, chosen.name).items():
+    for position, pattern in padding_formats(content, url, chosen.name).items():
         for row in rows:
             row[position] = padded(row[position], pattern)
     header_index, header = find_header(rows[:HEADER_SEARCH_ROWS], url, has_header)

@@ -16,8 +16,8 @@ from causynth.records import Array
 
 MIN_CLEAR_ERRORS = 4
 """A second real sample repeats 98% of such findings, but only half of those at the margin."""
-FALSE_ALARM = 0.01
-"""A small table has few clear findings, and one that is lost must not decide."""
+FALSE_ALARM = 0.05
+"""At the limit itself, which a sound table is far above. One or two lost findings never decide."""
 
 
 def judge(comparison: Comparison) -> Iterator[Result]:

@@ -10,7 +10,6 @@ from causynth.data.settings import Kind
 from causynth.profiling.forms import MEASURED_FORMS
 from causynth.profiling.keys import Key
 from causynth.profiling.kinds import replacement_kind
-from causynth.profiling.known_names import CERTAIN_SHARE
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.units import MIN_GROUP_SIZE, Unit
 from causynth.records import Array, Name
@@ -34,7 +33,7 @@ def contact_kinds(units: Sequence[Unit], columns: Sequence[Key]) -> dict[Name, K
 
 def name_kinds(columns: Sequence[Key]) -> dict[Name, Kind]:
     """People's names are replaced however many rows share them, as a doctor's or a first name."""
-    return {key.name: "text" for key in columns if key.known_share >= CERTAIN_SHARE}
+    return {key.name: "text" for key in columns if key.names_people}
 
 
 def declared_id_kinds(

@@ -9,8 +9,8 @@ import pandas as pd
 from causynth.arrays import count_true
 from causynth.data.settings import Kind
 from causynth.profiling.forms import MEASURED_FORMS, may_be_surnames
-from causynth.profiling.keys import MIN_ID_LEVELS, Key
-from causynth.profiling.kinds import MIN_COMMON_SIZE, is_mostly_rare
+from causynth.profiling.keys import MIN_COMMON_SIZE, MIN_ID_LEVELS, Key
+from causynth.profiling.kinds import is_mostly_rare
 from causynth.profiling.known_names import DOUBTFUL_SHARE
 from causynth.profiling.people.units import MAX_UNTESTED_FACTS, Unit
 from causynth.records import Name
@@ -165,9 +165,12 @@ def _is_too_doubtful_to_release(lead: Key, columns: Sequence[Key]) -> bool:
     """Labels that are mostly rare are replaced in any case, and uneven ones are namesakes."""
     if not lead.is_text:
         return _is_followed(lead, columns)
-    if is_mostly_rare(lead.sizes) or lead.is_lopsided:
+    if is_mostly_rare(lead.sizes) or lead.is_lopsided or lead.known_share < DOUBTFUL_SHARE:
         return False
-    return lead.known_share >= DOUBTFUL_SHARE
+    if lead.has_many_levels or lead.names_people:
+        return True
+    # A few words that may be names are so only if their rows are like planned visits.
+    return lead.has_even_sizes or _has_visits(lead, columns)
 
 
 def _is_followed(lead: Key, columns: Sequence[Key]) -> bool:
@@ -175,7 +178,11 @@ def _is_followed(lead: Key, columns: Sequence[Key]) -> bool:
     if not lead.is_numbering or lead.n_levels < MIN_ID_LEVELS or lead.hint in ("count", "code"):
         return False
     is_in_blocks = count_true(np.diff(lead.codes)) < lead.n_levels
-    return is_in_blocks and any(not key.is_text and _tells_visits(key, lead) for key in columns)
+    return is_in_blocks and _has_visits(lead, columns)
+
+
+def _has_visits(lead: Key, columns: Sequence[Key]) -> bool:
+    return any(not key.is_text and _tells_visits(key, lead) for key in columns)
 
 
 def _tells_visits(column: Key, lead: Key) -> bool:

@@ -23,7 +23,9 @@ TRIES = 8
 """The closest of so many moves a parent's calibrated summary by a fifth of what one try would."""
 MAX_REDRAWS = 3
 """Few of those who break a rule do so again, unless their parent leaves no room."""
-DRAWS = (2, 12)
+MIN_DRAWS = 2
+MAX_DRAWS = 12
+MAX_DRAWS_OF_TRIES = 4
 """Of each parent's children, to choose from: as many as fill a pool, within these bounds."""
 
 
@@ -42,7 +44,8 @@ class Children:
             return _renumbered(self._drawn(parents)), None
         count = length(parents)
         rows = max(count * targets.rows_per_parent * self._tries, count)
-        draws = int(np.clip(POOL_ROWS // rows, *DRAWS))
+        most = MAX_DRAWS if self._tries == 1 else MAX_DRAWS_OF_TRIES
+        draws = int(np.clip(POOL_ROWS // rows, MIN_DRAWS, most))
         rivals = take(parents, np.repeat(np.arange(count), draws))
         pool = LinkedPool(
             self.model,
