@@ -1,6 +1,7 @@
 """Groups get fresh labels and fresh effects, and keep the answers of mixed models and GEE."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -124,3 +125,15 @@ def test_the_estimates_are_those_of_statsmodels():
 def test_a_mixed_model_needs_groups(real):
     with pytest.raises(InputError, match='Set "person" or "cluster"'):
         Synthesizer(analyses=[MIXED], person=[]).describe(real)
+
+
+def test_members_are_chosen_where_whole_clusters_are_too_few(monkeypatch):
+    monkeypatch.setattr("causynth.synthesis.nested.sampling.MIN_POOL_UNITS", 0)
+    monkeypatch.setattr("causynth.synthesis.nested.sampling.POOL_ROWS", 0)
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.normal(size=(1_800, 9)).round(2)).add_prefix("x")
+    real["site"] = np.arange(1_800) // 60
+    made = Synthesizer(cluster="site").fit(real).sample(1_800)
+    pairs = np.triu_indices(9, k=1)
+    gaps = (made.filter(like="x").corr() - real.filter(like="x").corr()).to_numpy()[pairs]
+    assert np.sqrt(np.mean(np.square(gaps)) * 1_800) < 0.75

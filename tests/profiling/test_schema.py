@@ -293,3 +293,9 @@ def test_a_sum_whose_term_has_rare_codes(rng):
     )
     fake = sample(frame.assign(total=frame["a"] + frame["b"]), kinds={"a": "category"})
     pd.testing.assert_series_equal(fake["total"], fake["a"] + fake["b"], check_names=False)
+
+
+@pytest.mark.parametrize(("rare", "has_gaps"), [([5, 5, 7, 18], False), ([99, 99], True)])
+def test_a_counts_thin_tail_is_pulled_in_and_a_rare_code_is_left_empty(rare, has_gaps):
+    cells = [*np.repeat(range(5), [27, 15, 14, 6, 8]), *rare]
+    assert infer_schema(pd.DataFrame({"cases": cells})).named["cases"].gaps == has_gaps

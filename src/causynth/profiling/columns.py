@@ -91,7 +91,7 @@ def _fit_codes(blank: Column, people: pd.Series, min_people: int) -> Column:
     """Rare numbers join their nearest neighbour on a scale, and elsewhere go missing."""
     points = _released_codes(people, min_people)
     pooled = len(people) - len(points)
-    is_scale = 1 < len(points) <= MAX_SCALE_LEVELS and _is_evenly_spaced(people)
+    is_scale = 1 < len(points) <= MAX_SCALE_LEVELS and _is_scale(people, points)
     merge_rare = pooled > 0 and is_scale
     gaps = blank.gaps or (pooled > 0 and not is_scale)
 
@@ -136,6 +136,14 @@ def _is_flag(people: pd.Series, min_people: int) -> bool:
     if len(people) != MAX_FLAG_LEVELS or np.ptp(people.index) != 1:
         return False
     return people.max() >= min_people or 0 in people.index
+
+
+def _is_scale(people: pd.Series, points: Array) -> bool:
+    """A count thins out into uneven numbers, but its first rare one still follows on. A 99 for
+    "unknown" does not."""
+    first_beyond = people.index[people.index > points[-1]][:1]
+    up_to_it = people.loc[: first_beyond[0]] if len(first_beyond) else people
+    return _is_evenly_spaced(up_to_it)
 
 
 def _is_evenly_spaced(people: pd.Series) -> bool:

@@ -15,11 +15,11 @@ from causynth.synthesis.calibration.computed import (
     missed_quantiles,
     with_quantiles,
 )
-from causynth.synthesis.calibration.linked_pool import COUNT
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.pruning import pruned
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.real_tables import RealTable, linked_tables
+from causynth.synthesis.calibration.rival_pools import COUNT
 from causynth.synthesis.calibration.secret import key_of
 from causynth.synthesis.calibration.subgroups import missed_contrasts
 from causynth.synthesis.calibration.targets import (

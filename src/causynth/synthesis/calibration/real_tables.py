@@ -13,9 +13,9 @@ from causynth.data.schema import Link, Schema
 from causynth.graph.declarations import Declarations
 from causynth.graph.resolution import resolve_design
 from causynth.records import Array, Name
-from causynth.synthesis.calibration.linked_pool import COUNT
 from causynth.synthesis.calibration.pool import kept_analyses
 from causynth.synthesis.calibration.real_lines import RealLines
+from causynth.synthesis.calibration.rival_pools import COUNT
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import drawn_column, encoded
 from causynth.synthesis.plans import Plan, Step

@@ -10,9 +10,10 @@ from causynth.data.nesting import PERSON, UNIT, first_rows
 from causynth.data.relations import Values
 from causynth.records import Array
 from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, meeting_targets
-from causynth.synthesis.calibration.linked_pool import LinkedPool
+from causynth.synthesis.calibration.rival_pools import LinkedPool
 from causynth.synthesis.calibration.targets import LinkedCalibration
 from causynth.synthesis.model import Model
+from causynth.synthesis.nested.encounters import PARENT
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel
 from causynth.synthesis.nested.sampling import MAX_POOL_ROWS, POOL_ROWS
@@ -52,6 +53,7 @@ class Children:
             targets.rows,
             self.summing.summed_up(self._drawn(rivals))[0],
             unit_rows=targets.rows_per_parent,
+            places=rivals[PARENT],
             parents=rivals,
             counts=targets.counts,
             table=self.name,

@@ -60,7 +60,14 @@ class Hierarchy(Record):
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """The rows of some units, in their order. `given` has a row for each, with its number."""
-        values = self._drawn(given, drawing)
+        return self.draw_people(self.draw_places(given, drawing), drawing)
+
+    def draw_places(self, given: Values, drawing: Drawing) -> Cells:
+        """A row for each person, with what their cluster shares."""
+        return self.clusters.draw(given, drawing) if self.clusters else dict(given)
+
+    def draw_people(self, places: Values, drawing: Drawing) -> Cells:
+        values = self._drawn(places, drawing)
         return values | {series.whole.name: series.joined(values) for series in self.series}
 
     def replay(self, actual: Values, drawing: Drawing) -> Cells:
@@ -75,9 +82,8 @@ class Hierarchy(Record):
             )
         return changed
 
-    def _drawn(self, given: Values, drawing: Drawing) -> Cells:
-        values = self.clusters.draw(given, drawing) if self.clusters else dict(given)
-        values[PERSON] = np.arange(length(values))
+    def _drawn(self, places: Values, drawing: Drawing) -> Cells:
+        values = {**places, PERSON: np.arange(length(places))}
         if self.course:
             return self.course.draw(values, drawing)
         if self.repeats:

@@ -19,6 +19,7 @@ from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
+from causynth.synthesis.nested.members import steered_members
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.sampling import SPARE_SHARE, affected_by, refuse_rare
@@ -64,9 +65,13 @@ class Sampler:
             return self.plain(amount, conditions)
         rng = self.drawing.rng
         calibration = to_keep_under(self.drawing.do, calibration, model)
-        tilted = Sampler.of(model, rng, do={})._tilt(amount, calibration)
         if self.drawing.do or conditions:
-            return replace(self, like=tilted).plain(amount, conditions)
+            like = Sampler.of(model, rng, do={})._tilt(amount, calibration)
+            return replace(self, like=like).plain(amount, conditions)
+        # A blur is in errors of whole clusters. Only odd members could follow it.
+        is_clustered = model.table_schema.nesting.cluster is not None
+        steers_members = is_clustered and bool(calibration.lines) and not calibration.blur.noise
+        tilted = self._tilt(amount, calibration, steers_members)
         values = tilted.pool.take(meeting_targets(tilted, rng)).values
         return self._filled_up(values, amount, ())
 
@@ -94,11 +99,15 @@ class Sampler:
             blocks.append(pool.take(is_chosen).values)
         return _renumbered(blocks)
 
-    def _drawn_units(self, count: int) -> Cells:
+    def _drawn_units(self, count: int, of_members: Calibration | None = None) -> Cells:
         hierarchy = self.model.hierarchy
         assert hierarchy is not None
         schema = self.model.table_schema
-        drawn = hierarchy.draw({UNIT: np.arange(count)}, self.drawing)
+        places = hierarchy.draw_places({UNIT: np.arange(count)}, self.drawing)
+        if of_members is None:
+            drawn = hierarchy.draw_people(places, self.drawing)
+        else:
+            drawn = steered_members(self.model, of_members, places, self.drawing)
         nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
         values = schema.complete(nodes, length(nodes), self.drawing.do)
         values, fits = self._summing.summed_up(values)
@@ -119,7 +128,7 @@ class Sampler:
     def _rows_in(self, amount: Amount) -> float:
         return amount.count * (self.model.rows / self.model.people if amount.is_people else 1)
 
-    def _tilt(self, amount: Amount, calibration: Calibration) -> Tilt:
+    def _tilt(self, amount: Amount, calibration: Calibration, steers_members: bool = False) -> Tilt:
         model = self.model
         least_people = min(MIN_STEERED_ROWS, model.people)
         if self._rows_in(amount) < self._rows_in(Amount(least_people, is_people=True)):
@@ -128,7 +137,8 @@ class Sampler:
         rows = self._rows_in(amount)
         multiple = np.clip(POOL_ROWS // rows, *MULTIPLES)
         for_few_units = min(MIN_POOL_UNITS / count, MAX_POOL_ROWS / rows)
-        values = self._units(math.ceil(count * max(multiple, for_few_units)))
+        units = math.ceil(count * max(multiple, for_few_units))
+        values = self._drawn_units(units, calibration if steers_members else None)
         return Tilt.of(UnitPool(model, calibration, values, unit_rows=rows / count), count)
 
     def _filled_up(

@@ -1,4 +1,4 @@
-"""Several draws of each parent's children, of which one is chosen."""
+"""Pools with several draws for each place, of which one is chosen."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,15 +13,51 @@ from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
 from causynth.synthesis.calibration.unit_pool import UnitPool
-from causynth.synthesis.nested.encounters import PARENT
 from causynth.synthesis.nested.helpers import Cells, helper_name, length, take
 
 COUNT = helper_name("number of rows")
 
 
 @dataclass(frozen=True)
-class LinkedPool(UnitPool):
-    """A unit is one draw, and may have no rows."""
+class RivalPool(UnitPool):
+    """A unit is one draw of a cluster's member, or of a parent's children."""
+
+    places: Array
+    """Of each draw."""
+
+    def take(self, chosen: Array) -> Self:
+        return replace(super().take(chosen), places=self.places[chosen])
+
+    @cached_property
+    def cells(self) -> Array:
+        return codes_of(self.places)
+
+    def summed(self, features: Array) -> Array:
+        return self._among_rivals(super().summed(features))
+
+    def strict_features(self) -> Array:
+        return self._among_rivals(super().strict_features())
+
+    def _among_rivals(self, features: Array) -> Array:
+        """With the same sum over any choice, but without the differences between places.
+
+        Every place is filled, so the tilt must not count on favouring some.
+        """
+        within = less_group_means(features, [self.cells])
+        can_change = within.std(axis=0) > MIN_VARIANCE_SHARE * np.abs(features).max(axis=0)
+        return (within + features.mean(axis=0)) * can_change
+
+
+@dataclass(frozen=True)
+class MemberPool(RivalPool):
+    def further_features(self, plain: Self) -> Array:
+        """Likeness is left to the choice of clusters."""
+        return np.empty((len(self), 0))
+
+
+@dataclass(frozen=True)
+class LinkedPool(RivalPool):
+    """A draw may have no rows."""
 
     parents: Cells
     """A row for each draw."""
@@ -30,13 +66,6 @@ class LinkedPool(UnitPool):
     def take(self, chosen: Array) -> Self:
         return replace(super().take(chosen), parents=take(self.parents, chosen))
 
-    @cached_property
-    def cells(self) -> Array:
-        return codes_of(self.parents[PARENT])
-
-    def summed(self, features: Array) -> Array:
-        return self._among_rivals(super().summed(features))
-
     def strict_features(self) -> Array:
         """The number of rows has a line instead."""
         return np.empty((len(self), 0))
@@ -44,15 +73,6 @@ class LinkedPool(UnitPool):
     def _of_sizes(self, plain: Self) -> Array:
         equations = Equations.of(self.counts, plain._z_of_counts)
         return self._among_rivals(equations.features(self._z_of_counts))
-
-    def _among_rivals(self, features: Array) -> Array:
-        """With the same sum over any choice, but without the differences between parents.
-
-        Every parent is kept, so the tilt must not count on favouring some.
-        """
-        within = less_group_means(features, [self.cells])
-        can_change = within.std(axis=0) > MIN_VARIANCE_SHARE * np.abs(features).max(axis=0)
-        return (within + features.mean(axis=0)) * can_change
 
     @cached_property
     def _z_of_counts(self) -> Array:
