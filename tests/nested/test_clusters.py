@@ -127,13 +127,31 @@ def test_a_mixed_model_needs_groups(real):
         Synthesizer(analyses=[MIXED], person=[]).describe(real)
 
 
-def test_members_are_chosen_where_whole_clusters_are_too_few(monkeypatch):
-    monkeypatch.setattr("causynth.synthesis.nested.sampling.MIN_POOL_UNITS", 0)
-    monkeypatch.setattr("causynth.synthesis.nested.sampling.POOL_ROWS", 0)
-    rng = np.random.default_rng(0)
-    real = pd.DataFrame(rng.normal(size=(1_800, 9)).round(2)).add_prefix("x")
-    real["site"] = np.arange(1_800) // 60
-    made = Synthesizer(cluster="site").fit(real).sample(1_800)
-    pairs = np.triu_indices(9, k=1)
-    gaps = (made.filter(like="x").corr() - real.filter(like="x").corr()).to_numpy()[pairs]
-    assert np.sqrt(np.mean(np.square(gaps)) * 1_800) < 0.75
+def sites(seed, slope):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(3_000, 4)), columns=list("abxy"))
+    table["site"] = np.arange(3_000) // 150
+    table["x"] += rng.normal(size=20)[table.site]
+    table["y"] += slope * table.x + rng.normal(size=20)[table.site]
+    return table.round(2)
+
+
+def slopes_within(table):
+    return smf.ols("y ~ a + b + x + C(site)", table).fit()
+
+
+def test_slopes_within_clusters_are_kept():
+    real = sites(0, slope=0.03)
+    truth = slopes_within(real)
+    found = slopes_within(Synthesizer(cluster="site").fit(real).sample(3_000))
+    errors_off = (found.params - truth.params).abs() / truth.bse
+    assert errors_off[["a", "b", "x"]].max() < 0.5
+
+
+def test_members_undo_a_fault_that_all_clusters_share(monkeypatch):
+    monkeypatch.setattr("causynth.synthesis.nested.members.MIN_ROWS", 0)
+    real = sites(0, slope=0.2)
+    right, wrong = (Synthesizer(cluster="site").fit(each) for each in (real, sites(0, slope=0)))
+    wrong._model = wrong.model.model_copy(update={"calibration": right.model.calibration})
+    found = slopes_within(wrong.sample(3_000))
+    assert found.params["x"] == pytest.approx(slopes_within(real).params["x"], abs=0.03)

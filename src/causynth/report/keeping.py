@@ -44,8 +44,7 @@ def _of_table(calibration: Calibration) -> dict[str, str]:
         left.append("lone extreme values, which are pulled in before any mean or spread is taken")
     if calibration.leaves_computed:
         left.append("computed columns, which only follow their sources")
-    if len(calibration.likeness):
-        count = len(calibration.likeness)
+    if count := len(calibration.likeness) + len(calibration.slopes_within):
         exact.append(f"{count} slopes over time or correlations, within people or groups")
     if calibration.contrasts:
         count = len(calibration.contrasts)

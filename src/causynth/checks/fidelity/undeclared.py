@@ -35,7 +35,9 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     detail = (
         f"In random linear regressions, {agrees.sum()} of the real table's {is_finding.sum()} "
         f"significant slopes are kept{_share(agrees[is_finding])}, and "
-        f"{is_found[~is_finding].sum()} of the other {(~is_finding).sum()} become significant."
+        f"{is_found[~is_finding].sum()} of the other {(~is_finding).sum()} become significant. "
+        f"Nine in ten slopes are within {np.quantile(np.abs(real_z - synthetic_z), 0.9):.1f} "
+        "standard errors of the real ones."
     )
 
     # A shorter synthetic table cannot show as much.

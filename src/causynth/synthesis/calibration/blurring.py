@@ -7,7 +7,13 @@ from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 from causynth.synthesis.calibration.budget import Allowance
-from causynth.synthesis.calibration.likeness import correlations, steered_terms, terms_within_grid
+from causynth.synthesis.calibration.likeness import (
+    correlations,
+    groups_of,
+    steered_terms,
+    terms_within_grid,
+    terms_within_groups,
+)
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.real_tables import RealTable
 from causynth.synthesis.calibration.targets import (
@@ -39,7 +45,18 @@ def targets_within(
         calibration = _with_lines(start, table.lines.leaving_out(computed), allowance)
     if not calibration.lines:
         return calibration
-    return calibration.model_copy(update={"likeness": likeness})
+    spare = allowance.spare_beside(table.lines.statistics) if calibration.is_exact else 0
+    within = _slopes_within(table.sample, table.lines, int(spare))
+    return calibration.model_copy(update={"likeness": likeness, "slopes_within": within})
+
+
+def _slopes_within(real: Dataset, lines: RealLines, most: int) -> Array:
+    nesting = real.schema.nesting
+    if nesting.is_flat or most < 1:
+        return np.empty(0)
+    values = real.numbered_values
+    groups = groups_of(nesting, values)
+    return correlations(*terms_within_groups(lines.variables, nesting, values, groups, most))
 
 
 def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:

@@ -10,7 +10,6 @@ from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.pool import Pool
 from causynth.synthesis.calibration.tilting import (
-    RIDGE,
     chances_of,
     draw_by_chances,
     inverse_spreads,
@@ -30,9 +29,6 @@ SHAPE_WEIGHT = 0.5
 line's."""
 CONTRAST_WEIGHT = 0.3
 """Likewise. One that no rows can reach would otherwise be met by emptying its subgroup."""
-RIDGE_UNDER_A_BLUR = 0.1
-"""Noisy targets may contradict each other. A combination of them that varies less than this among
-the model's rows could be met only by odd ones, and is mostly let be."""
 REFINEMENTS = 3
 """The scores' own models depend on the chosen rows, so they are fitted again on those."""
 
@@ -65,9 +61,9 @@ class Tilt:
         scales = inverse_spreads(features)
         scales[equations.of_contrasts] *= CONTRAST_WEIGHT
         features *= scales
-        ridge = RIDGE_UNDER_A_BLUR if pool.calibration.blur.noise else RIDGE
+        features = pool.contested(features)
         guess = like.weights if like else None
-        weights = tilt(features, count, np.zeros(len(pool)), guess, ridge)
+        weights = tilt(features, count, np.zeros(len(pool)), guess, pool.ridge)
         log_odds = features @ weights
         for_scores = np.zeros(len(pool))
         for _ in range(REFINEMENTS):
@@ -120,7 +116,7 @@ def like_plain_rows(
     A column that `do` sets is no longer steered. If the pool `is_whole`, and not picked by a
     condition, what `do` does not reach stays exactly as in plain rows.
     """
-    features = pool.features(plain.equations, plain.pool) * plain.scales
+    features = pool.contested(pool.features(plain.equations, plain.pool) * plain.scales)
     scores = pool.scores(plain.reference)
     is_set, is_reached = _under(do, pool)
     owners = plain.equations.owners
@@ -163,4 +159,4 @@ def _under(do: Intervention, pool: Pool) -> tuple[Array, Array]:
 
 def _shapes(pool: Pool, count: int) -> Array:
     shapes = pool.shapes(most=count // MIN_ROWS_PER_EQUATION)
-    return SHAPE_WEIGHT * shapes * inverse_spreads(shapes)
+    return SHAPE_WEIGHT * pool.contested(shapes * inverse_spreads(shapes))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from causynth.arrays import codes_of, less_group_means, stack
-from causynth.data.nesting import OF_CLUSTER, OF_ROW, PERSON, UNIT, Nesting
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON, OF_ROW, PERSON, UNIT, Nesting
 from causynth.data.relations import Values
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.targets import Variable, standard_scores
@@ -49,6 +49,25 @@ def steered_terms(
     ]
     of_slopes = [stack([pair[side] for pair in slopes], len(moments)) for side in (0, 1)]
     return np.hstack([of_slopes[0], products]), np.hstack([of_slopes[1], squares])
+
+
+def terms_within_groups(
+    variables: list[Variable], nesting: Nesting, values: Values, groups: Array, most: int
+) -> tuple[Array, Array]:
+    """The same for the first so many slopes within people, or else within clusters.
+
+    They fix the regressions with fixed effects, and nearly those of mixed models.
+    """
+    depth = OF_ROW if nesting.has_visits else OF_PERSON
+    own = [variable for variable in variables if nesting.depth(variable.column) == depth]
+    within = less_group_means(standard_scores(own, values, len(groups)), [groups])
+    most = min(most, MAX_SLOPES_WITHIN)
+    later, earlier = (side[:most] for side in np.tril_indices(len(own), k=-1))
+    return within[:, later] * within[:, earlier], np.square(within[:, earlier])
+
+
+def groups_of(nesting: Nesting, values: Values) -> Array:
+    return values[PERSON if nesting.has_visits else UNIT]
 
 
 def terms_within_grid(

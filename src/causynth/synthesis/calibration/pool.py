@@ -19,11 +19,15 @@ from causynth.records import Array, Name
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.likeness import terms_within_grid
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
+from causynth.synthesis.calibration.tilting import RIDGE
 from causynth.synthesis.model import Model
 
 MAX_BALANCED_LEVELS = 12
 BALANCED_QUANTILES = (0.5, 0.2, 0.8)
 """Of each number. They hold its skew and its tails, which its mean and spread do not."""
+RIDGE_UNDER_A_BLUR = 0.1
+"""Noisy targets may contradict each other. A combination of them that varies less than this among
+the model's rows could be met only by odd ones, and is mostly let be."""
 MAX_REACHED_SPREADS = 0.4
 """Of a row's score. Only odd rows could move a mean further, and they would ruin the columns."""
 
@@ -60,6 +64,14 @@ class Pool:
     def summed(self, features: Array) -> Array:
         """The rows' features, for each that can be chosen."""
         return features
+
+    def contested(self, features: Array) -> Array:
+        """What a choice can make of the features. Their sum over any choice stays the same."""
+        return features
+
+    @property
+    def ridge(self) -> float:
+        return RIDGE_UNDER_A_BLUR if self.calibration.blur.noise else RIDGE
 
     def highest(self, codes: Array) -> Array:
         """Of the rows' codes, for each that can be chosen."""
@@ -110,7 +122,7 @@ class Pool:
             analysis.scores(declared[analysis.title], self.dataset, reference.dataset)
             for analysis in self._analyses
         ]
-        return self.summed(np.hstack([np.empty((self.n_rows, 0)), *blocks]))
+        return self.contested(self.summed(np.hstack([np.empty((self.n_rows, 0)), *blocks])))
 
     @cached_property
     def cells(self) -> Array | None:

@@ -16,6 +16,11 @@ from causynth.synthesis.calibration.unit_pool import UnitPool
 from causynth.synthesis.nested.helpers import Cells, helper_name, length, take
 
 COUNT = helper_name("number of rows")
+GROUP = helper_name("group")
+RIDGE_OF_MEMBERS = 0.15
+"""They undo only plain faults. A rare level may be a cluster's, and would bend the rest."""
+MIN_RIDGE = 0.03
+"""A feature whose variance is less than this among rivals is its place's, and is mostly let be."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +37,12 @@ class RivalPool(UnitPool):
     def cells(self) -> Array:
         return codes_of(self.places)
 
-    def summed(self, features: Array) -> Array:
-        return self._among_rivals(super().summed(features))
+    @property
+    def ridge(self) -> float:
+        return max(super().ridge, MIN_RIDGE)
 
-    def strict_features(self) -> Array:
-        return self._among_rivals(super().strict_features())
-
-    def _among_rivals(self, features: Array) -> Array:
-        """With the same sum over any choice, but without the differences between places.
-
-        Every place is filled, so the tilt must not count on favouring some.
-        """
+    def contested(self, features: Array) -> Array:
+        """Every place is filled, so the tilt must not count on favouring some."""
         within = less_group_means(features, [self.cells])
         can_change = within.std(axis=0) > MIN_VARIANCE_SHARE * np.abs(features).max(axis=0)
         return (within + features.mean(axis=0)) * can_change
@@ -52,7 +52,11 @@ class RivalPool(UnitPool):
 class MemberPool(RivalPool):
     def further_features(self, plain: Self) -> Array:
         """Likeness is left to the choice of clusters."""
-        return np.empty((len(self), 0))
+        return self._within(self.values[GROUP])
+
+    @property
+    def ridge(self) -> float:
+        return RIDGE_OF_MEMBERS
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class LinkedPool(RivalPool):
 
     def _of_sizes(self, plain: Self) -> Array:
         equations = Equations.of(self.counts, plain._z_of_counts)
-        return self._among_rivals(equations.features(self._z_of_counts))
+        return equations.features(self._z_of_counts)
 
     @cached_property
     def _z_of_counts(self) -> Array:

@@ -105,6 +105,8 @@ class Calibration(Record):
     likeness: Array = np.empty(0)
     """The real slopes and correlations within people and clusters, as far as the budget allows.
     Of the rest, a sample keeps the model's."""
+    slopes_within: Array = np.empty(0)
+    """Between columns, within people or clusters, as far as the budget is spare."""
     blur: Blur = Blur()
     blur_of_visits: Blur | None = None
     """A lesser one, for the lines of what changes within people."""

@@ -10,7 +10,12 @@ from scipy.sparse import csr_array
 from causynth.arrays import codes_of
 from causynth.data.nesting import PERSON, UNIT, places_within
 from causynth.records import Array
-from causynth.synthesis.calibration.likeness import correlations, steered_terms
+from causynth.synthesis.calibration.likeness import (
+    correlations,
+    groups_of,
+    steered_terms,
+    terms_within_groups,
+)
 from causynth.synthesis.calibration.pool import BALANCED_QUANTILES, Pool
 from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
 
@@ -53,7 +58,16 @@ class UnitPool(Pool):
         products, squares = self._likeness_terms
         exact = self.calibration.likeness
         targets = np.append(exact, correlations(*plain._likeness_terms)[len(exact) :])
-        return np.hstack([self.summed(products - targets * squares), self._of_sizes(plain)])
+        of_likeness = self.summed(products - targets * squares)
+        within = self._within(groups_of(self.schema.nesting, self.values))
+        return np.hstack([of_likeness, within, self._of_sizes(plain)])
+
+    def _within(self, groups: Array) -> Array:
+        targets = self.calibration.slopes_within
+        products, squares = terms_within_groups(
+            self.calibration.variables, self.schema.nesting, self.values, groups, len(targets)
+        )
+        return self.summed(products - targets * squares)
 
     def _of_sizes(self, plain: Self) -> Array:
         """The numbers of rows keep the model's distribution, which a blur would otherwise bend."""

@@ -8,17 +8,28 @@ import math
 import numpy as np
 
 from causynth.data.nesting import PERSON, UNIT
-from causynth.synthesis.calibration.choosing import Tilt, meeting_targets
-from causynth.synthesis.calibration.rival_pools import MemberPool
+from causynth.synthesis.calibration.choosing import Tilt
+from causynth.synthesis.calibration.likeness import groups_of
+from causynth.synthesis.calibration.rival_pools import GROUP, MemberPool
 from causynth.synthesis.calibration.targets import Calibration
+from causynth.synthesis.calibration.tilting import draw_by_chances
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.stage import Drawing
 
+MIN_ROWS = 10_000
+"""In shorter tables it gained nothing over whole clusters, at four times the time."""
 RIVALS = 3
 """For each place. Two could hardly move 70 statistics by two clustered errors each."""
 MAX_BLOCK_ROWS = 100_000
 """Of the rivals that are weighed at once, which bounds the memory."""
+
+
+def needs_steered_members(model: Model, calibration: Calibration) -> bool:
+    """A blur is in errors of whole clusters, and only odd members could follow it."""
+    is_clustered = model.table_schema.nesting.cluster is not None
+    is_exact = bool(calibration.lines) and calibration.is_exact
+    return is_clustered and is_exact and model.rows >= MIN_ROWS
 
 
 def steered_members(
@@ -38,7 +49,11 @@ def steered_members(
         nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
         values = schema.complete(nodes, length(nodes))
         draws = values[PERSON]
-        pool = MemberPool(model, of_lines, values | {UNIT: draws}, rows_per_person, rivals)
-        is_chosen = meeting_targets(Tilt.of(pool, len(block)), drawing.rng)
+        groups = groups_of(schema.nesting, values)
+        pool = MemberPool(
+            model, of_lines, values | {UNIT: draws, GROUP: groups}, rows_per_person, rivals
+        )
+        chances = Tilt.of(pool, len(block)).chances
+        is_chosen = draw_by_chances(chances, len(block), drawing.rng, pool.cells)
         chosen.append(take(values | {PERSON: rivals[draws]}, is_chosen[draws]))
     return concatenated(chosen)

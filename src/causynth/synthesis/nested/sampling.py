@@ -19,7 +19,7 @@ from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
-from causynth.synthesis.nested.members import steered_members
+from causynth.synthesis.nested.members import needs_steered_members, steered_members
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.sampling import SPARE_SHARE, affected_by, refuse_rare
@@ -68,10 +68,7 @@ class Sampler:
         if self.drawing.do or conditions:
             like = Sampler.of(model, rng, do={})._tilt(amount, calibration)
             return replace(self, like=like).plain(amount, conditions)
-        # A blur is in errors of whole clusters. Only odd members could follow it.
-        is_clustered = model.table_schema.nesting.cluster is not None
-        steers_members = is_clustered and bool(calibration.lines) and not calibration.blur.noise
-        tilted = self._tilt(amount, calibration, steers_members)
+        tilted = self._tilt(amount, calibration, needs_steered_members(model, calibration))
         values = tilted.pool.take(meeting_targets(tilted, rng)).values
         return self._filled_up(values, amount, ())
 
