@@ -30,7 +30,7 @@ def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people
     if sum(map(Fraction, sizes, people)) > Fraction(1, MIN_PEOPLE_PER_STATISTIC):
         raise InputError(
             f"analyses: they have {sum(sizes)} weights in all, and more than one for every "
-            f"{MIN_PEOPLE_PER_STATISTIC} people would tell who is among {min(people):,}. "
+            f"{MIN_PEOPLE_PER_STATISTIC} people would tell who is among {min(people):,} people. "
             "Declare fewer analyses, or fewer terms."
         )
     for regression in regressions:

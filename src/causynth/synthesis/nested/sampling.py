@@ -92,8 +92,9 @@ class Sampler:
         for block in np.array_split(np.arange(count), math.ceil(count / most)):
             pool = replace(plain.pool, values=self._drawn_units(math.ceil(multiple * len(block))))
             do, rng = self.drawing.do, self.drawing.rng
-            is_chosen = like_plain_rows(pool, len(block), plain, do, False, rng)
-            blocks.append(pool.take(is_chosen).values)
+            if len(pool) > len(block):  # Unless many broke a rule.
+                pool = pool.take(like_plain_rows(pool, len(block), plain, do, False, rng))
+            blocks.append(pool.values)
         return _renumbered(blocks)
 
     def _drawn_units(self, count: int, of_members: Calibration | None = None) -> Cells:
