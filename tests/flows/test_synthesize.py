@@ -70,8 +70,9 @@ def test_a_refusal_while_all_threads_refit_leaves_nothing(trial, tmp_path, monke
 
 
 def test_inconclusive_is_published_only_when_accepted(trial, tmp_path):
-    """One refit of so few people cannot prove an AUC to be under the limit."""
-    gate = {"refits": 1, "accept_inconclusive": True}
+    """At these limits, one refit can prove neither that an AUC is low nor that it is high."""
+    undecidable = {"refits": 1, "max_membership_auc": 0.51, "false_alarm": 1e-12}
+    gate = undecidable | {"accept_inconclusive": True}
     release = synthesize(Job(input=trial, out=str(tmp_path), gate=gate, stability_seconds=0))
     assert release.verdict == "inconclusive"
     assert read_json(release.manifest)["accepted_inconclusive"] is True
