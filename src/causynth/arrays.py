@@ -1,9 +1,11 @@
 """Small operations on encoded columns and rows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from causynth.records import Array
 
@@ -52,6 +54,14 @@ def codes_of(values: Array) -> Array:
     """A code from 0 for each distinct value, and one for a gap."""
     codes, _ = pd.factorize(values, use_na_sentinel=False)
     return codes.astype(np.int32)
+
+
+def unit_sums(rows: Array, units: Array, count: int | None = None) -> Array:
+    """Over the first axis. The units are numbered from 0. With a `count`, the last may be empty."""
+    shape = (units.max() + 1 if count is None else count, len(units))
+    membership = csr_array((np.ones(len(units)), (units, np.arange(len(units)))), shape=shape)
+    flat = rows.reshape(len(units), math.prod(rows.shape[1:]))
+    return (membership @ flat).reshape(shape[0], *rows.shape[1:])
 
 
 def less_group_means(rows: Array, groupings: Sequence[Array], fitted: slice = slice(None)) -> Array:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
 
+from causynth.arrays import unit_sums
 from causynth.records import Array
 
 START = 0.7
@@ -62,12 +62,6 @@ class MixedFit:
         bounds = [(-MAX_RELATIVE_SPREAD, MAX_RELATIVE_SPREAD)] * len(start)
         best = minimize(lambda entries: fit_at(entries).deviance, start, bounds=bounds)
         return fit_at(best.x)
-
-
-def unit_sums(rows: Array, units: Array) -> Array:
-    """Over the first axis. The units are numbered from 0."""
-    membership = csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
-    return (membership @ rows.reshape(len(units), -1)).reshape(-1, *rows.shape[1:])
 
 
 def posterior(

@@ -15,7 +15,7 @@ from causynth.profiling.forms import MAX_NAME_WORDS, are_abbreviations, inspecte
 DOUBTFUL_SHARE = 1 / 3
 """The lists hold about half the surnames in public tables, and a quarter of the names of places."""
 CERTAIN_SHARE = 3 / 4
-"""Common names are nearly all known. Lists of towns, trades or faiths reach about a half."""
+"""Common names are nearly all known. Lists of towns, trades or faiths can pass a half."""
 FULL_NAME_WEIGHT = 2
 """A first name with a surname is seldom anything else, and the lists less often have both."""
 MAX_PARTICLE_LENGTH = 2

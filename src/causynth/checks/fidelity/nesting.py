@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
 
-from causynth.analyses.mixed import unit_sums
-from causynth.arrays import count_true
+from causynth.arrays import count_true, unit_sums
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
 from causynth.data.dataset import Dataset

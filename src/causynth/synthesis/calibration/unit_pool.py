@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from causynth.arrays import codes_of
+from causynth.arrays import codes_of, unit_sums
 from causynth.data.nesting import PERSON, UNIT, places_within
 from causynth.records import Array
 from causynth.synthesis.calibration.likeness import (
@@ -41,7 +40,7 @@ class UnitPool(Pool):
 
     def summed(self, features: Array) -> Array:
         """A fixed round of visits makes some sums the same for all, but for rounding."""
-        sums = self._rows_of_units @ features
+        sums = unit_sums(features, self.values[UNIT], len(self))
         return sums * (sums.std(axis=0) > MIN_VARIANCE_SHARE * features.std(axis=0))
 
     def highest(self, codes: Array) -> Array:
@@ -64,6 +63,8 @@ class UnitPool(Pool):
 
     def _within(self, groups: Array) -> Array:
         targets = self.calibration.slopes_within
+        if not len(targets):
+            return np.empty((len(self), 0))
         products, squares = terms_within_groups(
             self.calibration.variables, self.schema.nesting, self.values, groups, len(targets)
         )
@@ -78,11 +79,6 @@ class UnitPool(Pool):
     @cached_property
     def _likeness_terms(self) -> tuple[Array, Array]:
         return steered_terms(self.calibration.variables, self.schema.nesting, self.values)
-
-    @cached_property
-    def _rows_of_units(self) -> csr_array:
-        places = self.values[UNIT], np.arange(self.n_rows)
-        return csr_array((np.ones(self.n_rows), places), shape=(len(self), self.n_rows))
 
     @cached_property
     def _sizes(self) -> Array:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from causynth.analyses.mixed import MixedFit, posterior, unit_sums
-from causynth.arrays import codes_of, frequent_levels
+from causynth.analyses.mixed import MixedFit, posterior
+from causynth.arrays import codes_of, frequent_levels, unit_sums
 from causynth.data.columns import Column
 from causynth.data.encoding import Encoder
 from causynth.data.relations import Fraction, Polynomial

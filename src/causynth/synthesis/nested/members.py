@@ -18,7 +18,7 @@ from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.stage import Drawing
 
 MIN_ROWS = 10_000
-"""In shorter tables it gained nothing over whole clusters, at four times the time."""
+"""In shorter tables it gained little over whole clusters, and took several times as long."""
 RIVALS = 3
 """For each place. Two could hardly move 70 statistics by two clustered errors each."""
 MAX_BLOCK_ROWS = 100_000
