@@ -90,6 +90,23 @@ def test_the_gate_holds_a_table_whose_summaries_are_untrue():
     assert struck_out.finding("impossible_rows").verdict == "pass"
 
 
+@pytest.mark.parametrize("column", ["orders", "spent"])
+def test_the_gate_holds_a_total_without_rows_to_add_up(column):
+    real, fresh = shop(0), shop(1)
+    customers = fresh["synthetic"]
+    untrue = customers[column].mask((customers.orders == 0) & (customers.id % 2 == 0), 3)
+    wrong = fresh | {"synthetic": customers.assign(**{column: untrue})}
+    if column == "orders":
+        real, fresh, wrong = (
+            tables | {"synthetic": tables["synthetic"].drop(columns="spent")}
+            for tables in (real, fresh, wrong)
+        )
+    assert assess(real, fresh, linked=LINKS).finding("impossible_rows").verdict == "pass"
+    held = assess(real, wrong, linked=LINKS).finding("impossible_rows")
+    assert held.verdict == "fail"
+    assert f'"{column}" and who has rows in "orders"' in held.detail
+
+
 def test_a_column_that_is_merely_close_is_no_summary():
     real = schools(0).drop(columns="own_part")
     real["school_wealth"] += np.random.default_rng(0).normal(0, 0.02, 80)[real.school]

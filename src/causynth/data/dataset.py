@@ -124,6 +124,10 @@ class Dataset:
         """A linked table at any depth. The main one is None."""
         return self if name is None else dict(self.descendants())[name]
 
+    def has_rows_in(self, child: str) -> Array:
+        """For each row."""
+        return np.isin(np.arange(self.n_rows), self.linked[child].parent_rows)
+
     def linked_frames(self) -> dict[str, pd.DataFrame]:
         """Every linked table as it was given."""
         frames = {}

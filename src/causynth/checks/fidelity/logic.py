@@ -3,7 +3,7 @@
 The rules are sought afresh, among all columns, whatever the generator was told or found.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ from causynth.logic.holes import follows_the_week, holes_between_humps, week_slo
 from causynth.logic.search import find_rules
 from causynth.logic.summaries import missed
 from causynth.records import Array, Name
+from causynth.synthesis.nested.helpers import level_column
+from causynth.synthesis.nested.linked import HAS_ROWS
 from causynth.text import quoted, yaml_text
 
 SHARE_OF_FALSE_ALARMS = 1 / 4
@@ -46,6 +48,13 @@ class Breaks:
     real: Array
     synthetic: Array
     remedy: str = 'Declare the rule under "rules".'
+    child: str | None = None
+    """A linked table, if the rule says who has rows in it."""
+
+    @property
+    def title(self) -> str:
+        with_rows = f' and who has rows in "{self.child}"' if self.child else ""
+        return f"that on {quoted(self.columns)}{with_rows}"
 
     def are_clear(self, alpha: float) -> bool:
         """A rule may be rare enough to be missing from real rows by chance, and fresh ones pass."""
@@ -71,7 +80,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         yield Result("pass", detail + (", as fresh real rows might." if is_broken.any() else "."))
         return
     worst_first = sorted(clear, key=lambda breaks: -count_true(breaks.synthetic))
-    named = dict.fromkeys(f"that on {quoted(breaks.columns)}" for breaks in worst_first)
+    named = dict.fromkeys(breaks.title for breaks in worst_first)
     advice = (
         f"{worst_first[0].remedy} If it is a coincidence, strike it out: "
         f"rules: {{ignore: [{yaml_text(list(worst_first[0].columns))}]}}."
@@ -99,6 +108,8 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     grid = find_grid(real, schema.nodes) if schema.nesting.is_flat else []
     if grid and frozenset(grid) not in ignored:
         yield from _repeated(grid, real, comparison)
+    for child in judged.linked:
+        yield from _of_having_rows(child, comparison, judged, ignored)
     for summary in [] if judged.absent_ids else schema.summaries:
         yield Breaks(summary.columns, _untrue(summary, dataset), _untrue(summary, judged))
     for rule in schema.rules:
@@ -119,6 +130,33 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
             yield Breaks(
                 names, _misses(relation, real.values) > 0, _misses(relation, synthetic) > 0
             )
+
+
+def _of_having_rows(
+    child: str, comparison: Comparison, judged: Dataset, ignored: Collection[frozenset[Name]]
+) -> Iterator[Breaks]:
+    """So a total is 0 without rows to add up, and only those who died have a cause of death."""
+    own = [column for column in comparison.schema.columns if column.varies]
+
+    def values_of(table: Dataset) -> dict[Name, Array]:
+        values = {column.name: exact_values(column, table.frame[column.name]) for column in own}
+        return values | {HAS_ROWS: table.has_rows_in(child).astype(float)}
+
+    def others(names: Iterable[Name]) -> tuple[Name, ...]:
+        return tuple(name for name in names if name != HAS_ROWS)
+
+    def is_sought(names: Sequence[Name]) -> bool:
+        return HAS_ROWS in names and frozenset(others(names)) not in ignored
+
+    dataset = comparison.real
+    columns = [*own, level_column(HAS_ROWS, [0, 1])]
+    min_people = comparison.declared.min_people
+    real = Evidence.of_values(columns, values_of(dataset), dataset.people, min_people)
+    synthetic = values_of(judged)
+    for rule in find_rules(real, is_sought):
+        broken = rule.broken(real.values), rule.broken(synthetic)
+        remedy = "Leave that column out, and compute it from the linked table."
+        yield Breaks(others(rule.columns), *broken, remedy, child)
 
 
 def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Breaks]:

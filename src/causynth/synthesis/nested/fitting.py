@@ -50,7 +50,7 @@ def fit_linked(
         known = [each for each in link.renamed.values() if each in child.schema.nodes]
         lesson = Lesson(given, parent.people, known, helpers)
 
-        has_rows = np.isin(np.arange(parent.n_rows), child.parent_rows).astype(float)
+        has_rows = parent.has_rows_in(name).astype(float)
         flag = level_column(HAS_ROWS, np.unique(has_rows).tolist())
         of_parents = lesson.adding({HAS_ROWS: has_rows}, [flag])
         of_parents = teacher.with_rules(of_parents, lambda names: HAS_ROWS in names)
