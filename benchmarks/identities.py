@@ -17,7 +17,7 @@ from public_tables import public_tables
 
 from causynth import InputError, Synthesizer, read_table
 from causynth.checks.privacy.pointing import Pointing
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import UnsureError, assuming_people
 from causynth.synthesis.recipe import Recipe
 
 
@@ -38,14 +38,11 @@ def planted(seed: int) -> list[dict]:
     is_shuffled = rng.random() < 0.5
     gap_share = rng.choice([0, 0, 0.05])
     real, headers = planted_table(rng, identifiers, visits, people, is_shuffled, gap_share)
-    try:
-        model = Synthesizer().fit(real)
-    except UnsureError as question:
-        model = Synthesizer(person=question.person).fit(real)
+    model, questions = assuming_people(lambda recipe: Synthesizer.of(recipe).fit(real), Recipe())
     synthetic = model.sample(len(real))
     of_table = {
         "seed": seed,
-        "asked": model.recipe.person is not None,
+        "asked": bool(questions),
         "leaked": bool(leaked(real, synthetic, headers)),
         "held": gate_holds(real, synthetic, model, model.recipe),
     }
@@ -71,8 +68,8 @@ def real(name: str, table: pd.DataFrame) -> dict:
     try:
         model = Synthesizer().fit(table)
         synthetic = model.sample(len(table))
-    except UnsureError as question:
-        first_sentence, _, _ = question.doubt.partition(". ")
+    except UnsureError as error:
+        first_sentence, _, _ = error.question.doubt.partition(". ")
         return result | {"asked": True, "note": f"ASKED {first_sentence}"}
     except Exception as error:
         return result | {"note": f"FAILED with {error!r}"}

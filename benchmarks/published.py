@@ -21,7 +21,8 @@ from public_tables import public_tables
 
 from causynth import Synthesizer, read_table
 from causynth.errors import CausynthError
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import assuming_people
+from causynth.synthesis.recipe import Recipe
 
 ROWS = range(300, 5_001)
 COLUMNS = range(5, 31)
@@ -31,13 +32,15 @@ FOLDER = RESULTS / "published"
 
 
 def asked_line(path: Path) -> dict:
+    def accepted(recipe: Recipe) -> Recipe:
+        Synthesizer.of(recipe).describe(read_table(path))
+        return recipe
+
     try:
-        Synthesizer().describe(read_table(path))
-    except UnsureError as question:
-        return {"person": question.person}
+        recipe, _ = assuming_people(accepted, Recipe())
     except CausynthError:
-        pass  # The run will give the reason.
-    return {}
+        return {}  # The run will give the reason.
+    return recipe.model_dump(mode="json", exclude_defaults=True)
 
 
 def status_of(command: list, log: Path) -> int | None:

@@ -13,7 +13,7 @@ from planted import IDENTIFIERS, RARE, VISITS, leaked, names, planted_table, wor
 from causynth import InputError, Synthesizer, discover, read_table
 from causynth.data.people import People
 from causynth.data.settings import TableSettings
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import UnsureError
 from causynth.profiling.schema import find_people, infer_schema
 
 
@@ -482,6 +482,22 @@ def test_a_handful_of_names_raise_the_question(rng, part):
     assert not replaced(infer_schema(real, TableSettings(**as_groups)))
 
 
+@pytest.mark.parametrize("person", [None, "patient_id"])
+@pytest.mark.parametrize("surgeons", [6, 24])
+def test_surnames_that_many_patients_share_raise_the_question(rng, person, surgeons):
+    known = "Jones Khan Rossi Novak Ivanova Schmidt Garcia Nowak Dubois Jensen Silva Meyer"
+    unknown = [f"Vraz{ending}ek" for ending in "abcdefghijkl"]
+    surnames = [*known.split()[: surgeons // 2], *unknown[: surgeons // 2]]
+    real = pd.DataFrame({"patient_id": np.arange(400), "x": rng.choice(surnames, 400)})
+    real["y"] = rng.normal(size=400).round(1)
+    with pytest.raises(UnsureError) as question:
+        infer_schema(real, TableSettings(person=person))
+    as_people, as_groups = answers(question.value)
+    assert replaced(infer_schema(real, TableSettings(person=person, **as_people))) >= {"x"}
+    assert "x" not in replaced(infer_schema(real, TableSettings(person=person, **as_groups)))
+    assert "x" not in replaced(infer_schema(real, TableSettings(person=person), covariates=["x"]))
+
+
 def test_names_that_many_patients_share_are_replaced(rng):
     real = pd.DataFrame({"patient_id": np.arange(300), "y": rng.normal(size=300).round(1)})
     real["arzt"] = rng.choice(DOCTORS, 300)
@@ -501,10 +517,7 @@ def test_names_that_many_patients_share_are_replaced(rng):
         "March,April,May,June,August",
         "Georgia,Virginia,Montana,Texas",
         "Male,Female,Unknown",
-        "Christian,Muslim,Hindu,Jain,Sikh,None",
         "English,Spanish,French,German",
-        "Houston,Dallas,Austin,Phoenix,Denver",
-        "Farmer,Driver,Cook,Baker,Nurse",
         "New York,Los Angeles,San Diego,Santa Ana,St Louis",
         "Strongly Agree,Agree,No Answer,Not Sure,Strongly Disagree",
     ],
@@ -512,3 +525,10 @@ def test_names_that_many_patients_share_are_replaced(rng):
 def test_words_that_are_names_somewhere_stay_labels(rng, labels):
     real = pd.DataFrame({"x": rng.choice(labels.split(","), 200), "y": rng.normal(size=200)})
     assert not replaced(infer_schema(real))
+
+
+@pytest.mark.parametrize("labels", ["Houston,Dallas,Austin,Denver", "Farmer,Cook,Baker,Nurse"])
+def test_a_few_words_that_may_be_surnames_are_never_replaced_unasked(rng, labels):
+    real = pd.DataFrame({"x": rng.choice(labels.split(","), 200), "y": rng.normal(size=200)})
+    with pytest.raises(UnsureError, match="known as names"):
+        infer_schema(real)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from causynth.data.settings import TableSettings
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import UnsureError
 from causynth.profiling.schema import infer_schema
 from causynth.reading import database, delimited, parquet, reservoir, sampling, sources
 from causynth.reading.ingestion import ingest

@@ -12,10 +12,10 @@ import pandas as pd
 from causynth.analyses.censoring import status_columns
 from causynth.data.columns import Column
 from causynth.data.schema import Schema
-from causynth.data.settings import one_or_list
+from causynth.data.settings import Kind, one_or_list
 from causynth.errors import InputError
 from causynth.logic.wording import found_logic
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import Question, assuming_people
 from causynth.profiling.replaced import replaced_columns
 from causynth.reading.compounds import without_reasons
 from causynth.records import Name
@@ -115,31 +115,23 @@ def write_template(input: str, path: str, config: str | None) -> list[str]:
     job = read_job(config, input=input, out="out").model_copy(update={"linked": {}})
     table = read_input(job)
     frame = table.frame
-    schema, question = _describe(job, frame)
+    schema, questions = assuming_people(lambda job: Synthesizer.of(job).describe(frame), job)
+    of_person = next((each for each in questions if each.person is not None), None)
 
     text = _TEMPLATE.format(
         input=yaml_text(_as_seen_from(path, input)),
         read=_reading_section(job),
-        kinds=_kinds_section(schema, without_reasons(frame, table.codebook), question),
+        kinds=_kinds_section(schema, without_reasons(frame, table.codebook), questions),
         format=_FORMAT_LINES[table.codebook.package],
-        person=_person_question(question) if question else _person_section(schema, job.person),
+        person=_person_question(of_person) if of_person else _person_section(schema, job.person),
         time=_time_line(schema),
         outcome=_outcome_section(schema),
         labels=_labels_section(schema),
         found=_found_section(schema),
     )
     write_bytes(path, text.encode())
-    doubt = question and f'{question.doubt} Answer under "kinds" or at "person" in the job file.'
-    return [notice for notice in (replaced_columns(schema), doubt) if notice]
-
-
-def _describe(job: Job, frame: pd.DataFrame) -> tuple[Schema, UnsureError | None]:
-    """The schema, and any doubt whether columns name people. It then takes them for people."""
-    try:
-        return Synthesizer.of(job).describe(frame), None
-    except UnsureError as question:
-        cautious_job = job.model_copy(update={"person": question.person})
-        return Synthesizer.of(cautious_job).describe(frame), question
+    notices = [replaced_columns(schema), *(f"{q.doubt} Answer in the job file." for q in questions)]
+    return list(filter(None, notices))
 
 
 def _as_seen_from(job_file: str, url: str) -> str:
@@ -168,18 +160,23 @@ def _reading_section(job: Job) -> str:
     return section
 
 
-def _kinds_section(schema: Schema, frame: pd.DataFrame, question: UnsureError | None) -> str:
-    undecided = question.columns if question else []
+def _kinds_section(schema: Schema, frame: pd.DataFrame, questions: list[Question]) -> str:
+    undecided = [name for question in questions for name in question.columns]
     lines = [
         _kind_line(column, has_gaps=frame[column.name].hasnans)
         for column in schema.columns
         if column.name in frame and column.name not in undecided
     ]
-    if question:
-        lines.append("  # If these are groups, and not people, take the # off:")
-        for name, kind in question.kinds.items():
-            lines.append(f"  # {yaml_text(name)}: {kind}")
+    for question in questions:
+        if question.person is None:
+            lines += _offered("If these are people's names", question.as_replaced)
+        lines += _offered("If these are groups, and not people", question.as_groups)
     return "\n".join(lines)
+
+
+def _offered(condition: str, kinds: dict[Name, Kind]) -> list[str]:
+    lines = [f"  # {yaml_text(name)}: {kind}" for name, kind in kinds.items()]
+    return [f"  # {condition}, take the # off:", *lines]
 
 
 def _kind_line(column: Column, has_gaps: bool) -> str:
@@ -212,7 +209,7 @@ def _remarks(column: Column, has_gaps: bool) -> list[str]:
     return remarks
 
 
-def _person_question(question: UnsureError) -> str:
+def _person_question(question: Question) -> str:
     doubt = printable(question.doubt)
     lines = [
         textwrap.fill(doubt, COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# "),

@@ -118,18 +118,18 @@ class Key:
     @cached_property
     def known_share(self) -> float:
         """Of the labels, those that are known as people's names."""
-        return known_share(self.levels) if self._may_be_names else 0.0
+        return known_share(self.levels) if self.may_be_names else 0.0
 
     @cached_property
     def names_people(self) -> bool:
         """Beyond doubt. A few single words never do: Farmer, Cook and Baker may be trades."""
-        if not self._may_be_names:
+        if not self.may_be_names:
             return False
         common = self.levels[self.sizes >= MIN_COMMON_SIZE]
         return known_share(common, single_words=len(common) > MAX_SCALE_LEVELS) >= CERTAIN_SHARE
 
     @property
-    def _may_be_names(self) -> bool:
+    def may_be_names(self) -> bool:
         """A school may be named after somebody."""
         return self.is_text and len(self.names) == 1 and self.hint != "group"
 

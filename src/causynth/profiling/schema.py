@@ -11,6 +11,7 @@ from causynth.profiling.cells import TypedTable
 from causynth.profiling.links import refuse_unmatched, with_keys, with_links
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities
+from causynth.profiling.people.questions import ask_about_names
 from causynth.profiling.tables import FittedTable, fit_columns, identities_of, with_logic
 from causynth.records import Name
 
@@ -43,6 +44,7 @@ def infer_schema(
         identities = with_keys(identities, None, settings.linked, frame)
     holders = Holders.of(identities.people, pd.DataFrame(typed.cells))
     columns = fit_columns(typed, identities, holders, settings.min_people, studied, cluster)
+    ask_about_names(columns, typed.keys, vouched={*typed.declared_kinds, *studied, *covariates})
 
     table = FittedTable(frame, columns, holders.person_of_row, settings)
     schema = with_logic(table, identities.people, table.people, studied, causal_order, like)

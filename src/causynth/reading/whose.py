@@ -11,7 +11,7 @@ import pandas as pd
 from causynth.data.people import People
 from causynth.data.settings import TableSettings, as_list
 from causynth.errors import InputError
-from causynth.profiling.people.identities import UnsureError
+from causynth.profiling.people.questions import UnsureError
 from causynth.profiling.schema import find_people
 
 MIN_ROWS_SHOWING_UNIT = 10
@@ -52,8 +52,8 @@ def _finding(frame: pd.DataFrame, table: TableSettings) -> _Finding:
     declared = table.person_on(frame.columns)
     try:
         return _Finding(find_people(frame, table), is_sure=True)
-    except UnsureError as doubt:
-        return _Finding(People(columns=as_list(doubt.person) or []), is_sure=False)
+    except UnsureError as error:
+        return _Finding(People(columns=as_list(error.question.person) or []), is_sure=False)
     except InputError:
         # A column or a setting cannot be used. Validation says so, if that holds for the sample.
         return _Finding(People(columns=declared or []), is_sure=True)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causynth.data.people import People
-from causynth.data.settings import REPLACED_KINDS, Kind, one_or_list
-from causynth.errors import InputError
-from causynth.profiling.forms import MEASURED_FORMS
+from causynth.data.settings import REPLACED_KINDS, Kind
 from causynth.profiling.keys import Key
 from causynth.profiling.pairs import split_names
 from causynth.profiling.people.agreement import settled_by
 from causynth.profiling.people.copies import copied_columns
+from causynth.profiling.people.questions import UnsureError, about_units
 from causynth.profiling.people.replacements import (
     contact_kinds,
     declared_id_kinds,
@@ -23,24 +22,11 @@ from causynth.profiling.people.replacements import (
 from causynth.profiling.people.subjects import sort_units
 from causynth.profiling.people.units import Unit, find_units
 from causynth.records import Name
-from causynth.text import quoted, yaml_text
 
 MAX_LINKS = 4
 """Bounds the work on a person who is told by dozens of exact measurements."""
 MAX_FILLED_SHARE_OF_HEADS = 0.5
 """An id that heads blocks of two rows or more fills at most half. A fuller one may have gaps."""
-MAX_QUOTED_KEYS = 6
-MAX_QUOTED_TRAITS = 3
-"""The columns that a question names: enough to know the unit by, and few enough to read."""
-
-
-class UnsureError(InputError):
-    """The values cannot tell people from groups. The setting `person` or `kinds` settles it."""
-
-    doubt: str
-    columns: list[Name]
-    person: Name | list[Name]
-    kinds: dict[Name, Kind]
 
 
 @dataclass(frozen=True)
@@ -100,7 +86,7 @@ def _inferred_people(
     """How to tell the table's people apart, and all the units that are somebody."""
     found = sort_units(units, columns, declared, kept)
     if found.unsure:
-        raise _question(found.unsure)
+        raise UnsureError.asking(about_units(found.unsure))
     if found.subject is None:
         return _people_without_unit(columns, declared), found.people
     lead = found.subject.lead
@@ -133,43 +119,3 @@ def _heads_blocks(key: Key, columns: Sequence[Key]) -> bool:
         return True
     filled_down = replace(key, codes=np.cumsum(is_filled) - 1)
     return bool(settled_by([filled_down], columns))
-
-
-def _question(units: Sequence[Unit]) -> UnsureError:
-    """The likeliest people come first in `units`. Either answer settles them all."""
-    doubt = _doubt(units[0])
-    person = one_or_list(units[0].lead.names)
-    as_groups: dict[Name, Kind] = {}
-    for unit in units:
-        as_groups |= _kinds_as_groups(unit)
-    error = UnsureError(
-        f"{doubt} Add one line to the job file: `person: {yaml_text(person)}` for people, "
-        f"or `kinds: {yaml_text(as_groups)}` for groups."
-    )
-    error.doubt = doubt
-    error.columns = [name for unit in units for name in unit.names]
-    error.person = person
-    error.kinds = as_groups
-    return error
-
-
-def _doubt(unit: Unit) -> str:
-    key_names = quoted(unit.names[:MAX_QUOTED_KEYS])
-    sets = f"{unit.lead.n_levels:,} sets by {key_names}"
-    traits = [key.name for key in unit.traits if key.name not in unit.names]
-    if traits:
-        sets += f", each with its own {quoted(traits[:MAX_QUOTED_TRAITS])}"
-    return (
-        f"The rows fall into {sets}. The values do not tell whether those are people, "
-        "who must be hidden, or groups, which may be named."
-    )
-
-
-def _kinds_as_groups(unit: Unit) -> dict[Name, Kind]:
-    """What a user would declare to say that these are groups."""
-    group_labels = [key for key in unit.keys if key.is_headed_as_group]
-    label = group_labels[0] if group_labels else unit.lead
-    kind: Kind = "category"
-    if label.form in MEASURED_FORMS and not label.is_whole:
-        kind = "date" if label.is_time else "decimal"
-    return dict.fromkeys(label.names, kind)

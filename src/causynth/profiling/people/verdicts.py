@@ -169,7 +169,7 @@ def _is_too_doubtful_to_release(lead: Key, columns: Sequence[Key]) -> bool:
         return False
     if lead.has_many_levels or lead.names_people:
         return True
-    # A few words that may be names are so only if their rows are like planned visits.
+    # A few such words are the table's own people only if their rows are like planned visits.
     return lead.has_even_sizes or _has_visits(lead, columns)
 
 
