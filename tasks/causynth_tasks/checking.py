@@ -111,7 +111,9 @@ def _comparison(run: Run, parts: list[Part], attacks: Attacks, graph: CausalGrap
         attacks=attacks,
         graph=graph,
         expectations=run.private(SUITE) if settings.expectations else None,
-        origin=Origin(bool(settings.do), plain, run.read_linked(PLAIN_LINKED)),
+        origin=Origin(
+            list(settings.do), bool(settings.given), plain, run.read_linked(PLAIN_LINKED)
+        ),
         linked=linked,
     )
 

@@ -11,9 +11,10 @@ from leaky import jittered, mixed_in, table
 
 from causynth import InputError, Synthesizer, assess
 from causynth.checks.assessing import compare
+from causynth.checks.comparison import Origin
 from causynth.checks.gate import judge_tables, with_attacks
 from causynth.checks.privacy.splits import Attacks
-from causynth.checks.registry import CHECKS
+from causynth.checks.registry import CHECKS, check_named
 from causynth.checks.settings import GateSettings
 
 
@@ -174,3 +175,18 @@ def test_a_covariate_that_the_synthetic_table_lost_is_judged_not_fatal(rng):
     assert "columns" in failed(result)
     with pytest.raises(InputError, match="two columns of one name"):
         assess(real, real[["t", "y", "c", "c"]], gate=None)
+
+
+@pytest.mark.parametrize(("effect", "verdict"), [(1.0, "pass"), (0.5, "fail"), (-1.0, "fail")])
+def test_rows_under_do_must_show_the_real_effect(rng, effect, verdict):
+    real = trial(rng)
+    treated = trial(rng, effect).query("t == 1")
+    declared = Synthesizer(treatment="t", outcome="y", randomized=True)
+    comparison = compare(real, {"": treated}, None, declared, GateSettings())
+
+    def verdicts(**origin):
+        of_origin = replace(comparison, origin=Origin(plain=real, **origin))
+        return [finding.verdict for finding in check_named("intervention").run(of_origin)]
+
+    assert verdicts(do=["T"]) == [verdict]
+    assert verdicts(do=["t"], is_conditioned=True) == verdicts(do=["t", "y"]) == []

@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from followed import clinic, practices
 
 from causynth import InputError, Synthesizer, assess
+from causynth.analyses.mixed import MixedFit
 
 MIXED = {"model": "mixed", "formula": "sbp ~ arm + age"}
 TRIAL = {"cluster": "practice", "treatment": "arm", "outcome": "sbp", "randomized": True}
@@ -148,10 +149,66 @@ def test_slopes_within_clusters_are_kept():
     assert errors_off[["a", "b", "x"]].max() < 0.5
 
 
-def test_members_undo_a_fault_that_all_clusters_share(monkeypatch):
-    monkeypatch.setattr("causynth.synthesis.nested.members.MIN_ROWS", 0)
+def test_members_undo_a_fault_that_all_clusters_share():
     real = sites(0, slope=0.2)
     right, wrong = (Synthesizer(cluster="site").fit(each) for each in (real, sites(0, slope=0)))
     wrong._model = wrong.model.model_copy(update={"calibration": right.model.calibration})
     found = slopes_within(wrong.sample(3_000))
     assert found.params["x"] == pytest.approx(slopes_within(real).params["x"], abs=0.03)
+
+
+def multi_site_trial(seed, arms="ab", spread=0.5):
+    rng = np.random.default_rng(seed)
+    site = np.repeat(np.arange(60), 40)
+    arm = rng.integers(len(arms), size=len(site))
+    effects = rng.normal(0.3, spread, (60, len(arms))) * (np.arange(len(arms)) > 0)
+    y = rng.normal(0, 0.5, 60)[site] + effects[site, arm] + rng.normal(size=len(site))
+    return pd.DataFrame({"site": site, "arm": np.array(list(arms))[arm], "y": y.round(2)})
+
+
+def fitted_trial(real):
+    return Synthesizer(cluster="site", treatment="arm", outcome="y", randomized=True).fit(real)
+
+
+@pytest.mark.parametrize("arms", ["ab", "abc"])
+def test_an_effect_differs_between_sites_as_it_really_does(arms):
+    def spread_of_effects(table):
+        means = table.groupby(["site", "arm"]).y.mean().unstack()
+        return (means[arms[-1]] - means["a"]).std()
+
+    real = multi_site_trial(0, arms, spread=0.8)
+    made = fitted_trial(real).sample(3 * len(real))
+    assert spread_of_effects(made) == pytest.approx(spread_of_effects(real), rel=0.25)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_setting_the_arm_of_all_members_gives_that_arms_mean(seed):
+    real = multi_site_trial(seed, spread=0)
+    model = fitted_trial(real)
+    for arm, rows in real.groupby("arm"):
+        made = model.sample(len(real), do={"arm": arm})
+        assert set(made.arm) == {arm}
+        assert made.y.mean() == pytest.approx(rows.y.mean(), abs=0.07)
+
+
+def test_setting_the_arm_of_followed_clusters_gives_the_real_effect():
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(600), 4)
+    site = person // 12
+    y = 0.7 * (site % 2) + rng.normal(0, 0.7, 50)[site] + rng.normal(size=600)[person]
+    real = pd.DataFrame({"patient_id": person, "site": site, "arm": site % 2})
+    real = real.assign(week=np.tile(range(4), 600), y=(y + rng.normal(size=2_400)).round(2))
+    model = fitted_trial(real)
+    made = [model.sample(len(real), do={"arm": arm}).y.mean() for arm in (0, 1)]
+    assert made == pytest.approx(real.groupby("arm").y.mean().tolist(), abs=0.12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_collinear_columns_do_not_change_a_mixed_model(seed):
+    trial = multi_site_trial(seed)
+    is_b = (trial.arm == "b").to_numpy(dtype=float)
+    x = np.column_stack([np.ones(len(trial)), is_b, 1 - is_b])
+    y, z, sites = trial.y.to_numpy(), x[:, :2], trial.site.to_numpy()
+    redundant, plain = (MixedFit.of(y, each, z, sites) for each in (x, x[:, :2]))
+    assert redundant.effects_covariance == pytest.approx(plain.effects_covariance, abs=1e-3)
+    assert x @ redundant.weights == pytest.approx(x[:, :2] @ plain.weights, abs=1e-3)

@@ -16,6 +16,8 @@ START = 0.7
 """Each effect's spread, in that of the noise, where the search begins."""
 MAX_RELATIVE_SPREAD = 1_000
 """Keeps the search finite where a column does not vary within units at all."""
+MIN_SINGULAR_SHARE = 1e-10
+"""Of the largest. A smaller direction is the error of floating point."""
 TINY = 1e-12
 
 
@@ -35,13 +37,14 @@ class MixedFit:
     ) -> "MixedFit":
         """By maximum likelihood, or REML. The search is over the effects' Cholesky factor, in
         units of the noise, as in lme4 (Bates et al. 2015). `z` should be about standardised."""
-        both = np.column_stack([x, y])
+        basis = _independent_basis(x)
+        both = np.column_stack([x @ basis, y])
         z_z = unit_sums(z[:, :, None] * z[:, None, :], units)
         z_both = np.stack([unit_sums(both * each[:, None], units) for each in z.T], axis=1)
         squares = both.T @ both
         size = z.shape[1]
         lower = np.tril_indices(size)
-        freedom = len(y) - x.shape[1] * is_restricted
+        freedom = len(y) - basis.shape[1] * is_restricted
 
         def fit_at(entries: Array) -> "MixedFit":
             factor = np.zeros((size, size))
@@ -56,12 +59,20 @@ class MixedFit:
             deviance = freedom * np.log(noise + TINY) + np.linalg.slogdet(inner)[1].sum()
             if is_restricted:
                 deviance += np.linalg.slogdet(left[:-1, :-1])[1]
-            return cls(weights, noise * inverse, noise * factor @ factor.T, noise, deviance)
+            of_weights = noise * basis @ inverse @ basis.T
+            return cls(basis @ weights, of_weights, noise * factor @ factor.T, noise, deviance)
 
         start = START * np.eye(size)[lower]
         bounds = [(-MAX_RELATIVE_SPREAD, MAX_RELATIVE_SPREAD)] * len(start)
         best = minimize(lambda entries: fit_at(entries).deviance, start, bounds=bounds)
         return fit_at(best.x)
+
+
+def _independent_basis(x: Array) -> Array:
+    """Times this, `x` is orthonormal. Collinear columns make the deviance too rough to search."""
+    _, sizes, directions = np.linalg.svd(x, full_matrices=False)
+    is_kept = sizes > MIN_SINGULAR_SHARE * sizes[0]
+    return directions[is_kept].T / sizes[is_kept]
 
 
 def posterior(

@@ -44,7 +44,9 @@ def in_one_part(frame: pd.DataFrame) -> Table:
 class Origin:
     """What is known of tables that causynth itself drew."""
 
-    is_intervention: bool = False
+    do: Collection[Name] = ()
+    """The columns that were set."""
+    is_conditioned: bool = False
     plain: pd.DataFrame | None = None
     """If the tables are under `do` or `given`, rows of their model that are not."""
     plain_linked: Tables = field(default_factory=dict)

@@ -88,6 +88,10 @@ FIDELITY = {
         "Does it give the same answer about the treatment?",
         "The table gives another answer about the treatment.",
     ),
+    "intervention": Question(
+        "Do the rows under the intervention show the real effect?",
+        "The rows under the intervention show another effect than the real table.",
+    ),
     "analyses": Question(
         "Do the declared analyses give the same results?",
         "A declared analysis gives another result.",

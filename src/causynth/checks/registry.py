@@ -52,6 +52,7 @@ TABLE_CHECKS = [
     Check("dependence", "Dependence", "fidelity.dependence:judge"),
     Check("nesting", "Rows that go together", "fidelity.nesting:judge"),
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
+    Check("intervention", "Effect under do", "fidelity.effect:judge_intervention"),
     Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
     Check("undeclared_analyses", "Other findings", "fidelity.undeclared:judge"),
 ]

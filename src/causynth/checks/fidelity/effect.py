@@ -1,10 +1,17 @@
 """Whether the synthetic table gives the real table's treatment effect."""
 
+import math
 from collections.abc import Iterator
 
-from causynth.analyses.effects import MIN_ARM_PEOPLE
+import numpy as np
+
+from causynth.analyses.effects import MIN_ARM_PEOPLE, Effect
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
+from causynth.data.columns import Column
+from causynth.data.dataset import Dataset
+from causynth.data.nesting import OF_ROW
+from causynth.errors import find_column
 from causynth.text import quoted
 
 ROUNDING = 1e-9
@@ -49,3 +56,42 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         "the outcome."
     )
     yield Result(passes(worst.error <= 1), detail, advice, title=title)
+
+
+def judge_intervention(comparison: Comparison) -> Iterator[Result]:
+    """Rows under `do` stand in for their arm, and are compared with the plain rows of the others.
+
+    The two are drawn apart, so the luck of both is allowed for.
+    """
+    analysis = comparison.treatment_effect
+    if analysis is None or not _sets_only_an_arm(comparison, analysis.treatment):
+        return
+    name = analysis.treatment.name
+    released, plain = comparison.released_sample, comparison.synthetic_sample
+    of_other_arms = plain.take(~np.isin(plain.cells(name), released.cells(name)))
+    if not of_other_arms.n_rows:
+        return
+    stacked = Dataset.concatenated([released, of_other_arms])
+    effects = analysis.compare(comparison.real_sample, stacked)
+    if estimated := [effect for effect in effects if effect.synthetic is not None]:
+        worst = max(estimated, key=_error_of_two_samples)
+        detail = f'With the released rows as their arm of "{name}", the {worst.spelled()}'
+        advice = 'Leave out "do" and release all arms, or correct the graph.'
+        yield Result(passes(_error_of_two_samples(worst) <= 1), detail, advice)
+
+
+def _sets_only_an_arm(comparison: Comparison, treatment: Column) -> bool:
+    """A treatment that varies is set at every visit, which no real arm shows."""
+    origin, schema = comparison.origin, comparison.schema
+    if origin is None or origin.is_conditioned or treatment.span is not None:
+        return False
+    varies = schema.nesting.has_visits and schema.nesting.depth(treatment.name) == OF_ROW
+    set_columns = [find_column(name, schema.named, "do") for name in origin.do]
+    return set_columns == [treatment.name] and not varies
+
+
+def _error_of_two_samples(effect: Effect) -> float:
+    """1 is the 95% margin of a difference between independent estimates."""
+    assert effect.synthetic is not None
+    tolerance = math.hypot(effect.tolerance, effect.linear(effect.synthetic).margin)
+    return effect.model_copy(update={"tolerance": tolerance}).error

@@ -95,7 +95,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
         dataset.frame, schema.columns, dataset.people, comparison.declared.min_people
     )
     # `do` may break what merely held in the real rows, and `given` may not.
-    is_intervention = comparison.origin is not None and comparison.origin.is_intervention
+    is_intervention = comparison.origin is not None and bool(comparison.origin.do)
     judged = comparison.synthetic_sample if is_intervention else comparison.released_sample
     frame = judged.frame
     synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}

@@ -64,7 +64,7 @@ def _unmet(comparison: Comparison) -> tuple[list[str], list[str]]:
 
     unmet = []
     if comparison.origin is not None:
-        within_ranges = not comparison.origin.is_intervention
+        within_ranges = not comparison.origin.do
         unmet = expectations.unmet_schema(comparison.parts(), comparison.schema, within_ranges)
     if not comparison.expectations:
         return unmet, []

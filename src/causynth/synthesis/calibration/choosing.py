@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from causynth.arrays import codes_of
+from causynth.arrays import codes_of, less_group_means
 from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.pool import Pool
+from causynth.synthesis.calibration.rival_pools import MemberPool
 from causynth.synthesis.calibration.tilting import (
     chances_of,
     draw_by_chances,
@@ -29,6 +30,8 @@ SHAPE_WEIGHT = 0.5
 line's."""
 CONTRAST_WEIGHT = 0.3
 """Likewise. One that no rows can reach would otherwise be met by emptying its subgroup."""
+MAX_SWAPPED_SHARE = 0.3
+"""Of the members of clusters. Each swap moves a sum by about one spread among a place's rivals."""
 REFINEMENTS = 3
 """The scores' own models depend on the chosen rows, so they are fitted again on those."""
 
@@ -108,6 +111,29 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
     return is_chosen
 
 
+def with_better_rivals(
+    pool: MemberPool, tilted: Tilt, is_allowed: Array, rng: np.random.Generator
+) -> Array:
+    """A mask of the pool's first draw, after swaps that bring it closer to the tilt's targets.
+
+    A sum that swaps cannot reach stays as it is. Chasing it would only let in odd rows.
+    """
+    is_first = np.arange(len(pool)) < pool.places
+    features = pool.features(tilted.equations, plain=pool)
+    scores = np.hstack([pool.summed(pool.row_scores(tilted.reference)), pool.strict_features()])
+    steered = np.hstack(
+        [features * inverse_spreads(features), SCORE_WEIGHT * scores @ whitening(scores)]
+    )
+    among_rivals = less_group_means(steered, [pool.cells]).std(axis=0)
+    is_within_reach = np.abs(steered[is_first].mean(axis=0)) < MAX_SWAPPED_SHARE * among_rivals
+    likeness = pool.likeness_features(plain=pool)
+    held = np.hstack([likeness * inverse_spreads(likeness), _shapes(pool, pool.places)])
+    targets = np.append(is_first @ steered * ~is_within_reach, is_first @ held)
+    cells = np.where(is_allowed | is_first, pool.cells, -1)
+    most = int(MAX_SWAPPED_SHARE * pool.places)
+    return swapped_towards(is_first, np.hstack([steered, held]), targets, rng, cells, most)
+
+
 def like_plain_rows(
     pool: Pool, count: int, plain: Tilt, do: Intervention, is_whole: bool, rng: np.random.Generator
 ) -> Array:
@@ -136,7 +162,7 @@ def like_plain_rows(
     is_as_before = np.array([not is_reached[list(owner)].any() for owner in owners], dtype=bool)
     if is_whole and len(pool) >= MIN_ROWS_PER_EQUATION * is_as_before.sum():
         in_plain_rows = np.average(plain.features, axis=0, weights=plain.chances)
-        gaps = (features - in_plain_rows)[:, is_as_before]
+        gaps = (features - in_plain_rows)[:, np.flatnonzero(is_as_before)]
         log_odds += gaps @ tilt(gaps, count, log_odds)
 
     chances = chances_of(log_odds, count)

@@ -15,15 +15,16 @@ MAX_SLOPES_WITHIN = 190
 
 
 def likeness_terms(
-    variables: list[Variable], nesting: Nesting, values: Values
+    variables: list[Variable], nesting: Nesting, values: Values, plain: Values | None = None
 ) -> tuple[Array, Array]:
     """Rows × correlations: what each row adds to the numerator, and to the denominator.
 
     The rows are in order. Each variable has up to three: with the previous visit, with the
-    person's other rows, and with the cluster's.
+    person's other rows, and with the cluster's. They are about the means of the `plain` rows, if
+    given, so that a unit has the same terms whichever others are drawn with it.
     """
     pairs = []
-    for depth, z, rows in _measured(variables, nesting, values):
+    for depth, z, rows in _measured(variables, nesting, values, plain or values):
         if depth == OF_ROW and nesting.time is not None:
             pairs.append(_with_previous(z, rows, values[PERSON]))
         if depth == OF_ROW:
@@ -35,16 +36,16 @@ def likeness_terms(
 
 
 def steered_terms(
-    variables: list[Variable], nesting: Nesting, values: Values
+    variables: list[Variable], nesting: Nesting, values: Values, plain: Values | None = None
 ) -> tuple[Array, Array]:
     """The same, after those of each variable's slope over time within people."""
-    products, squares = likeness_terms(variables, nesting, values)
+    products, squares = likeness_terms(variables, nesting, values, plain)
     if nesting.time is None:
         return products, squares
     moments = nesting.moments(values[nesting.time])
     slopes = [
         _with_time(z, rows, values[PERSON], moments)
-        for depth, z, rows in _measured(variables, nesting, values)
+        for depth, z, rows in _measured(variables, nesting, values, plain or values)
         if depth == OF_ROW
     ]
     of_slopes = [stack([pair[side] for pair in slopes], len(moments)) for side in (0, 1)]
@@ -100,7 +101,7 @@ def correlations(products: Array, squares: Array) -> Array:
 
 
 def _measured(
-    variables: list[Variable], nesting: Nesting, values: Values
+    variables: list[Variable], nesting: Nesting, values: Values, plain: Values
 ) -> Iterator[tuple[int, Array, Array]]:
     """Each variable's depth, its centred scores, and the rows that have it."""
     for variable in variables:
@@ -108,8 +109,8 @@ def _measured(
         if depth == OF_CLUSTER or variable.column == nesting.time or variable.reads == "gap":
             continue
         rows = np.flatnonzero(~np.isnan(values[variable.column]))
-        z = variable.standard_scores(values)
-        yield depth, z - (z[rows].mean() if len(rows) else 0), rows
+        usual = variable.standard_scores(plain)[~np.isnan(plain[variable.column])]
+        yield depth, variable.standard_scores(values) - (usual.mean() if len(usual) else 0), rows
 
 
 def _with_time(z: Array, rows: Array, people: Array, moments: Array) -> Array:

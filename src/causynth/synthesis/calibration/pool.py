@@ -116,13 +116,16 @@ class Pool:
         return is_beyond
 
     def scores(self, reference: "Pool") -> Array:
+        return self.contested(self.summed(self.row_scores(reference)))
+
+    def row_scores(self, reference: "Pool") -> Array:
         """Rows × the equations of the declared analyses."""
         declared = self.calibration.declared
         blocks = [
             analysis.scores(declared[analysis.title], self.dataset, reference.dataset)
             for analysis in self._analyses
         ]
-        return self.contested(self.summed(np.hstack([np.empty((self.n_rows, 0)), *blocks])))
+        return np.hstack([np.empty((self.n_rows, 0)), *blocks])
 
     @cached_property
     def cells(self) -> Array | None:

@@ -7,35 +7,23 @@ from typing import Self
 import numpy as np
 
 from causynth.arrays import codes_of, less_group_means
-from causynth.data.nesting import UNIT
+from causynth.data.nesting import PERSON, UNIT
 from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
 from causynth.synthesis.calibration.unit_pool import UnitPool
+from causynth.synthesis.nested.encounters import PARENT
 from causynth.synthesis.nested.helpers import Cells, helper_name, length, take
 
 COUNT = helper_name("number of rows")
-GROUP = helper_name("group")
-RIDGE_OF_MEMBERS = 0.15
-"""They undo only plain faults. A rare level may be a cluster's, and would bend the rest."""
 MIN_RIDGE = 0.03
 """A feature whose variance is less than this among rivals is its place's, and is mostly let be."""
 
 
 @dataclass(frozen=True)
 class RivalPool(UnitPool):
-    """A unit is one draw of a cluster's member, or of a parent's children."""
-
-    places: Array
-    """Of each draw."""
-
-    def take(self, chosen: Array) -> Self:
-        return replace(super().take(chosen), places=self.places[chosen])
-
-    @cached_property
-    def cells(self) -> Array:
-        return codes_of(self.places)
+    """Its `cells` are the places."""
 
     @property
     def ridge(self) -> float:
@@ -43,6 +31,7 @@ class RivalPool(UnitPool):
 
     def contested(self, features: Array) -> Array:
         """Every place is filled, so the tilt must not count on favouring some."""
+        assert self.cells is not None
         within = less_group_means(features, [self.cells])
         can_change = within.std(axis=0) > MIN_VARIANCE_SHARE * np.abs(features).max(axis=0)
         return (within + features.mean(axis=0)) * can_change
@@ -50,18 +39,27 @@ class RivalPool(UnitPool):
 
 @dataclass(frozen=True)
 class MemberPool(RivalPool):
+    """Several draws of the same clusters, one after another. Their people are chosen one by one."""
+
+    places: int
+    """The people of each draw."""
+
+    @cached_property
+    def cells(self) -> Array:
+        return np.arange(len(self)) % self.places
+
     def further_features(self, plain: Self) -> Array:
         """Likeness is left to the choice of clusters."""
-        return self._within(self.values[GROUP])
+        return self._within()
 
     @property
-    def ridge(self) -> float:
-        return RIDGE_OF_MEMBERS
+    def _owners(self) -> Array:
+        return self.values[PERSON]
 
 
 @dataclass(frozen=True)
 class LinkedPool(RivalPool):
-    """A draw may have no rows."""
+    """A unit is one draw of a parent's children. It may have no rows."""
 
     parents: Cells
     """A row for each draw."""
@@ -69,6 +67,10 @@ class LinkedPool(RivalPool):
 
     def take(self, chosen: Array) -> Self:
         return replace(super().take(chosen), parents=take(self.parents, chosen))
+
+    @cached_property
+    def cells(self) -> Array:
+        return codes_of(self.parents[PARENT])
 
     def strict_features(self) -> Array:
         """The number of rows has a line instead."""

@@ -129,6 +129,7 @@ def swapped_towards(
     targets: Array,
     rng: np.random.Generator,
     cells: Array | None = None,
+    most: int = MAX_SWAPS,
 ) -> Array:
     """The mask after swaps that each bring the chosen rows' sums closer to the targets.
 
@@ -142,7 +143,7 @@ def swapped_towards(
     gap = (is_chosen @ features - targets).astype(np.float32)
     features = features.astype(np.float32)
     idle_tries = 0
-    for _ in range(MAX_SWAPS if len(outside) else 0):
+    for _ in range(most if len(outside) else 0):
         if cells is None:
             leaving, entering = _best_swap(gap, features, inside, outside, rng)
         else:

@@ -40,12 +40,12 @@ class UnitPool(Pool):
 
     def summed(self, features: Array) -> Array:
         """A fixed round of visits makes some sums the same for all, but for rounding."""
-        sums = unit_sums(features, self.values[UNIT], len(self))
+        sums = unit_sums(features, self._owners, len(self))
         return sums * (sums.std(axis=0) > MIN_VARIANCE_SHARE * features.std(axis=0))
 
     def highest(self, codes: Array) -> Array:
         highest = np.zeros(len(self), dtype=int)
-        np.maximum.at(highest, self.values[UNIT], codes)
+        np.maximum.at(highest, self._owners, codes)
         return highest
 
     def strict_features(self) -> Array:
@@ -53,20 +53,23 @@ class UnitPool(Pool):
         return (self._sizes - self.unit_rows)[:, None]
 
     def further_features(self, plain: Self) -> Array:
+        return np.hstack([self.likeness_features(plain), self._within(), self._of_sizes(plain)])
+
+    def likeness_features(self, plain: Self) -> Array:
         """They sum to 0 where rows are as alike within their units as they must be."""
-        products, squares = self._likeness_terms
+        products, squares = plain._likeness_terms if plain is self else self._terms_beside(plain)
         exact = self.calibration.likeness
         targets = np.append(exact, correlations(*plain._likeness_terms)[len(exact) :])
-        of_likeness = self.summed(products - targets * squares)
-        within = self._within(groups_of(self.schema.nesting, self.values))
-        return np.hstack([of_likeness, within, self._of_sizes(plain)])
+        return self.summed(products - targets * squares)
 
-    def _within(self, groups: Array) -> Array:
+    def _within(self) -> Array:
         targets = self.calibration.slopes_within
         if not len(targets):
             return np.empty((len(self), 0))
+        nesting = self.schema.nesting
+        groups = groups_of(nesting, self.values)
         products, squares = terms_within_groups(
-            self.calibration.variables, self.schema.nesting, self.values, groups, len(targets)
+            self.calibration.variables, nesting, self.values, groups, len(targets)
         )
         return self.summed(products - targets * squares)
 
@@ -78,11 +81,20 @@ class UnitPool(Pool):
 
     @cached_property
     def _likeness_terms(self) -> tuple[Array, Array]:
-        return steered_terms(self.calibration.variables, self.schema.nesting, self.values)
+        return self._terms_beside(self)
+
+    def _terms_beside(self, plain: Self) -> tuple[Array, Array]:
+        variables = self.calibration.variables
+        return steered_terms(variables, self.schema.nesting, self.values, plain.values)
+
+    @property
+    def _owners(self) -> Array:
+        """Of each row, that which is chosen as a whole."""
+        return self.values[UNIT]
 
     @cached_property
     def _sizes(self) -> Array:
-        return np.bincount(self.values[UNIT])
+        return np.bincount(self._owners)
 
     @cached_property
     def _starts(self) -> Array:

@@ -13,7 +13,6 @@ from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, meeti
 from causynth.synthesis.calibration.rival_pools import LinkedPool
 from causynth.synthesis.calibration.targets import LinkedCalibration
 from causynth.synthesis.model import Model
-from causynth.synthesis.nested.encounters import PARENT
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel
 from causynth.synthesis.nested.sampling import MAX_POOL_ROWS, POOL_ROWS
@@ -53,7 +52,6 @@ class Children:
             targets.rows,
             self.summing.summed_up(self._drawn(rivals))[0],
             unit_rows=targets.rows_per_parent,
-            places=rivals[PARENT],
             parents=rivals,
             counts=targets.counts,
             table=self.name,

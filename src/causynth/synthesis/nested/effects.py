@@ -4,7 +4,8 @@ In training, each real group gets a draw from what its rows say of these. The co
 given them, as any other input. New groups get fresh ones, so no real group's mean is released.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,11 @@ from causynth.analyses.mixed import MixedFit, posterior
 from causynth.arrays import codes_of, frequent_levels, unit_sums
 from causynth.data.columns import Column
 from causynth.data.encoding import Encoder
-from causynth.data.relations import Fraction, Polynomial
 from causynth.records import Array, Name, Record
 from causynth.synthesis.engines.signs import is_skewed_amount, softness_of
 from causynth.synthesis.nested.helpers import Cells, helper_name, input_column
 from causynth.synthesis.nested.learning import Lesson, Teacher
+from causynth.synthesis.nested.slopes import Slopes, likely_slopes
 from causynth.synthesis.rows import Rows
 
 MAX_LEVELS = 3
@@ -27,13 +28,14 @@ MAX_INPUT_LEVELS = 8
 MAX_FITTED_ROWS = 20_000
 """They give the variances well enough."""
 MIN_GAIN_OF_A_LEVEL = 2.0
-MIN_GAIN_OF_A_SLOPE = 6.0
-"""In deviance. The first is AIC's charge, and the second is χ² at 5% on two parameters."""
+"""In deviance. It is AIC's charge."""
+SIGNIFICANCE_OF_SLOPES = 0.05
+"""Of the likelihood ratio test. Needless slopes cost time, and widen clustered errors."""
 
 
 class GroupEffect(Record):
     names: list[Name]
-    """Of the level, and of the slope if there is one."""
+    """Of the level, and of any slopes."""
     covariance: Array
 
     def fresh(self, groups: int, rng: np.random.Generator) -> Cells:
@@ -46,8 +48,8 @@ class _Target:
     title: str
     cells: Array
     x: Array
-    along: Name | None
-    """The input in which groups may differ by a slope."""
+    slopes: Sequence[Slopes] = ()
+    """Those in which groups may differ. The first in which they do is kept."""
 
 
 def with_effects(
@@ -60,12 +62,15 @@ def with_effects(
         for name in step.columns:
             if name in teacher.design.roots:
                 continue
-            sure = [each for each in step.inputs_of(name) if each not in step.doubtful]
-            for target in _targets(teacher.schema.named[name], rows, sure, lesson):
+            # A treatment that does nothing on average may still differ between groups.
+            doubtful = set(step.doubtful) - set(teacher.design.treatment)
+            sure = [each for each in step.inputs_of(name) if each not in doubtful]
+            column = teacher.schema.named[name]
+            for target in _targets(column, rows, sure, teacher.design.treatment, lesson):
                 is_counted = counted & ~np.isnan(target.cells)
-                drawn = _drawn_effects(target, rows, groups, is_counted, teacher.rng)
-                if drawn is not None:
-                    lesson, effect = _with_inputs(lesson, whose, name, target, drawn, groups)
+                found = _drawn_effects(target, rows, groups, is_counted, teacher.rng)
+                if found is not None:
+                    lesson, effect = _with_inputs(lesson, whose, name, target, *found, groups)
                     effects.append(effect)
     return lesson, effects
 
@@ -79,7 +84,9 @@ def tamed(cells: Array) -> tuple[Array, float | None]:
     return np.arcsinh(cells / softness), softness
 
 
-def _targets(column: Column, rows: Rows, parents: list[Name], lesson: Lesson) -> Iterator[_Target]:
+def _targets(
+    column: Column, rows: Rows, parents: list[Name], treatment: list[Name], lesson: Lesson
+) -> Iterator[_Target]:
     inputs = list(dict.fromkeys([*parents, *lesson.known]))
     blocks = [np.ones((rows.count, 1))]
     for variable in (each for name in inputs for each in rows.variables(name)):
@@ -90,32 +97,21 @@ def _targets(column: Column, rows: Rows, parents: list[Name], lesson: Lesson) ->
     cells = rows.values[column.name]
     is_present = ~np.isnan(cells)
     if column.gaps:
-        yield _Target(f"gaps in {column.name}", is_present.astype(float), x, None)
+        yield _Target(f"gaps in {column.name}", is_present.astype(float), x)
     if column.span is None and not column.is_numeric and len(column.points) > 2:
         for level in frequent_levels(cells[is_present], MAX_LEVELS):
-            yield _Target(f"{column.name} {level + 1:.0f}", (cells == level).astype(float), x, None)
+            yield _Target(f"{column.name} {level + 1:.0f}", (cells == level).astype(float), x)
     elif is_present.any():
         numbers, _ = tamed(cells)
-        yield _Target(str(column.name), numbers, x, _strongest(numbers, parents, rows, lesson))
-
-
-def _strongest(numbers: Array, parents: list[Name], rows: Rows, lesson: Lesson) -> Name | None:
-    """Of the complete numbers that vary within groups, the one that is most related."""
-    is_present = ~np.isnan(numbers)
-    strengths = {}
-    for name in parents:
-        column = rows.schema.named[name]
-        if column.span and not column.gaps and name not in lesson.known:
-            with np.errstate(all="ignore"):
-                related = np.corrcoef(numbers[is_present], rows.values[name][is_present])[0, 1]
-            strengths[name] = np.nan_to_num(abs(related))
-    return max(strengths, key=strengths.__getitem__, default=None)
+        varying = [name for name in parents if name not in lesson.known]
+        slopes = list(likely_slopes(numbers, varying, treatment, rows))
+        yield _Target(str(column.name), numbers, x, slopes)
 
 
 def _drawn_effects(
     target: _Target, rows: Rows, groups: Array, is_counted: Array, rng: np.random.Generator
-) -> Array | None:
-    """Groups × effects, or None if the groups do not differ."""
+) -> tuple[Array, Slopes | None] | None:
+    """Groups × effects, and the slopes among them. It is None if the groups do not differ."""
     cells = target.cells[is_counted]
     if len(cells) <= target.x.shape[1] or not np.ptp(cells):
         return None
@@ -126,14 +122,22 @@ def _drawn_effects(
     units = codes_of(groups[fitted])
     fit = MixedFit.of(y[fitted], x, z[fitted], units)
     plain_noise = np.var(y[fitted] - x @ np.linalg.lstsq(x, y[fitted])[0])
-    if not plain_noise or len(fitted) * np.log(plain_noise) - fit.deviance < MIN_GAIN_OF_A_LEVEL:
+    if not plain_noise:
         return None
-    if target.along is not None:
-        along = rows.values[target.along]
-        with_slope = np.hstack([z, Encoder.fit(along).encode(along)])
-        sloped = MixedFit.of(y[fitted], x, with_slope[fitted], units)
-        if fit.deviance - sloped.deviance >= MIN_GAIN_OF_A_SLOPE:
-            fit, z = sloped, with_slope
+    is_level_clear = len(fitted) * np.log(plain_noise) - fit.deviance >= MIN_GAIN_OF_A_LEVEL
+    kept = None
+    for slopes in target.slopes:
+        with_slopes = np.hstack([z, slopes.regressors(rows.values[slopes.along])])
+        sloped = MixedFit.of(y[fitted], x, with_slopes[fitted], units)
+        further_variances = math.comb(with_slopes.shape[1] + 1, 2) - 1
+        if (
+            stats.chi2.sf(fit.deviance - sloped.deviance, further_variances)
+            < SIGNIFICANCE_OF_SLOPES
+        ):
+            fit, z, kept = sloped, with_slopes, slopes
+            break
+    if not (is_level_clear or kept):
+        return None
 
     z = z * is_counted[:, None]
     z_z = unit_sums(z[:, :, None] * z[:, None, :], groups)
@@ -142,7 +146,7 @@ def _drawn_effects(
     variances, directions = np.linalg.eigh(spreads)
     noise = np.sqrt(variances.clip(0)) * rng.standard_normal(means.shape)
     drawn = means + (directions @ noise[:, :, None])[:, :, 0]
-    return _made_normal(drawn)
+    return _made_normal(drawn), kept
 
 
 def _made_normal(effects: Array) -> Array:
@@ -152,22 +156,24 @@ def _made_normal(effects: Array) -> Array:
 
 
 def _with_inputs(
-    lesson: Lesson, whose: str, column: Name, target: _Target, drawn: Array, groups: Array
+    lesson: Lesson,
+    whose: str,
+    column: Name,
+    target: _Target,
+    drawn: Array,
+    slopes: Slopes | None,
+    groups: Array,
 ) -> tuple[Lesson, GroupEffect]:
-    names: list[Name] = [helper_name(f"{whose}'s level of", target.title)]
-    if drawn.shape[1] > 1:
-        names.append(helper_name(f"{whose}'s slope of", target.title))
+    of_slopes: list[Name] = [
+        helper_name(f"{whose}'s slope {number} of", target.title)
+        for number in range(1, drawn.shape[1])
+    ]
+    names: list[Name] = [helper_name(f"{whose}'s level of", target.title), *of_slopes]
     values: Cells = dict(zip(names, drawn[groups].T, strict=True))
     inputs = names[:1]
     relations = []
-    if len(names) > 1 and target.along is not None:
-        centre = lesson.values[target.along].mean()
-        rise = Fraction(
-            column=helper_name(f"{whose}'s rise in", target.title),
-            sources=[names[1], target.along],
-            dividend=Polynomial(powers=[[1, 1], [1, 0]], weights=[1, -centre]),
-            divisor=Polynomial(powers=[[0, 0]], weights=[1]),
-        )
+    if slopes:
+        rise = slopes.rise(helper_name(f"{whose}'s rise in", target.title), of_slopes)
         values[rise.column] = rise.compute(lesson.values | values)
         inputs = [*inputs, rise.column]
         relations.append(rise)

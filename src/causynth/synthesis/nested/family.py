@@ -51,6 +51,11 @@ class Family(Record):
         lesson, effects = with_effects(teacher, lesson, what, rest, units, is_member)
         return cls(head=head, size=size, effects=effects), lesson
 
+    @property
+    def names(self) -> list[Name]:
+        """Of all that a member is given."""
+        return [*self.head.drawn, *(name for effect in self.effects for name in effect.names)]
+
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """A row for each member."""
         units = self.head.draw(given, drawing)

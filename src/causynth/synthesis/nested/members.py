@@ -1,59 +1,102 @@
-"""Choosing the members of drawn clusters.
+"""Choosing the members of clusters that are already chosen, each from several draws."""
 
-Clusters are few and large, so a choice among whole ones cannot undo many faults of the model.
-"""
-
-import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
-from causynth.data.nesting import PERSON, UNIT
-from causynth.synthesis.calibration.choosing import Tilt
-from causynth.synthesis.calibration.likeness import groups_of
-from causynth.synthesis.calibration.rival_pools import GROUP, MemberPool
+from causynth.data.nesting import OF_CLUSTER, PERSON, UNIT, first_rows
+from causynth.records import Array
+from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, with_better_rivals
+from causynth.synthesis.calibration.rival_pools import MemberPool
 from causynth.synthesis.calibration.targets import Calibration
-from causynth.synthesis.calibration.tilting import draw_by_chances
+from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
-from causynth.synthesis.nested.stage import Drawing
+from causynth.synthesis.nested.summing import Summing
 
-MIN_ROWS = 10_000
-"""In shorter tables it gained little over whole clusters, and took several times as long."""
-RIVALS = 3
-"""For each place. Two could hardly move 70 statistics by two clustered errors each."""
-MAX_BLOCK_ROWS = 100_000
-"""Of the rivals that are weighed at once, which bounds the memory."""
+MIN_MEMBERS = 15
+"""Of a cluster, on average. In a smaller one, a newcomer changes how the others compare with it."""
+DRAWS = 3
+"""For each member. Two could hardly move 70 statistics by two clustered errors each."""
 
-
-def needs_steered_members(model: Model, calibration: Calibration) -> bool:
-    """A blur is in errors of whole clusters, and only odd members could follow it."""
-    is_clustered = model.table_schema.nesting.cluster is not None
-    is_exact = bool(calibration.lines) and calibration.is_exact
-    return is_clustered and is_exact and model.rows >= MIN_ROWS
+DrawPeople: TypeAlias = Callable[[Cells], Cells]
+"""Takes a row for each place, with what its cluster gives it."""
 
 
-def steered_members(
-    model: Model, calibration: Calibration, places: Cells, drawing: Drawing
-) -> Cells:
-    """People for these places, who meet the lines. Declared answers are left to the clusters."""
-    assert model.hierarchy is not None
-    schema = model.table_schema
-    of_lines = calibration.model_copy(update={"declared": {}})
-    rows_per_person = model.rows / model.people
-    count = length(places)
-    blocks = min(math.ceil(RIVALS * count * rows_per_person / MAX_BLOCK_ROWS), count)
-    chosen = []
-    for block in np.array_split(np.arange(count), blocks):
-        rivals = np.repeat(block, RIVALS)
-        drawn = model.hierarchy.draw_people(take(places, rivals), drawing)
-        nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
-        values = schema.complete(nodes, length(nodes))
-        draws = values[PERSON]
-        groups = groups_of(schema.nesting, values)
-        pool = MemberPool(
-            model, of_lines, values | {UNIT: draws, GROUP: groups}, rows_per_person, rivals
-        )
-        chances = Tilt.of(pool, len(block)).chances
-        is_chosen = draw_by_chances(chances, len(block), drawing.rng, pool.cells)
-        chosen.append(take(values | {PERSON: rivals[draws]}, is_chosen[draws]))
-    return concatenated(chosen)
+def has_members_to_exchange(model: Model) -> bool:
+    """Large clusters are few and differ little, so a choice among them leaves the targets unmet.
+
+    But a blur is in errors of whole clusters, and only odd members could follow it.
+    """
+    hierarchy, calibration = model.hierarchy, model.calibration
+    if not (hierarchy and hierarchy.clusters and calibration and calibration.lines):
+        return False
+    return calibration.is_exact and model.people >= MIN_MEMBERS * hierarchy.units
+
+
+@dataclass(frozen=True)
+class Members:
+    model: Model
+    calibration: Calibration
+    chosen: Cells
+    """The clusters' plain rows, with all that their people were given."""
+    draw_plain: DrawPeople
+    rng: np.random.Generator
+
+    def exchanged(self, tilted: Tilt) -> Cells:
+        """With some people exchanged, so that the rows meet the targets of the clusters' tilt."""
+        draws = [self.chosen, *self._draws(self.draw_plain, DRAWS - 1)]
+        pool = self._pool(draws, self.calibration)
+        people = pool.values[PERSON]
+        is_sound = Summing(pool.schema).keep_the_rules(pool.values | {UNIT: people})
+        is_allowed = is_sound[first_rows(people)]
+        return self._rows_of(pool, with_better_rivals(pool, tilted, is_allowed, self.rng))
+
+    def under(self, do: Intervention, draw: DrawPeople) -> Cells:
+        """New people, who are tilted as plain ones in their places would be.
+
+        A tilt of whole clusters will not do. It favours those whose treated members did well, and
+        once all are treated, those are just the clusters with a high level.
+        """
+        # What all members are given has no slope within a cluster, so those steer nothing here.
+        pooled = self.calibration.model_copy(update={"slopes_within": np.empty(0)})
+        plain = Tilt.of(self._pool(self._draws(self.draw_plain, DRAWS), pooled), self._count)
+        pool = self._pool(self._draws(draw, DRAWS, do), pooled)
+        return self._rows_of(pool, like_plain_rows(pool, self._count, plain, do, True, self.rng))
+
+    @cached_property
+    def _places(self) -> Cells:
+        hierarchy = self.model.hierarchy
+        assert hierarchy is not None and hierarchy.clusters is not None
+        given = {name: self.chosen[name] for name in (*hierarchy.clusters.names, UNIT)}
+        return take(given, first_rows(self.chosen[PERSON]))
+
+    @property
+    def _count(self) -> int:
+        return length(self._places)
+
+    def _draws(self, draw: DrawPeople, count: int, do: Intervention | None = None) -> list[Cells]:
+        """Each is a whole table. Its clusters keep their summaries, until the choice is made."""
+        schema = self.model.table_schema
+        shared = [name for name in schema.named if schema.nesting.depth(name) == OF_CLUSTER]
+        summing = Summing(schema, fixed=[*shared, *(do or {})], is_intervention=bool(do))
+        return [summing.summed_up(draw(self._places))[0] for _ in range(count)]
+
+    def _pool(self, draws: list[Cells], calibration: Calibration) -> MemberPool:
+        clusters = self._places[UNIT].max() + 1
+        numbered = [
+            each | {PERSON: each[PERSON] + turn * self._count, UNIT: each[UNIT] + turn * clusters}
+            for turn, each in enumerate(draws)
+        ]
+        rows_per_person = length(self.chosen) / self._count
+        values = concatenated(numbered)
+        return MemberPool(self.model, calibration, values, rows_per_person, self._count)
+
+    def _rows_of(self, pool: MemberPool, is_chosen: Array) -> Cells:
+        values = take(pool.values, is_chosen[pool.values[PERSON]])
+        places = values[PERSON] % self._count
+        values |= {PERSON: places, UNIT: self._places[UNIT][places]}
+        return take(values, np.argsort(places, kind="stable"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causynth.arrays import codes_of
-from causynth.data.nesting import OF_ROW, PERSON, UNIT
+from causynth.data.nesting import OF_PERSON, OF_ROW, PERSON, UNIT
 from causynth.data.relations import Values
 from causynth.records import Array
 from causynth.synthesis.amounts import Amount
@@ -19,7 +19,7 @@ from causynth.synthesis.conditions import Condition, meets_all
 from causynth.synthesis.mechanism import Intervention
 from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
-from causynth.synthesis.nested.members import needs_steered_members, steered_members
+from causynth.synthesis.nested.members import Members, has_members_to_exchange
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 from causynth.synthesis.sampling import SPARE_SHARE, affected_by, refuse_rare
@@ -43,6 +43,8 @@ class Sampler:
     drawing: Drawing
     like: Tilt | None = None
     """That of plain rows."""
+    of_members: Calibration | None = None
+    """Instead, if `do` sets what differs within a cluster: the targets of plain rows."""
 
     @classmethod
     def of(cls, model: Model, rng: np.random.Generator, do: Intervention) -> "Sampler":
@@ -65,11 +67,15 @@ class Sampler:
             return self.plain(amount, conditions)
         rng = self.drawing.rng
         calibration = to_keep_under(self.drawing.do, calibration, model)
+        if _sets_members(self.drawing.do, model):
+            return replace(self, of_members=calibration).plain(amount, conditions)
         if self.drawing.do or conditions:
             like = Sampler.of(model, rng, do={})._tilt(amount, calibration)
             return replace(self, like=like).plain(amount, conditions)
-        tilted = self._tilt(amount, calibration, needs_steered_members(model, calibration))
+        tilted = self._tilt(amount, calibration)
         values = tilted.pool.take(meeting_targets(tilted, rng)).values
+        if has_members_to_exchange(model):
+            values = Members(model, calibration, values, self._people_at, rng).exchanged(tilted)
         return self._filled_up(values, amount, ())
 
     def plain(self, amount: Amount, conditions: Sequence[Condition] = ()) -> Cells:
@@ -83,6 +89,9 @@ class Sampler:
         return self._filled_up(take(pilot, meets), amount, conditions, meets.mean())
 
     def _units(self, count: int) -> Cells:
+        """At least so many, unless some broke a rule."""
+        if self.of_members is not None:
+            return self._with_members_set(count, self.of_members)
         if self.like is None:
             return self._drawn_units(count)
         plain = self.like
@@ -93,21 +102,33 @@ class Sampler:
             pool = replace(plain.pool, values=self._drawn_units(math.ceil(multiple * len(block))))
             do, rng = self.drawing.do, self.drawing.rng
             if len(pool) > len(block):  # Unless many broke a rule.
-                pool = pool.take(like_plain_rows(pool, len(block), plain, do, False, rng))
+                pool = pool.take(like_plain_rows(pool, len(block), plain, do, bool(do), rng))
             blocks.append(pool.values)
         return _renumbered(blocks)
 
-    def _drawn_units(self, count: int, of_members: Calibration | None = None) -> Cells:
-        hierarchy = self.model.hierarchy
-        assert hierarchy is not None
+    def _with_members_set(self, count: int, calibration: Calibration) -> Cells:
+        """The clusters are chosen as plain ones are, and are enough to meet the targets."""
+        model, rng = self.model, self.drawing.rng
+        assert model.hierarchy is not None
+        rows = (count + 1) * model.rows / model.hierarchy.units
+        plain = Sampler.of(model, rng, do={})
+        tilted = plain._tilt(Amount(math.ceil(max(rows, min(model.rows, PILOT_ROWS)))), calibration)
+        chosen = tilted.pool.take(meeting_targets(tilted, rng)).values
+        members = Members(model, calibration, chosen, plain._people_at, rng)
+        return self._summing.summed_up(members.under(self.drawing.do, self._people_at))[0]
+
+    def _people_at(self, places: Cells) -> Cells:
+        """With what their clusters gave them."""
+        assert self.model.hierarchy is not None
         schema = self.model.table_schema
-        places = hierarchy.draw_places({UNIT: np.arange(count)}, self.drawing)
-        if of_members is None:
-            drawn = hierarchy.draw_people(places, self.drawing)
-        else:
-            drawn = steered_members(self.model, of_members, places, self.drawing)
-        nodes = {name: drawn[name] for name in (*schema.nodes, UNIT, PERSON)}
-        values = schema.complete(nodes, length(nodes), self.drawing.do)
+        drawn = self.model.hierarchy.draw_people(places, self.drawing)
+        nodes = {name: drawn[name] for name in (*schema.nodes, *places, PERSON)}
+        return schema.complete(nodes, length(nodes), self.drawing.do)
+
+    def _drawn_units(self, count: int) -> Cells:
+        assert self.model.hierarchy is not None
+        places = self.model.hierarchy.draw_places({UNIT: np.arange(count)}, self.drawing)
+        values = self._people_at(places)
         values, fits = self._summing.summed_up(values)
         fits &= self._summing.keep_the_rules(values)
         if fits.all() or fits.mean() < MIN_FITTING_SHARE:
@@ -126,7 +147,7 @@ class Sampler:
     def _rows_in(self, amount: Amount) -> float:
         return amount.count * (self.model.rows / self.model.people if amount.is_people else 1)
 
-    def _tilt(self, amount: Amount, calibration: Calibration, steers_members: bool = False) -> Tilt:
+    def _tilt(self, amount: Amount, calibration: Calibration) -> Tilt:
         model = self.model
         least_people = min(MIN_STEERED_ROWS, model.people)
         if self._rows_in(amount) < self._rows_in(Amount(least_people, is_people=True)):
@@ -136,7 +157,7 @@ class Sampler:
         multiple = np.clip(POOL_ROWS // rows, *MULTIPLES)
         for_few_units = min(MIN_POOL_UNITS / count, MAX_POOL_ROWS / rows)
         units = math.ceil(count * max(multiple, for_few_units))
-        values = self._drawn_units(units, calibration if steers_members else None)
+        values = self._drawn_units(units)
         return Tilt.of(UnitPool(model, calibration, values, unit_rows=rows / count), count)
 
     def _filled_up(
@@ -156,6 +177,11 @@ class Sampler:
 
 def _sets_visits(do: Intervention, model: Model) -> bool:
     return any(model.table_schema.nesting.depth(name) == OF_ROW for name in do)
+
+
+def _sets_members(do: Intervention, model: Model) -> bool:
+    nesting = model.table_schema.nesting
+    return nesting.cluster is not None and any(nesting.depth(name) == OF_PERSON for name in do)
 
 
 def _counts(values: Values, amount: Amount) -> Array:
