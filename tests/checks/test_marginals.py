@@ -36,3 +36,15 @@ def test_one_ruined_column_among_many_fails(change, column):
 @given(seed=st.integers(0, 10**6), rows=st.sampled_from([30, 200, 1_000]))
 def test_fresh_real_rows_pass(seed, rows):
     assert judged(table(seed, rows), table(seed + 1, rows)).verdict == "pass"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_a_cluster_shares_counts_once(seed):
+    def clustered(seed):
+        site = np.arange(3_000) // 60
+        shared = np.random.default_rng(seed).normal(size=(50, 3)).round(2)[site]
+        return pd.DataFrame(shared, columns=list("abc")).assign(site=site)
+
+    declared = Synthesizer(cluster="site")
+    comparison = compare(clustered(seed), {"": clustered(seed + 9)}, None, declared, GateSettings())
+    assert not any(test.has_skewed_level for test in comparison.column_tests)

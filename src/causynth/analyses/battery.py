@@ -49,8 +49,7 @@ class _Table:
     def within_groups(self, dataset: Dataset) -> Self:
         """Within people or clusters; or within the states and the years of a grid."""
         if not dataset.schema.nesting.is_flat:
-            groups = dataset.owners if dataset.schema.nesting.has_visits else dataset.units
-            return replace(self, fixed_effects=(groups,))
+            return replace(self, fixed_effects=(dataset.innermost_units,))
         groupings = tuple(codes_of(dataset.cells(name)) for name in dataset.schema.grid)
         return replace(self, fixed_effects=groupings, units=max(groupings, key=np.max))
 

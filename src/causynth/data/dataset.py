@@ -106,6 +106,11 @@ class Dataset:
         cluster = self.schema.nesting.cluster
         return codes_of(self.frame[cluster]) if cluster in self.frame else self.people
 
+    @property
+    def innermost_units(self) -> Array:
+        """Its `owners` if those have several rows, and else its `units`."""
+        return self.owners if self.schema.nesting.has_visits else self.units
+
     @cached_property
     def numbered_values(self) -> dict[Name, Array]:
         """`values`, with each row's unit and person, as drawn rows have them."""

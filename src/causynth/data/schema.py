@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.columns import Column, without_marks
+from causynth.data.compositions import Composition
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
-from causynth.data.rules import IfThen, Rule, Within
+from causynth.data.rules import Among, IfThen, Rule, Within
 from causynth.data.summaries import Summary
 from causynth.records import Array, Name, Record
 
@@ -41,6 +42,7 @@ class Schema(Record):
     """In the order in which they are computed."""
     rules: list[Rule] = []
     summaries: list[Summary] = []
+    compositions: list[Composition] = []
     grid: list[Name] = []
     """Columns that have one row for each combination."""
     people: People = People()
@@ -98,10 +100,14 @@ class Schema(Record):
 
         What changes less often comes first, and a series before its number. So do the columns of a
         grid, and a group before what it bounds: no group may fit numbers that were drawn freely.
+        Two columns come before the category that they settle.
         """
         pairs = self._from_the_grid
         for rule in self.rules:
             nodes = self._nodes_behind(rule.columns)
+            if isinstance(rule, Among) and rule.observed and len(rule.columns) > 2:
+                pairs += [(name, nodes[-1]) for name in nodes[:-1]]
+                continue
             finest = max(nodes, key=lambda name: self.named[name].n_states, default=None)
             if finest is not None and self.named[finest].n_states > MAX_STATES_OF_A_TRAIT:
                 pairs += [(finest, name) for name in nodes if name != finest]

@@ -35,7 +35,7 @@ class Groups:
             size = len(np.unique(own[rows]))
             if MIN_GROUPS <= size <= len(rows) / MIN_ROWS_PER_GROUP:
                 sizes[key] = size
-                for place in _constant_within(own, rows, codes):
+                for place in constant_within(own, rows, codes):
                     keys[names[place]].add(key)
         return cls(keys, sizes)
 
@@ -58,7 +58,7 @@ def by_group(real: Evidence, key: Name | None, names: tuple[Name, ...]) -> Evide
     return replace(real, columns=columns, values=values, people=groups)
 
 
-def _constant_within(groups: Array, rows: Array, codes: Array) -> list[int]:
+def constant_within(groups: Array, rows: Array, codes: Array) -> list[int]:
     """The places of the columns whose `codes` never differ between these rows of one group."""
     order = rows[np.argsort(groups[rows])]
     is_same_group = np.diff(groups[order]) == 0

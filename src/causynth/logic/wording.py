@@ -3,6 +3,7 @@
 import numpy as np
 
 from causynth.data.columns import Column
+from causynth.data.compositions import Composition, Numbering, Quota, Switch
 from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
 from causynth.data.schema import Schema
 from causynth.data.summaries import Summary
@@ -21,6 +22,7 @@ def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
         for each in schema.relations
     ]
     phrases += [(each.columns, _summary(each)) for each in schema.summaries]
+    phrases += [(each.columns, _composition(each, schema.named)) for each in schema.compositions]
     if schema.grid:
         phrases.append((tuple(schema.grid), f"one row for each {quoted(schema.grid)}"))
     phrases += [
@@ -50,6 +52,18 @@ def _summary(summary: Summary) -> str:
     if summary.source is None:
         return f"{summary.column} is computed from the number of rows"
     return f'{summary.column} is computed from the {summary.statistic} of "{summary.source}"'
+
+
+def _composition(composition: Composition, columns: Columns) -> str:
+    name = composition.column
+    if isinstance(composition, Numbering):
+        return f"{name} numbers the rows of each group"
+    if isinstance(composition, Quota):
+        level = _cell(columns[name], composition.level)
+        return f"each group has {composition.count} row(s) with {name} = {level}"
+    if isinstance(composition, Switch):
+        return f"in each group, {name} changes at one value of {composition.along}"
+    return f"{len(composition.levels)} level(s) of {name} never come twice in a group"
 
 
 def _among(rule: Among, columns: Columns) -> str:

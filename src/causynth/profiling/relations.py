@@ -10,6 +10,7 @@ from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Bands, Calculation, Relation, Values
 from causynth.data.rules import Rule
 from causynth.data.schema import Schema
+from causynth.logic.cells import settled_by_pairs
 from causynth.logic.date_parts import find_date_parts
 from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
@@ -95,6 +96,8 @@ def rules_of(
         return is_open and not set(names).issubset(settled) and len(set(nodes)) == len(nodes)
 
     rules = find_rules(real, is_sought)
+    if schema.nesting.is_flat:
+        rules += settled_by_pairs(real, is_sought)
     for relation in schema.relations:
         if isinstance(relation, Calculation):
             name = relation.column

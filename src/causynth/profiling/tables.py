@@ -16,6 +16,7 @@ from causynth.data.schema import Schema
 from causynth.data.settings import REPLACED_KINDS, TableSettings
 from causynth.data.summaries import Summary
 from causynth.errors import InputError
+from causynth.logic.compositions import find_compositions
 from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_out
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import declared_formulas, feeding
@@ -143,7 +144,12 @@ def with_logic(
     grid = find_grid(real, schema.nodes) if nesting.is_flat else []
     if frozenset(grid) in ignored:
         grid = []
-    return schema.model_copy(update={"rules": declared + found, "grid": grid})
+    innermost = owners if nesting.has_visits else units.get(OF_CLUSTER, owners)
+    nodes = {name: columns[name] for name in schema.nodes}
+    compositions = find_compositions(nodes, encoded, nesting, innermost)
+    compositions = [each for each in compositions if frozenset(each.columns) not in ignored]
+    logic = {"rules": declared + found, "grid": grid, "compositions": compositions}
+    return schema.model_copy(update=logic)
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:

@@ -45,6 +45,14 @@ class Plan(Record):
             earlier += step.columns
         return type(self)(steps=tuple(steps))
 
+    def beginning_with(self, column: Name, roots: Collection[Name]) -> Self:
+        """The column's parents become its children."""
+        own = next(step for step in self.steps if column in step.columns)
+        if len(own.columns) > 1:
+            return self
+        steps = (Step(columns=own.columns), *(step for step in self.steps if step is not own))
+        return type(self)(steps=steps).tied([(column, each) for each in own.parents], roots)
+
     def joining(self, columns: Collection[Name]) -> Self:
         """With these columns, whose steps are side by side, in one step that has all their parents.
 

@@ -3,32 +3,27 @@
 The rules are sought afresh, among all columns, whatever the generator was told or found.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
+from causynth.checks.fidelity.breaks import Breaks
+from causynth.checks.fidelity.unit_logic import breaks_of_units
 from causynth.checks.findings import Result
-from causynth.checks.privacy.contrast import count_exceeds
 from causynth.data.columns import Column
-from causynth.data.dataset import Dataset
-from causynth.data.nesting import places_within
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.span import COMPUTING_ERROR
-from causynth.data.summaries import Summary
+from causynth.logic.cells import settled_by_pairs
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
 from causynth.logic.grids import GRID_REMEDY, find_grid, repeats
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
-from causynth.logic.summaries import missed
 from causynth.records import Array, Name
-from causynth.synthesis.nested.helpers import level_column
-from causynth.synthesis.nested.linked import HAS_ROWS
-from causynth.text import quoted, yaml_text
+from causynth.text import yaml_text
 
 SHARE_OF_FALSE_ALARMS = 1 / 4
 """Of the gate's budget, for all rules together."""
@@ -38,28 +33,6 @@ HOLE_MARGIN = 0.1
 """Of a hole's width, at each end. Where a hump ends is known only roughly."""
 MAX_QUOTED_RULES = 3
 """A few show what is wrong."""
-
-
-@dataclass(frozen=True)
-class Breaks:
-    """The masks of the rows that break one rule."""
-
-    columns: tuple[Name, ...]
-    real: Array
-    synthetic: Array
-    remedy: str = 'Declare the rule under "rules".'
-    child: str | None = None
-    """A linked table, if the rule says who has rows in it."""
-
-    @property
-    def title(self) -> str:
-        with_rows = f' and who has rows in "{self.child}"' if self.child else ""
-        return f"that on {quoted(self.columns)}{with_rows}"
-
-    def are_clear(self, alpha: float) -> bool:
-        """A rule may be rare enough to be missing from real rows by chance, and fresh ones pass."""
-        synthetic = count_true(self.synthetic), len(self.synthetic)
-        return count_exceeds(*synthetic, count_true(self.real), len(self.real), 1, alpha)
 
 
 def judge(comparison: Comparison) -> Iterator[Result]:
@@ -100,7 +73,12 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     frame = judged.frame
     synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}
     ignored = struck_out(comparison.declared.rules, schema.named)
-    for rule in find_rules(real, lambda names: frozenset(names) not in ignored):
+
+    def is_sought(names: Sequence[Name]) -> bool:
+        return frozenset(names) not in ignored
+
+    of_pairs = settled_by_pairs(real, is_sought) if schema.nesting.is_flat else []
+    for rule in (*find_rules(real, is_sought), *of_pairs):
         yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
     for name, column in real.columns.items():
         if column.span is not None and frozenset([name]) not in ignored:
@@ -108,10 +86,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     grid = find_grid(real, schema.nodes) if schema.nesting.is_flat else []
     if grid and frozenset(grid) not in ignored:
         yield from _repeated(grid, real, comparison)
-    for child in judged.linked:
-        yield from _of_having_rows(child, comparison, judged, ignored)
-    for summary in [] if judged.absent_ids else schema.summaries:
-        yield Breaks(summary.columns, _untrue(summary, dataset), _untrue(summary, judged))
+    yield from breaks_of_units(comparison, judged, ignored)
     for rule in schema.rules:
         is_computed_range = rule.observed and len(rule.columns) == 1
         if is_computed_range and rule.columns[0] in real.columns:
@@ -130,33 +105,6 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
             yield Breaks(
                 names, _misses(relation, real.values) > 0, _misses(relation, synthetic) > 0
             )
-
-
-def _of_having_rows(
-    child: str, comparison: Comparison, judged: Dataset, ignored: Collection[frozenset[Name]]
-) -> Iterator[Breaks]:
-    """So a total is 0 without rows to add up, and only those who died have a cause of death."""
-    own = [column for column in comparison.schema.columns if column.varies]
-
-    def values_of(table: Dataset) -> dict[Name, Array]:
-        values = {column.name: exact_values(column, table.frame[column.name]) for column in own}
-        return values | {HAS_ROWS: table.has_rows_in(child).astype(float)}
-
-    def others(names: Iterable[Name]) -> tuple[Name, ...]:
-        return tuple(name for name in names if name != HAS_ROWS)
-
-    def is_sought(names: Sequence[Name]) -> bool:
-        return HAS_ROWS in names and frozenset(others(names)) not in ignored
-
-    dataset = comparison.real
-    columns = [*own, level_column(HAS_ROWS, [0, 1])]
-    min_people = comparison.declared.min_people
-    real = Evidence.of_values(columns, values_of(dataset), dataset.people, min_people)
-    synthetic = values_of(judged)
-    for rule in find_rules(real, is_sought):
-        broken = rule.broken(real.values), rule.broken(synthetic)
-        remedy = "Leave that column out, and compute it from the linked table."
-        yield Breaks(others(rule.columns), *broken, remedy, child)
 
 
 def _in_holes(column: Column, real: Evidence, synthetic: Array) -> Iterator[Breaks]:
@@ -195,17 +143,6 @@ def _repeated(grid: list[Name], real: Evidence, comparison: Comparison) -> Itera
     values = {name: exact_values(real.columns[name], frame[name]) for name in grid}
     none = np.zeros(real.rows, dtype=bool)
     yield Breaks(tuple(grid), none, repeats(values, grid), GRID_REMEDY)
-
-
-def _untrue(summary: Summary, table: Dataset) -> Array:
-    """A unit counts once, by its first row."""
-    schema = table.schema
-    names = [name for name in (*summary.columns, summary.time) if name is not None]
-    numbers = {name: schema.named[name].numbers(table.frame[name]) for name in names}
-    units = summary.units(schema.nesting, table.units, table.owners)
-    computed = summary.compute(numbers, units)
-    is_missed = missed(schema.named[summary.column], numbers[summary.column], computed)
-    return is_missed & (places_within(units) == 0)
 
 
 def _misses(relation: Relation, values: Values) -> Array:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.stats import chi2_contingency, ks_2samp
 
 from causynth.checks.fidelity.measures import column_shares, total_variation
@@ -61,6 +62,7 @@ def column_tests(
     tests = []
     for position, shares in enumerate(column_shares(real, synthetic, categorical)):
         real_shares, synthetic_shares = shares
+        draws = shorter_rows * _draws_per_row(real[:, position], units)
         if categorical[position]:
             counts = [real_shares * len(real), synthetic_shares * len(synthetic)]
             p_value = chi2_contingency(counts).pvalue
@@ -71,7 +73,7 @@ def column_tests(
             distance=total_variation(real_shares, synthetic_shares),
             chance=chances[position],
             p_value=p_value,
-            has_skewed_level=_has_skewed_level(real_shares, synthetic_shares, shorter_rows),
+            has_skewed_level=_has_skewed_level(real_shares, synthetic_shares, draws),
         )
         tests.append(test)
     return tests
@@ -102,8 +104,14 @@ def _kolmogorov_p_value(real: Array, synthetic: Array) -> float:
     return ks_2samp(real, synthetic, method="asymp").pvalue
 
 
-def _has_skewed_level(real_shares: Array, synthetic_shares: Array, rows: int) -> bool:
+def _draws_per_row(cells: Array, units: Array) -> float:
+    """What a whole person or cluster shares is drawn once, however many rows repeat it."""
+    values_in_units = pd.Series(cells).groupby(units).nunique(dropna=False)
+    return len(values_in_units) / len(cells) if values_in_units.max() == 1 else 1.0
+
+
+def _has_skewed_level(real_shares: Array, synthetic_shares: Array, draws: float) -> bool:
     larger = np.maximum(real_shares, synthetic_shares)
     smaller = np.minimum(real_shares, synthetic_shares)
-    is_well_filled = larger * rows >= WELL_FILLED_ROWS
+    is_well_filled = larger * draws >= WELL_FILLED_ROWS
     return bool(np.any(is_well_filled & (larger > MAX_SHARE_RATIO * smaller)))

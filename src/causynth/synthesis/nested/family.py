@@ -1,12 +1,21 @@
 """Units whose rows have no order: a cluster's people, or a person's repeated measurements."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
+from causynth.data.compositions import Composition
 from causynth.data.nesting import first_rows
 from causynth.data.relations import Values
 from causynth.records import Array, Name, Record
+from causynth.synthesis.nested.composing import (
+    as_in,
+    composed,
+    dealt_names,
+    dealt_to,
+    switching_points,
+)
 from causynth.synthesis.nested.effects import GroupEffect, with_effects
 from causynth.synthesis.nested.helpers import (
     Cells,
@@ -23,9 +32,10 @@ from causynth.synthesis.plans import Step
 
 class Family(Record):
     head: Stage
-    """What all of a unit's members share, and last their number."""
+    """What all of a unit's members share, then their number and any switching points."""
     size: Name
     effects: list[GroupEffect]
+    compositions: list[Composition] = []
 
     @classmethod
     def fit(
@@ -36,25 +46,31 @@ class Family(Record):
         shared: list[Name],
         units: Array,
         is_member: Array,
+        compositions: Sequence[Composition] = (),
     ) -> tuple[Self, Lesson]:
         """And the lesson of the next stage. `is_member` marks one row of each member."""
         size = helper_name("size of the", what)
         sizes = np.bincount(units, is_member)
         heads = first_rows(units)
-        column = drawn_column(size, sizes, np.arange(len(sizes)), teacher.recipe.min_people)
-        lesson = lesson.adding({size: encoded(column, sizes)[units]}, [column])
-        counting = Step(columns=(size,), parents=tuple(shared), doubtful=tuple(shared))
-        head = teacher.stage(lesson.take(heads), [*teacher.steps_of(shared), counting])
+        own = {size: sizes[units]} | switching_points(compositions, lesson.values, units)
+        steps = teacher.steps_of(shared)
+        for name, cells in own.items():
+            column = drawn_column(name, cells[heads], units[heads], teacher.recipe.min_people)
+            lesson = lesson.adding({name: encoded(column, cells)}, [column])
+            steps.append(Step(columns=(name,), parents=tuple(shared), doubtful=tuple(shared)))
+        head = teacher.stage(lesson.take(heads), steps)
 
         lesson = lesson.knowing(shared)
         rest = [name for name in teacher.schema.nodes if name not in lesson.known]
         lesson, effects = with_effects(teacher, lesson, what, rest, units, is_member)
-        return cls(head=head, size=size, effects=effects), lesson
+        family = cls(head=head, size=size, effects=effects, compositions=list(compositions))
+        return family, composed(lesson, compositions)
 
     @property
     def names(self) -> list[Name]:
         """Of all that a member is given."""
-        return [*self.head.drawn, *(name for effect in self.effects for name in effect.names)]
+        of_effects = [name for effect in self.effects for name in effect.names]
+        return [*self.head.drawn, *of_effects, *dealt_names(self.compositions)]
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """A row for each member."""
@@ -62,7 +78,8 @@ class Family(Record):
         for effect in self.effects:
             units |= effect.fresh(length(units), drawing.rng)
         sizes = np.nan_to_num(units[self.size]).round().clip(1).astype(int)
-        return take(units, np.repeat(np.arange(len(sizes)), sizes))
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        return take(units, owners) | dealt_to(self.compositions, owners, drawing.rng)
 
     def replay(
         self, actual: Values, given: Values, units: Array, is_member: Array, drawing: Drawing
@@ -74,6 +91,8 @@ class Family(Record):
         sizes = encoded(self.head.table_schema.named[self.size], np.bincount(units, is_member))
         helpers = {name: np.zeros(len(units)) for each in self.effects for name in each.names}
         helpers[self.size] = sizes[units]
+        helpers |= switching_points(self.compositions, actual, units)
+        helpers |= as_in(self.compositions, actual)
         actual = {**actual, **helpers}
         heads = first_rows(units)
         changed = self.head.replay(take(actual, heads), take(given, heads), drawing)

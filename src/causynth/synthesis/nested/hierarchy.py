@@ -1,13 +1,17 @@
 """The model of a nested table: its clusters, then its people, and then their rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from causynth.data.compositions import Switch
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, places_within
 from causynth.data.relations import Values
 from causynth.records import Name, Record
+from causynth.synthesis.nested.composing import without_repeats
 from causynth.synthesis.nested.course import Course
 from causynth.synthesis.nested.course_fitting import fit_course
 from causynth.synthesis.nested.family import Family
@@ -39,11 +43,16 @@ class Hierarchy(Record):
             nodes = [name for name in teacher.schema.nodes if name not in lesson.known]
             return [name for name in nodes if nesting.depth(name) == depth]
 
+        compositions = teacher.schema.compositions
+        for switch in (each for each in compositions if isinstance(each, Switch)):
+            plan = teacher.plan.beginning_with(switch.along, teacher.design.roots)
+            teacher = replace(teacher, plan=plan)
         clusters = repeats = None
         if nesting.cluster is not None:
             is_first = places_within(people) == 0
+            shared, own = open_nodes(OF_CLUSTER), [] if nesting.has_visits else compositions
             clusters, lesson = Family.fit(
-                teacher, lesson, "cluster", open_nodes(OF_CLUSTER), lesson.values[UNIT], is_first
+                teacher, lesson, "cluster", shared, lesson.values[UNIT], is_first, own
             )
         if nesting.time is not None:
             return cls(
@@ -52,7 +61,7 @@ class Hierarchy(Record):
         if nesting.has_visits:
             every_row = np.ones(len(people), dtype=bool)
             repeats, lesson = Family.fit(
-                teacher, lesson, "person", open_nodes(OF_PERSON), people, every_row
+                teacher, lesson, "person", open_nodes(OF_PERSON), people, every_row, compositions
             )
         rest = [name for name in teacher.schema.nodes if name not in lesson.known]
         rows = teacher.stage(lesson, teacher.steps_of(rest), continued=list(lesson.sure))
@@ -88,8 +97,11 @@ class Hierarchy(Record):
             return self.course.draw(values, drawing)
         if self.repeats:
             values = self.repeats.draw(values, drawing)
-        assert self.rows is not None
-        return self.rows.draw(values, drawing)
+        family = self.repeats or self.clusters
+        assert self.rows is not None and family is not None
+        units = values[PERSON if self.repeats else UNIT]
+        kept = [each for each in family.compositions if each.column not in drawing.do]
+        return without_repeats(kept, values, units, partial(self.rows.draw, drawing=drawing))
 
     def _replayed(self, actual: Values, drawing: Drawing) -> Cells:
         changed = dict(actual)

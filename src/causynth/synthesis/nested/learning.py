@@ -44,6 +44,8 @@ class Lesson:
     """Those that involve the helpers."""
     sure: Mapping[Name, Sequence[Name]] = field(default_factory=dict)
     """For a column, the inputs that it gets without being screened."""
+    standing_for: Mapping[Name, Name] = field(default_factory=dict)
+    """Helpers that foretell a column. Later steps ask the column itself, which `do` may set."""
 
     def take(self, rows: Array) -> Self:
         return replace(self, values=take(self.values, rows), people=self.people[rows])
@@ -167,8 +169,9 @@ class Teacher:
             wanted = [name for name in wanted if name in screen.places]
             sure = [name for name in wanted if earlier.issuperset(schema.sources[name])]
             doubtful = [name for name in step.doubtful if name in earlier]
+            timely = [name for name in given if lesson.standing_for.get(name) not in earlier]
             for column in step.columns:
-                candidates = [n for n in given if n not in sure and self._may_depend(column, n)]
+                candidates = [n for n in timely if n not in sure and self._may_depend(column, n)]
                 clear, likely = screen.chosen(column, sure, candidates)
                 sure += clear
                 doubtful += likely

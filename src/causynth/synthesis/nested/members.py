@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from causynth.data.compositions import Once
 from causynth.data.nesting import OF_CLUSTER, PERSON, UNIT, first_rows
 from causynth.records import Array
 from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, with_better_rivals
@@ -34,6 +35,8 @@ def has_members_to_exchange(model: Model) -> bool:
     hierarchy, calibration = model.hierarchy, model.calibration
     if not (hierarchy and hierarchy.clusters and calibration and calibration.lines):
         return False
+    if any(isinstance(each, Once) for each in hierarchy.clusters.compositions):
+        return False  # A newcomer might repeat another's level.
     return calibration.is_exact and model.people >= MIN_MEMBERS * hierarchy.units
 
 

@@ -71,6 +71,7 @@ def _with_parts(teacher: Teacher, lesson: Lesson, series: Series) -> tuple[Teach
         columns=[*schema.columns, *columns],
         relations=[series.choice, *schema.relations],
         rules=[*schema.rules, *rules],
+        compositions=schema.compositions,
         nesting=schema.nesting,
     )
     plan = _plan_with_parts(teacher.plan, series.choice)

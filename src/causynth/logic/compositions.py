@@ -1,0 +1,138 @@
+"""Finding what every unit's rows keep together, and clearly would not by chance."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from causynth.arrays import count_true, frequent_levels
+from causynth.data.columns import Column
+from causynth.data.compositions import Composition, Numbering, Once, Quota, Switch
+from causynth.data.nesting import OF_PERSON, OF_ROW, Nesting
+from causynth.data.relations import Values
+from causynth.logic.chance import MAX_LOG_CHANCE
+from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
+from causynth.records import Array, Name
+
+MAX_SEARCHED_ROWS = 5_000
+MIN_SEARCHED_UNITS = 40
+"""What holds in so many is no accident. It is then checked in all."""
+MAX_SEARCHED_LEVELS = 6
+"""Of a column, the commonest. A level that most units have is among them."""
+
+
+def find_compositions(
+    columns: Mapping[Name, Column], values: Values, nesting: Nesting, units: Array
+) -> list[Composition]:
+    """`units` numbers each row's person if people have several rows, and else its cluster."""
+    if nesting.is_flat or nesting.time is not None:
+        return []
+    depth = OF_ROW if nesting.has_visits else OF_PERSON
+    own = [each for name, each in columns.items() if each.varies and nesting.depth(name) == depth]
+    affordable = np.searchsorted(np.bincount(units).cumsum(), MAX_SEARCHED_ROWS)
+    rows = np.flatnonzero(units < max(affordable, MIN_SEARCHED_UNITS))
+    search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])
+    return [
+        each
+        for each in search.compositions(own)
+        if broken_units(each, values, units) <= 2 * most_slips(units.max() + 1)
+    ]
+
+
+def broken_units(composition: Composition, values: Values, units: Array) -> int:
+    return len(np.unique(units[composition.broken(values, units)]))
+
+
+@dataclass(frozen=True)
+class _Search:
+    values: Values
+    units: Array
+
+    def compositions(self, columns: list[Column]) -> Iterator[Composition]:
+        """Without those that follow from others, as one head does from the first line."""
+        numberings = [each for column in columns for each in self._numberings(column)]
+        yield from numberings[:1]
+        settling = [each.column for each in numberings[:1]]
+        numbers = [column for column in columns if column.is_numeric and not column.gaps]
+        numbers = [column for column in numbers if column.span or len(column.points) > 2]
+        for column in columns:
+            if column.span is not None or column.name in settling:
+                continue
+            levels = [each for each in _levels(column) if not self._follows(column, each, settling)]
+            quotas = list(self._quotas(column, levels))
+            if quotas:
+                settling.append(column.name)
+            others = [level for level in levels if level not in {each.level for each in quotas}]
+            found: list[Composition] = [*quotas, *self._levels_that_come_once(column, others)]
+            if not found and len(levels) == column.n_states == 2:
+                found += islice(self._switches(column, numbers), 1)
+            yield from found
+
+    def _numberings(self, column: Column) -> Iterator[Numbering]:
+        if column.is_numeric:
+            for first in (0, 1):
+                candidate = Numbering(column=column.name, first=first)
+                if self._is_clear(candidate):
+                    yield candidate
+
+    def _quotas(self, column: Column, levels: list[float]) -> Iterator[Quota]:
+        """Of two levels, one fixes the other."""
+        cells = self.values[column.name]
+        common = frequent_levels(cells[np.isin(cells, levels)], MAX_SEARCHED_LEVELS)
+        for level in common[::-1]:
+            count = int(np.median(np.bincount(self.units, cells == level)))
+            candidate = Quota(column=column.name, level=level, count=count)
+            if count and self._is_clear(candidate):
+                yield candidate
+                if column.n_states == 2:
+                    return
+
+    def _levels_that_come_once(self, column: Column, levels: list[float]) -> Iterator[Once]:
+        """All the levels, or else those for which it is clear one by one."""
+        cells = self.values[column.name]
+        whole = Once(column=column.name, levels=levels)
+        if self._is_clear(whole):
+            yield whole
+            return
+        common = frequent_levels(cells[np.isin(cells, levels)], MAX_SEARCHED_LEVELS)
+        once = [each for each in common if self._is_clear(Once(column=column.name, levels=[each]))]
+        if once:
+            yield Once(column=column.name, levels=once)
+
+    def _switches(self, column: Column, numbers: list[Column]) -> Iterator[Switch]:
+        """A point that is the same for all units is an ordinary rule."""
+        as_one_unit = np.zeros_like(self.units)
+        for number in numbers:
+            for level in column.points:
+                candidate = Switch(column=column.name, level=level, along=number.name)
+                if not self._is_clear(candidate):
+                    continue
+                slips = count_true(candidate.broken(self.values, as_one_unit))
+                if slips > most_slips(len(self.units)):
+                    yield candidate
+
+    def _follows(self, column: Column, level: float, others: list[Name]) -> bool:
+        """Whether the level goes with just one value of another column."""
+        has_level = self.values[column.name] == level
+        return any(len(np.unique(self.values[name][has_level])) == 1 for name in others)
+
+    def _is_clear(self, candidate: Composition) -> bool:
+        """Chance is what it gives once its last column is shuffled."""
+        slips = broken_units(candidate, self.values, self.units)
+        if slips > most_slips(self.units.max() + 1):
+            return False
+        name = candidate.columns[-1]
+        shuffled = {**self.values, name: self.values[name][self._shuffle]}
+        by_chance = broken_units(candidate, shuffled, self.units)
+        return by_chance > -MAX_LOG_CHANCE and slips <= MAX_SLIPS_PER_EXPECTED * by_chance
+
+    @cached_property
+    def _shuffle(self) -> Array:
+        return np.random.default_rng(0).permutation(len(self.units))
+
+
+def _levels(column: Column) -> list[float]:
+    """Not that which pools the rare ones."""
+    return [level for state, level in enumerate(column.points) if state not in column.pooled_states]

@@ -1,0 +1,120 @@
+"""Making a unit's rows keep their compositions, although each row is drawn by itself.
+
+A numbering, a quota or a switch becomes a helper that the unit gives its rows, and a rule that ties
+the column to that. A row that repeats what may come only once is drawn again.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from causynth.data.compositions import Composition, Numbering, Once, Quota, Switch
+from causynth.data.nesting import places_within
+from causynth.data.relations import Values
+from causynth.data.rules import Among, Clause, IfThen, Rule, Within
+from causynth.records import Array, Name
+from causynth.synthesis.nested.helpers import Cells, helper_name, input_column, level_column, take
+from causynth.synthesis.nested.learning import Lesson
+
+MAX_REDRAWS = 20
+"""Even if four in five draws repeat a level, only one row in a hundred is left."""
+
+Compositions: TypeAlias = Sequence[Composition]
+
+
+def helper_of(composition: Composition) -> Name:
+    which = f" {composition.level:g}" if isinstance(composition, Quota) else ""
+    return helper_name(f"{composition.form}{which} of", composition.column)
+
+
+def switching_points(compositions: Compositions, values: Values, units: Array) -> Cells:
+    """For each row, those of its unit. One that never switches does so a step past the last."""
+    points = {}
+    for switch in (each for each in compositions if isinstance(each, Switch)):
+        numbers = np.unique(values[switch.along])
+        never = numbers[-1] + np.diff(numbers).min(initial=1)
+        points[helper_of(switch)] = np.minimum(switch.points(values, units), never)[units]
+    return points
+
+
+def as_in(compositions: Compositions, values: Values) -> Cells:
+    """What these rows must have been dealt."""
+    dealt = {}
+    for each in compositions:
+        if isinstance(each, Numbering):
+            dealt[helper_of(each)] = values[each.column]
+        elif isinstance(each, Quota):
+            dealt[helper_of(each)] = (values[each.column] == each.level).astype(float)
+    return dealt
+
+
+def dealt_names(compositions: Compositions) -> list[Name]:
+    return [helper_of(each) for each in compositions if isinstance(each, Numbering | Quota)]
+
+
+def dealt_to(compositions: Compositions, units: Array, rng: np.random.Generator) -> Cells:
+    """The helpers of new rows, which are sorted by unit. Each column's quotas fall at random."""
+    places = places_within(units)
+    turns: dict[Name, Array] = {}
+    dealt = {}
+    for each in compositions:
+        if isinstance(each, Numbering):
+            dealt[helper_of(each)] = each.first + places
+        elif isinstance(each, Quota):
+            if each.column not in turns:
+                turns[each.column] = places[np.lexsort((rng.random(len(units)), units))]
+            own = turns[each.column]
+            dealt[helper_of(each)] = ((own >= 0) & (own < each.count)).astype(float)
+            turns[each.column] = own - each.count
+    return dealt
+
+
+def composed(lesson: Lesson, compositions: Compositions) -> Lesson:
+    """With the dealt helpers, and all the rules. The switching points are already there."""
+    dealt = as_in(compositions, lesson.values)
+    flags = [helper_of(each) for each in compositions if isinstance(each, Quota)]
+    helpers = [
+        level_column(name, [0, 1]) if name in flags else input_column(name, cells)
+        for name, cells in dealt.items()
+    ]
+    rules = [rule for each in compositions for rule in _rules(each)]
+    standing_for = {helper_of(each): each.column for each in compositions}
+    return replace(
+        lesson.adding(dealt, helpers),
+        rules=[*lesson.rules, *(rule.model_copy(update={"observed": True}) for rule in rules)],
+        standing_for={**lesson.standing_for, **standing_for},
+    )
+
+
+def without_repeats(
+    compositions: Compositions, given: Values, units: Array, draw: Callable[[Values], Cells]
+) -> Cells:
+    """`draw` adds the drawn columns to some of the given rows."""
+    values = draw(given)
+    once = [each for each in compositions if isinstance(each, Once)]
+    for _ in range(MAX_REDRAWS if once else 0):
+        is_repeat = np.any([each.broken(values, units) for each in once], axis=0)
+        if not is_repeat.any():
+            break
+        for name, cells in draw(take(given, is_repeat)).items():
+            values[name] = values[name].copy()
+            values[name][is_repeat] = cells
+    return values
+
+
+def _rules(composition: Composition) -> Iterator[Rule]:
+    helper = helper_of(composition)
+    column = composition.column
+    if isinstance(composition, Numbering):
+        yield Within.ordering(helper, column, low=0, high=0)
+    if not isinstance(composition, Quota | Switch):
+        return
+    for has_level in (True, False):
+        when: Clause = Among.values_of(helper, np.array([float(has_level)]))
+        if isinstance(composition, Switch):
+            end = {"low": 0} if has_level else {"high": 0, "strict": True}
+            when = Within.ordering(helper, composition.along, **end)
+        then = Among.values_of(column, np.array([composition.level]), negated=not has_level)
+        yield IfThen(when=[when], then=then)
