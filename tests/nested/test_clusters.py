@@ -1,5 +1,6 @@
 """Groups get fresh labels and fresh effects, and keep the answers of mixed models and GEE."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from followed import clinic, practices
 
-from causynth import InputError, Synthesizer, assess
+from causynth import CausalGraph, InputError, Synthesizer, assess
 from causynth.analyses.mixed import MixedFit
 
 MIXED = {"model": "mixed", "formula": "sbp ~ arm + age"}
@@ -212,3 +213,15 @@ def test_collinear_columns_do_not_change_a_mixed_model(seed):
     redundant, plain = (MixedFit.of(y, each, z, sites) for each in (x, x[:, :2]))
     assert redundant.effects_covariance == pytest.approx(plain.effects_covariance, abs=1e-3)
     assert x @ redundant.weights == pytest.approx(x[:, :2] @ plain.weights, abs=1e-3)
+
+
+def test_a_sites_column_and_its_members_can_be_set_together():
+    real = multi_site_trial(0, spread=0).assign(funded=lambda table: table.site % 2)
+    real["y"] += real.funded
+    graph = CausalGraph.from_networkx(nx.DiGraph([("funded", "y"), ("arm", "y")]))
+    model = Synthesizer(cluster="site", graph=graph).fit(real)
+    made = model.sample(2_400, do={"funded": 1, "arm": "b"})
+    assert (set(made.funded), set(made.arm)) == ({1}, {"b"})
+    assert made.y.mean() == pytest.approx(
+        real.query("funded == 1 and arm == 'b'").y.mean(), abs=0.2
+    )

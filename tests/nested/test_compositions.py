@@ -98,3 +98,82 @@ def test_members_who_are_merely_alike_show_no_composition(seed, size):
     real["z"] = rng.choice(list("abcde"), 600)
     assert not Synthesizer(cluster="site").describe(real).compositions
     assert all(len(rule.columns) < 3 for rule in Synthesizer(person=[]).describe(real).rules)
+
+
+def stays(seed):
+    rng = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(300), rng.integers(1, 6, 300))
+    nights = rng.geometric(0.02, len(patient))
+    waits = rng.integers(1, 40, len(patient)) * (rng.random(len(patient)) < 0.5)
+    left = (
+        pd.Series(nights + waits).groupby(patient).cumsum() + rng.integers(300, size=300)[patient]
+    )
+    table = pd.DataFrame({"patient_id": patient, "number": places_within(patient) + 1})
+    days = {"admitted": left - nights, "discharged": left}
+    return table.assign(
+        **{name: pd.to_datetime(day + 18_000, unit="D") for name, day in days.items()}
+    )
+
+
+def days_at_home(table):
+    return (table.admitted - table.groupby("patient_id").discharged.shift()).dt.days.dropna()
+
+
+@pytest.mark.parametrize("time", ["admitted", "discharged", "number"])
+def test_a_stay_ends_before_the_next_begins(time):
+    real = stays(0) if time == "number" else stays(0).drop(columns="number")
+    at_home = days_at_home(Synthesizer(time=time).fit(real).sample(people=300))
+    assert at_home.min() == 0
+    assert (at_home == 0).mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_gate_holds_stays_that_overlap():
+    real, fresh = (stays(seed).drop(columns="number") for seed in (0, 1))
+    longer = fresh.assign(discharged=fresh.discharged + pd.Timedelta(days=3))
+    assert assess(real, fresh).finding("impossible_rows").verdict == "pass"
+    assert '"admitted", "discharged"' in assess(real, longer).finding("impossible_rows").detail
+
+
+def test_the_gate_holds_a_stage_that_falls_and_a_visit_after_death():
+    def followed(seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(
+            {"patient_id": np.repeat(np.arange(400), 4), "year": [1, 2, 3, 4] * 400}
+        )
+        rises = pd.Series(rng.random(1_600) < 0.4).groupby(table.patient_id).cumsum()
+        table["stage"] = rises + rng.integers(3, size=400)[table.patient_id]
+        table["died"] = rng.random(1_600) < 0.15
+        return table, table.groupby("patient_id").died.cumsum() <= table.died
+
+    (real, is_alive), (fresh, is_fresh_alive) = followed(0), followed(1)
+    real, sound = real[is_alive], fresh[is_fresh_alive]
+    shuffled = sound.assign(
+        stage=sound.groupby("patient_id").stage.transform(lambda s: s.array[::-1])
+    )
+    verdicts = [assess(real, each).finding("impossible_rows") for each in (sound, shuffled, fresh)]
+    assert [each.verdict for each in verdicts] == ["pass", "fail", "fail"]
+    assert '"stage" and the visit before' in verdicts[1].detail
+    assert '"died" and the last visit' in verdicts[2].detail
+
+
+def test_one_case_in_each_set_leaves_the_exposure_its_effect():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"set": np.arange(900) // 3, "case": [1, 0, 0] * 300})
+    real["exposed"] = (rng.random(900) < 0.3 + 0.3 * real.case).astype(int)
+    question = {"treatment": "exposed", "outcome": "case", "covariates": []}
+    model = Synthesizer(cluster="set", **question).fit(real)
+    assert set(model.sample(900).groupby("set").case.sum()) == {1}
+    risks = [model.sample(3_000, do={"exposed": level}).case.mean() for level in (0, 1)]
+    assert risks == pytest.approx(real.groupby("exposed").case.mean().tolist(), abs=0.06)
+
+
+def test_a_pass_mark_of_each_school_leaves_the_score_its_cause():
+    rng = np.random.default_rng(0)
+    school = np.arange(1_200) // 30
+    real = pd.DataFrame({"school": school, "tutored": rng.integers(2, size=1_200)})
+    real["score"] = rng.normal(50 + 8 * real.tutored, 10).round()
+    real["passed"] = real.score >= rng.integers(40, 65, 40)[school]
+    question = {"treatment": "tutored", "outcome": "score", "randomized": True}
+    model = Synthesizer(cluster="school", **question).fit(real)
+    means = [model.sample(1_200, do={"tutored": level}).score.mean() for level in (0, 1)]
+    assert means == pytest.approx(real.groupby("tutored").score.mean().tolist(), abs=1.5)

@@ -1,4 +1,4 @@
-"""Rules on the rows of one unit together, where those have no order: a household, or a ward.
+"""Rules on the rows of one unit together: a household, a ward, or a person's stays.
 
 Each takes the rows' units, numbered from 0, and says which rows show a break.
 """
@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from causynth.data.relations import Values
+from causynth.data.rules import SUM_ERROR
 from causynth.records import Array, Name, Record
 
 
@@ -82,4 +83,33 @@ class Switch(_Composition):
         return (self.column, self.along)
 
 
-Composition: TypeAlias = Annotated[Numbering | Quota | Once | Switch, Field(discriminator="form")]
+class Spell(_Composition):
+    """Each row is over before the next begins. The column is its end, or else its length."""
+
+    form: Literal["spell"] = "spell"
+    start: Name
+    is_length: bool = False
+    plus: float = 0.0
+    """A length that counts both the first and the last day is one too long."""
+
+    def ends(self, values: Values) -> Array:
+        return values[self.column] + (values[self.start] + self.plus if self.is_length else 0)
+
+    def broken(self, values: Values, units: Array) -> Array:
+        """The rows that begin too early."""
+        starts, ends = values[self.start], self.ends(values)
+        order = np.lexsort((ends, starts, units))
+        earlier, later = order[:-1], order[1:]
+        overlaps = ends[earlier] - starts[later] > SUM_ERROR * np.abs(starts[later])
+        is_broken = np.zeros(len(units), dtype=bool)
+        is_broken[later] = overlaps & (units[earlier] == units[later])
+        return is_broken
+
+    @property
+    def columns(self) -> tuple[Name, ...]:
+        return (self.start, self.column)
+
+
+Composition: TypeAlias = Annotated[
+    Numbering | Quota | Once | Switch | Spell, Field(discriminator="form")
+]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from causynth.arrays import codes_of
 from causynth.data.rules import Among
@@ -23,7 +24,7 @@ MIN_COVERED_SHARE = 0.5
 
 
 def settled_by_pairs(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> list[Among]:
-    """At most one rule for each category, which is its last column. Each row is a person."""
+    """At most one rule for each category, which is its last column."""
     sample = real.take(slice(MAX_SEARCHED_ROWS))
     sizes = {name: codes.max() + 1 for name, codes in sample.codes.items()}
     keys = [name for name, size in sizes.items() if size <= MAX_KEY_VALUES]
@@ -80,7 +81,8 @@ def _rule(real: Evidence, pair: Sequence[Name], name: Name) -> Among | None:
     cells, rows = _cells(real, pair)
     with_level, _ = _cells(real, names)
     sizes = np.bincount(cells)[cells]
-    is_settled = (sizes >= real.min_people) & (np.bincount(with_level)[with_level] == sizes)
+    people = pd.Series(real.people).groupby(cells).transform("nunique").to_numpy()
+    is_settled = (people >= real.min_people) & (np.bincount(with_level)[with_level] == sizes)
     rows = rows[is_settled[rows]]
     if len(rows) < MIN_COVERED_SHARE * real.rows:
         return None

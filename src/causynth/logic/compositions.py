@@ -9,7 +9,7 @@ import numpy as np
 
 from causynth.arrays import count_true, frequent_levels
 from causynth.data.columns import Column
-from causynth.data.compositions import Composition, Numbering, Once, Quota, Switch
+from causynth.data.compositions import Composition, Numbering, Once, Quota, Spell, Switch
 from causynth.data.nesting import OF_PERSON, OF_ROW, Nesting
 from causynth.data.relations import Values
 from causynth.logic.chance import MAX_LOG_CHANCE
@@ -19,6 +19,8 @@ from causynth.records import Array, Name
 MAX_SEARCHED_ROWS = 5_000
 MIN_SEARCHED_UNITS = 40
 """What holds in so many is no accident. It is then checked in all."""
+MAX_STARTS = 4
+"""The first so many dates. Each is tried with every number."""
 MAX_SEARCHED_LEVELS = 6
 """Of a column, the commonest. A level that most units have is among them."""
 
@@ -27,16 +29,18 @@ def find_compositions(
     columns: Mapping[Name, Column], values: Values, nesting: Nesting, units: Array
 ) -> list[Composition]:
     """`units` numbers each row's person if people have several rows, and else its cluster."""
-    if nesting.is_flat or nesting.time is not None:
+    if nesting.is_flat:
         return []
     depth = OF_ROW if nesting.has_visits else OF_PERSON
     own = [each for name, each in columns.items() if each.varies and nesting.depth(name) == depth]
+    own = [column for column in own if column.name not in nesting.series]
     affordable = np.searchsorted(np.bincount(units).cumsum(), MAX_SEARCHED_ROWS)
     rows = np.flatnonzero(units < max(affordable, MIN_SEARCHED_UNITS))
     search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])
+    found = search.compositions(own) if nesting.time is None else search.spells(own, nesting)
     return [
         each
-        for each in search.compositions(own)
+        for each in found
         if broken_units(each, values, units) <= 2 * most_slips(units.max() + 1)
     ]
 
@@ -55,8 +59,7 @@ class _Search:
         numberings = [each for column in columns for each in self._numberings(column)]
         yield from numberings[:1]
         settling = [each.column for each in numberings[:1]]
-        numbers = [column for column in columns if column.is_numeric and not column.gaps]
-        numbers = [column for column in numbers if column.span or len(column.points) > 2]
+        numbers = [column for column in columns if _is_number(column) and not column.gaps]
         for column in columns:
             if column.span is not None or column.name in settling:
                 continue
@@ -69,6 +72,33 @@ class _Search:
             if not found and len(levels) == column.n_states == 2:
                 found += islice(self._switches(column, numbers), 1)
             yield from found
+
+    def spells(self, columns: list[Column], nesting: Nesting) -> Iterator[Spell]:
+        """Only the tightest, of those that start at the time or at another date."""
+        starts = [each for each in columns if each.span and not each.gaps]
+        starts = [each for each in starts if each.name == nesting.time or each.dtype.is_time]
+        if nesting.schedule is not None:
+            starts = [each for each in starts if each.name != nesting.time]
+        clear = [
+            spell
+            for start in starts[:MAX_STARTS]
+            for end in columns
+            for spell in _possible_spells(start, end)
+            if self._is_clear_spell(spell)
+        ]
+        if clear:
+            yield max(clear, key=lambda spell: np.nanmean(self._lengths(spell)))
+
+    def _is_clear_spell(self, spell: Spell) -> bool:
+        """Chance is what it gives once the lengths are shuffled."""
+        lengths = self._lengths(spell)
+        if count_true(lengths < 0) > most_slips(len(lengths)):
+            return False
+        moved = self.values[spell.column] + lengths[self._shuffle] - lengths
+        return self._is_clear(spell, {spell.column: moved})
+
+    def _lengths(self, spell: Spell) -> Array:
+        return spell.ends(self.values) - self.values[spell.start]
 
     def _numberings(self, column: Column) -> Iterator[Numbering]:
         if column.is_numeric:
@@ -118,19 +148,33 @@ class _Search:
         has_level = self.values[column.name] == level
         return any(len(np.unique(self.values[name][has_level])) == 1 for name in others)
 
-    def _is_clear(self, candidate: Composition) -> bool:
-        """Chance is what it gives once its last column is shuffled."""
+    def _is_clear(self, candidate: Composition, shuffled: Values | None = None) -> bool:
+        """Chance is what it gives with these cells, or else with its last column shuffled."""
         slips = broken_units(candidate, self.values, self.units)
         if slips > most_slips(self.units.max() + 1):
             return False
         name = candidate.columns[-1]
-        shuffled = {**self.values, name: self.values[name][self._shuffle]}
-        by_chance = broken_units(candidate, shuffled, self.units)
+        shuffled = shuffled or {name: self.values[name][self._shuffle]}
+        by_chance = broken_units(candidate, {**self.values, **shuffled}, self.units)
         return by_chance > -MAX_LOG_CHANCE and slips <= MAX_SLIPS_PER_EXPECTED * by_chance
 
     @cached_property
     def _shuffle(self) -> Array:
         return np.random.default_rng(0).permutation(len(self.units))
+
+
+def _possible_spells(start: Column, end: Column) -> Iterator[Spell]:
+    if end is start or not _is_number(end):
+        return
+    if end.dtype.is_time == start.dtype.is_time:
+        yield Spell(start=start.name, column=end.name)
+    if not end.dtype.is_time:
+        for plus in (0, -1):
+            yield Spell(start=start.name, column=end.name, is_length=True, plus=plus)
+
+
+def _is_number(column: Column) -> bool:
+    return column.is_numeric and (column.span is not None or len(column.points) > 2)
 
 
 def _levels(column: Column) -> list[float]:

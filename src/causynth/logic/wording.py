@@ -3,7 +3,7 @@
 import numpy as np
 
 from causynth.data.columns import Column
-from causynth.data.compositions import Composition, Numbering, Quota, Switch
+from causynth.data.compositions import Composition, Numbering, Quota, Spell, Switch
 from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
 from causynth.data.schema import Schema
 from causynth.data.summaries import Summary
@@ -61,6 +61,8 @@ def _composition(composition: Composition, columns: Columns) -> str:
     if isinstance(composition, Quota):
         level = _cell(columns[name], composition.level)
         return f"each group has {composition.count} row(s) with {name} = {level}"
+    if isinstance(composition, Spell):
+        return f"by {name}, each row is over before the next {composition.start}"
     if isinstance(composition, Switch):
         return f"in each group, {name} changes at one value of {composition.along}"
     return f"{len(composition.levels)} level(s) of {name} never come twice in a group"

@@ -17,7 +17,7 @@ from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import names_of
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities
-from causynth.profiling.people.questions import ask_about_names
+from causynth.profiling.people.questions import UnsureError, ask_about_names
 from causynth.profiling.tables import FittedTable, fit_columns, identities_of, with_logic
 from causynth.records import Array, Name
 from causynth.text import quoted
@@ -93,7 +93,10 @@ def _linked_table(
         names = _names_of_ancestors(table, typed)
         identities = replace(identities, kinds=names | identities.kinds)
     own = fit_columns(typed, identities, Holders(people), settings.min_people)
-    ask_about_names(own, typed.keys, vouched=typed.declared_kinds)
+    try:
+        ask_about_names(own, typed.keys, vouched=typed.declared_kinds)
+    except UnsureError as error:
+        raise InputError(f"{error} It goes among this table's own settings.") from None
     return replace(table, columns=own | of_parent)
 
 

@@ -45,13 +45,22 @@ class Plan(Record):
             earlier += step.columns
         return type(self)(steps=tuple(steps))
 
-    def beginning_with(self, column: Name, roots: Collection[Name]) -> Self:
-        """The column's parents become its children."""
+    def with_before(self, column: Name, other: Name, roots: Collection[Name]) -> Self:
+        """With the column just before the other. Parents that it passes become its children."""
         own = next(step for step in self.steps if column in step.columns)
         if len(own.columns) > 1:
             return self
-        steps = (Step(columns=own.columns), *(step for step in self.steps if step is not own))
-        return type(self)(steps=steps).tied([(column, each) for each in own.parents], roots)
+        steps = [step for step in self.steps if step is not own]
+        place = next(place for place, step in enumerate(steps) if other in step.columns)
+        passed = {name for step in steps[place:] for name in step.columns}
+        moved = Step(
+            columns=own.columns,
+            parents=tuple(name for name in own.parents if name not in passed),
+            doubtful=tuple(name for name in own.doubtful if name not in passed),
+        )
+        steps.insert(place, moved)
+        pairs = [(column, name) for name in own.parents if name in passed]
+        return type(self)(steps=tuple(steps)).tied(pairs, roots)
 
     def joining(self, columns: Collection[Name]) -> Self:
         """With these columns, whose steps are side by side, in one step that has all their parents.

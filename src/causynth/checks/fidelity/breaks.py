@@ -16,13 +16,12 @@ class Breaks:
     real: Array
     synthetic: Array
     remedy: str = 'Declare the rule under "rules".'
-    child: str | None = None
-    """A linked table, if the rule says who has rows in it."""
+    beside: str = ""
+    """What else the rule is about, in words."""
 
     @property
     def title(self) -> str:
-        with_rows = f' and who has rows in "{self.child}"' if self.child else ""
-        return f"that on {quoted(self.columns)}{with_rows}"
+        return " and ".join(filter(None, [f"that on {quoted(self.columns)}", self.beside]))
 
     def are_clear(self, alpha: float) -> bool:
         """A rule may be rare enough to be missing from real rows by chance, and fresh ones pass."""

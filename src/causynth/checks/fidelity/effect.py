@@ -9,6 +9,7 @@ from causynth.analyses.effects import MIN_ARM_PEOPLE, Effect
 from causynth.checks.comparison import Comparison
 from causynth.checks.findings import Result, passes
 from causynth.data.columns import Column
+from causynth.data.compositions import Switch
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import OF_ROW
 from causynth.errors import find_column
@@ -64,7 +65,7 @@ def judge_intervention(comparison: Comparison) -> Iterator[Result]:
     The two are drawn apart, so the luck of both is allowed for.
     """
     analysis = comparison.treatment_effect
-    if analysis is None or not _sets_only_an_arm(comparison, analysis.treatment):
+    if analysis is None or not _sets_only_a_random_arm(comparison, analysis.treatment):
         return
     name = analysis.treatment.name
     released, plain = comparison.released_sample, comparison.synthetic_sample
@@ -80,14 +81,17 @@ def judge_intervention(comparison: Comparison) -> Iterator[Result]:
         yield Result(passes(_error_of_two_samples(worst) <= 1), detail, advice)
 
 
-def _sets_only_an_arm(comparison: Comparison, treatment: Column) -> bool:
-    """A treatment that varies is set at every visit, which no real arm shows."""
+def _sets_only_a_random_arm(comparison: Comparison, treatment: Column) -> bool:
+    """Only then is a real arm what `do` should give. Not so if it changes in the course of time."""
     origin, schema = comparison.origin, comparison.schema
     if origin is None or origin.is_conditioned or treatment.span is not None:
         return False
     varies = schema.nesting.has_visits and schema.nesting.depth(treatment.name) == OF_ROW
+    varies |= any(
+        isinstance(each, Switch) and each.column == treatment.name for each in schema.compositions
+    )
     set_columns = [find_column(name, schema.named, "do") for name in origin.do]
-    return set_columns == [treatment.name] and not varies
+    return set_columns == [treatment.name] and comparison.design.randomized and not varies
 
 
 def _error_of_two_samples(effect: Effect) -> float:

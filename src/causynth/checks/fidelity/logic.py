@@ -12,6 +12,7 @@ from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.breaks import Breaks
 from causynth.checks.fidelity.unit_logic import breaks_of_units
+from causynth.checks.fidelity.visit_logic import breaks_between_visits
 from causynth.checks.findings import Result
 from causynth.data.columns import Column
 from causynth.data.relations import Calculation, Relation, Values
@@ -87,6 +88,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     if grid and frozenset(grid) not in ignored:
         yield from _repeated(grid, real, comparison)
     yield from breaks_of_units(comparison, judged, ignored)
+    yield from breaks_between_visits(comparison, ignored)
     for rule in schema.rules:
         is_computed_range = rule.observed and len(rule.columns) == 1
         if is_computed_range and rule.columns[0] in real.columns:

@@ -54,7 +54,7 @@ def _of_having_rows(
     for rule in find_rules(real, is_sought):
         broken = rule.broken(real.values), rule.broken(synthetic)
         remedy = "Leave that column out, and compute it from the linked table."
-        yield Breaks(others(rule.columns), *broken, remedy, child)
+        yield Breaks(others(rule.columns), *broken, remedy, f'who has rows in "{child}"')
 
 
 def _of_compositions(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:

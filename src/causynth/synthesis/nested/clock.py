@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from causynth.data.compositions import Spell
 from causynth.data.nesting import Nesting
 from causynth.data.relations import Values
 from causynth.data.rules import Room
@@ -23,6 +24,8 @@ class Clock(Record):
     limits: Schema
     """The time and the traits, with the rules between them, such as the end of follow-up."""
     week: Week | None
+    spell: Spell | None = None
+    """If each visit lasts a while. The gap to the next then counts from its end."""
 
     @classmethod
     def fit(
@@ -43,6 +46,12 @@ class Clock(Record):
     def moments(self, visit: Values) -> Array:
         return self.nesting.moments(visit[self.time])
 
+    def departures(self, visit: Values) -> Array:
+        """The moments at which visits are over. Without an end, those at which they begin."""
+        if self.spell is None or self.spell.column not in visit:
+            return self.moments(visit)
+        return np.fmax(self.spell.ends(visit), visit[self.time])
+
     def time_left(self, visit: Values) -> Array:
         schedule = self.nesting.schedule
         span = self.limits.named[self.time].span
@@ -52,7 +61,7 @@ class Clock(Record):
             if self.time in rule.columns:
                 room = room.within(rule.room(self.time, known, 0))
         if schedule is None:
-            return (np.minimum(room.high, self._end) - visit[self.time]).clip(0)
+            return (np.minimum(room.high, self._end) - self.departures(visit)).clip(0)
         last = np.searchsorted(schedule, room.high, side="right") - 1 if span else len(schedule) - 1
         return (last - self.moments(visit)).clip(0)
 
@@ -67,13 +76,14 @@ class Clock(Record):
     def next_times(self, visit: Values, gaps: Array) -> Array:
         """NaN if there is no gap, or if a visit cannot be at that time."""
         schedule = self.nesting.schedule
-        moments = self.moments(visit) + gaps
+        moments = self.departures(visit) + gaps
         if schedule is not None:
             places = np.nan_to_num(moments.round(), nan=len(schedule)).clip(0, len(schedule))
             times = np.append(schedule, np.nan)[places.astype(int)]
             return np.where(self.breaks_a_rule(visit, times), np.nan, times)
         times = self.allowed(visit, moments)
-        is_ahead = np.where(gaps > 0, times > visit[self.time], times == visit[self.time])
+        over = self.limits.named[self.time].rounded(self.departures(visit))
+        is_ahead = np.where(gaps > 0, times > over, times == over)
         return np.where(is_ahead, times, np.nan)
 
     def allowed(self, visit: Values, moments: Array) -> Array:

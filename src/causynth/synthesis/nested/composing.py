@@ -1,10 +1,10 @@
 """Making a unit's rows keep their compositions, although each row is drawn by itself.
 
 A numbering, a quota or a switch becomes a helper that the unit gives its rows, and a rule that ties
-the column to that. A row that repeats what may come only once is drawn again.
+the column to that. `recomposing` keeps the others.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -14,29 +14,54 @@ from causynth.data.compositions import Composition, Numbering, Once, Quota, Swit
 from causynth.data.nesting import places_within
 from causynth.data.relations import Values
 from causynth.data.rules import Among, Clause, IfThen, Rule, Within
+from causynth.graph.design import CausalDesign
 from causynth.records import Array, Name
-from causynth.synthesis.nested.helpers import Cells, helper_name, input_column, level_column, take
+from causynth.synthesis.nested.helpers import Cells, helper_name, input_column, level_column
 from causynth.synthesis.nested.learning import Lesson
-
-MAX_REDRAWS = 20
-"""Even if four in five draws repeat a level, only one row in a hundred is left."""
+from causynth.synthesis.plans import Plan
 
 Compositions: TypeAlias = Sequence[Composition]
 
 
 def helper_of(composition: Composition) -> Name:
-    which = f" {composition.level:g}" if isinstance(composition, Quota) else ""
+    which = f" {composition.level!r}" if isinstance(composition, Quota) else ""
     return helper_name(f"{composition.form}{which} of", composition.column)
 
 
-def switching_points(compositions: Compositions, values: Values, units: Array) -> Cells:
-    """For each row, those of its unit. One that never switches does so a step past the last."""
-    points = {}
+def is_dealt(composition: Composition, design: CausalDesign) -> bool:
+    """What is dealt by chance cannot follow its causes, and so could not answer for `do`."""
+    name = composition.column
+    is_caused = name in design.outcome or bool(design.causes.get(name))
+    return isinstance(composition, Switch) or not (is_caused or isinstance(composition, Once))
+
+
+def with_switches_in_order(plan: Plan, compositions: Compositions, design: CausalDesign) -> Plan:
+    """A ward's month is drawn before whether it is treated, unless that would undo a cause."""
     for switch in (each for each in compositions if isinstance(each, Switch)):
-        numbers = np.unique(values[switch.along])
-        never = numbers[-1] + np.diff(numbers).min(initial=1)
-        points[helper_of(switch)] = np.minimum(switch.points(values, units), never)[units]
-    return points
+        order = plan.order
+        passed = order[order.index(switch.column) + 1 : order.index(switch.along)]
+        causes = {*design.treatment, *design.causes.get(switch.along, ())}
+        is_early = order.index(switch.column) < order.index(switch.along)
+        if is_early and switch.along not in design.outcome and causes.isdisjoint(passed):
+            plan = plan.with_before(switch.along, switch.column, design.roots)
+    return plan
+
+
+def past_the_last(compositions: Compositions, real: Values) -> list[float]:
+    """For each switch, the point of a unit that never takes on the level."""
+    numbers = [np.unique(real[each.along]) for each in compositions if isinstance(each, Switch)]
+    return [own[-1] + np.diff(own).min(initial=1) for own in numbers]
+
+
+def switching_points(
+    compositions: Compositions, values: Values, units: Array, nevers: Sequence[float]
+) -> Cells:
+    """For each row, those of its unit."""
+    switches = [each for each in compositions if isinstance(each, Switch)]
+    return {
+        helper_of(switch): np.minimum(switch.points(values, units), never)[units]
+        for switch, never in zip(switches, nevers, strict=True)
+    }
 
 
 def as_in(compositions: Compositions, values: Values) -> Cells:
@@ -86,22 +111,6 @@ def composed(lesson: Lesson, compositions: Compositions) -> Lesson:
         rules=[*lesson.rules, *(rule.model_copy(update={"observed": True}) for rule in rules)],
         standing_for={**lesson.standing_for, **standing_for},
     )
-
-
-def without_repeats(
-    compositions: Compositions, given: Values, units: Array, draw: Callable[[Values], Cells]
-) -> Cells:
-    """`draw` adds the drawn columns to some of the given rows."""
-    values = draw(given)
-    once = [each for each in compositions if isinstance(each, Once)]
-    for _ in range(MAX_REDRAWS if once else 0):
-        is_repeat = np.any([each.broken(values, units) for each in once], axis=0)
-        if not is_repeat.any():
-            break
-        for name, cells in draw(take(given, is_repeat)).items():
-            values[name] = values[name].copy()
-            values[name][is_repeat] = cells
-    return values
 
 
 def _rules(composition: Composition) -> Iterator[Rule]:

@@ -117,7 +117,7 @@ class Course(Record):
     def _is_barred(self, memory: Values, times: Array) -> Array:
         """Whether a rule forbids a next visit at these times."""
         schema = self.onward.table_schema
-        gaps = self.clock.nesting.moments(times) - self.clock.moments(memory)
+        gaps = self.clock.nesting.moments(times) - self.clock.departures(memory)
         nodes = {name: gaps if name == GAP else memory[name] for name in schema.nodes}
         known = schema.complete(nodes, len(times))
         is_barred = self.clock.breaks_a_rule(memory, times)
@@ -161,5 +161,6 @@ def next_inputs(clock: Clock, history: History, memory: Values, times: Array) ->
     """What is known as the next visit begins."""
     moments = clock.nesting.moments(times)
     given = history.before(memory, moments - clock.moments(memory), moments)
+    given[previous(clock.time)] = memory[clock.time]
     given[clock.time] = times
     return given | {TIME_LEFT: clock.time_left(given)}

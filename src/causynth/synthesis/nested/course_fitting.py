@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from causynth.data.columns import Column
+from causynth.data.compositions import Spell
 from causynth.data.nesting import OF_ROW, PERSON, first_rows, places_within
 from causynth.data.relations import Relation, Values
 from causynth.data.rules import Among, IfThen, Within
@@ -63,6 +65,9 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     limits = teacher.schema_of(replace(lesson, helpers=(), relations=()).knowing(traits), [time])
     min_people = teacher.recipe.min_people
     clock = Clock.fit(time, schema.nesting, limits, lesson.values[time], lesson.people, min_people)
+    spell = next((each for each in schema.compositions if isinstance(each, Spell)), None)
+    if spell and spell.start == time:
+        clock = clock.model_copy(update={"spell": spell})
     real = Rows(schema, lesson.values, len(people))
     history = History.fit(real, [*lesson.known, *traits], varying, clock.moments(lesson.values))
     inputs, memories = _walk(clock, history, lesson.values)
@@ -77,6 +82,8 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     fixed = [*lesson.known, *traits, *(column.name for column in lesson.helpers)]
     after = after.adding({}, sure={GAP: _bearing_on_visits(teacher, after.take(is_last), fixed)})
     before = lesson.take(~is_first).knowing([*traits, time]).adding(inputs, helpers)
+    if spell and spell.start != time:
+        before = _after_the_last_spell(before, spell, schema.named[time])
     at_first = lesson.take(is_first)
     meeting = None
     if teacher.reach is not None:
@@ -153,7 +160,8 @@ def _bearing_on_visits(teacher: Teacher, at_last: Lesson, traits: list[Name]) ->
 
 def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> Stage:
     """Rules see to it that nothing follows a death, and that a fixed round of visits is kept."""
-    steps = np.append(np.diff(clock.moments(lesson.values)), 0).round(GAP_DECIMALS)
+    steps = np.roll(clock.moments(lesson.values), -1) - clock.departures(lesson.values)
+    steps = steps.clip(0).round(GAP_DECIMALS)
     gaps = np.where(is_last, np.nan, steps)
     column = drawn_column(GAP, gaps, lesson.people, teacher.recipe.min_people)
     sure = [
@@ -179,6 +187,20 @@ def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> S
         goes_on = Among.values_of(GAP, np.array([np.nan]), negated=True)
         rules.append(IfThen(when=[has_time], then=goes_on, observed=True))
     return teacher.stage(replace(lesson, rules=rules), [Step(columns=(GAP,))])
+
+
+def _after_the_last_spell(lesson: Lesson, spell: Spell, time: Column) -> Lesson:
+    """With the rule that a start, which is not the time, waits for the previous row's end."""
+    earlier = [spell.column, spell.start] if spell.is_length else [spell.column]
+    rule = Within(
+        columns=(*map(past.previous, earlier), spell.start),
+        weights=(*[-1] * len(earlier), 1),
+        low=spell.plus,
+        observed=True,
+    )
+    if spell.column == time.name:
+        lesson = lesson.adding({}, [time.model_copy(update={"name": past.previous(time.name)})])
+    return replace(lesson, rules=[*lesson.rules, rule])
 
 
 def _later(teacher: Teacher, lesson: Lesson, history: History, sticky: list[Name]) -> Stage:

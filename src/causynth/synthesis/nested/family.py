@@ -14,6 +14,8 @@ from causynth.synthesis.nested.composing import (
     composed,
     dealt_names,
     dealt_to,
+    is_dealt,
+    past_the_last,
     switching_points,
 )
 from causynth.synthesis.nested.effects import GroupEffect, with_effects
@@ -35,7 +37,11 @@ class Family(Record):
     """What all of a unit's members share, then their number and any switching points."""
     size: Name
     effects: list[GroupEffect]
-    compositions: list[Composition] = []
+    dealt: list[Composition] = []
+    redrawn: list[Composition] = []
+    """The compositions, by how they are kept."""
+    nevers: list[float] = []
+    """For each switch, the point of a unit that has none."""
 
     @classmethod
     def fit(
@@ -52,7 +58,10 @@ class Family(Record):
         size = helper_name("size of the", what)
         sizes = np.bincount(units, is_member)
         heads = first_rows(units)
-        own = {size: sizes[units]} | switching_points(compositions, lesson.values, units)
+        dealt = [each for each in compositions if is_dealt(each, teacher.design)]
+        redrawn = [each for each in compositions if not is_dealt(each, teacher.design)]
+        nevers = past_the_last(dealt, lesson.values)
+        own = {size: sizes[units]} | switching_points(dealt, lesson.values, units, nevers)
         steps = teacher.steps_of(shared)
         for name, cells in own.items():
             column = drawn_column(name, cells[heads], units[heads], teacher.recipe.min_people)
@@ -63,14 +72,16 @@ class Family(Record):
         lesson = lesson.knowing(shared)
         rest = [name for name in teacher.schema.nodes if name not in lesson.known]
         lesson, effects = with_effects(teacher, lesson, what, rest, units, is_member)
-        family = cls(head=head, size=size, effects=effects, compositions=list(compositions))
-        return family, composed(lesson, compositions)
+        family = cls(
+            head=head, size=size, effects=effects, dealt=dealt, redrawn=redrawn, nevers=nevers
+        )
+        return family, composed(lesson, dealt)
 
     @property
     def names(self) -> list[Name]:
         """Of all that a member is given."""
         of_effects = [name for effect in self.effects for name in effect.names]
-        return [*self.head.drawn, *of_effects, *dealt_names(self.compositions)]
+        return [*self.head.drawn, *of_effects, *dealt_names(self.dealt)]
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """A row for each member."""
@@ -79,7 +90,7 @@ class Family(Record):
             units |= effect.fresh(length(units), drawing.rng)
         sizes = np.nan_to_num(units[self.size]).round().clip(1).astype(int)
         owners = np.repeat(np.arange(len(sizes)), sizes)
-        return take(units, owners) | dealt_to(self.compositions, owners, drawing.rng)
+        return take(units, owners) | dealt_to(self.dealt, owners, drawing.rng)
 
     def replay(
         self, actual: Values, given: Values, units: Array, is_member: Array, drawing: Drawing
@@ -91,8 +102,8 @@ class Family(Record):
         sizes = encoded(self.head.table_schema.named[self.size], np.bincount(units, is_member))
         helpers = {name: np.zeros(len(units)) for each in self.effects for name in each.names}
         helpers[self.size] = sizes[units]
-        helpers |= switching_points(self.compositions, actual, units)
-        helpers |= as_in(self.compositions, actual)
+        helpers |= switching_points(self.dealt, actual, units, self.nevers)
+        helpers |= as_in(self.dealt, actual)
         actual = {**actual, **helpers}
         heads = first_rows(units)
         changed = self.head.replay(take(actual, heads), take(given, heads), drawing)

@@ -7,16 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from causynth.data.compositions import Switch
+from causynth.data.compositions import Once
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, places_within
 from causynth.data.relations import Values
 from causynth.records import Name, Record
-from causynth.synthesis.nested.composing import without_repeats
+from causynth.synthesis.nested.composing import with_switches_in_order
 from causynth.synthesis.nested.course import Course
 from causynth.synthesis.nested.course_fitting import fit_course
 from causynth.synthesis.nested.family import Family
 from causynth.synthesis.nested.helpers import Cells, length
 from causynth.synthesis.nested.learning import Lesson, Teacher
+from causynth.synthesis.nested.recomposing import recomposed
 from causynth.synthesis.nested.series import Series, split_series
 from causynth.synthesis.nested.stage import Drawing, Stage
 
@@ -44,9 +45,8 @@ class Hierarchy(Record):
             return [name for name in nodes if nesting.depth(name) == depth]
 
         compositions = teacher.schema.compositions
-        for switch in (each for each in compositions if isinstance(each, Switch)):
-            plan = teacher.plan.beginning_with(switch.along, teacher.design.roots)
-            teacher = replace(teacher, plan=plan)
+        plan = with_switches_in_order(teacher.plan, compositions, teacher.design)
+        teacher = replace(teacher, plan=plan)
         clusters = repeats = None
         if nesting.cluster is not None:
             is_first = places_within(people) == 0
@@ -100,8 +100,10 @@ class Hierarchy(Record):
         family = self.repeats or self.clusters
         assert self.rows is not None and family is not None
         units = values[PERSON if self.repeats else UNIT]
-        kept = [each for each in family.compositions if each.column not in drawing.do]
-        return without_repeats(kept, values, units, partial(self.rows.draw, drawing=drawing))
+        # A quota on what `do` may change would undo the effect.
+        kept = [each for each in family.redrawn if isinstance(each, Once) or not drawing.do]
+        kept = [each for each in kept if each.column not in drawing.do]
+        return recomposed(kept, values, units, partial(self.rows.draw, drawing=drawing))
 
     def _replayed(self, actual: Values, drawing: Drawing) -> Cells:
         changed = dict(actual)

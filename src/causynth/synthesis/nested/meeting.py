@@ -59,7 +59,8 @@ class Meeting(Record):
         wanted = self._wanted(
             clock, {**memory, clock.time: times, LAST_GAP: times - before}, drawing
         )
-        moved = clock.next_times(memory, np.where(wanted > before, wanted - before, np.nan))
+        gaps = wanted - clock.departures(memory)
+        moved = clock.next_times(memory, np.where(gaps > 0, gaps, np.nan))
         return np.where(np.isnan(moved), times, moved)
 
     def with_offsets(self, clock: Clock, visit: Values, drawing: Drawing) -> Cells:

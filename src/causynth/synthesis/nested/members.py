@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from causynth.data.compositions import Once
 from causynth.data.nesting import OF_CLUSTER, PERSON, UNIT, first_rows
 from causynth.records import Array
 from causynth.synthesis.calibration.choosing import Tilt, like_plain_rows, with_better_rivals
@@ -35,8 +34,8 @@ def has_members_to_exchange(model: Model) -> bool:
     hierarchy, calibration = model.hierarchy, model.calibration
     if not (hierarchy and hierarchy.clusters and calibration and calibration.lines):
         return False
-    if any(isinstance(each, Once) for each in hierarchy.clusters.compositions):
-        return False  # A newcomer might repeat another's level.
+    if hierarchy.clusters.redrawn:
+        return False  # A newcomer might break what the members keep together.
     return calibration.is_exact and model.people >= MIN_MEMBERS * hierarchy.units
 
 
@@ -45,30 +44,36 @@ class Members:
     model: Model
     calibration: Calibration
     chosen: Cells
-    """The clusters' plain rows, with all that their people were given."""
-    draw_plain: DrawPeople
+    """The clusters' rows, with all that their people were given."""
+    draw: DrawPeople
     rng: np.random.Generator
 
     def exchanged(self, tilted: Tilt) -> Cells:
         """With some people exchanged, so that the rows meet the targets of the clusters' tilt."""
-        draws = [self.chosen, *self._draws(self.draw_plain, DRAWS - 1)]
+        draws = [self.chosen, *self._draws(DRAWS - 1)]
         pool = self._pool(draws, self.calibration)
         people = pool.values[PERSON]
         is_sound = Summing(pool.schema).keep_the_rules(pool.values | {UNIT: people})
         is_allowed = is_sound[first_rows(people)]
         return self._rows_of(pool, with_better_rivals(pool, tilted, is_allowed, self.rng))
 
-    def under(self, do: Intervention, draw: DrawPeople) -> Cells:
-        """New people, who are tilted as plain ones in their places would be.
+    def tilt(self) -> Tilt:
+        """That of new plain people in these places."""
+        return Tilt.of(self._pool(self._draws(DRAWS), self._pooled), self._count)
+
+    def under(self, do: Intervention, plain: Tilt) -> Cells:
+        """New people, who are tilted as plain ones are.
 
         A tilt of whole clusters will not do. It favours those whose treated members did well, and
         once all are treated, those are just the clusters with a high level.
         """
-        # What all members are given has no slope within a cluster, so those steer nothing here.
-        pooled = self.calibration.model_copy(update={"slopes_within": np.empty(0)})
-        plain = Tilt.of(self._pool(self._draws(self.draw_plain, DRAWS), pooled), self._count)
-        pool = self._pool(self._draws(draw, DRAWS, do), pooled)
+        pool = self._pool(self._draws(DRAWS, do), self._pooled)
         return self._rows_of(pool, like_plain_rows(pool, self._count, plain, do, True, self.rng))
+
+    @property
+    def _pooled(self) -> Calibration:
+        """What all members are given has no slope within a cluster, so those steer nothing."""
+        return self.calibration.model_copy(update={"slopes_within": np.empty(0)})
 
     @cached_property
     def _places(self) -> Cells:
@@ -81,12 +86,12 @@ class Members:
     def _count(self) -> int:
         return length(self._places)
 
-    def _draws(self, draw: DrawPeople, count: int, do: Intervention | None = None) -> list[Cells]:
+    def _draws(self, count: int, do: Intervention | None = None) -> list[Cells]:
         """Each is a whole table. Its clusters keep their summaries, until the choice is made."""
         schema = self.model.table_schema
         shared = [name for name in schema.named if schema.nesting.depth(name) == OF_CLUSTER]
         summing = Summing(schema, fixed=[*shared, *(do or {})], is_intervention=bool(do))
-        return [summing.summed_up(draw(self._places))[0] for _ in range(count)]
+        return [summing.summed_up(self.draw(self._places))[0] for _ in range(count)]
 
     def _pool(self, draws: list[Cells], calibration: Calibration) -> MemberPool:
         clusters = self._places[UNIT].max() + 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causynth.arrays import codes_of
-from causynth.data.nesting import OF_PERSON, OF_ROW, PERSON, UNIT
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON, OF_ROW, PERSON, UNIT
 from causynth.data.relations import Values
 from causynth.records import Array
 from causynth.synthesis.amounts import Amount
@@ -114,8 +114,12 @@ class Sampler:
         plain = Sampler.of(model, rng, do={})
         tilted = plain._tilt(Amount(math.ceil(max(rows, min(model.rows, PILOT_ROWS)))), calibration)
         chosen = tilted.pool.take(meeting_targets(tilted, rng)).values
-        members = Members(model, calibration, chosen, plain._people_at, rng)
-        return self._summing.summed_up(members.under(self.drawing.do, self._people_at))[0]
+        of_members = Members(model, calibration, chosen, plain._people_at, rng).tilt()
+        do, nesting = self.drawing.do, model.table_schema.nesting
+        if of_clusters := {name: do[name] for name in do if nesting.depth(name) == OF_CLUSTER}:
+            chosen = replace(Sampler.of(model, rng, of_clusters), like=tilted)._units(tilted.count)
+        members = Members(model, calibration, chosen, self._people_at, rng)
+        return self._summing.summed_up(members.under(do, of_members))[0]
 
     def _people_at(self, places: Cells) -> Cells:
         """With what their clusters gave them."""
