@@ -148,3 +148,43 @@ def test_a_table_without_ids_is_not_judged_by_summaries():
     result = assess(visits(0), visits(1).drop(columns="patient_id"))
     verdicts = [result.finding(id).verdict for id in ("impossible_rows", "nesting")]
     assert verdicts == ["pass", "inconclusive"]
+
+
+def elections(seed):
+    rng = np.random.default_rng(seed)
+    district = np.repeat(np.arange(200), rng.integers(2, 6, 200))
+    votes = pd.Series(rng.gamma(2, 2_000, len(district)).round() + 1)
+    of_district = votes.groupby(district)
+    table = pd.DataFrame({"district": district, "votes": votes})
+    table["share"] = (100 * votes / of_district.transform("sum")).round(1)
+    table["place"] = of_district.rank(ascending=False, method="first")
+    return table.assign(won=(votes == of_district.transform("max")).astype(int))
+
+
+@pytest.mark.parametrize("column", ["share", "place", "won"])
+def test_a_rows_standing_is_that_among_its_units_rows(column):
+    real = elections(0)[["district", "votes", column]]
+    made = Synthesizer(cluster="district").fit(real).sample(600)
+    votes = made.groupby("district").votes
+    truth = {
+        "share": (100 * made.votes / votes.transform("sum")).round(1),
+        "place": votes.rank(ascending=False),
+        "won": made.votes == votes.transform("max"),
+    }
+    assert share_true(made[column], truth[column].astype(float)) > 0.99
+
+    fresh = elections(1)[real.columns]
+    untrue = fresh.assign(votes=fresh.groupby("district").votes.transform(np.roll, 1))
+    findings = [assess(real, each, cluster="district") for each in (fresh, untrue)]
+    assert [each.finding("impossible_rows").verdict for each in findings] == ["pass", "fail"]
+
+
+def test_the_minutes_of_a_diary_add_up_to_a_day():
+    rng = np.random.default_rng(0)
+    minutes = rng.multinomial(1_440, rng.dirichlet([20, 12, 3, 8], 300))
+    real = pd.DataFrame({"person_id": np.arange(1_200) // 4, "minutes": minutes.ravel()})
+    real["activity"] = ["sleep", "work", "care", "leisure"] * 300
+    made = Synthesizer().fit(real).sample(people=300)
+    assert set(made.groupby("person_id").minutes.sum()) == {1_440}
+    means = [table.groupby("activity").minutes.mean().tolist() for table in (real, made)]
+    assert means[1] == pytest.approx(means[0], abs=10)

@@ -1,5 +1,7 @@
 """How a table's rows nest: people in clusters, and visits in people."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -37,6 +39,11 @@ class Nesting(Record):
         if name in self.of_clusters:
             return OF_CLUSTER
         return OF_ROW if self.has_visits and name not in self.traits else OF_PERSON
+
+    def of_members(self, names: Iterable[Name]) -> list[Name]:
+        """Those that differ within the innermost units. A series' cells are of unlike things."""
+        depth = OF_ROW if self.has_visits else OF_PERSON
+        return [name for name in names if self.depth(name) == depth and name not in self.series]
 
     def moments(self, times: Array) -> Array:
         """Encoded times on the scale of their gaps: as they are, or as places in the schedule."""

@@ -13,6 +13,7 @@ from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.rules import Among, IfThen, Rule, Within
+from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
 from causynth.records import Array, Name, Record
 
@@ -42,6 +43,7 @@ class Schema(Record):
     """In the order in which they are computed."""
     rules: list[Rule] = []
     summaries: list[Summary] = []
+    standings: list[Standing] = []
     compositions: list[Composition] = []
     grid: list[Name] = []
     """Columns that have one row for each combination."""
@@ -67,6 +69,11 @@ class Schema(Record):
     def nodes(self) -> list[Name]:
         """The columns that need a mechanism."""
         return [name for name, sources in self.sources.items() if sources == [name]]
+
+    @property
+    def computed_in_units(self) -> list[Summary | Standing]:
+        """Each is drawn first, and then computed from its unit's rows."""
+        return [*self.summaries, *self.standings]
 
     @property
     def logical_order(self) -> list[tuple[Name, Name]]:

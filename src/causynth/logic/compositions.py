@@ -10,7 +10,7 @@ import numpy as np
 from causynth.arrays import count_true, frequent_levels
 from causynth.data.columns import Column
 from causynth.data.compositions import Composition, Numbering, Once, Quota, Spell, Switch
-from causynth.data.nesting import OF_PERSON, OF_ROW, Nesting
+from causynth.data.nesting import Nesting
 from causynth.data.relations import Values
 from causynth.logic.chance import MAX_LOG_CHANCE
 from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
@@ -31,9 +31,7 @@ def find_compositions(
     """`units` numbers each row's person if people have several rows, and else its cluster."""
     if nesting.is_flat:
         return []
-    depth = OF_ROW if nesting.has_visits else OF_PERSON
-    own = [each for name, each in columns.items() if each.varies and nesting.depth(name) == depth]
-    own = [column for column in own if column.name not in nesting.series]
+    own = [columns[name] for name in nesting.of_members(columns)]
     affordable = np.searchsorted(np.bincount(units).cumsum(), MAX_SEARCHED_ROWS)
     rows = np.flatnonzero(units < max(affordable, MIN_SEARCHED_UNITS))
     search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])

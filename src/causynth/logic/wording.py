@@ -6,6 +6,7 @@ from causynth.data.columns import Column
 from causynth.data.compositions import Composition, Numbering, Quota, Spell, Switch
 from causynth.data.rules import Among, IfThen, RangeByLevel, Rule, Within
 from causynth.data.schema import Schema
+from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
 from causynth.logic.declared import Columns
 from causynth.records import Array, Name
@@ -22,6 +23,7 @@ def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
         for each in schema.relations
     ]
     phrases += [(each.columns, _summary(each)) for each in schema.summaries]
+    phrases += [(each.columns, _standing(each)) for each in schema.standings]
     phrases += [(each.columns, _composition(each, schema.named)) for each in schema.compositions]
     if schema.grid:
         phrases.append((tuple(schema.grid), f"one row for each {quoted(schema.grid)}"))
@@ -52,6 +54,12 @@ def _summary(summary: Summary) -> str:
     if summary.source is None:
         return f"{summary.column} is computed from the number of rows"
     return f'{summary.column} is computed from the {summary.statistic} of "{summary.source}"'
+
+
+def _standing(standing: Standing) -> str:
+    if standing.source == standing.column:
+        return f"{standing.column} adds up to {standing.scale:.12g} in each group"
+    return f'{standing.column} is computed from how "{standing.source}" stands in its group'
 
 
 def _composition(composition: Composition, columns: Columns) -> str:

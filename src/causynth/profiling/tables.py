@@ -21,6 +21,7 @@ from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import declared_formulas, feeding
 from causynth.logic.grids import find_grid
+from causynth.logic.standings import find_standings
 from causynth.logic.summaries import find_summaries
 from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import identities_within
@@ -148,8 +149,15 @@ def with_logic(
     nodes = {name: columns[name] for name in schema.nodes}
     compositions = find_compositions(nodes, encoded, nesting, innermost)
     compositions = [each for each in compositions if frozenset(each.columns) not in ignored]
-    logic = {"rules": declared + found, "grid": grid, "compositions": compositions}
-    return schema.model_copy(update=logic)
+    members = [
+        nodes[name]
+        for name in nesting.of_members(nodes)
+        if name in numbers and name != nesting.time
+    ]
+    standings = find_standings(members, numbers, innermost) if not nesting.is_flat else []
+    standings = [each for each in standings if frozenset(each.columns) not in ignored]
+    of_units = {"compositions": compositions, "standings": standings}
+    return schema.model_copy(update={"rules": declared + found, "grid": grid, **of_units})
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:

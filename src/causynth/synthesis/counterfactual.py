@@ -42,7 +42,7 @@ def counterfactual(
         # A derived cell that is a little off its formula stays so, unless its sources change.
         old = schema.complete(before, len(rows), do)
         new = schema.complete(after, len(rows), do)
-        if schema.summaries and len(rows):
+        if schema.computed_in_units and len(rows):
             new = _summed_up(old, new, is_lost[rows], Summing(schema, do))
         for name, values in results.items():
             values[rows] = np.where(_differ(old[name], new[name]), new[name], values[rows])

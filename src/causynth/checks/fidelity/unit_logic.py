@@ -10,6 +10,7 @@ from causynth.checks.fidelity.breaks import Breaks
 from causynth.data.compositions import Composition
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import places_within
+from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
 from causynth.logic.compositions import find_compositions
 from causynth.logic.evidence import Evidence, exact_values
@@ -26,8 +27,9 @@ def breaks_of_units(comparison: Comparison, judged: Dataset, ignored: Ignored) -
     yield from _of_compositions(comparison, ignored)
     for child in judged.linked:
         yield from _of_having_rows(child, comparison, judged, ignored)
-    for summary in [] if judged.absent_ids else comparison.schema.summaries:
-        yield Breaks(summary.columns, _untrue(summary, comparison.real), _untrue(summary, judged))
+    whole = comparison.synthetic_sample
+    for summary in [] if whole.absent_ids else comparison.schema.computed_in_units:
+        yield Breaks(summary.columns, _untrue(summary, comparison.real), _untrue(summary, whole))
 
 
 def _of_having_rows(
@@ -73,18 +75,21 @@ def _of_compositions(comparison: Comparison, ignored: Ignored) -> Iterator[Break
 
 
 def _ill_composed(composition: Composition, table: Dataset) -> Array:
-    """A unit counts once, by its first row."""
     units = table.innermost_units
-    is_broken = composition.broken(table.values, units)
-    return np.isin(units, units[is_broken]) & (places_within(units) == 0)
+    return _once_for_each_unit(composition.broken(table.values, units), units)
 
 
-def _untrue(summary: Summary, table: Dataset) -> Array:
-    """A unit counts once, by its first row."""
+def _untrue(summary: Summary | Standing, table: Dataset) -> Array:
     schema = table.schema
-    names = [name for name in (*summary.columns, summary.time) if name is not None]
+    names = [name for name in (*summary.columns, schema.nesting.time) if name is not None]
+    names = [name for name in names if schema.named[name].is_numeric]
     numbers = {name: schema.named[name].numbers(table.frame[name]) for name in names}
     units = summary.units(schema.nesting, table.units, table.owners)
     computed = summary.compute(numbers, units)
     is_missed = missed(schema.named[summary.column], numbers[summary.column], computed)
-    return is_missed & (places_within(units) == 0)
+    return _once_for_each_unit(is_missed, units)
+
+
+def _once_for_each_unit(is_broken: Array, units: Array) -> Array:
+    """By its first row."""
+    return np.isin(units, units[is_broken]) & (places_within(units) == 0)

@@ -16,7 +16,10 @@ from causynth.synthesis.calibration.likeness import (
     terms_within_groups,
 )
 from causynth.synthesis.calibration.pool import BALANCED_QUANTILES, Pool
-from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
+
+MIN_SPREAD_OF_SUMS = 0.02
+"""Of the rows' own spread. A sum that varies less is fixed, as by a round of visits or by the
+minutes of a day. Steering what rounding leaves of it would only pick odd units."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,8 @@ class UnitPool(Pool):
         return count * self.unit_rows
 
     def summed(self, features: Array) -> Array:
-        """A fixed round of visits makes some sums the same for all, but for rounding."""
         sums = unit_sums(features, self._owners, len(self))
-        return sums * (sums.std(axis=0) > MIN_VARIANCE_SHARE * features.std(axis=0))
+        return sums * (sums.std(axis=0) > MIN_SPREAD_OF_SUMS * features.std(axis=0))
 
     def highest(self, codes: Array) -> Array:
         highest = np.zeros(len(self), dtype=int)
@@ -60,7 +62,7 @@ class UnitPool(Pool):
         products, squares = plain._likeness_terms if plain is self else self._terms_beside(plain)
         exact = self.calibration.likeness
         targets = np.append(exact, correlations(*plain._likeness_terms)[len(exact) :])
-        return self.summed(products - targets * squares)
+        return self._of_ratios(products, squares, targets)
 
     def _within(self) -> Array:
         targets = self.calibration.slopes_within
@@ -71,7 +73,12 @@ class UnitPool(Pool):
         products, squares = terms_within_groups(
             self.calibration.variables, nesting, self.values, groups, len(targets)
         )
-        return self.summed(products - targets * squares)
+        return self._of_ratios(products, squares, targets)
+
+    def _of_ratios(self, products: Array, squares: Array, targets: Array) -> Array:
+        """They sum to 0 where the products' sums over the squares' are the targets."""
+        sums = self.summed(products - targets * squares)
+        return sums * (sums.std(axis=0) > MIN_SPREAD_OF_SUMS * squares.std(axis=0))
 
     def _of_sizes(self, plain: Self) -> Array:
         """The numbers of rows keep the model's distribution, which a blur would otherwise bend."""

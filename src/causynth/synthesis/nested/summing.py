@@ -40,7 +40,7 @@ class Summing:
     def statistics(self, values: Values) -> Cells:
         """What each summary is by these rows."""
         statistics = {}
-        for summary in self.schema.summaries:
+        for summary in self.schema.computed_in_units:
             if summary.column in self.fixed:
                 continue
             units = summary.units(self.schema.nesting, values[UNIT], values[PERSON])

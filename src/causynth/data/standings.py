@@ -1,0 +1,54 @@
+"""Columns that say how a row stands among its unit's: its share, its rank, or that it is first."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from causynth.data.nesting import Nesting, places_within
+from causynth.data.relations import Values
+from causynth.records import Array, Name, Record
+
+
+class Standing(Record):
+    """It is kept and checked as a `Summary` is."""
+
+    column: Name
+    measure: Literal["share", "rank", "first"]
+    source: Name
+    """A share may be its own source. Then it only has to add up."""
+    scale: float = 1.0
+    """What the shares add up to. It is 1 if ranks count from the least number, and else −1."""
+    step: float = 0.0
+    slack: float = 0.0
+    """Of a share that is its own source: its grid, and by how much rounding lets a sum miss."""
+
+    def compute(self, values: Values, units: Array) -> Array:
+        cells = values[self.source]
+        if self.measure == "share":
+            return self._shares(cells, units)
+        # Ties go as the column has them.
+        is_rank = self.measure == "rank"
+        order = np.lexsort(
+            (values[self.column] * (1 if is_rank else -1), self.scale * cells, units)
+        )
+        places = np.empty(len(units))
+        places[order] = places_within(units[order])
+        return np.where(np.isnan(cells), np.nan, places + 1 if is_rank else places == 0)
+
+    def units(self, nesting: Nesting, clusters: Array, people: Array) -> Array:
+        return people if nesting.has_visits else clusters
+
+    @property
+    def columns(self) -> tuple[Name, ...]:
+        return tuple(dict.fromkeys([self.column, self.source]))
+
+    def _shares(self, cells: Array, units: Array) -> Array:
+        totals = pd.Series(cells).groupby(units).transform("sum").to_numpy()
+        shares = self.scale * cells / np.where(totals, totals, np.nan)
+        if self.source != self.column:
+            return np.asarray(shares)
+        if self.step:  # The running sums are rounded, so that the last is exact.
+            ends = pd.Series(shares).groupby(units).cumsum().to_numpy() / self.step
+            shares = self.step * (ends.round() - (ends - shares / self.step).round())
+        return np.where(np.abs(totals - self.scale) <= self.slack, cells, shares)
