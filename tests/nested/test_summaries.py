@@ -188,3 +188,19 @@ def test_the_minutes_of_a_diary_add_up_to_a_day():
     assert set(made.groupby("person_id").minutes.sum()) == {1_440}
     means = [table.groupby("activity").minutes.mean().tolist() for table in (real, made)]
     assert means[1] == pytest.approx(means[0], abs=10)
+
+
+def test_a_change_is_that_since_the_visit_before():
+    def two_years(seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({"person_id": np.arange(120) // 2, "year": [1972, 1978] * 60})
+        table[["a", "b"]] = rng.integers(10, 80, (120, 2))
+        table["log_b"] = np.log(table.b)
+        return table.join(table.groupby("person_id")[["a", "log_b"]].diff().add_prefix("rise_"))
+
+    made = Synthesizer().fit(two_years(0)).sample(people=200)
+    later = made.dropna()
+    rises = made.groupby("person_id")[["a", "log_b"]].diff().dropna()
+    assert share_true(later.rise_a, rises.a) == share_true(later.rise_log_b, rises.log_b) == 1
+    untrue = two_years(1).assign(rise_a=two_years(2).rise_a)
+    assert assess(two_years(0), untrue).finding("impossible_rows").verdict == "fail"

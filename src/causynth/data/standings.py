@@ -1,4 +1,4 @@
-"""Columns that say how a row stands among its unit's: its share, its rank, or that it is first."""
+"""Columns that say how a row stands among its unit's: its share, its rank or its change."""
 
 from typing import Literal
 
@@ -14,11 +14,14 @@ class Standing(Record):
     """It is kept and checked as a `Summary` is."""
 
     column: Name
-    measure: Literal["share", "rank", "first"]
+    measure: Literal["share", "rank", "first", "change"]
+    """A "first" marks the row of rank 1, and a change is since the row before."""
     source: Name
     """A share may be its own source. Then it only has to add up."""
     scale: float = 1.0
     """What the shares add up to. It is 1 if ranks count from the least number, and else −1."""
+    time: Name | None = None
+    """What says which row comes before."""
     step: float = 0.0
     slack: float = 0.0
     """Of a share that is its own source: its grid, and by how much rounding lets a sum miss."""
@@ -27,6 +30,9 @@ class Standing(Record):
         cells = values[self.source]
         if self.measure == "share":
             return self._shares(cells, units)
+        if self.time is not None:
+            in_order = pd.Series(cells).iloc[np.argsort(values[self.time], kind="stable")]
+            return in_order.groupby(units[in_order.index]).diff().sort_index().to_numpy()
         # Ties go as the column has them.
         is_rank = self.measure == "rank"
         order = np.lexsort(

@@ -145,19 +145,16 @@ def with_logic(
     grid = find_grid(real, schema.nodes) if nesting.is_flat else []
     if frozenset(grid) in ignored:
         grid = []
+    schema = schema.model_copy(update={"rules": declared + found, "grid": grid})
     innermost = owners if nesting.has_visits else units.get(OF_CLUSTER, owners)
     nodes = {name: columns[name] for name in schema.nodes}
     compositions = find_compositions(nodes, encoded, nesting, innermost)
-    compositions = [each for each in compositions if frozenset(each.columns) not in ignored]
-    members = [
-        nodes[name]
-        for name in nesting.of_members(nodes)
-        if name in numbers and name != nesting.time
-    ]
-    standings = find_standings(members, numbers, innermost) if not nesting.is_flat else []
-    standings = [each for each in standings if frozenset(each.columns) not in ignored]
-    of_units = {"compositions": compositions, "standings": standings}
-    return schema.model_copy(update={"rules": declared + found, "grid": grid, **of_units})
+    standings = find_standings(schema, numbers, innermost)
+    of_units = {
+        "compositions": [each for each in compositions if frozenset(each.columns) not in ignored],
+        "standings": [each for each in standings if frozenset(each.columns) not in ignored],
+    }
+    return schema.model_copy(update=of_units)
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:

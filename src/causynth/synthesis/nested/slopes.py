@@ -1,4 +1,4 @@
-"""The inputs along which groups may differ by a slope: a treatment's arms, or a number."""
+"""The inputs along which groups may differ by a slope: a few levels, or a number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -51,19 +51,23 @@ class Slopes:
 def likely_slopes(
     numbers: Array, inputs: list[Name], treatment: list[Name], rows: Rows
 ) -> Iterator[Slopes]:
-    """The treatment's arms, and then the most related number. `inputs` vary within groups."""
-    is_present = ~np.isnan(numbers)
-    strengths = {}
+    """The treatment's, and then the most related other input's. `inputs` vary within groups."""
+    of_others = []
     for name in inputs:
         column, cells = rows.schema.named[name], rows.values[name]
-        if column.gaps or not np.ptp(cells):
+        if column.gaps or not np.ptp(cells) or (not column.span and len(column.points) > MAX_ARMS):
             continue
-        if column.span:
-            with np.errstate(all="ignore"):
-                related = np.corrcoef(numbers[is_present], cells[is_present])[0, 1]
-            strengths[name] = np.nan_to_num(abs(related))
-        elif name in treatment and len(column.points) <= MAX_ARMS:
-            yield Slopes.of_arms(name, cells)
-    if strengths:
-        strongest = max(strengths, key=strengths.__getitem__)
-        yield Slopes.of_number(strongest, rows.values[strongest])
+        slopes = Slopes.of_number(name, cells) if column.span else Slopes.of_arms(name, cells)
+        if name in treatment:
+            yield slopes
+        else:
+            of_others.append(slopes)
+    if of_others:
+        yield max(
+            of_others, key=lambda each: _strength(each.regressors(rows.values[each.along]), numbers)
+        )
+
+
+def _strength(regressors: Array, numbers: Array) -> float:
+    """The largest covariance. The regressors are standardised."""
+    return float(np.abs(np.nan_to_num(numbers - np.nanmean(numbers)) @ regressors).max())
