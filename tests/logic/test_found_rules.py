@@ -325,3 +325,12 @@ def test_a_column_whose_labels_are_all_too_rare_beside_two_numbers(rng):
     table = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=["a", "b"])
     table["reason"] = pd.Series({1: "moved", 3: "refused"})
     assert len(Synthesizer().fit(table).sample(10)) == 10
+
+
+def test_an_entry_that_always_comes_before_the_exit_never_equals_it():
+    rng = np.random.default_rng(0)
+    entry = rng.integers(0, 2_000, 2_000)
+    at_risk = np.where(rng.random(2_000) < 0.2, 1, rng.integers(1, 3_000, 2_000))
+    real = pd.DataFrame({"entry": entry, "exit": entry + at_risk})
+    made = Synthesizer().fit(real).sample(2_000)
+    assert (made.exit - made.entry).min() == 1

@@ -204,3 +204,14 @@ def test_a_change_is_that_since_the_visit_before():
     assert share_true(later.rise_a, rises.a) == share_true(later.rise_log_b, rises.log_b) == 1
     untrue = two_years(1).assign(rise_a=two_years(2).rise_a)
     assert assess(two_years(0), untrue).finding("impossible_rows").verdict == "fail"
+
+
+def test_a_place_that_is_the_outcome_follows_its_cause_and_repeats_in_no_race():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"race": np.arange(800) // 8, "shoes": rng.integers(2, size=800)})
+    real["place"] = pd.Series(rng.normal(-real.shoes)).groupby(real.race).rank().astype(int)
+    trial = {"treatment": "shoes", "outcome": "place", "randomized": True}
+    made = Synthesizer(cluster="race", **trial).fit(real).sample(800)
+    assert not made.duplicated(["race", "place"]).any()
+    means = [table.groupby("shoes").place.mean().tolist() for table in (real, made)]
+    assert means[1] == pytest.approx(means[0], abs=0.2)

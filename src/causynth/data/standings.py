@@ -17,7 +17,7 @@ class Standing(Record):
     measure: Literal["share", "rank", "first", "change"]
     """A "first" marks the row of rank 1, and a change is since the row before."""
     source: Name
-    """A share may be its own source. Then it only has to add up."""
+    """A share or a rank may be its own source. Then it only has to add up, or to count the rows."""
     scale: float = 1.0
     """What the shares add up to. It is 1 if ranks count from the least number, and else −1."""
     time: Name | None = None

@@ -149,6 +149,8 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
     if _are_slips(total) and (lows or not needs_edge):
         is_zero = edge is not None and _is_zero_but_for_luck(edge, total, real)
         lows = [0.0] if is_zero else [*lows, 0.0]
+    if lows[:1] == [0] and len(weights) == 2 and _begins_a_step_later(total, step, real):
+        lows.insert(0, step)
     for low in lows:
         rule = Within(columns=tuple(weights), weights=tuple(weights.values()), low=low)
         exceptions = count_true(rule.broken(real.values))
@@ -156,6 +158,12 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
         if real.is_clear(exceptions, expected, is_abrupt=edge is not None):
             return rule
     return None
+
+
+def _begins_a_step_later(margins: Array, step: float, real: Evidence) -> bool:
+    """Whether two numbers are clearly never equal, as an entry into a study and its exit."""
+    steps = (margins / (step or np.inf)).round()
+    return bool(real.is_clear(count_true(steps == 0), expected=count_true(steps == 1)))
 
 
 def _is_zero_but_for_luck(edge: float, margins: Array, real: Evidence) -> bool:

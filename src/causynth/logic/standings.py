@@ -59,7 +59,7 @@ def find_standings(schema: Schema, numbers: Values, units: Array) -> list[Standi
 def _from_drawn_source(standing: Standing, found: dict[Name, Standing]) -> Standing | None:
     """All are computed at once. A rank by a share is one by that share's own source too."""
     of_source = found.get(standing.source)
-    if of_source is None or of_source is standing:
+    if of_source is None or of_source.source == of_source.column:
         return standing
     if standing.measure == "change" or of_source.measure != "share":
         return None
@@ -98,6 +98,7 @@ def _candidates(
     elif np.mean(totals == sizes * (sizes + 1) / 2) > 1 / 2:
         for source, sign in product(sources, SIGNS):
             yield Standing(column=name, measure="rank", source=source, scale=sign)
+        yield Standing(column=name, measure="rank", source=name)
     elif column.span and column.is_from_zero_up and total > 0:
         rounding = sizes * column.step / 2 + COMPUTING_ERROR * total
         if np.mean(np.abs(totals - total) <= rounding) > 1 / 2:

@@ -57,7 +57,7 @@ def _summary(summary: Summary) -> str:
 
 
 def _standing(standing: Standing) -> str:
-    if standing.source == standing.column:
+    if standing.measure == "share" and standing.source == standing.column:
         return f"{standing.column} adds up to {standing.scale:.12g} in each group"
     if standing.measure == "change":
         return f'{standing.column} is computed from the change of "{standing.source}"'

@@ -43,7 +43,7 @@ def counterfactual(
         old = schema.complete(before, len(rows), do)
         new = schema.complete(after, len(rows), do)
         if schema.computed_in_units and len(rows):
-            new = _summed_up(old, new, is_lost[rows], Summing(schema, do))
+            new = _summed_up(old, new, is_lost[rows], Summing.under(model, do))
         for name, values in results.items():
             values[rows] = np.where(_differ(old[name], new[name]), new[name], values[rows])
 
@@ -60,8 +60,15 @@ def _summed_up(old: Values, new: Values, is_lost: Array, summing: Summing) -> Ce
     without_lost: Cells = {name: np.where(is_lost, -1, old[name]) for name in (UNIT, PERSON)}
     of_old = summing.statistics(old)
     statistics = {}
+    schema = summing.schema
+    units = {
+        each.column: each.units(schema.nesting, old[UNIT], old[PERSON]) for each in schema.standings
+    }
     for name, of_new in summing.statistics({**new, **without_lost}).items():
-        is_whole = ~missed(summing.schema.named[name], old[name], of_old[name])
+        is_whole = ~missed(schema.named[name], old[name], of_old[name])
+        if name in units:  # A lone row is always the first of those that were given.
+            of_units = pd.Series(is_whole).groupby(units[name])
+            is_whole = (of_units.transform("all") & (of_units.transform("size") > 1)).to_numpy()
         by_rows = np.where(of_new == of_old[name], old[name], of_new)
         statistics[name] = np.where(is_whole, by_rows, new[name])
     return summing.overwritten(new, statistics)

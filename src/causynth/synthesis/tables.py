@@ -43,7 +43,7 @@ def sample_tables(
         plain = None
         if do or conditions or _is_short(model, drawn.values):
             plain = _plain_tables(model, drawing)
-        summing = Summing(schema, do, bool(do), conditions)
+        summing = Summing.under(model, do, conditions)
         drawn = DrawnTable.of(model, drawn.values, model.linked, summing, drawing, plain)
     main = schema.decode(drawn.values, first_id)
     return {MAIN_TABLE: main, **dict(drawn.linked_frames(schema, main, first_id))}

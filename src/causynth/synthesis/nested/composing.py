@@ -29,7 +29,12 @@ def helper_of(composition: Composition) -> Name:
 
 
 def is_dealt(composition: Composition, design: CausalDesign) -> bool:
-    """What is dealt by chance cannot follow its causes, and so could not answer for `do`."""
+    """What is dealt by chance cannot follow its causes, and so could not answer for `do`.
+
+    A numbering from 1 that is not dealt is computed instead, as a rank.
+    """
+    if isinstance(composition, Numbering) and composition.first != 1:
+        return True
     name = composition.column
     is_caused = name in design.outcome or bool(design.causes.get(name))
     return isinstance(composition, Switch) or not (is_caused or isinstance(composition, Once))

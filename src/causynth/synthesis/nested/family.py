@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from causynth.data.compositions import Composition
+from causynth.data.compositions import Composition, Numbering
 from causynth.data.nesting import first_rows
 from causynth.data.relations import Values
 from causynth.records import Array, Name, Record
@@ -60,6 +60,7 @@ class Family(Record):
         heads = first_rows(units)
         dealt = [each for each in compositions if is_dealt(each, teacher.design)]
         redrawn = [each for each in compositions if not is_dealt(each, teacher.design)]
+        redrawn = [each for each in redrawn if not isinstance(each, Numbering)]
         nevers = past_the_last(dealt, lesson.values)
         own = {size: sizes[units]} | switching_points(dealt, lesson.values, units, nevers)
         steps = teacher.steps_of(shared)

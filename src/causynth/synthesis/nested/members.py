@@ -1,7 +1,7 @@
 """Choosing the members of clusters that are already chosen, each from several draws."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -90,7 +90,8 @@ class Members:
         """Each is a whole table. Its clusters keep their summaries, until the choice is made."""
         schema = self.model.table_schema
         shared = [name for name in schema.named if schema.nesting.depth(name) == OF_CLUSTER]
-        summing = Summing(schema, fixed=[*shared, *(do or {})], is_intervention=bool(do))
+        summing = Summing.under(self.model, do or {})
+        summing = replace(summing, fixed=[*summing.fixed, *shared])
         return [summing.summed_up(self.draw(self._places))[0] for _ in range(count)]
 
     def _pool(self, draws: list[Cells], calibration: Calibration) -> MemberPool:

@@ -141,8 +141,7 @@ class Sampler:
 
     @property
     def _summing(self) -> Summing:
-        do = self.drawing.do
-        return Summing(self.model.table_schema, do, is_intervention=bool(do))
+        return Summing.under(self.model, self.drawing.do)
 
     def _units_for(self, amount: Amount) -> int:
         assert self.model.hierarchy is not None

@@ -5,6 +5,7 @@ It is drawn first, like any other, so the rows follow it closely. Then it is com
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from causynth.data.relations import Values
 from causynth.data.schema import Link, Schema
 from causynth.records import Array, Name
 from causynth.synthesis.conditions import Condition, meets_all
+from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, length
 
 
@@ -21,11 +23,22 @@ from causynth.synthesis.nested.helpers import Cells, length
 class Summing:
     schema: Schema
     fixed: Collection[Name] = ()
-    """The columns that `do` sets."""
+    """The columns that stay as they are, such as those that `do` sets."""
     is_intervention: bool = False
     """Then rows may leave the real range, and break what merely held in it."""
     conditions: Sequence[Condition] = ()
     """What the rows were chosen by, and must still meet."""
+
+    @classmethod
+    def under(
+        cls, model: Model, do: Collection[Name], conditions: Sequence[Condition] = ()
+    ) -> Self:
+        """Under `do`, a standing that causes another column stays as that was drawn from it."""
+        schema = model.table_schema
+        steps = model.structure.plan.steps if do else ()
+        causes = {name for step in steps for name in step.parents if name not in step.doubtful}
+        kept = [each.column for each in schema.standings if each.column in causes]
+        return cls(schema, [*do, *kept], bool(do), conditions)
 
     def of_child(self, link: Link) -> "Summing":
         renamed = link.renamed
