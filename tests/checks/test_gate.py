@@ -190,3 +190,16 @@ def test_rows_under_do_must_show_the_real_effect(rng, effect, verdict):
 
     assert verdicts(do=["T"]) == [verdict]
     assert verdicts(do=["t"], is_conditioned=True) == verdicts(do=["t", "y"]) == []
+
+
+def test_typing_errors_in_a_sum_are_no_findings_to_keep(rng):
+    def stays():
+        entry, months = rng.integers(700, 1_100, 500), rng.integers(1, 140, 500)
+        died = rng.random(500) < (entry - 600) / 800
+        return pd.DataFrame(
+            {"entry": entry, "months": months, "exit": entry + months, "died": died}
+        )
+
+    real = stays()
+    mistyped = real.assign(exit=real.exit.mask(real.index == 7, 600))
+    assert assess(mistyped, real).finding("undeclared_analyses").figure.value > 0.9

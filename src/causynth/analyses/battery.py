@@ -19,6 +19,8 @@ MAX_REGRESSORS = 5
 """As many as a first model of an outcome commonly has."""
 MIN_VARIED_PEOPLE = 15
 """Off a column's commonest value. A slope that rests on fewer has no trustworthy error."""
+MAX_LEVERAGE = 0.8
+"""Such a row all but fixes a slope, as a typing error does among columns that add up."""
 MIN_RESIDUAL_SHARE = 1e-6
 """Of the variance. A fit that leaves less is an identity, and no finding."""
 
@@ -34,6 +36,14 @@ class Slope:
     """0 if the synthetic table cannot give it."""
     is_within: bool
     """Whether the regression has fixed effects."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    slopes: Array
+    errors: Array
+    is_telling: bool
+    """Not if it is an identity, or rests on one row. Only the real table's fit has to be."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class _Table:
         groupings = tuple(codes_of(dataset.cells(name)) for name in dataset.schema.grid)
         return replace(self, fixed_effects=groupings, units=max(groupings, key=np.max))
 
-    def fit(self, chosen: Array) -> tuple[Array, Array] | None:
+    def fit(self, chosen: Array) -> _Fit | None:
         """The slopes of the first column on the others, and their errors."""
         is_complete = self.has_all(chosen)
         rows = self.numbers[is_complete][:, chosen]
@@ -100,11 +110,11 @@ def _slopes(
         if not all(_is_varied(real.numbers[is_complete, j], people) for j in chosen):
             continue
         in_real = real.fit(chosen)
-        if in_real is None:
+        if in_real is None or not in_real.is_telling:
             continue
-        estimates, errors = in_real
+        estimates, errors = in_real.slopes, in_real.errors
         in_synthetic = synthetic.fit(chosen)
-        found = in_synthetic[0] if in_synthetic else np.zeros(count)
+        found = in_synthetic.slopes if in_synthetic else np.zeros(count)
         is_within = bool(real.fixed_effects)
         for j, real_z, z in zip(chosen[1:], estimates / errors, found / errors, strict=True):
             yield Slope(names[chosen[0]], names[j], real_z, z, is_within)
@@ -140,8 +150,8 @@ def _is_varied(cells: Array, people: Array) -> bool:
     return len(np.unique(people[is_unusual])) >= MIN_VARIED_PEOPLE
 
 
-def _fit(rows: Array, people: Array) -> tuple[Array, Array] | None:
-    """The slopes of the first column on the others, and their robust errors."""
+def _fit(rows: Array, people: Array) -> _Fit | None:
+    """Of the first column on the others, with robust errors."""
     if len(rows) <= rows.shape[1]:
         return None
     centred = rows - rows.mean(axis=0)
@@ -152,7 +162,7 @@ def _fit(rows: Array, people: Array) -> tuple[Array, Array] | None:
     if fit is None:
         return None
     weights, inverse_information = fit
-    if np.var(y - x @ weights) <= MIN_RESIDUAL_SHARE * y.var():
-        return None
+    is_identity = np.var(y - x @ weights) <= MIN_RESIDUAL_SHARE * y.var()
+    leverages = np.square(np.linalg.qr(x).Q).sum(axis=1)
     errors = sandwich_errors(scores("linear", weights, sample, sample), inverse_information, people)
-    return weights[1:], errors[1:]
+    return _Fit(weights[1:], errors[1:], bool(not is_identity and leverages.max() < MAX_LEVERAGE))

@@ -74,7 +74,9 @@ def as_in(compositions: Compositions, values: Values) -> Cells:
     dealt = {}
     for each in compositions:
         if isinstance(each, Numbering):
-            dealt[helper_of(each)] = values[each.column]
+            # Numbers that too few units reach are left empty. They lie past all others.
+            cells = values[each.column]
+            dealt[helper_of(each)] = np.nan_to_num(cells, nan=_last_number(each, values) + 1)
         elif isinstance(each, Quota):
             dealt[helper_of(each)] = (values[each.column] == each.level).astype(float)
     return dealt
@@ -109,7 +111,7 @@ def composed(lesson: Lesson, compositions: Compositions) -> Lesson:
         level_column(name, [0, 1]) if name in flags else input_column(name, cells)
         for name, cells in dealt.items()
     ]
-    rules = [rule for each in compositions for rule in _rules(each)]
+    rules = [rule for each in compositions for rule in _rules(each, lesson.values)]
     standing_for = {helper_of(each): each.column for each in compositions}
     return replace(
         lesson.adding(dealt, helpers),
@@ -118,11 +120,18 @@ def composed(lesson: Lesson, compositions: Compositions) -> Lesson:
     )
 
 
-def _rules(composition: Composition) -> Iterator[Rule]:
+def _last_number(numbering: Numbering, values: Values) -> float:
+    return float(np.nanmax(values[numbering.column], initial=numbering.first))
+
+
+def _rules(composition: Composition, real: Values) -> Iterator[Rule]:
     helper = helper_of(composition)
     column = composition.column
     if isinstance(composition, Numbering):
         yield Within.ordering(helper, column, low=0, high=0)
+        is_common = Within(columns=(helper,), high=_last_number(composition, real))
+        is_filled = Among.values_of(column, np.array([np.nan]), negated=True)
+        yield IfThen(when=[is_common], then=is_filled)
     if not isinstance(composition, Quota | Switch):
         return
     for has_level in (True, False):
