@@ -247,3 +247,19 @@ def test_a_number_that_moves_with_the_clock_keeps_its_bound(rng):
     table = table.assign(worked=started[person] + year, wage=rng.normal(size=3_000).round(2))
     made = Synthesizer(person="id").fit(table).sample(people=1_000)
     assert (made.school + made.worked).max() <= (table.school + table.worked).max()
+
+
+@pytest.mark.parametrize("unit", [1, 100_000])
+def test_a_slope_over_time_is_steered_in_any_unit(unit):
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"patient_id": np.arange(2_000) // 4})
+    real["time"] = unit * pd.Series(rng.integers(1, 30, 2_000)).groupby(real.patient_id).cumsum()
+    real["y"] = (rng.normal(size=500)[real.patient_id] + rng.normal(size=2_000)).round(2)
+
+    def slope(table):
+        own = table[["time", "y"]] - table.groupby("patient_id")[["time", "y"]].transform("mean")
+        return unit * (own.time @ own.y) / (own.time @ own.time)
+
+    model = Synthesizer().fit(real)
+    slopes = [slope(model.sample(people=500, seed=seed)) for seed in range(3)]
+    assert slopes == pytest.approx([slope(real)] * 3, abs=0.0003)  # A quarter of its error.

@@ -78,7 +78,7 @@ class UnitPool(Pool):
     def _of_ratios(self, products: Array, squares: Array, targets: Array) -> Array:
         """They sum to 0 where the products' sums over the squares' are the targets."""
         sums = self.summed(products - targets * squares)
-        return sums * (sums.std(axis=0) > MIN_SPREAD_OF_SUMS * squares.std(axis=0))
+        return sums * (sums.std(axis=0) > MIN_SPREAD_OF_SUMS * products.std(axis=0))
 
     def _of_sizes(self, plain: Self) -> Array:
         """The numbers of rows keep the model's distribution, which a blur would otherwise bend."""
