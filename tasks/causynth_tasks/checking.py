@@ -112,7 +112,7 @@ def _comparison(run: Run, parts: list[Part], attacks: Attacks, graph: CausalGrap
         graph=graph,
         expectations=run.private(SUITE) if settings.expectations else None,
         origin=Origin(
-            list(settings.do), bool(settings.given), plain, run.read_linked(PLAIN_LINKED)
+            list(settings.do), list(settings.given), plain, run.read_linked(PLAIN_LINKED)
         ),
         linked=linked,
     )

@@ -189,7 +189,7 @@ def test_rows_under_do_must_show_the_real_effect(rng, effect, verdict):
         return [finding.verdict for finding in check_named("intervention").run(of_origin)]
 
     assert verdicts(do=["T"]) == [verdict]
-    assert verdicts(do=["t"], is_conditioned=True) == verdicts(do=["t", "y"]) == []
+    assert verdicts(do=["t"], given=["x"]) == verdicts(do=["t", "y"]) == []
 
 
 def test_typing_errors_in_a_sum_are_no_findings_to_keep(rng):

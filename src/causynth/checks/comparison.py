@@ -18,6 +18,7 @@ from causynth.checks.privacy.splits import Attacks
 from causynth.checks.settings import GateSettings
 from causynth.data.comparable import ComparedColumns
 from causynth.data.dataset import Dataset, Tables
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON
 from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.graph.graph import CausalGraph
@@ -46,7 +47,8 @@ class Origin:
 
     do: Collection[Name] = ()
     """The columns that were set."""
-    is_conditioned: bool = False
+    given: Collection[Name] = ()
+    """Those that the rows were chosen by."""
     plain: pd.DataFrame | None = None
     """If the tables are under `do` or `given`, rows of their model that are not."""
     plain_linked: Tables = field(default_factory=dict)
@@ -119,6 +121,20 @@ class Comparison:
         if self.origin is None or self.origin.plain is None:
             return self.released_sample
         return self._sample_of([(self.origin.plain, self.origin.plain_linked)], self._sample_rows)
+
+    @property
+    def sample_as_observed(self) -> Dataset:
+        """`do` may break what merely held in the real rows, and `given` may not."""
+        return self.synthetic_sample if self.origin and self.origin.do else self.released_sample
+
+    @property
+    def sample_of_whole_units(self) -> Dataset:
+        """The same, unless a condition has left only parts of clusters or of people."""
+        nesting = self.schema.nesting
+        outermost = OF_PERSON if nesting.cluster is None else OF_CLUSTER
+        given = self.origin.given if self.origin else ()
+        is_parted = any(nesting.depth(name) > outermost for name in given)
+        return self.synthetic_sample if is_parted else self.sample_as_observed
 
     @cached_property
     def likeness_samples(self) -> tuple[Dataset, Dataset]:
@@ -209,7 +225,8 @@ class Comparison:
         declared = Recipe(**dict(self.declared.of_linked(name)) | {"linked": self.declared.linked})
         origin = self.origin
         if origin and origin.plain is not None:
-            origin = replace(origin, plain=with_parents(origin.plain, origin.plain_linked))
+            plain = with_parents(origin.plain, origin.plain_linked)
+            origin = replace(origin, plain=plain, given=())  # A parent has all its children.
         return Comparison(
             real=real,
             tables=[partial(parts, place) for place in range(len(self.tables))],

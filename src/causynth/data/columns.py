@@ -54,6 +54,11 @@ class Column(Record):
         return self.labels is None and not self.is_replaced
 
     @property
+    def is_quantity(self) -> bool:
+        """A number or a date that is more than a flag."""
+        return self.is_numeric and (self.span is not None or len(self.points) > 2)
+
+    @property
     def is_from_zero_up(self) -> bool:
         """Whether it holds numbers, and no dates, of which none is negative."""
         least = min([*self.points, self.span.least if self.span else np.inf])

@@ -108,8 +108,7 @@ class Dataset:
 
     @property
     def innermost_units(self) -> Array:
-        """Its `owners` if those have several rows, and else its `units`."""
-        return self.owners if self.schema.nesting.has_visits else self.units
+        return self.schema.nesting.innermost(self.units, self.owners)
 
     @cached_property
     def numbered_values(self) -> dict[Name, Array]:

@@ -40,6 +40,10 @@ class Nesting(Record):
             return OF_CLUSTER
         return OF_ROW if self.has_visits and name not in self.traits else OF_PERSON
 
+    def innermost(self, clusters: Array, people: Array) -> Array:
+        """The units whose members are rows: people if they have several, and else clusters."""
+        return people if self.has_visits else clusters
+
     def of_members(self, names: Iterable[Name]) -> list[Name]:
         """Those that differ within the innermost units. A series' cells are of unlike things."""
         depth = OF_ROW if self.has_visits else OF_PERSON
@@ -58,6 +62,13 @@ class Nesting(Record):
 def first_rows(units: Array) -> Array:
     """Of each unit, in the order of their numbers."""
     return np.unique(units, return_index=True)[1]
+
+
+def first_of_units_with(is_marked: Array, units: Array) -> Array:
+    """A mask that has one row of each unit in which any row is marked."""
+    is_first = np.zeros(len(units), dtype=bool)
+    is_first[first_rows(units)] = True
+    return is_first & np.isin(units, units[is_marked])
 
 
 def places_within(units: Array) -> Array:

@@ -43,7 +43,7 @@ class Standing(Record):
         return np.where(np.isnan(cells), np.nan, places + 1 if is_rank else places == 0)
 
     def units(self, nesting: Nesting, clusters: Array, people: Array) -> Array:
-        return people if nesting.has_visits else clusters
+        return nesting.innermost(clusters, people)
 
     @property
     def columns(self) -> tuple[Name, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -12,13 +12,12 @@ from causynth.data.columns import Column
 from causynth.data.compositions import Composition, Numbering, Once, Quota, Spell, Switch
 from causynth.data.nesting import Nesting
 from causynth.data.relations import Values
-from causynth.logic.chance import MAX_LOG_CHANCE
-from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
+from causynth.logic.evidence import most_slips
+from causynth.logic.units import beats_chance, count_units_with, rows_of_first_units
 from causynth.records import Array, Name
 
 MAX_SEARCHED_ROWS = 5_000
-MIN_SEARCHED_UNITS = 40
-"""What holds in so many is no accident. It is then checked in all."""
+"""What they show is then checked in all."""
 MAX_STARTS = 4
 """The first so many dates. Each is tried with every number."""
 MAX_SEARCHED_LEVELS = 6
@@ -32,19 +31,14 @@ def find_compositions(
     if nesting.is_flat:
         return []
     own = [columns[name] for name in nesting.of_members(columns)]
-    affordable = np.searchsorted(np.bincount(units).cumsum(), MAX_SEARCHED_ROWS)
-    rows = np.flatnonzero(units < max(affordable, MIN_SEARCHED_UNITS))
+    rows = rows_of_first_units(units, MAX_SEARCHED_ROWS)
     search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])
     found = search.compositions(own) if nesting.time is None else search.spells(own, nesting)
     return [
         each
         for each in found
-        if broken_units(each, values, units) <= 2 * most_slips(units.max() + 1)
+        if count_units_with(each.broken(values, units), units) <= 2 * most_slips(units.max() + 1)
     ]
-
-
-def broken_units(composition: Composition, values: Values, units: Array) -> int:
-    return len(np.unique(units[composition.broken(values, units)]))
 
 
 @dataclass(frozen=True)
@@ -54,10 +48,10 @@ class _Search:
 
     def compositions(self, columns: list[Column]) -> Iterator[Composition]:
         """Without those that follow from others, as one head does from the first line."""
-        numberings = [each for column in columns for each in self._numberings(column)]
-        yield from numberings[:1]
-        settling = [each.column for each in numberings[:1]]
-        numbers = [column for column in columns if _is_number(column) and not column.gaps]
+        numbering = list(islice(self._numberings(columns), 1))
+        yield from numbering
+        settling = [each.column for each in numbering]
+        numbers = [column for column in columns if column.is_quantity and not column.gaps]
         for column in columns:
             if column.span is not None or column.name in settling:
                 continue
@@ -98,12 +92,11 @@ class _Search:
     def _lengths(self, spell: Spell) -> Array:
         return spell.ends(self.values) - self.values[spell.start]
 
-    def _numberings(self, column: Column) -> Iterator[Numbering]:
-        if column.is_numeric:
-            for first in (0, 1):
-                candidate = Numbering(column=column.name, first=first)
-                if self._is_clear(candidate):
-                    yield candidate
+    def _numberings(self, columns: list[Column]) -> Iterator[Numbering]:
+        for column, first in product(columns, (0, 1)):
+            candidate = Numbering(column=column.name, first=first)
+            if column.is_numeric and self._is_clear(candidate):
+                yield candidate
 
     def _quotas(self, column: Column, levels: list[float]) -> Iterator[Quota]:
         """Of two levels, one fixes the other."""
@@ -148,13 +141,17 @@ class _Search:
 
     def _is_clear(self, candidate: Composition, shuffled: Values | None = None) -> bool:
         """Chance is what it gives with these cells, or else with its last column shuffled."""
-        slips = broken_units(candidate, self.values, self.units)
-        if slips > most_slips(self.units.max() + 1):
+        count = self.units.max() + 1
+        slips = self._broken_units(candidate, self.values)
+        if slips > most_slips(count):
             return False
         name = candidate.columns[-1]
         shuffled = shuffled or {name: self.values[name][self._shuffle]}
-        by_chance = broken_units(candidate, {**self.values, **shuffled}, self.units)
-        return by_chance > -MAX_LOG_CHANCE and slips <= MAX_SLIPS_PER_EXPECTED * by_chance
+        by_chance = self._broken_units(candidate, {**self.values, **shuffled})
+        return beats_chance(slips, by_chance, count)
+
+    def _broken_units(self, candidate: Composition, values: Values) -> int:
+        return count_units_with(candidate.broken(values, self.units), self.units)
 
     @cached_property
     def _shuffle(self) -> Array:
@@ -162,17 +159,13 @@ class _Search:
 
 
 def _possible_spells(start: Column, end: Column) -> Iterator[Spell]:
-    if end is start or not _is_number(end):
+    if end is start or not end.is_quantity:
         return
     if end.dtype.is_time == start.dtype.is_time:
         yield Spell(start=start.name, column=end.name)
     if not end.dtype.is_time:
         for plus in (0, -1):
             yield Spell(start=start.name, column=end.name, is_length=True, plus=plus)
-
-
-def _is_number(column: Column) -> bool:
-    return column.is_numeric and (column.span is not None or len(column.points) > 2)
 
 
 def _levels(column: Column) -> list[float]:

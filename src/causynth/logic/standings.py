@@ -5,15 +5,14 @@ from itertools import chain, product
 
 import numpy as np
 
-from causynth.arrays import count_true
 from causynth.data.columns import Column
 from causynth.data.relations import Values
 from causynth.data.schema import Schema
 from causynth.data.span import COMPUTING_ERROR
 from causynth.data.standings import Standing
-from causynth.logic.chance import MAX_LOG_CHANCE
-from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
+from causynth.logic.evidence import most_slips
 from causynth.logic.summaries import missed
+from causynth.logic.units import beats_chance, count_units_with
 from causynth.records import Array, Name
 
 SCREENED_UNITS = 60
@@ -35,9 +34,7 @@ def find_standings(schema: Schema, numbers: Values, units: Array) -> list[Standi
     is_screened = units < SCREENED_UNITS
     screened = {name: numbers[name][is_screened] for name in varying}
     screened_units = units[is_screened]
-    numeric = [
-        name for name in varying if schema.named[name].n_states > 2 or schema.named[name].span
-    ]
+    numeric = [name for name in varying if schema.named[name].is_quantity]
     changes = _changes(numeric, nesting.time, screened, screened_units)
 
     found: dict[Name, Standing] = {}
@@ -123,11 +120,10 @@ def _is_clear(candidate: Standing, column: Column, numbers: Values, units: Array
     is_filled = ~np.isnan(shuffled)
     shuffled[is_filled] = np.random.default_rng(0).permutation(shuffled[is_filled])
     by_chance = _misses(candidate, column, {**numbers, candidate.source: shuffled}, units)
-    is_rare = slips <= min(most_slips(units.max() + 1), MAX_SLIPS_PER_EXPECTED * by_chance)
-    return is_rare and by_chance > -MAX_LOG_CHANCE
+    return beats_chance(slips, by_chance, units.max() + 1)
 
 
 def _misses(candidate: Standing, column: Column, numbers: Values, units: Array) -> int:
     """In units."""
     is_missed = missed(column, numbers[column.name], candidate.compute(numbers, units))
-    return count_true(np.bincount(units, is_missed) > 0)
+    return count_units_with(is_missed, units)

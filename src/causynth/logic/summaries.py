@@ -11,12 +11,11 @@ from causynth.data.relations import Values
 from causynth.data.span import COMPUTING_ERROR
 from causynth.data.summaries import Statistic, Summary
 from causynth.logic.chance import MAX_LOG_CHANCE
-from causynth.logic.evidence import MAX_SLIPS_PER_EXPECTED, most_slips
+from causynth.logic.evidence import most_slips
+from causynth.logic.units import MIN_SEARCHED_UNITS, beats_chance, rows_of_first_units
 from causynth.records import Array, Name
 
 MAX_SEARCHED_ROWS = 20_000
-MIN_SEARCHED_UNITS = 40
-"""A summary that holds in so many is no accident, and each further one costs time."""
 STATISTICS: tuple[Statistic, ...] = ("sum", "mean", "min", "max", "median", "var", "std")
 
 
@@ -30,8 +29,7 @@ def find_summaries(
         shared = [name for name in varying if nesting.depth(name) == depth]
         if not shared or (depth == OF_PERSON and not nesting.has_visits):
             continue
-        affordable = np.searchsorted(np.bincount(all_owners).cumsum(), MAX_SEARCHED_ROWS)
-        rows = np.flatnonzero(all_owners < max(affordable, MIN_SEARCHED_UNITS))
+        rows = rows_of_first_units(all_owners, MAX_SEARCHED_ROWS)
         owners = all_owners[rows]
         values = {name: numbers[name][rows] for name in varying}
         # A single row is its own sum, mean and maximum, and so bears out none of them.
@@ -87,6 +85,6 @@ def _constant_gap(column: Column, cells: Array, computed: Array) -> float | None
             continue
         shuffled = np.random.default_rng(0).permutation(computed)
         by_chance = count_true(missed(column, cells, shuffled + plus))
-        if by_chance > -MAX_LOG_CHANCE and slips <= MAX_SLIPS_PER_EXPECTED * by_chance:
+        if beats_chance(slips, by_chance, len(cells)):
             return plus
     return None

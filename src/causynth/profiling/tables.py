@@ -146,7 +146,7 @@ def with_logic(
     if frozenset(grid) in ignored:
         grid = []
     schema = schema.model_copy(update={"rules": declared + found, "grid": grid})
-    innermost = owners if nesting.has_visits else units.get(OF_CLUSTER, owners)
+    innermost = nesting.innermost(units.get(OF_CLUSTER, owners), owners)
     nodes = {name: columns[name] for name in schema.nodes}
     compositions = find_compositions(nodes, encoded, nesting, innermost)
     standings = find_standings(schema, numbers, innermost)

@@ -84,7 +84,7 @@ def judge_intervention(comparison: Comparison) -> Iterator[Result]:
 def _sets_only_a_random_arm(comparison: Comparison, treatment: Column) -> bool:
     """Only then is a real arm what `do` should give. Not so if it changes in the course of time."""
     origin, schema = comparison.origin, comparison.schema
-    if origin is None or origin.is_conditioned or treatment.span is not None:
+    if origin is None or origin.given or treatment.span is not None:
         return False
     varies = schema.nesting.has_visits and schema.nesting.depth(treatment.name) == OF_ROW
     varies |= any(

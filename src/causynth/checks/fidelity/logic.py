@@ -24,7 +24,6 @@ from causynth.logic.grids import GRID_REMEDY, find_grid, repeats
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
-from causynth.text import yaml_text
 
 SHARE_OF_FALSE_ALARMS = 1 / 4
 """Of the gate's budget, for all rules together."""
@@ -55,10 +54,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         return
     worst_first = sorted(clear, key=lambda breaks: -count_true(breaks.synthetic))
     named = dict.fromkeys(breaks.title for breaks in worst_first)
-    advice = (
-        f"{worst_first[0].remedy} If it is a coincidence, strike it out: "
-        f"rules: {{ignore: [{yaml_text(list(worst_first[0].columns))}]}}."
-    )
+    advice = worst_first[0].advice
     yield Result("fail", f"{detail}: {'; '.join(list(named)[:MAX_QUOTED_RULES])}.", advice)
 
 
@@ -68,10 +64,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     real = Evidence.of(
         dataset.frame, schema.columns, dataset.people, comparison.declared.min_people
     )
-    # `do` may break what merely held in the real rows, and `given` may not.
-    is_intervention = comparison.origin is not None and bool(comparison.origin.do)
-    judged = comparison.synthetic_sample if is_intervention else comparison.released_sample
-    frame = judged.frame
+    frame = comparison.sample_as_observed.frame
     synthetic = {name: exact_values(column, frame[name]) for name, column in real.columns.items()}
     ignored = struck_out(comparison.declared.rules, schema.named)
 
@@ -87,7 +80,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
     grid = find_grid(real, schema.nodes) if schema.nesting.is_flat else []
     if grid and frozenset(grid) not in ignored:
         yield from _repeated(grid, real, comparison)
-    yield from breaks_of_units(comparison, judged, ignored)
+    yield from breaks_of_units(comparison, ignored)
     yield from breaks_between_visits(comparison, ignored)
     for rule in schema.rules:
         is_computed_range = rule.observed and len(rule.columns) == 1

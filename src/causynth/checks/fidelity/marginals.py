@@ -106,6 +106,8 @@ def _kolmogorov_p_value(real: Array, synthetic: Array) -> float:
 
 def _draws_per_row(cells: Array, units: Array) -> float:
     """What a whole person or cluster shares is drawn once, however many rows repeat it."""
+    if units.max(initial=-1) + 1 == len(units):
+        return 1.0
     values_in_units = pd.Series(cells).groupby(units).nunique(dropna=False)
     return len(values_in_units) / len(cells) if values_in_units.max() == 1 else 1.0
 

@@ -3,18 +3,17 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.breaks import Breaks
 from causynth.data.compositions import Composition
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import places_within
+from causynth.data.nesting import first_of_units_with
 from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
 from causynth.logic.compositions import find_compositions
 from causynth.logic.evidence import Evidence, exact_values
 from causynth.logic.search import find_rules
+from causynth.logic.siblings import find_sibling_rules, milestones_of
 from causynth.logic.summaries import missed
 from causynth.records import Array, Name
 from causynth.synthesis.nested.helpers import level_column
@@ -23,18 +22,19 @@ from causynth.synthesis.nested.linked import HAS_ROWS
 Ignored: TypeAlias = Collection[frozenset[Name]]
 
 
-def breaks_of_units(comparison: Comparison, judged: Dataset, ignored: Ignored) -> Iterator[Breaks]:
-    yield from _of_compositions(comparison, ignored)
-    for child in judged.linked:
-        yield from _of_having_rows(child, comparison, judged, ignored)
-    whole = comparison.synthetic_sample
-    for summary in [] if whole.absent_ids else comparison.schema.computed_in_units:
+def breaks_of_units(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:
+    for child in comparison.sample_as_observed.linked:
+        yield from _of_having_rows(child, comparison, ignored)
+    yield from _between_siblings(comparison)
+    whole = comparison.sample_of_whole_units
+    if whole.absent_ids:
+        return
+    yield from _of_compositions(comparison.real, whole, ignored)
+    for summary in comparison.schema.computed_in_units:
         yield Breaks(summary.columns, _untrue(summary, comparison.real), _untrue(summary, whole))
 
 
-def _of_having_rows(
-    child: str, comparison: Comparison, judged: Dataset, ignored: Ignored
-) -> Iterator[Breaks]:
+def _of_having_rows(child: str, comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:
     """So a total is 0 without rows to add up, and only those who died have a cause of death."""
     own = [column for column in comparison.schema.columns if column.varies]
 
@@ -52,31 +52,38 @@ def _of_having_rows(
     columns = [*own, level_column(HAS_ROWS, [0, 1])]
     min_people = comparison.declared.min_people
     real = Evidence.of_values(columns, values_of(dataset), dataset.people, min_people)
-    synthetic = values_of(judged)
+    synthetic = values_of(comparison.sample_as_observed)
     for rule in find_rules(real, is_sought):
         broken = rule.broken(real.values), rule.broken(synthetic)
         remedy = "Leave that column out, and compute it from the linked table."
         yield Breaks(others(rule.columns), *broken, remedy, f'who has rows in "{child}"')
 
 
-def _of_compositions(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:
-    """In plain rows, since a condition leaves only parts of units."""
-    schema = comparison.schema
-    real, synthetic = comparison.real, comparison.synthetic_sample
-    if synthetic.absent_ids:
-        return
+def _between_siblings(comparison: Comparison) -> Iterator[Breaks]:
+    real, synthetic = comparison.real, comparison.sample_as_observed
+    for rule in find_sibling_rules(real, comparison.declared):
+        first, second = pair = rule.first, rule.second
+        if not {first.table, second.table} <= synthetic.linked.keys():
+            continue
+        own, other = pair if first.columns else (second, first)
+        broken = [rule.broken(milestones_of(table, pair)) for table in (real, synthetic)]
+        remedy = "Join the two tables, or leave one out."
+        beside = f'the rows of "{other.table}"'
+        yield Breaks(own.columns, broken[0], broken[1], remedy, beside, own.table)
+
+
+def _of_compositions(real: Dataset, synthetic: Dataset, ignored: Ignored) -> Iterator[Breaks]:
+    schema = real.schema
     nodes = {name: schema.named[name] for name in schema.nodes}
     for each in find_compositions(nodes, real.values, schema.nesting, real.innermost_units):
         if frozenset(each.columns) not in ignored:
-            remedy = 'Check "person", "time" and "cluster".'
-            yield Breaks(
-                each.columns, _ill_composed(each, real), _ill_composed(each, synthetic), remedy
-            )
+            broken = _ill_composed(each, real), _ill_composed(each, synthetic)
+            yield Breaks(each.columns, *broken, 'Check "person", "time" and "cluster".')
 
 
 def _ill_composed(composition: Composition, table: Dataset) -> Array:
     units = table.innermost_units
-    return _once_for_each_unit(composition.broken(table.values, units), units)
+    return first_of_units_with(composition.broken(table.values, units), units)
 
 
 def _untrue(summary: Summary | Standing, table: Dataset) -> Array:
@@ -87,9 +94,4 @@ def _untrue(summary: Summary | Standing, table: Dataset) -> Array:
     units = summary.units(schema.nesting, table.units, table.owners)
     computed = summary.compute(numbers, units)
     is_missed = missed(schema.named[summary.column], numbers[summary.column], computed)
-    return _once_for_each_unit(is_missed, units)
-
-
-def _once_for_each_unit(is_broken: Array, units: Array) -> Array:
-    """By its first row."""
-    return np.isin(units, units[is_broken]) & (places_within(units) == 0)
+    return first_of_units_with(is_missed, units)

@@ -22,10 +22,10 @@ REMEDY = 'Check "person" and "time".'
 def breaks_between_visits(
     comparison: Comparison, ignored: Collection[frozenset[Name]]
 ) -> Iterator[Breaks]:
-    """In plain rows, since a condition leaves only parts of people."""
     schema = comparison.schema
     nesting = schema.nesting
-    if nesting.time is None or comparison.synthetic_sample.absent_ids:
+    judged = comparison.sample_of_whole_units
+    if nesting.time is None or judged.absent_ids:
         return
     names = [name for name in schema.nodes if nesting.depth(name) == OF_ROW]
     names = [name for name in names if name not in (nesting.time, *nesting.series)]
@@ -33,9 +33,7 @@ def breaks_between_visits(
     min_people = comparison.declared.min_people
     in_order = comparison.real_sample.in_order()
     real, is_later = _with_neighbours(in_order, columns)
-    synthetic, is_later_synthetic = _with_neighbours(
-        comparison.synthetic_sample.in_order(), columns
-    )
+    synthetic, is_later_synthetic = _with_neighbours(judged.in_order(), columns)
 
     flag = level_column(GOES_ON, [0, 1])
     everyone = Evidence.of_values([*columns, flag], real, in_order.people, min_people)

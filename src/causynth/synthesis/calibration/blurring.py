@@ -9,7 +9,6 @@ from causynth.records import Array
 from causynth.synthesis.calibration.budget import Allowance
 from causynth.synthesis.calibration.likeness import (
     correlations,
-    groups_of,
     steered_terms,
     terms_within_grid,
     terms_within_groups,
@@ -55,8 +54,7 @@ def _slopes_within(real: Dataset, lines: RealLines, most: int) -> Array:
     if nesting.is_flat or most < 1:
         return np.empty(0)
     values = real.numbered_values
-    groups = groups_of(nesting, values)
-    return correlations(*terms_within_groups(lines.variables, nesting, values, groups, most))
+    return correlations(*terms_within_groups(lines.variables, nesting, values, most))
 
 
 def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:

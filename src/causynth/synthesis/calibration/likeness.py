@@ -53,22 +53,19 @@ def steered_terms(
 
 
 def terms_within_groups(
-    variables: list[Variable], nesting: Nesting, values: Values, groups: Array, most: int
+    variables: list[Variable], nesting: Nesting, values: Values, most: int
 ) -> tuple[Array, Array]:
     """The same for the first so many slopes within people, or else within clusters.
 
     They fix the regressions with fixed effects, and nearly those of mixed models.
     """
+    groups = nesting.innermost(values[UNIT], values[PERSON])
     depth = OF_ROW if nesting.has_visits else OF_PERSON
     own = [variable for variable in variables if nesting.depth(variable.column) == depth]
     within = less_group_means(standard_scores(own, values, len(groups)), [groups])
     most = min(most, MAX_SLOPES_WITHIN)
     later, earlier = (side[:most] for side in np.tril_indices(len(own), k=-1))
     return within[:, later] * within[:, earlier], np.square(within[:, earlier])
-
-
-def groups_of(nesting: Nesting, values: Values) -> Array:
-    return values[PERSON if nesting.has_visits else UNIT]
 
 
 def terms_within_grid(
@@ -109,8 +106,10 @@ def _measured(
         if depth == OF_CLUSTER or variable.column == nesting.time or variable.reads == "gap":
             continue
         rows = np.flatnonzero(~np.isnan(values[variable.column]))
-        usual = variable.standard_scores(plain)[~np.isnan(plain[variable.column])]
-        yield depth, variable.standard_scores(values) - (usual.mean() if len(usual) else 0), rows
+        scores = variable.standard_scores(values)
+        of_plain = scores if plain is values else variable.standard_scores(plain)
+        usual = of_plain[~np.isnan(plain[variable.column])]
+        yield depth, scores - (usual.mean() if len(usual) else 0), rows
 
 
 def _with_time(z: Array, rows: Array, people: Array, moments: Array) -> Array:

@@ -11,7 +11,6 @@ from causynth.data.nesting import PERSON, UNIT, places_within
 from causynth.records import Array
 from causynth.synthesis.calibration.likeness import (
     correlations,
-    groups_of,
     steered_terms,
     terms_within_groups,
 )
@@ -69,9 +68,8 @@ class UnitPool(Pool):
         if not len(targets):
             return np.empty((len(self), 0))
         nesting = self.schema.nesting
-        groups = groups_of(nesting, self.values)
         products, squares = terms_within_groups(
-            self.calibration.variables, nesting, self.values, groups, len(targets)
+            self.calibration.variables, nesting, self.values, len(targets)
         )
         return self._of_ratios(products, squares, targets)
 

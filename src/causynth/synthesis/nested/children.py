@@ -16,6 +16,7 @@ from causynth.synthesis.model import Model
 from causynth.synthesis.nested.helpers import Cells, concatenated, length, take
 from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel
 from causynth.synthesis.nested.sampling import MAX_POOL_ROWS, POOL_ROWS
+from causynth.synthesis.nested.siblings import break_a_rule
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 
@@ -23,6 +24,8 @@ TRIES = 8
 """The closest of so many moves a parent's calibrated summary by a fifth of what one try would."""
 MAX_REDRAWS = 3
 """Few of those who break a rule do so again, unless their parent leaves no room."""
+MAX_REDRAWS_FOR_SIBLINGS = 20
+"""That some row be there, and in time, is left to chance, which may serve one parent in four."""
 MIN_DRAWS = 2
 MAX_DRAWS = 12
 MAX_DRAWS_OF_TRIES = 4
@@ -85,15 +88,22 @@ class Children:
     def _drawn(self, parents: Values) -> Cells:
         """A row's unit is its parent's place. Children who break a rule are drawn again."""
         values = self._attempt(parents)
-        for _ in range(MAX_REDRAWS):
-            is_sound = self.summing.keep_the_rules(values)
-            if is_sound.all():
+        for attempt in range(MAX_REDRAWS_FOR_SIBLINGS):
+            is_unsound = self._break_with_siblings(parents, values)
+            if attempt < MAX_REDRAWS:
+                is_unsound[values[UNIT][~self.summing.keep_the_rules(values)]] = True
+            if not is_unsound.any():
                 break
-            places = np.unique(values[UNIT][~is_sound])
+            places = np.flatnonzero(is_unsound)
             again = self._attempt(take(parents, places))
-            both = concatenated([take(values, is_sound), again | {UNIT: places[again[UNIT]]}])
+            sound = take(values, ~is_unsound[values[UNIT]])
+            both = concatenated([sound, again | {UNIT: places[again[UNIT]]}])
             values = take(both, np.argsort(both[UNIT], kind="stable"))
         return values | {PERSON: codes_of(values[UNIT])}
+
+    def _break_with_siblings(self, parents: Values, values: Values) -> Array:
+        rules = [] if self.summing.is_intervention else self.table.rules
+        return break_a_rule(self.name, rules, parents, values)
 
     def _attempt(self, parents: Values) -> Cells:
         """If parents sum up their children, each gets the closest of several tries."""

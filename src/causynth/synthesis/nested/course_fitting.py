@@ -62,7 +62,10 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     traits = [name for name in early if name not in (time, *varying)]
     people = lesson.values[PERSON]
 
-    limits = teacher.schema_of(replace(lesson, helpers=(), relations=()).knowing(traits), [time])
+    ruled = {name for rule in lesson.rules for name in rule.columns}
+    bounding = [column for column in lesson.helpers if column.name in ruled]
+    of_limits = replace(lesson, helpers=bounding, relations=()).knowing(traits)
+    limits = teacher.schema_of(of_limits, [time])
     min_people = teacher.recipe.min_people
     clock = Clock.fit(time, schema.nesting, limits, lesson.values[time], lesson.people, min_people)
     spell = next((each for each in schema.compositions if isinstance(each, Spell)), None)

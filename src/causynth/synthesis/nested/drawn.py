@@ -16,6 +16,7 @@ from causynth.synthesis.nested.children import Children
 from causynth.synthesis.nested.encounters import PARENT, Encounters
 from causynth.synthesis.nested.helpers import Cells, length
 from causynth.synthesis.nested.linked import LinkedModel, inheritance, told_to_siblings
+from causynth.synthesis.nested.siblings import awaited_by
 from causynth.synthesis.nested.stage import Drawing
 from causynth.synthesis.nested.summing import Summing
 
@@ -44,7 +45,7 @@ class DrawnTable:
         """
         of_siblings: dict[Name, Array] = {}
         drawing = replace(drawing, encounters=Encounters())
-        linked = {}
+        linked: dict[str, DrawnTable] = {}
         for name, table in tables.items():
             link = summing.schema.linked[name]
             of_child = summing.of_child(link)
@@ -52,6 +53,11 @@ class DrawnTable:
 
             children = Children(model, name, table, of_child, drawing)
             parents = inheritance(link, values, of_siblings)
+            for milestone in awaited_by(name, table.rules):
+                earlier = linked[milestone.table].values
+                parents[milestone.name] = milestone.compute(
+                    earlier, earlier[PARENT], length(values)
+                )
             rows, tilt = children.of(parents, like.tilt if like else None)
             child = cls.of(model, rows, table.linked, of_child, drawing, like)
             rows, _ = of_child.summed_up(child.values)
@@ -66,8 +72,8 @@ class DrawnTable:
     def linked_frames(
         self, schema: Schema, own_frame: pd.DataFrame, first_id: int
     ) -> Iterator[tuple[str, pd.DataFrame]]:
-        for name, child in self.linked.items():
-            link = schema.linked[name]
+        for name, link in schema.linked.items():
+            child = self.linked[name]
             frame = link.table.decode(child.values, first_id)
             of_parents = own_frame.iloc[child.values[PARENT]].reset_index(drop=True)
             for old, new in link.inherited:

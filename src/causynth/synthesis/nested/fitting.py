@@ -9,12 +9,19 @@ import numpy as np
 from causynth.data.dataset import Dataset
 from causynth.graph.design import CausalDesign
 from causynth.graph.resolution import resolve_design
+from causynth.logic.siblings import find_sibling_rules, milestones_of
 from causynth.records import Array, Name
 from causynth.synthesis.nested.encounters import OFFSET, Encounters
 from causynth.synthesis.nested.helpers import input_column, level_column, take
 from causynth.synthesis.nested.hierarchy import Hierarchy
 from causynth.synthesis.nested.learning import Lesson, Teacher
 from causynth.synthesis.nested.linked import HAS_ROWS, LinkedModel, inheritance, told_to_siblings
+from causynth.synthesis.nested.siblings import (
+    awaited_by,
+    in_drawing_order,
+    milestone_column,
+    rules_on_rows,
+)
 from causynth.synthesis.plans import Plan, Step
 from causynth.synthesis.recipe import Recipe
 from causynth.synthesis.structure import learn_structure
@@ -37,16 +44,22 @@ def fit_hierarchy(
 def fit_linked(
     parent: Dataset, recipe: Recipe, prune: Pruning, rng: np.random.Generator
 ) -> dict[str, LinkedModel]:
-    """In the order in which they are declared."""
-    models = {}
+    """In the order in which they are drawn."""
+    models: dict[str, LinkedModel] = {}
     of_siblings: dict[Name, Array] = {}
     encounters = Encounters()
-    for name, child in parent.linked.items():
+    between_tables = find_sibling_rules(parent, recipe)
+    for name in in_drawing_order(parent.linked, between_tables):
+        child = parent.linked[name]
         link = parent.schema.linked[name]
         teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
         teacher = replace(teacher, plan=prune(teacher.plan, name))
-        given = inheritance(link, parent.values, of_siblings)
+        rules = [each for each in between_tables if each.joins(name, models)]
+        awaited = awaited_by(name, rules)
+        told = of_siblings | milestones_of(parent, awaited)
+        given = inheritance(link, parent.values, told)
         helpers = [input_column(title, cells) for title, cells in of_siblings.items()]
+        helpers += [milestone_column(each, told[each.name], parent.schema) for each in awaited]
         known = [each for each in link.renamed.values() if each in child.schema.nodes]
         lesson = Lesson(given, parent.people, known, helpers)
 
@@ -56,10 +69,11 @@ def fit_linked(
         of_parents = teacher.with_rules(of_parents, lambda names: HAS_ROWS in names)
         sample = child.sample_whole(MAX_TRAINING_ROWS, rng).in_order()
         of_children = Lesson(
-            take(of_siblings, sample.parent_rows) | sample.numbered_values,
+            take(told, sample.parent_rows) | sample.numbered_values,
             sample.people,
             lesson.known,
             helpers,
+            rules=list(rules_on_rows(name, rules)),
         )
         reach = encounters.reach_for(link.table, sample.values, sample.parent_rows)
         if reach is not None and (time := link.table.nesting.time) is not None:
@@ -70,6 +84,7 @@ def fit_linked(
             presence=teacher.stage(of_parents, [Step(columns=(HAS_ROWS,))]),
             hierarchy=Hierarchy.fit(teacher, of_children, int(has_rows.sum())),
             linked=fit_linked(child, recipe, prune, rng),
+            rules=rules,
         )
         of_siblings |= told_to_siblings(name, link, child.values, child.parent_rows, parent.n_rows)
         encounters = encounters.adding(link.table, child.values, child.parent_rows)

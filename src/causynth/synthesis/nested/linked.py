@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.aggregates import aggregates
+from causynth.data.milestones import SiblingRule
 from causynth.data.relations import Values
 from causynth.data.schema import Link
 from causynth.records import Array, Record
@@ -19,6 +20,8 @@ class LinkedModel(Record):
     presence: Stage
     hierarchy: Hierarchy
     linked: dict[str, "LinkedModel"] = {}
+    rules: list[SiblingRule] = []
+    """Between it and the earlier tables."""
 
 
 def inheritance(link: Link, parent: Values, of_siblings: Values) -> Cells:
