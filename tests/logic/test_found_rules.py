@@ -334,3 +334,16 @@ def test_an_entry_that_always_comes_before_the_exit_never_equals_it():
     real = pd.DataFrame({"entry": entry, "exit": entry + at_risk})
     made = Synthesizer().fit(real).sample(2_000)
     assert (made.exit - made.entry).min() == 1
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [np.log, np.log1p, lambda x: np.log10(x).round(3), lambda x: (100 / x).round(3), np.cbrt],
+)
+@pytest.mark.parametrize("outcome", ["wage", "transformed"])
+def test_a_number_and_its_transform_agree_whichever_is_the_outcome(transform, outcome, rng):
+    table = pd.DataFrame({"arm": rng.integers(0, 2, ROWS)})
+    table["wage"] = rng.lognormal(2.5 + 0.2 * table.arm, 0.5).round(2)
+    table["transformed"] = transform(table.wage)
+    made = Synthesizer(treatment="arm", outcome=outcome, randomized=True).fit(table).sample(ROWS)
+    np.testing.assert_allclose(transform(made.wage), made.transformed, rtol=0.011)

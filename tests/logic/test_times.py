@@ -96,3 +96,25 @@ def test_a_count_of_days_stays_within_two_dates():
     real["days_in_care"] = rng.integers(0, stay + 1)
     made = Synthesizer().fit(real).sample(2_000)
     assert (made.days_in_care <= (made.end - made.start).dt.days).all()
+
+
+@pytest.mark.parametrize("role", ["treatment", "covariate"])
+def test_a_weekend_that_is_a_cause_agrees_with_its_date_and_keeps_its_effect(role):
+    rng = np.random.default_rng(0)
+    rows = 1_500
+    real = pd.DataFrame({"admitted": days(rng.integers(0, 1_400, rows))})
+    real["weekend"] = (real.admitted.dt.day_of_week > 4).astype(int)
+    real["month"] = real.admitted.dt.month
+    real["scanned"] = (rng.random(rows) < 0.7 - 0.5 * real.weekend).astype(int)
+    real["stay"] = (8 + 2 * real.weekend - real.scanned + rng.normal(0, 0.5, rows)).round(1)
+    treatment, covariates, effect = {
+        "treatment": ("weekend", ["month"], 2.5),
+        "covariate": ("scanned", ["weekend", "month"], -1),
+    }[role]
+    model = Synthesizer(treatment=treatment, outcome="stay", covariates=covariates).fit(real)
+    plain = model.sample(rows)
+    without, treated = (model.sample(rows, do={treatment: level}) for level in (0, 1))
+    for made in (plain, without, treated):
+        assert (made.weekend == (made.admitted.dt.day_of_week > 4)).all()
+        assert (made.month == made.admitted.dt.month).all()
+    assert treated.stay.mean() - without.stay.mean() == pytest.approx(effect, abs=0.2)

@@ -263,3 +263,10 @@ def test_a_slope_over_time_is_steered_in_any_unit(unit):
     model = Synthesizer().fit(real)
     slopes = [slope(model.sample(people=500, seed=seed)) for seed in range(3)]
     assert slopes == pytest.approx([slope(real)] * 3, abs=0.0003)  # A quarter of its error.
+
+
+def test_a_declared_time_is_a_number_whatever_its_header(rng):
+    people = np.repeat(np.arange(150), rng.geometric(0.12, 150))
+    real = pd.DataFrame({"patient_id": people, "score": rng.normal(size=len(people)).round(1)})
+    real["visit_id"] = real.groupby("patient_id").cumcount() + 1
+    assert nesting_of(real, time="visit_id").time == "visit_id"

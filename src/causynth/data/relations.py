@@ -13,7 +13,7 @@ from causynth.records import Array, Name, Record
 
 Values: TypeAlias = Mapping[Name, Array]
 """Encoded columns by name, with NaN for a gap."""
-Operation: TypeAlias = Literal["sum", "product", "log", "max", "distance"]
+Operation: TypeAlias = Literal["sum", "product", "log", "exp", "max", "distance"]
 
 
 class _Relation(Record):
@@ -77,8 +77,9 @@ class Elapsed(_Relation):
 
 
 class Arithmetic(_Relation):
-    """`times` × f + `plus`, where f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ), max wᵢ xᵢ or |Σ wᵢ xᵢ|.
+    """`times` × f + `plus`.
 
+    f is Σ wᵢ xᵢ, Π xᵢ^wᵢ, Σ log(xᵢ + wᵢ), exp Σ wᵢ xᵢ, max wᵢ xᵢ or |Σ wᵢ xᵢ|.
     A copy is a sum of one column. The result is missing where f is not finite.
     """
 
@@ -162,6 +163,8 @@ def operate(form: Operation, sources: Sequence[Array], weights: Iterable[float])
     if form == "max":
         return np.max(weighted, axis=0)
     total = np.sum(weighted, axis=0)
+    if form == "exp":
+        return np.asarray(np.exp(total))
     return np.abs(total) if form == "distance" else total
 
 

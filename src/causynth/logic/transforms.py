@@ -19,7 +19,9 @@ from causynth.logic.formulas import feeding, may_be_computed
 from causynth.logic.lines import MIN_SCREENED_LIKENESS, likeness, screened_rows, verified_sum
 from causynth.records import Array, Name
 
-POWERS = [(2,), (0.5,), (3,), (1, 1), (1, -1), (1, -2), (1, 1, 1), (1, 1, -1), (1, -1, -1)]
+OF_ONE = [(2,), (1 / 2,), (3,), (1 / 3,), (-1,)]
+"""Each has its inverse, since either column may be one that cannot be computed."""
+POWERS = [*OF_ONE, (1, 1), (1, -1), (1, -2), (1, 1, 1), (1, 1, -1), (1, -1, -1)]
 LOG_BASES = (np.e, 10, 2)
 LOG_SHIFTS = (0, 1, 0.5, 0.1, 0.01, 0.001)
 """What is commonly added to a column so that its zeros have a logarithm."""
@@ -34,6 +36,8 @@ NEGLIGIBLE_COARSENESS = 1e-3
 """A column's step, in standard deviations. Nobody would notice a formula that is off by less."""
 MAX_INHERITED_SLACK = 0.2
 """Of the column's spread, on average. With coarser factors, a merely close fit would pass."""
+SPARE_SLACK = 1.2
+"""A curve is steeper on one side of a rounded number, and its scale is only estimated."""
 
 
 class Term(NamedTuple):
@@ -114,6 +118,8 @@ def _terms(factors: list[Name], flags: list[Name], fine: list[Name]) -> Iterator
     yield from (Term("product", names, (1, 1)) for names in interactions)
     for name, shift in product(fine, LOG_SHIFTS):
         yield Term("log", (name,), (shift,))
+    for name, base in product(fine, LOG_BASES):
+        yield Term("exp", (name,), (np.log(base),))
     for size in (1, 2, 3):
         orders = {
             order for powers in POWERS for order in permutations(powers) if len(order) == size
@@ -176,7 +182,13 @@ def _verified(
     pair = {name: target, term.sources[0]: computed}
     line = verified_sum(name, term.sources[:1], pair, own)
     is_inexact = line is None
-    if is_inexact and (inherited := _inherited_slack(term, numbers, steps)) is not None:
+    # Of just two columns, the rounded one is better computed from the other, if it may be.
+    is_only_way = len(term.sources) > 1 or not may_be_computed(term.sources[0], [name], rank)
+    if (
+        is_inexact
+        and is_only_way
+        and (inherited := _inherited_slack(term, numbers, steps)) is not None
+    ):
         line = verified_sum(name, term.sources[:1], pair, own + inherited)
     if line is None or verified_sum(name, term.sources, numbers, own):
         return None
@@ -190,7 +202,16 @@ def _verified(
     is_studied = rank.get(name, 0) < 0
     is_unscaled = np.isclose(line.weights[0], 1)
     divisors = np.count_nonzero(term.weights < 0)
-    preference = (is_inexact, is_studied, len(term.sources), coarseness, divisors, not is_unscaled)
+    is_inverse = term.form == "exp"  # People take the logarithm of what they measured.
+    preference = (
+        is_inexact,
+        is_studied,
+        len(term.sources),
+        is_inverse,
+        coarseness,
+        divisors,
+        not is_unscaled,
+    )
     return _Match(relation, coarseness, tuple(map(float, preference)))
 
 
@@ -198,15 +219,23 @@ def _inherited_slack(
     term: Arithmetic, numbers: Values, steps: Mapping[Name, float]
 ) -> Array | None:
     """For each row, how far it may be off if it was computed before its factors were rounded."""
-    if len(term.sources) == 1 or term.form != "product":
-        return None
     target = numbers[term.column]
+    pairs = list(zip(term.sources, term.weights, strict=True))
     with np.errstate(all="ignore"):
-        relative = sum(
-            np.abs(power * steps[source] / numbers[source])
-            for source, power in zip(term.sources, term.weights, strict=True)
-        )
-        widths = np.nan_to_num(relative * np.abs(target), posinf=0)
+        if len(pairs) == 1:
+            source = term.sources[0]
+            half_step = steps[source] / 2
+            below, above = (
+                term.compute({source: numbers[source] + shift}) for shift in (-half_step, half_step)
+            )
+            scale = np.nanstd(target) / np.nanstd(term.compute(numbers))
+            widths = SPARE_SLACK * scale * np.abs(above - below)
+        elif term.form == "product":
+            relative = sum(np.abs(power * steps[name] / numbers[name]) for name, power in pairs)
+            widths = relative * np.abs(target)
+        else:
+            return None
+    widths = np.nan_to_num(widths, posinf=0)
     return widths if 0 < widths.mean() <= MAX_INHERITED_SLACK * np.nanstd(target) else None
 
 

@@ -15,7 +15,7 @@ from causynth.data.schema import Schema
 from causynth.data.settings import Kind, TableSettings
 from causynth.errors import InputError, find_column
 from causynth.profiling.keys import Key
-from causynth.profiling.kinds import check_kind
+from causynth.profiling.kinds import check_kind, kind_of_numbers
 from causynth.records import Array, Name
 
 T = TypeVar("T")
@@ -65,6 +65,11 @@ class TypedTable:
         for name, kind in kinds.items():
             check_kind(name, kind, dtypes[name], cells[name])
         keys = [Key.of(cells[name], dtypes[name]) for name in frame]
+        for key in keys:
+            is_time = [key.name] == settings.time_on(frame.columns)
+            if is_time and key.hint and key.repeats and not key.is_text:
+                # A "visit_id" that counts each person's visits is no label.
+                kinds.setdefault(key.name, kind_of_numbers(key, dtypes[key.name]))
         return cls(cells, dtypes, numbers, keys, marks, kinds, person)
 
     def refuse_unread_measurements(self, cluster: Name | None = None) -> None:

@@ -49,7 +49,7 @@ def infer_kind(key: Key, dtype: Dtype, people: Array, columns: Sequence[Key]) ->
     if key.is_text:
         labels = {label.casefold() for label in key.levels}
         return "boolean" if labels in _YES_NO else "category"
-    return _kind_of_numbers(key, dtype)
+    return kind_of_numbers(key, dtype)
 
 
 def replacement_kind(key: Key) -> Kind:
@@ -119,7 +119,7 @@ def _kind_of_other_labels(key: Key, people: Array, columns: Sequence[Key]) -> Ki
     return None
 
 
-def _kind_of_numbers(key: Key, dtype: Dtype) -> Kind:
+def kind_of_numbers(key: Key, dtype: Dtype) -> Kind:
     is_categorical = dtype.categories is not None and not dtype.is_time
     if is_categorical or _has_few_levels(key.sizes):
         return "boolean" if set(key.levels) == {0, 1} else "category"

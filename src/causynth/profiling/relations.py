@@ -55,12 +55,12 @@ def find_relations(
     derived |= _results(sums)
 
     relations: list[Relation] = [*sums, *lookups, *formulas]
-    relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank, studied)
+    relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank)
     relations += find_transforms(sources_first, numbers, slack, rank, relations)
     relations += find_fractions(sources_first, numbers, slack, rank, relations)
     derived |= _results(relations)
 
-    date_parts = _in_causal_order(find_date_parts(sources_first, encoded, derived), rank, studied)
+    date_parts = _in_causal_order(find_date_parts(sources_first, encoded, derived), rank)
     derived |= _results(date_parts)
 
     bands = find_bands(sources_first, encoded, derived)
@@ -68,7 +68,8 @@ def find_relations(
     bands = _causal_bands(bands, rank, studied)
     relations = [*bands, *date_parts, *relations]
     by_number = find_lookups_by_number(sources_first, encoded, relations)
-    return in_computing_order([*relations, *_in_causal_order(by_number, rank, studied)])
+    by_number = [each for each in by_number if each.column not in studied]
+    return in_computing_order([*relations, *_in_causal_order(by_number, rank)])
 
 
 def rules_of(
@@ -131,15 +132,10 @@ def _results(relations: Sequence[Relation]) -> set[Name]:
     return {relation.column for relation in relations}
 
 
-def _in_causal_order(
-    recodings: Sequence[Relation], rank: Mapping[Name, int], studied: Collection[Name]
-) -> list[Relation]:
-    """Those that settle no studied column, and do not run against the declared order."""
+def _in_causal_order(recodings: Sequence[Relation], rank: Mapping[Name, int]) -> list[Relation]:
+    """Those that do not run against the declared order."""
     return [
-        each
-        for each in recodings
-        if each.column not in studied
-        and not UNORDERED_RANK < rank[each.column] < rank[each.sources[0]]
+        each for each in recodings if not UNORDERED_RANK < rank[each.column] < rank[each.sources[0]]
     ]
 
 

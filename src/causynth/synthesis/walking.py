@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from causynth.records import Array, Name
+from causynth.synthesis.foretelling import fit_to_foretold
 from causynth.synthesis.mechanism import Intervention, Mechanism
 from causynth.synthesis.noise import BalancedNoise, UniformNoise
 from causynth.synthesis.plans import Plan
@@ -29,6 +30,7 @@ def walked(
 ) -> None:
     """Fill in the mechanisms' columns, so that every rule is kept."""
     mechanisms = _root_categories_first(mechanisms, rows)
+    plan = _plan_of(mechanisms)
 
     def walk(pending: Array, first_steps: Array, attempt: int) -> Rows:
         is_first_draw = is_balanced and attempt == 0
@@ -40,20 +42,22 @@ def walked(
                 continue
             if len(due) == drawn.count:
                 mechanism.draw(drawn, noise, do, affected)
-                continue
-            some = drawn.take(due)
-            mechanism.draw(some, noise, do, affected)
-            for name in mechanism.step.columns:
-                drawn.put(name, some.values[name], due)
+            else:
+                some = drawn.take(due)
+                mechanism.draw(some, noise, do, affected)
+                for name in mechanism.step.columns:
+                    drawn.put(name, some.values[name], due)
+            fit_to_foretold(drawn, mechanism.step, plan, do, rng)
         return drawn
 
-    keep_rules(rows, _plan_of(mechanisms), do, walk)
+    keep_rules(rows, plan, do, walk)
 
 
 def replayed(
     actual: Rows, start: Rows, mechanisms: Mechanisms, do: Intervention, rng: np.random.Generator
 ) -> Rows:
     """The `actual` rows under `do`. `start` is the same rows, with any inputs that have changed."""
+    plan = _plan_of(mechanisms)
 
     def walk(pending: Array, first_steps: Array, attempt: int) -> Rows:
         """Every step is replayed, since one that `do` does not reach stays as it is anyway."""
@@ -62,10 +66,11 @@ def replayed(
         keep_noise = attempt < ATTEMPTS_WITH_OWN_NOISE
         for mechanism in mechanisms:
             mechanism.replay(before, after, do, keep_noise, rng)
+            fit_to_foretold(after, mechanism.step, plan, do, rng)
         return after
 
     rows = start.take(np.arange(start.count))
-    keep_rules(rows, _plan_of(mechanisms), do, walk)
+    keep_rules(rows, plan, do, walk)
     return rows
 
 
