@@ -347,3 +347,27 @@ def test_a_number_and_its_transform_agree_whichever_is_the_outcome(transform, ou
     table["transformed"] = transform(table.wage)
     made = Synthesizer(treatment="arm", outcome=outcome, randomized=True).fit(table).sample(ROWS)
     np.testing.assert_allclose(transform(made.wage), made.transformed, rtol=0.011)
+
+
+def test_a_formula_is_found_behind_a_question_that_few_were_asked(rng):
+    table = pd.DataFrame({"age": rng.integers(25, 80, ROWS), "smoker": rng.integers(0, 2, ROWS)})
+    table["daily"] = table.smoker * rng.integers(1, 40, ROWS)
+    table["started"] = np.where(table.smoker, rng.integers(12, 25, ROWS), np.nan)
+    formula = "daily / 20 * (age - started)"
+    table["pack_years"] = table.eval(formula).round(1).fillna(0)
+    made = Synthesizer().fit(table).sample(ROWS)
+    assert (made.pack_years - made.eval(formula).fillna(0)).abs().max() < 0.06
+
+
+@pytest.mark.parametrize("treatment", ["treated", "obese"])
+def test_a_band_of_a_computed_number_agrees_with_it_under_do(treatment, rng):
+    table = pd.DataFrame({"cm": rng.normal(170, 9, ROWS).round()})
+    table["kg"] = (0.7 * table.cm - 38 + rng.normal(0, 11, ROWS)).round(1)
+    table["bmi"] = (1e4 * table.kg / table.cm**2).round(2)
+    table["obese"] = (table.bmi >= 30).astype(int)
+    table["treated"] = (rng.random(ROWS) < 0.3 + 0.4 * table.obese).astype(int)
+    table["y"] = (table.treated + 2 * table.obese + rng.normal(size=ROWS)).round(1)
+    covariates = ["obese"] if treatment == "treated" else []
+    model = Synthesizer(treatment=treatment, outcome="y", covariates=covariates).fit(table)
+    made = model.sample(ROWS, do={treatment: 1})
+    assert (made.obese == (made.bmi >= 30)).mean() > 0.99

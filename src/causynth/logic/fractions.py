@@ -82,7 +82,10 @@ def find_fractions(
 
 
 def _complete_part(names: list[Name], numbers: Values) -> tuple[list[Name], Array]:
-    """The columns with the fewest gaps, and the rows in which they have none."""
+    """The columns with the fewest gaps, and the rows in which they have none.
+
+    A flag that says who was asked does not vary there. Any column would be its product with that.
+    """
     kept: list[Name] = []
     is_complete = np.ones(len(numbers[names[0]]) if names else 0, dtype=bool)
     for name in sorted(names, key=lambda name: np.isnan(numbers[name]).sum()):
@@ -90,7 +93,8 @@ def _complete_part(names: list[Name], numbers: Values) -> tuple[list[Name], Arra
         if np.count_nonzero(with_this) >= BLOCK_ROWS.start:
             kept.append(name)
             is_complete = with_this
-    return kept, np.flatnonzero(is_complete)
+    varying = [name for name in kept if np.ptp(numbers[name][is_complete]) > 0]
+    return varying, np.flatnonzero(is_complete)
 
 
 def _products(names: list[Name], flags: set[Name]) -> list[Product]:

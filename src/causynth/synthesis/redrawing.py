@@ -29,7 +29,7 @@ Draw = Callable[[Array, Array, int], Rows]
 def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
     """Fill `rows` with draws that break no rule."""
     schema = rows.schema
-    rules = [rule for rule in schema.rules if not (do and _merely_describes(rule, schema))]
+    rules = [rule for rule in schema.rules if not _may_be_broken(rule, schema, plan, do)]
     no_redraw = len(plan.steps)
     pending = np.arange(rows.count)
     first_steps = np.zeros(rows.count, dtype=int)
@@ -59,17 +59,22 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
     raise _impossible(broken_rules[-1], do)
 
 
-def _merely_describes(rule: Rule, schema: Schema) -> bool:
-    """Whether an intervention may break it. None turns round an order of dates."""
-    return rule.observed and not schema.orders_dates(rule)
+def _may_be_broken(rule: Rule, schema: Schema, plan: Plan, do: Intervention) -> bool:
+    """By an intervention: a real range, or a found rule whose last column it sets.
+
+    None turns round an order of dates.
+    """
+    if not (do and rule.observed) or schema.orders_dates(rule):
+        return False
+    last_step = max(_steps_of(_nodes_of(rule, schema), plan), default=0)
+    return len(rule.columns) == 1 or last_step in _steps_of(set(do), plan)
 
 
 def _first_step_to_redraw(
     rule: Rule, schema: Schema, plan: Plan, do: Intervention, attempt: int
 ) -> int:
     """The rule's last column; if that keeps failing, its first; and in the end, the whole row."""
-    nodes = {node for name in rule.columns for node in schema.sources[name]}
-    involved = _steps_of(nodes, plan)
+    involved = _steps_of(_nodes_of(rule, schema), plan)
     if attempt < ATTEMPTS_PER_REACH:
         first_step = max(involved, default=0)
     elif attempt < 2 * ATTEMPTS_PER_REACH:
@@ -77,8 +82,12 @@ def _first_step_to_redraw(
     else:
         first_step = 0
     # Redrawing what comes before a set column would turn the intervention into a condition.
-    set_steps = _steps_of(nodes.intersection(do), plan)
+    set_steps = [step for step in _steps_of(set(do), plan) if step <= max(involved, default=0)]
     return max([first_step, *set_steps])
+
+
+def _nodes_of(rule: Rule, schema: Schema) -> set[Name]:
+    return {node for name in rule.columns for node in schema.sources[name]}
 
 
 def _steps_of(nodes: set[Name], plan: Plan) -> list[int]:
