@@ -215,3 +215,36 @@ def test_a_place_that_is_the_outcome_follows_its_cause_and_repeats_in_no_race():
     assert not made.duplicated(["race", "place"]).any()
     means = [table.groupby("shoes").place.mean().tolist() for table in (real, made)]
     assert means[1] == pytest.approx(means[0], abs=0.2)
+
+
+def households(rng):
+    home = np.repeat(np.arange(300), rng.integers(1, 6, 300))
+    table = pd.DataFrame({"home": home, "age": rng.integers(0, 80, len(home))})
+    table["state"] = rng.choice(["well", "ill", "away"], len(home), p=[0.7, 0.2, 0.1])
+    return table
+
+
+OF_HOUSEHOLDS = {
+    "children": lambda table: (table.age < 18).groupby(table.home).transform("sum"),
+    "any ill": lambda table: np.where(
+        (table.state == "ill").groupby(table.home).transform("any"), "yes", "no"
+    ),
+    "centred age": lambda table: (table.age - table.groupby("home").age.transform("mean")).round(2),
+}
+
+
+@pytest.mark.parametrize("name", OF_HOUSEHOLDS)
+def test_tallies_and_deviations_are_true_of_the_synthetic_households(name):
+    real = households(np.random.default_rng(0))
+    real[name] = OF_HOUSEHOLDS[name](real)
+    made = Synthesizer(cluster="home").fit(real).sample(len(real))
+    assert (made[name] == OF_HOUSEHOLDS[name](made)).mean() > 0.99
+
+
+def test_the_gate_holds_households_whose_children_are_miscounted():
+    rng = np.random.default_rng(0)
+    real, other = (households(rng) for _ in range(2))
+    real["children"] = OF_HOUSEHOLDS["children"](real)
+    other["children"] = OF_HOUSEHOLDS["children"](other.assign(age=other.age + 3))
+    verdicts = {each.id: each.verdict for each in assess(real, other, cluster="home").findings}
+    assert verdicts["impossible_rows"] == "fail"

@@ -1,4 +1,4 @@
-"""Columns that say how a row stands among its unit's: its share, its rank or its change."""
+"""Columns that say how a row stands among its unit's, such as its share or its rank."""
 
 from typing import Literal
 
@@ -14,8 +14,9 @@ class Standing(Record):
     """It is kept and checked as a `Summary` is."""
 
     column: Name
-    measure: Literal["share", "rank", "first", "change"]
-    """A "first" marks the row of rank 1, and a change is since the row before."""
+    measure: Literal["share", "rank", "first", "change", "deviation"]
+    """A "first" marks the row of rank 1, a change is since the row before, and a deviation is
+    from the unit's mean."""
     source: Name
     """A share or a rank may be its own source. Then it only has to add up, or to count the rows."""
     scale: float = 1.0
@@ -30,6 +31,8 @@ class Standing(Record):
         cells = values[self.source]
         if self.measure == "share":
             return self._shares(cells, units)
+        if self.measure == "deviation":
+            return np.asarray(cells - pd.Series(cells).groupby(units).transform("mean"))
         if self.time is not None:
             in_order = pd.Series(cells).iloc[np.argsort(values[self.time], kind="stable")]
             return in_order.groupby(units[in_order.index]).diff().sort_index().to_numpy()

@@ -22,10 +22,14 @@ class Summary(Record):
     time: Name | None = None
     """What says which row is the last."""
     plus: float = 0.0
+    counted: tuple[float, float] | None = None
+    """A range. The statistic is then that of 1 for each row whose source is in it, and else 0."""
 
     def compute(self, values: Values, units: Array) -> Array:
         """For each row, the statistic of its unit."""
         cells = pd.Series(np.ones(len(units)) if self.source is None else values[self.source])
+        if self.counted is not None:
+            cells = cells.between(*self.counted).astype(float)
         if self.time is not None:
             cells = cells.iloc[np.argsort(values[self.time], kind="stable")]
         of_rows = cells.groupby(units[cells.index]).transform(self.statistic).sort_index()

@@ -58,7 +58,7 @@ def _from_drawn_source(standing: Standing, found: dict[Name, Standing]) -> Stand
     of_source = found.get(standing.source)
     if of_source is None or of_source.source == of_source.column:
         return standing
-    if standing.measure == "change" or of_source.measure != "share":
+    if standing.measure in ("change", "deviation") or of_source.measure != "share":
         return None
     return standing.model_copy(update={"source": of_source.source})
 
@@ -96,6 +96,8 @@ def _candidates(
         for source, sign in product(sources, SIGNS):
             yield Standing(column=name, measure="rank", source=source, scale=sign)
         yield Standing(column=name, measure="rank", source=name)
+    elif column.span and np.mean(np.abs(totals) <= sizes * _rounding(column, cells)) > 1 / 2:
+        yield from (Standing(column=name, measure="deviation", source=each) for each in sources)
     elif column.span and column.is_from_zero_up and total > 0:
         rounding = sizes * column.step / 2 + COMPUTING_ERROR * total
         if np.mean(np.abs(totals - total) <= rounding) > 1 / 2:
@@ -111,6 +113,10 @@ def _candidates(
                 step=column.step,
                 slack=slack,
             )
+
+
+def _rounding(column: Column, cells: Array) -> float:
+    return column.step / 2 + COMPUTING_ERROR * float(np.nanmax(np.abs(cells), initial=0))
 
 
 def _is_clear(candidate: Standing, column: Column, numbers: Values, units: Array) -> bool:

@@ -1,17 +1,21 @@
 """Finding the columns that sum up a cluster's rows, a person's, or a parent's children."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from causynth.arrays import count_true
 from causynth.data.columns import Column
-from causynth.data.nesting import OF_PERSON, OF_ROW, Nesting, first_rows
+from causynth.data.nesting import OF_PERSON, Nesting, first_rows
 from causynth.data.relations import Values
 from causynth.data.span import COMPUTING_ERROR
 from causynth.data.summaries import Statistic, Summary
 from causynth.logic.chance import MAX_LOG_CHANCE
 from causynth.logic.evidence import most_slips
+from causynth.logic.tallies import possible_tallies
 from causynth.logic.units import MIN_SEARCHED_UNITS, beats_chance, rows_of_first_units
 from causynth.records import Array, Name
 
@@ -20,30 +24,61 @@ STATISTICS: tuple[Statistic, ...] = ("sum", "mean", "min", "max", "median", "var
 
 
 def find_summaries(
-    columns: Mapping[Name, Column], numbers: Values, nesting: Nesting, units: Mapping[int, Array]
+    columns: Mapping[Name, Column], cells: Values, nesting: Nesting, units: Mapping[int, Array]
 ) -> list[Summary]:
-    """`units` numbers each row's cluster and its person from 0, under their depths."""
+    """`cells` has numbers as they are, and labels encoded.
+
+    `units` numbers each row's cluster and its person from 0, under their depths.
+    """
     summaries: dict[Name, Summary] = {}
-    varying = [name for name in numbers if columns[name].varies]
+    varying = [column for column in columns.values() if column.varies]
     for depth, all_owners in units.items():
-        shared = [name for name in varying if nesting.depth(name) == depth]
+        shared = [each for each in varying if nesting.depth(each.name) == depth]
         if not shared or (depth == OF_PERSON and not nesting.has_visits):
             continue
         rows = rows_of_first_units(all_owners, MAX_SEARCHED_ROWS)
-        owners = all_owners[rows]
-        values = {name: numbers[name][rows] for name in varying}
-        # A single row is its own sum, mean and maximum, and so bears out none of them.
-        heads = first_rows(owners)[np.bincount(owners) > 1]
-        cells = np.array([values[name][heads] for name in shared])
-        steps = np.array([columns[name].step for name in shared])
-        for candidate in _candidates(varying, nesting, depth):
-            computed = candidate.compute(values, owners)[heads]
-            for place in _likely(cells, steps, computed):
-                name = shared[place]
-                plus = _constant_gap(columns[name], cells[place], computed)
-                if plus is not None and name not in summaries:
-                    summaries[name] = candidate.model_copy(update={"column": name, "plus": plus})
+        values = {each.name: cells[each.name][rows] for each in varying}
+        sources = [each for each in varying if nesting.depth(each.name) > depth]
+        search = _Search(shared, sources, values, all_owners[rows])
+        time = nesting.time if depth == OF_PERSON else None
+        for summary in chain(search.of_numbers(time), search.tallies()):
+            summaries.setdefault(summary.column, summary)
     return list(summaries.values())
+
+
+@dataclass(frozen=True)
+class _Search:
+    shared: list[Column]
+    sources: list[Column]
+    values: Values
+    units: Array
+
+    def of_numbers(self, time: Name | None) -> Iterator[Summary]:
+        shared = [each for each in self.shared if each.is_numeric]
+        if not shared:
+            return
+        cells = np.array([self.values[each.name][self._heads] for each in shared])
+        steps = np.array([each.step for each in shared])
+        for candidate in _candidates([each.name for each in self.sources if each.is_numeric], time):
+            computed = candidate.compute(self.values, self.units)[self._heads]
+            for place in _likely(cells, steps, computed):
+                plus = _constant_gap(shared[place], cells[place], computed)
+                if plus is not None:
+                    yield candidate.model_copy(update={"column": shared[place].name, "plus": plus})
+
+    def tallies(self) -> Iterator[Summary]:
+        """A label is one only if it has two levels, such as no and yes."""
+        for target in (each for each in self.shared if each.is_numeric or each.n_states == 2):
+            cells = self.values[target.name][self._heads]
+            for tally in possible_tallies(target, self.sources, self.values, self.units):
+                computed = tally.compute(self.values, self.units)[self._heads]
+                if _constant_gap(target, cells, computed) == 0:
+                    yield tally
+
+    @cached_property
+    def _heads(self) -> Array:
+        """A single row is its own sum, mean and maximum, and so bears out none of them."""
+        return first_rows(self.units)[np.bincount(self.units) > 1]
 
 
 def missed(column: Column, cells: Array, computed: Array) -> Array:
@@ -52,16 +87,14 @@ def missed(column: Column, cells: Array, computed: Array) -> Array:
     return np.abs(cells - computed) > rounding + COMPUTING_ERROR * np.abs(cells)
 
 
-def _candidates(names: list[Name], nesting: Nesting, depth: int) -> Iterator[Summary]:
+def _candidates(sources: list[Name], time: Name | None) -> Iterator[Summary]:
     """Their own column is left open."""
     yield Summary(column="", statistic="count")
-    for source in names:
-        if nesting.depth(source) <= depth:
-            continue
+    for source in sources:
         for statistic in STATISTICS:
             yield Summary(column="", statistic=statistic, source=source)
-        if depth == OF_PERSON and nesting.depth(source) == OF_ROW and nesting.time in names:
-            yield Summary(column="", statistic="last", source=source, time=nesting.time)
+        if time in sources:
+            yield Summary(column="", statistic="last", source=source, time=time)
 
 
 def _likely(cells: Array, steps: Array, computed: Array) -> Array:

@@ -126,7 +126,7 @@ def with_logic(
     units = {OF_PERSON: owners}
     if nesting.cluster is not None:
         units[OF_CLUSTER] = codes_of(frame[nesting.cluster])
-    summaries = find_summaries(columns, numbers, nesting, units)
+    summaries = find_summaries(columns, encoded | numbers, nesting, units)
     summaries = [each for each in summaries if frozenset(each.columns) not in ignored]
 
     relate = partial(_relations, table, nesting, encoded, numbers, studied, causal_order)

@@ -90,7 +90,7 @@ def _untrue(summary: Summary | Standing, table: Dataset) -> Array:
     schema = table.schema
     names = [name for name in (*summary.columns, schema.nesting.time) if name is not None]
     names = [name for name in names if schema.named[name].is_numeric]
-    numbers = {name: schema.named[name].numbers(table.frame[name]) for name in names}
+    numbers = table.values | {name: schema.named[name].numbers(table.frame[name]) for name in names}
     units = summary.units(schema.nesting, table.units, table.owners)
     computed = summary.compute(numbers, units)
     is_missed = missed(schema.named[summary.column], numbers[summary.column], computed)

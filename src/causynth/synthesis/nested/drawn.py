@@ -72,8 +72,9 @@ class DrawnTable:
     def linked_frames(
         self, schema: Schema, own_frame: pd.DataFrame, first_id: int
     ) -> Iterator[tuple[str, pd.DataFrame]]:
-        for name, link in schema.linked.items():
+        for name in sorted(self.linked, key=list(schema.linked).index):
             child = self.linked[name]
+            link = schema.linked[name]
             frame = link.table.decode(child.values, first_id)
             of_parents = own_frame.iloc[child.values[PARENT]].reset_index(drop=True)
             for old, new in link.inherited:
