@@ -299,3 +299,8 @@ def test_a_sum_whose_term_has_rare_codes(rng):
 def test_a_counts_thin_tail_is_pulled_in_and_a_rare_code_is_left_empty(rare, has_gaps):
     cells = [*np.repeat(range(5), [27, 15, 14, 6, 8]), *rare]
     assert infer_schema(pd.DataFrame({"cases": cells})).named["cases"].gaps == has_gaps
+
+
+def test_a_rare_number_next_to_a_common_one_joins_it_on_an_uneven_scale():
+    years = np.repeat([8, 12, 15, 16, 19, 20], [30, 160, 100, 50, 30, 2])
+    assert set(sample(pd.DataFrame({"schooling": years}))["schooling"]) == {8, 12, 15, 16, 19}

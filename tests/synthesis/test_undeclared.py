@@ -210,3 +210,11 @@ def test_a_table_beyond_any_blur_says_so():
     calibration = Synthesizer().fit(noise_table(20, 25)).model.calibration
     assert not calibration.is_within_budget
     assert not calibration.lines
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_blurred_table_keeps_the_regression_on_the_treatment_and_its_covariates(seed):
+    real = weakly_related(300, seed).join(noise_table(300, 8, seed + 10))
+    model = Synthesizer(treatment="flag", outcome="y", covariates=["x", "z", "c0"]).fit(real)
+    assert model.model.calibration.blur.noise > 0
+    assert errors_off(real, model.sample(len(real)), "y ~ flag + x + z + c0").max() < 0.25

@@ -79,15 +79,38 @@ def analyses_to_keep(
     """The user's regressions, and then the treatment's effect as far as the people allow."""
     of_all_tables = regressions_of(analyses, schema, design)
     regressions = [each for each in of_all_tables if each.table == table]
-    studied = [design.effect.treatment, design.effect.outcome] if design.effect else []
-    can_vary = not any(schema.named[name].is_constant for name in studied)
-    effect = TreatmentEffect.of(schema, design) if can_vary else None
+    effect = _effect_that_can_vary(schema, design)
     if effect is None or table is not None:
         return list(regressions)
     room = people // MIN_PEOPLE_PER_STATISTIC - sum(each.size for each in of_all_tables)
     if effect.event is None:
         return [*regressions, *_of_means(effect, room=max(room, 1))]
     return [*regressions, *_of_censored_time(effect, effect.event, room)]
+
+
+def adjusted_regression(schema: Schema, design: CausalDesign) -> Regression | None:
+    """That of the outcome on the treatment and its covariates, which most papers print whole."""
+    effect = _effect_that_can_vary(schema, design)
+    if effect is None or effect.event is not None or not effect.adjustment:
+        return None
+    outcome = effect.outcome
+    title = f"the adjusted regression of {outcome.name}"
+    factors = [
+        BoundFactor(column) if column.is_quantity else BoundFactor.category(column)
+        for column in (effect.treatment, *effect.adjustment)
+    ]
+    terms = Terms([[factor] for factor in factors if factor.names])
+    if outcome.is_quantity:
+        return Regression(title, "linear", BoundFactor(outcome), terms)
+    if outcome.span is None and len(outcome.points) == 2:
+        return Regression(title, "logistic", Event(outcome, 1), terms)
+    return None
+
+
+def _effect_that_can_vary(schema: Schema, design: CausalDesign) -> TreatmentEffect | None:
+    studied = [design.effect.treatment, design.effect.outcome] if design.effect else []
+    can_vary = not any(schema.named[name].is_constant for name in studied)
+    return TreatmentEffect.of(schema, design) if can_vary else None
 
 
 def _of_means(effect: TreatmentEffect, room: int) -> list[Analysis]:

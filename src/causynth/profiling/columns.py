@@ -143,7 +143,10 @@ def _is_scale(people: pd.Series, points: Array) -> bool:
     "unknown" does not."""
     first_beyond = people.index[people.index > points[-1]][:1]
     up_to_it = people.loc[: first_beyond[0]] if len(first_beyond) else people
-    return _is_evenly_spaced(up_to_it)
+    levels = people.index.to_numpy(dtype=float)
+    moves = np.abs(levels - points[nearest_point(points, levels)])
+    # Years of schooling leap from 8 to 12, and a rare 20 still lies next to 19.
+    return _is_evenly_spaced(up_to_it) or bool(moves.max() <= np.diff(points).min())
 
 
 def _is_evenly_spaced(people: pd.Series) -> bool:

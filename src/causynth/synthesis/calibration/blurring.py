@@ -1,5 +1,7 @@
 """One table's targets, as blurred as its share of the budget asks."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -25,12 +27,27 @@ THRESHOLD_AMONG_MANY = 3
 """If only the strongest inputs can be taken, weaker ones than this are picked by chance."""
 MAX_SHARE_FOR_LIKENESS = 1 / 3
 """Of the budget, if the lines need all of it. Change within people is what a panel is for."""
+MAX_SHARE_FOR_FURTHER_ANSWERS = 1 / 3
+"""Of the budget. The noise of all else then grows by about a quarter at most."""
 
 
 def targets_within(
     allowance: Allowance, start: Calibration, table: RealTable, reserved: int = 0
 ) -> Calibration:
     """The table's lines, and the likeness within its units. So many statistics are `reserved`."""
+    calibration = _beside_the_declared(allowance, start, table, reserved)
+    further = sum(map(len, table.if_blurred.values()))
+    is_affordable = 0 < further <= MAX_SHARE_FOR_FURTHER_ANSWERS * allowance.spare_beside(0)
+    if calibration.is_exact or not is_affordable:
+        return calibration
+    with_further = replace(table, declared=table.declared | table.if_blurred)
+    beside_them = _beside_the_declared(allowance.less(further), start, with_further, reserved)
+    return beside_them if beside_them.is_within_budget else calibration
+
+
+def _beside_the_declared(
+    allowance: Allowance, start: Calibration, table: RealTable, reserved: int
+) -> Calibration:
     start = start.model_copy(update={"declared": table.declared})
     if not table.lines.statistics:
         return start

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from causynth.analyses.curves import SurvivalCurves
-from causynth.analyses.declared import Analysis, analyses_to_keep
+from causynth.analyses.declared import Analysis, adjusted_regression, analyses_to_keep
 from causynth.arrays import frequent_levels, indicators, stack
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import PERSON
@@ -165,6 +165,8 @@ class Pool:
     def _analyses(self) -> list[Analysis]:
         declared = self.calibration.declared
         kept = kept_analyses(self.model, self.table)
+        if regression := adjusted_regression(self.model.table_schema, self.model.design):
+            kept.append(regression)
         return [analysis for analysis in kept if analysis.title in declared]
 
 

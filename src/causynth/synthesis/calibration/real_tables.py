@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from causynth.analyses.declared import analysed_rows
+from causynth.analyses.declared import adjusted_regression, analysed_rows
 from causynth.analyses.regressions import Regression
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Link, Schema
@@ -34,6 +34,8 @@ class RealTable:
     declared: dict[str, Array] = field(default_factory=dict)
     analysed: frozenset[Name] = frozenset()
     """The nodes that the declared answers rest on."""
+    if_blurred: dict[str, Array] = field(default_factory=dict)
+    """Further answers. Exact lines keep them anyway."""
 
     @classmethod
     def of_main(cls, model: Model, dataset: Dataset, rng: np.random.Generator) -> Self:
@@ -42,6 +44,10 @@ class RealTable:
         lines = RealLines.of(sample, model.structure.plan, design, design.treatment)
         of_effect = frozenset([*design.outcome, *design.covariates])
         table = cls(sample, model.people, lines, design.treatment, analysed=of_effect)
+        regression = None if model.recipe.analyses else adjusted_regression(dataset.schema, design)
+        statistics = regression.statistics(analysed_rows(dataset, None)) if regression else None
+        if regression is not None and statistics is not None:
+            table = replace(table, if_blurred={regression.title: statistics})
         return table.with_analyses(model, dataset, None)
 
     @classmethod
