@@ -51,7 +51,7 @@ def _of_table(calibration: Calibration) -> dict[str, str]:
         exact.append(f"the {count} differences between subgroups that the model missed most")
     if any(line.unrelated for line in calibration.lines):
         left.append("pairs of columns that the graph or the randomisation keeps apart")
-    parts = {"Kept exactly": exact, "Blurred": blurred, "As the model has them": left}
+    parts = {"Kept without blur": exact, "Blurred": blurred, "As the model has them": left}
     return {title: _sentence(phrases) for title, phrases in parts.items() if phrases}
 
 
