@@ -91,6 +91,8 @@ class Spell(_Composition):
     is_length: bool = False
     plus: float = 0.0
     """A length that counts both the first and the last day is one too long."""
+    repeats: bool = False
+    """Whether it may take several rows, as a stay does that has one for each diagnosis."""
 
     def ends(self, values: Values) -> Array:
         return values[self.column] + (values[self.start] + self.plus if self.is_length else 0)
@@ -101,6 +103,8 @@ class Spell(_Composition):
         order = np.lexsort((ends, starts, units))
         earlier, later = order[:-1], order[1:]
         overlaps = ends[earlier] - starts[later] > SUM_ERROR * np.abs(starts[later])
+        if self.repeats:
+            overlaps &= (starts[earlier] != starts[later]) | (ends[earlier] != ends[later])
         is_broken = np.zeros(len(units), dtype=bool)
         is_broken[later] = overlaps & (units[earlier] == units[later])
         return is_broken

@@ -10,9 +10,10 @@ import numpy as np
 from causynth.arrays import count_true, frequent_levels
 from causynth.data.columns import Column
 from causynth.data.compositions import Composition, Numbering, Once, Quota, Spell, Switch
-from causynth.data.nesting import Nesting
+from causynth.data.nesting import Nesting, first_rows
 from causynth.data.relations import Values
 from causynth.logic.evidence import most_slips
+from causynth.logic.occasions import occasions_of
 from causynth.logic.units import beats_chance, count_units_with, rows_of_first_units
 from causynth.records import Array, Name
 
@@ -32,13 +33,22 @@ def find_compositions(
         return []
     own = [columns[name] for name in nesting.of_members(columns)]
     rows = rows_of_first_units(units, MAX_SEARCHED_ROWS)
+    if nesting.time is not None:
+        rows = rows[first_rows(occasions_of(units[rows], values[nesting.time][rows]))]
     search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])
-    found = search.compositions(own) if nesting.time is None else search.spells(own, nesting)
-    return [
-        each
-        for each in found
-        if count_units_with(each.broken(values, units), units) <= 2 * most_slips(units.max() + 1)
+
+    def holds_in_all(composition: Composition) -> bool:
+        slips = count_units_with(composition.broken(values, units), units)
+        return slips <= 2 * most_slips(units.max() + 1)
+
+    if nesting.time is None:
+        return list(filter(holds_in_all, search.compositions(own)))
+    spells: list[Composition] = [
+        spell.model_copy(update={"repeats": repeats})
+        for spell in search.spells(own, nesting)
+        for repeats in (False, True)
     ]
+    return list(islice(filter(holds_in_all, spells), 1))
 
 
 @dataclass(frozen=True)
@@ -66,18 +76,23 @@ class _Search:
             yield from found
 
     def spells(self, columns: list[Column], nesting: Nesting) -> Iterator[Spell]:
-        """Only the tightest, of those that start at the time or at another date."""
-        starts = [each for each in columns if each.span and not each.gaps]
-        starts = [each for each in starts if each.name == nesting.time or each.dtype.is_time]
+        """Only the tightest, of those that start at a date, or start or end at the time."""
+        numbers = [each for each in columns if each.span and not each.gaps]
+        times = [each for each in numbers if each.name == nesting.time]
+        starts = [each for each in numbers if each.name == nesting.time or each.dtype.is_time]
         if nesting.schedule is not None:
             starts = [each for each in starts if each.name != nesting.time]
-        clear = [
+        candidates = [
             spell
-            for start in starts[:MAX_STARTS]
-            for end in columns
+            for start, end in product(starts[:MAX_STARTS], columns)
             for spell in _possible_spells(start, end)
-            if self._is_clear_spell(spell)
         ]
+        candidates += [
+            Spell(start=start.name, column=end.name)
+            for start, end in product(numbers, times)
+            if start is not end and not (start.dtype.is_time or end.dtype.is_time)
+        ]
+        clear = list(filter(self._is_clear_spell, candidates))
         if clear:
             yield max(clear, key=lambda spell: np.nanmean(self._lengths(spell)))
 

@@ -12,7 +12,7 @@ from causynth.data.span import COMPUTING_ERROR
 from causynth.data.standings import Standing
 from causynth.logic.evidence import most_slips
 from causynth.logic.summaries import missed
-from causynth.logic.units import beats_chance, count_units_with
+from causynth.logic.units import beats_chance, count_units_with, shuffled_around_gaps
 from causynth.records import Array, Name
 
 SCREENED_UNITS = 60
@@ -120,11 +120,9 @@ def _rounding(column: Column, cells: Array) -> float:
 
 
 def _is_clear(candidate: Standing, column: Column, numbers: Values, units: Array) -> bool:
-    """Chance is what a shuffled source gives. Its gaps stay, since they bear nothing out."""
+    """Chance is what a shuffled source gives."""
     slips = _misses(candidate, column, numbers, units)
-    shuffled = numbers[candidate.source].copy()
-    is_filled = ~np.isnan(shuffled)
-    shuffled[is_filled] = np.random.default_rng(0).permutation(shuffled[is_filled])
+    shuffled = shuffled_around_gaps(numbers[candidate.source])
     by_chance = _misses(candidate, column, {**numbers, candidate.source: shuffled}, units)
     return beats_chance(slips, by_chance, units.max() + 1)
 

@@ -24,3 +24,11 @@ def beats_chance(slips: int, by_chance: float, units: int) -> bool:
     """Whether a rule is clear that so many of the units break, and so many would once shuffled."""
     are_rare = slips <= min(most_slips(units), MAX_SLIPS_PER_EXPECTED * by_chance)
     return are_rare and by_chance > -MAX_LOG_CHANCE
+
+
+def shuffled_around_gaps(cells: Array) -> Array:
+    """The gaps stay where they are, since they bear nothing out."""
+    shuffled = cells.copy()
+    is_filled = ~np.isnan(cells)
+    shuffled[is_filled] = np.random.default_rng(0).permutation(cells[is_filled])
+    return shuffled

@@ -7,9 +7,11 @@ import numpy as np
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.breaks import Breaks
 from causynth.data.columns import Column
+from causynth.data.compositions import Once
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import OF_ROW, places_within
+from causynth.data.nesting import OF_ROW, first_of_units_with, places_within
 from causynth.logic.evidence import Evidence, exact_values
+from causynth.logic.occasions import Shared, find_within_occasions, occasions_of
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
 from causynth.synthesis.nested.helpers import Cells, helper_name, level_column, take
@@ -48,6 +50,20 @@ def breaks_between_visits(
         for rule in find_rules(later, lambda names: True):
             broken = rule.broken(real) & is_later, rule.broken(synthetic) & is_later_synthetic
             yield Breaks((column.name,), *broken, REMEDY, "the visit before")
+
+    time = nesting.time
+    for each in find_within_occasions(columns, in_order.values, _occasions(in_order, time)):
+        broken = _broken_occasions(each, in_order, time), _broken_occasions(each, judged, time)
+        yield Breaks((each.column,), *broken, REMEDY, "the other rows at that time")
+
+
+def _occasions(table: Dataset, time: Name) -> Array:
+    return occasions_of(table.owners, table.values[time])
+
+
+def _broken_occasions(rule: Shared | Once, table: Dataset, time: Name) -> Array:
+    occasions = _occasions(table, time)
+    return first_of_units_with(rule.broken(table.values, occasions), occasions)
 
 
 def _with_neighbours(table: Dataset, columns: Sequence[Column]) -> tuple[Cells, Array]:

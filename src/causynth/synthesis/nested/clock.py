@@ -15,6 +15,9 @@ from causynth.records import Array, Name, Record
 from causynth.synthesis.nested.helpers import length
 from causynth.synthesis.week import Week
 
+GAP_DECIMALS = 9
+"""Further places hold only the error of subtracting."""
+
 
 class Clock(Record):
     """Gaps count in the time's own units, or in places of the schedule."""
@@ -73,7 +76,21 @@ class Clock(Record):
         times = visit[self.time]
         return np.append(spikes, np.nan)[np.searchsorted(spikes, times, side="right")] - times
 
+    def gaps_to(self, visit: Values, times: Array) -> Array:
+        """If a spell may take several rows, 0 is for a further one, and a wait gets a step more."""
+        waits = (self.nesting.moments(times) - self.departures(visit)).clip(0)
+        if not self._has_repeats:
+            return waits
+        return np.where(times == visit[self.time], 0, waits + self._step)
+
     def next_times(self, visit: Values, gaps: Array) -> Array:
+        """The inverse of `gaps_to`."""
+        if not self._has_repeats:
+            return self.after_waiting(visit, gaps)
+        later = self.after_waiting(visit, (gaps - self._step).round(GAP_DECIMALS).clip(0))
+        return np.where(gaps == 0, visit[self.time], later)
+
+    def after_waiting(self, visit: Values, gaps: Array) -> Array:
         """NaN if there is no gap, or if a visit cannot be at that time."""
         schedule = self.nesting.schedule
         moments = self.departures(visit) + gaps
@@ -99,6 +116,14 @@ class Clock(Record):
         known = self._known(visit, times)
         broken = [rule.broken(known) for rule in self.limits.rules]
         return np.any([np.zeros(len(times), dtype=bool), *broken], axis=0)
+
+    @property
+    def _has_repeats(self) -> bool:
+        return self.spell is not None and self.spell.repeats
+
+    @property
+    def _step(self) -> float:
+        return self.limits.named[self.time].step or 1.0
 
     @property
     def _start(self) -> float:

@@ -117,7 +117,7 @@ class Course(Record):
     def _is_barred(self, memory: Values, times: Array) -> Array:
         """Whether a rule forbids a next visit at these times."""
         schema = self.onward.table_schema
-        gaps = self.clock.nesting.moments(times) - self.clock.departures(memory)
+        gaps = self.clock.gaps_to(memory, times)
         nodes = {name: gaps if name == GAP else memory[name] for name in schema.nodes}
         known = schema.complete(nodes, len(times))
         is_barred = self.clock.breaks_a_rule(memory, times)

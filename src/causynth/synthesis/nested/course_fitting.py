@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from causynth.data.columns import Column
 from causynth.data.compositions import Spell
 from causynth.data.nesting import OF_ROW, PERSON, first_rows, places_within
 from causynth.data.relations import Relation, Values
 from causynth.data.rules import Among, IfThen, Within
 from causynth.logic.lines import verified_sum
+from causynth.logic.occasions import find_within_occasions, occasions_of
 from causynth.records import Array, Name
 from causynth.synthesis.nested import history as past
-from causynth.synthesis.nested.clock import Clock
+from causynth.synthesis.nested.clock import GAP_DECIMALS, Clock
 from causynth.synthesis.nested.course import (
     GAP,
     TIME_LEFT,
@@ -39,6 +39,11 @@ from causynth.synthesis.nested.history import History
 from causynth.synthesis.nested.learning import Lesson, Teacher
 from causynth.synthesis.nested.meeting import Meeting
 from causynth.synthesis.nested.screening import Screen
+from causynth.synthesis.nested.sequels import (
+    after_the_last_spell,
+    levels_that_come_once,
+    rules_at_one_time,
+)
 from causynth.synthesis.nested.stage import Stage
 from causynth.synthesis.plans import Step
 from causynth.synthesis.rows import Rows
@@ -47,8 +52,6 @@ MIN_STICKY_LEVELS = 7
 """With fewer, an engine learns by itself that a label tends to stay as it was."""
 MAX_SPARE_VISITS = 0.25
 """Nobody gets more visits than this share beyond what `min_people` real people have."""
-GAP_DECIMALS = 9
-"""Further places hold only the error of subtracting."""
 
 
 def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
@@ -72,7 +75,10 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     if spell and spell.start == time:
         clock = clock.model_copy(update={"spell": spell})
     real = Rows(schema, lesson.values, len(people))
+    occasions = occasions_of(people, lesson.values[time])
+    at_once = find_within_occasions([schema.named[n] for n in varying], lesson.values, occasions)
     history = History.fit(real, [*lesson.known, *traits], varying, clock.moments(lesson.values))
+    history = history.model_copy(update={"once": levels_that_come_once(at_once)})
     inputs, memories = _walk(clock, history, lesson.values)
     is_first = places_within(people) == 0
     is_last = np.append(is_first[1:], True)
@@ -85,8 +91,9 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     fixed = [*lesson.known, *traits, *(column.name for column in lesson.helpers)]
     after = after.adding({}, sure={GAP: _bearing_on_visits(teacher, after.take(is_last), fixed)})
     before = lesson.take(~is_first).knowing([*traits, time]).adding(inputs, helpers)
+    before = replace(before, rules=[*before.rules, *rules_at_one_time(at_once)])
     if spell and spell.start != time:
-        before = _after_the_last_spell(before, spell, schema.named[time])
+        before = after_the_last_spell(before, spell, schema.named[time])
     at_first = lesson.take(is_first)
     meeting = None
     if teacher.reach is not None:
@@ -163,9 +170,8 @@ def _bearing_on_visits(teacher: Teacher, at_last: Lesson, traits: list[Name]) ->
 
 def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> Stage:
     """Rules see to it that nothing follows a death, and that a fixed round of visits is kept."""
-    steps = np.roll(clock.moments(lesson.values), -1) - clock.departures(lesson.values)
-    steps = steps.clip(0).round(GAP_DECIMALS)
-    gaps = np.where(is_last, np.nan, steps)
+    steps = clock.gaps_to(lesson.values, np.roll(lesson.values[clock.time], -1))
+    gaps = np.where(is_last, np.nan, steps.round(GAP_DECIMALS))
     column = drawn_column(GAP, gaps, lesson.people, teacher.recipe.min_people)
     sure = [
         clock.time,
@@ -190,20 +196,6 @@ def _onward(teacher: Teacher, lesson: Lesson, clock: Clock, is_last: Array) -> S
         goes_on = Among.values_of(GAP, np.array([np.nan]), negated=True)
         rules.append(IfThen(when=[has_time], then=goes_on, observed=True))
     return teacher.stage(replace(lesson, rules=rules), [Step(columns=(GAP,))])
-
-
-def _after_the_last_spell(lesson: Lesson, spell: Spell, time: Column) -> Lesson:
-    """With the rule that a start, which is not the time, waits for the previous row's end."""
-    earlier = [spell.column, spell.start] if spell.is_length else [spell.column]
-    rule = Within(
-        columns=(*map(past.previous, earlier), spell.start),
-        weights=(*[-1] * len(earlier), 1),
-        low=spell.plus,
-        observed=True,
-    )
-    if spell.column == time.name:
-        lesson = lesson.adding({}, [time.model_copy(update={"name": past.previous(time.name)})])
-    return replace(lesson, rules=[*lesson.rules, rule])
 
 
 def _later(teacher: Teacher, lesson: Lesson, history: History, sticky: list[Name]) -> Stage:

@@ -54,12 +54,18 @@ def tally(name: Name, level: float) -> str:
     return helper_name("number of", f"{name} {level + 1:.0f}")
 
 
+def taken(name: Name, level: float) -> str:
+    return helper_name("at this time", f"{name} {level!r}")
+
+
 class History(Record):
     varying: list[Name]
     """The nodes that change from visit to visit, but for the time."""
     trends: list[Trend]
     counted: list[tuple[Name, float]]
     """The levels of labels whose visits so far are counted."""
+    once: list[tuple[Name, float]] = []
+    """The levels that never come twice at one time."""
 
     @classmethod
     def fit(cls, real: Rows, traits: list[Name], varying: list[Name], moments: Array) -> Self:
@@ -101,6 +107,9 @@ class History(Record):
             times = visit.get(tally(name, level), zeros) + (visit[name] == level)
             memory[tally(name, level)] = times
             memory[share(name, level)] = times / visits
+        for name, level in self.once:
+            was_taken = visit.get(taken(name, level), zeros)
+            memory[taken(name, level)] = np.maximum(was_taken, visit[name] == level)
         return memory
 
     def before(self, memory: Values, gaps: Array, moments: Array) -> Cells:
@@ -111,6 +120,8 @@ class History(Record):
         given[ELAPSED] = memory[ELAPSED] + gaps
         given[LAST_GAP] = gaps
         given[AT_ONCE] = 1 + np.where(gaps == 0, memory[AT_ONCE], 0)
+        for each in self.once:
+            given[taken(*each)] = np.where(gaps == 0, memory[taken(*each)], 0)
         given[USUAL_GAP] = given[ELAPSED] / memory[VISITS]
         for trend in self.trends:
             given[trend.name] = trend.expected(memory, moments)
@@ -128,6 +139,7 @@ class History(Record):
         names += [latest(name) for name in numbers if schema.named[name].gaps]
         names += [title(*each) for each in self.counted for title in (share, tally)]
         columns += [input_column(name, real[name]) for name in names]
+        columns += [level_column(taken(*each), [0, 1]) for each in self.once]
         return columns + [_renamed(schema.named[name], first(name)) for name in numbers]
 
     def input_columns(self, schema: Schema, real: Values) -> list[Column]:

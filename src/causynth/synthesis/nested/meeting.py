@@ -60,7 +60,7 @@ class Meeting(Record):
             clock, {**memory, clock.time: times, LAST_GAP: times - before}, drawing
         )
         gaps = wanted - clock.departures(memory)
-        moved = clock.next_times(memory, np.where(gaps > 0, gaps, np.nan))
+        moved = clock.after_waiting(memory, np.where(gaps > 0, gaps, np.nan))
         return np.where(np.isnan(moved), times, moved)
 
     def with_offsets(self, clock: Clock, visit: Values, drawing: Drawing) -> Cells:
