@@ -218,3 +218,19 @@ def test_a_blurred_table_keeps_the_regression_on_the_treatment_and_its_covariate
     model = Synthesizer(treatment="flag", outcome="y", covariates=["x", "z", "c0"]).fit(real)
     assert model.model.calibration.blur.noise > 0
     assert errors_off(real, model.sample(len(real)), "y ~ flag + x + z + c0").max() < 0.25
+
+
+def test_that_regression_is_not_kept_if_a_weight_would_be_one_persons():
+    real = weakly_related(300, 0).join(noise_table(300, 8, 10))
+    real["site"] = ["remote", *np.resize(["a", "b", "c"], 299)]
+    model = Synthesizer(treatment="flag", outcome="y", covariates=["x", "site"]).fit(real)
+    assert not any("adjusted regression" in title for title in model.model.calibration.declared)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_trial_keeps_the_sizes_of_its_arms(seed):
+    real = noise_table(66, 5, seed).assign(arm=np.resize(["a", "b", "c"], 66))
+    model = Synthesizer(treatment="arm", outcome="c0", randomized=True).fit(real)
+    assert model.model.calibration.blur.noise > 1
+    shares = model.sample(660).arm.value_counts(normalize=True)
+    assert shares.tolist() == pytest.approx([1 / 3] * 3, abs=0.1)

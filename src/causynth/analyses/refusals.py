@@ -34,11 +34,11 @@ def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people
             "Declare fewer analyses, or fewer terms."
         )
     for regression in regressions:
-        if fault := _fault_of(regression, analysed_rows(real, regression.table), min_people):
+        if fault := fault_of(regression, analysed_rows(real, regression.table), min_people):
             raise InputError(f'analyses, "{regression.title}": {fault}')
 
 
-def _fault_of(regression: Regression, real: Dataset, min_people: int) -> str | None:
+def fault_of(regression: Regression, real: Dataset, min_people: int) -> str | None:
     used, sample = regression.sample(real)
     people = real.people[used]
     if regression.model in ("poisson", "cox") and (sample.y < 0).any():

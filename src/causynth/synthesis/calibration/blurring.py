@@ -18,6 +18,7 @@ from causynth.synthesis.calibration.likeness import (
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.real_tables import RealTable
 from causynth.synthesis.calibration.targets import (
+    Blur,
     Calibration,
     Line,
     Variable,
@@ -91,7 +92,9 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     """The lines, as blurred as the allowance asks."""
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
     claims = (real.claim(~real.is_of_visits), real.claim(real.is_of_visits))
-    chosen = allowance.least_harmful_blurs(*claims, least_threshold)
+    # Arms of other sizes would give the effect another interval.
+    beside_the_arms = allowance.less(count_true(real.is_allotted))
+    chosen = beside_the_arms.least_harmful_blurs(*claims, least_threshold)
     shown_share = allowance.share_to_show(real.statistics)
     if chosen is None:
         return calibration.model_copy(
@@ -104,6 +107,8 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     if real.is_of_visits[real.is_own].all():
         of_people = of_visits
     blurs = [of_visits if is_of_visits else of_people for is_of_visits in real.is_of_visits]
+    for arm in np.flatnonzero(real.is_allotted):
+        blurs[arm] = Blur(noise=0, threshold=0, noise_of_means=least_noise)
 
     lines = []
     dropped_slopes = 0

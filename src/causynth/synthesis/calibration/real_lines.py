@@ -44,6 +44,8 @@ class RealLines:
     """Of each line. They rise, so that what changes is given all the traits."""
     is_own: Array
     """For each line. The other variables are only inputs, and cost none of the budget."""
+    is_allotted: Array
+    """For each line, whether it is only a randomized arm's share, which the design sets."""
 
     @classmethod
     def of(
@@ -83,7 +85,10 @@ class RealLines:
             ]
             is_needed = [not line.is_identity for line in lines]
             if all(is_needed):
-                return cls(variables, links, values, lines, turns, is_own=turns != INHERITED)
+                is_own = turns != INHERITED
+                is_share = np.array([not each.inputs and each.margins == 1 for each in lines], bool)
+                is_allotted = is_own & is_share & values.is_treatment & design.randomized
+                return cls(variables, links, values, lines, turns, is_own, is_allotted)
             variables = list(compress(variables, is_needed))
 
     def leaving_out(self, columns: Collection[Name]) -> Self:
@@ -100,7 +105,7 @@ class RealLines:
 
     def claim(self, is_wanted: Array) -> Claim:
         """That of some of the lines."""
-        lines = list(compress(self.lines, is_wanted & self.is_own))
+        lines = list(compress(self.lines, is_wanted & self.is_own & ~self.is_allotted))
         slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
         return Claim(slopes, always_kept=sum(line.statistics for line in lines) - len(slopes))
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from causynth.analyses.declared import adjusted_regression, analysed_rows
+from causynth.analyses.refusals import fault_of
 from causynth.analyses.regressions import Regression
 from causynth.data.dataset import Dataset
 from causynth.data.schema import Link, Schema
@@ -44,10 +45,8 @@ class RealTable:
         lines = RealLines.of(sample, model.structure.plan, design, design.treatment)
         of_effect = frozenset([*design.outcome, *design.covariates])
         table = cls(sample, model.people, lines, design.treatment, analysed=of_effect)
-        regression = None if model.recipe.analyses else adjusted_regression(dataset.schema, design)
-        statistics = regression.statistics(analysed_rows(dataset, None)) if regression else None
-        if regression is not None and statistics is not None:
-            table = replace(table, if_blurred={regression.title: statistics})
+        if not model.recipe.analyses:
+            table = replace(table, if_blurred=_further_answers(model, dataset))
         return table.with_analyses(model, dataset, None)
 
     @classmethod
@@ -96,6 +95,16 @@ def linked_tables(
             yield from below(child, treatment)
 
     return below(main, model.design.treatment)
+
+
+def _further_answers(model: Model, main: Dataset) -> dict[str, Array]:
+    """The adjusted regression, if a user could have declared it."""
+    regression = adjusted_regression(main.schema, model.design)
+    real = analysed_rows(main, None)
+    if regression is None or fault_of(regression, real, model.recipe.min_people):
+        return {}
+    statistics = regression.statistics(real)
+    return {} if statistics is None else {regression.title: statistics}
 
 
 def _with_counts(parent: Dataset, child: Dataset, link: Link, min_people: int) -> Dataset:
