@@ -19,7 +19,7 @@ from lawful import (
     tenure,
 )
 
-from causynth import Synthesizer
+from causynth import CausalGraph, Synthesizer
 from causynth.logic.evidence import Evidence
 from causynth.logic.search import find_rules
 from causynth.logic.wording import found_logic
@@ -371,3 +371,23 @@ def test_a_band_of_a_computed_number_agrees_with_it_under_do(treatment, rng):
     model = Synthesizer(treatment=treatment, outcome="y", covariates=covariates).fit(table)
     made = model.sample(ROWS, do={treatment: 1})
     assert (made.obese == (made.bmi >= 30)).mean() > 0.99
+
+
+def test_a_found_rule_does_not_carry_do_to_a_column_that_is_no_effect(rng):
+    table = pd.DataFrame({"u": rng.uniform(30, 50, ROWS)})
+    table["x"] = table.u - rng.exponential(6, ROWS)
+    table["w"] = table.u + rng.exponential(6, ROWS)
+    model = Synthesizer(graph=CausalGraph.from_edges([("u", "x"), ("u", "w")])).fit(table.round(1))
+    means = model.sample(ROWS, do={"x": 48}).mean()
+    assert [means.u, means.w] == pytest.approx([table.u.mean(), table.w.mean()], abs=1)
+
+
+def test_a_declared_rule_still_finds_room_under_do_on_another_column(rng):
+    table = pd.DataFrame({"low": rng.integers(0, 60, ROWS), "high": rng.integers(40, 100, ROWS)})
+    table = table.query("high > low + 1")
+    table["treated"] = (rng.random(len(table)) < 0.2 + table.low / 100).astype(int)
+    table["middle"] = rng.integers(table.low + 1, table.high)
+    pairs = [("low", "middle"), ("middle", "high")]
+    rules = {"inequalities": [{"left": a, "op": "<", "right": b} for a, b in pairs]}
+    model = Synthesizer(tiers=[["low", "high"], ["treated"], ["middle"]], rules=rules).fit(table)
+    assert model.sample(5_000, do={"treated": 1}).eval("low < middle < high").all()

@@ -93,3 +93,23 @@ def test_a_milestone_is_empty_for_a_parent_without_such_rows():
     last = Milestone(table="visits", time="day", is_last=True)
     np.testing.assert_array_equal(first.compute(values, parents, 3), [2, np.nan, np.nan])
     np.testing.assert_array_equal(last.compute(values, parents, 3), [9, np.nan, 4])
+
+
+def test_long_codes_have_milestones_of_their_own():
+    first, second = (Milestone(table="t", category="c", level=each) for each in (4193702, 4193704))
+    assert first.name != second.name
+
+
+def test_an_arm_without_effect_leaves_the_drugs_that_a_diagnosis_needs():
+    rng = np.random.default_rng(0)
+    main, real = records(rng)
+    main = main.assign(arm=rng.integers(2, size=PEOPLE), y=rng.normal(size=PEOPLE).round(2))
+    onsets = onsets_of_diabetes(real["diagnoses"])
+    insulin = (onsets + rng.integers(1, 90, len(onsets))).reset_index().assign(drug="insulin")
+    drugs = pd.concat([insulin, real["drugs"].query("drug == 'statin'")])
+    tables = {"diagnoses": real["diagnoses"], "drugs": drugs}
+    linked = {name: {"key": "id", "time": "day"} for name in tables}
+    model = Synthesizer(linked=linked, treatment="arm", outcome="y", randomized=True)
+    made = model.fit(main, tables).sample_tables(people=PEOPLE, do={"arm": 1})
+    on_insulin = made["drugs"].query("drug == 'insulin'").id
+    assert onsets_of_diabetes(made["diagnoses"]).index.isin(on_insulin).mean() > 0.95

@@ -248,3 +248,11 @@ def test_the_gate_holds_households_whose_children_are_miscounted():
     other["children"] = OF_HOUSEHOLDS["children"](other.assign(age=other.age + 3))
     verdicts = {each.id: each.verdict for each in assess(real, other, cluster="home").findings}
     assert verdicts["impossible_rows"] == "fail"
+
+
+def test_a_trait_that_parts_a_measurement_is_no_tally_of_it():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"patient_id": np.arange(600) // 3, "visit": np.arange(600) % 3})
+    real["sex"] = rng.choice(["F", "M"], 200)[real.patient_id]
+    real["hormone"] = np.where(real.sex == "F", rng.uniform(0, 3, 600), rng.uniform(9, 30, 600))
+    assert not Synthesizer().describe(real.round(1)).summaries

@@ -495,7 +495,7 @@ def test_surnames_that_many_patients_share_raise_the_question(rng, person, surge
     as_people, as_groups = answers(question.value)
     assert replaced(infer_schema(real, TableSettings(person=person, **as_people))) >= {"x"}
     assert "x" not in replaced(infer_schema(real, TableSettings(person=person, **as_groups)))
-    assert "x" not in replaced(infer_schema(real, TableSettings(person=person), covariates=["x"]))
+    assert "x" not in replaced(infer_schema(real, TableSettings(person=person), vouched=["x"]))
 
 
 def test_names_that_many_patients_share_are_replaced(rng):

@@ -304,3 +304,8 @@ def test_a_counts_thin_tail_is_pulled_in_and_a_rare_code_is_left_empty(rare, has
 def test_a_rare_number_next_to_a_common_one_joins_it_on_an_uneven_scale():
     years = np.repeat([8, 12, 15, 16, 19, 20], [30, 160, 100, 50, 30, 2])
     assert set(sample(pd.DataFrame({"schooling": years}))["schooling"]) == {8, 12, 15, 16, 19}
+
+
+def test_a_rare_code_does_not_become_a_distant_one():
+    codes = np.repeat([250, 401, 786, 272, 410, 493, 780], [140, 140, 100, 3, 3, 3, 3])
+    assert infer_schema(pd.DataFrame({"code": codes})).named["code"].gaps

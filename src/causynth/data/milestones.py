@@ -25,8 +25,9 @@ class Milestone(Record):
     def name(self) -> str:
         """Among the values of its parent, or of the other tables' rows."""
         end = "last" if self.is_last else "first"
-        which = "" if self.category is None else f" with {self.category} {self.level:g}"
-        return f"⟨{self.table}: {end} {self.time or 'row'} of all{which}⟩"
+        which = "" if self.category is None else f" with {self.category} {self.level!r}"
+        what = "row" if self.time is None else self.time
+        return f"⟨{self.table}: {end} {what} of all{which}⟩"
 
     @property
     def columns(self) -> tuple[Name, ...]:

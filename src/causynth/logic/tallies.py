@@ -15,6 +15,8 @@ from causynth.records import Array
 
 MAX_SEARCHED_LEVELS = 12
 """Of each column, the commonest."""
+MAX_GAP_OF_TOTALS = 0.1
+"""Between a level's rows and the supposed counts of them. It only saves time."""
 
 
 def possible_tallies(
@@ -29,9 +31,23 @@ def possible_tallies(
     total = int(counts[is_count].sum())
     for source in sources:
         for counted in _ranges(source, values[source.name], units, statistic, total):
-            yield Summary(
-                column=target.name, statistic=statistic, source=source.name, counted=counted
-            )
+            if statistic == "sum" or not _parts_all_rows(values[source.name], counted, units):
+                yield Summary(
+                    column=target.name, statistic=statistic, source=source.name, counted=counted
+                )
+
+
+def _parts_all_rows(cells: Array, counted: tuple[float, float], units: Array) -> bool:
+    """Whether no row of a unit with such rows is like one of the others.
+
+    The column may then as well be their cause, as a sex is of a hormone.
+    """
+    low, high = counted
+    is_marked = np.isin(units, units[(cells >= low) & (cells <= high)])
+    others = pd.Series(cells[~is_marked])
+    if low == high:
+        return not others.dropna().isin(cells[is_marked]).any()
+    return not pd.Series(cells[is_marked]).between(others.min(), others.max()).any()
 
 
 def _ranges(
@@ -40,7 +56,11 @@ def _ranges(
     """Only one cut from each end gives the right total."""
     if source.span is None:
         levels = frequent_levels(cells[~np.isnan(cells)], MAX_SEARCHED_LEVELS)
-        yield from ((level, level) for level in levels)
+        for level in levels:
+            of_units = np.bincount(units[cells == level])
+            count = of_units.sum() if statistic == "sum" else np.count_nonzero(of_units)
+            if abs(count - total) <= MAX_GAP_OF_TOTALS * total + most_slips(0):
+                yield level, level
     if not source.is_quantity:
         return
     for sign in (1, -1):

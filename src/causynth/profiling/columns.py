@@ -146,7 +146,7 @@ def _is_scale(people: pd.Series, points: Array) -> bool:
     levels = people.index.to_numpy(dtype=float)
     moves = np.abs(levels - points[nearest_point(points, levels)])
     # Years of schooling leap from 8 to 12, and a rare 20 still lies next to 19.
-    return _is_evenly_spaced(up_to_it) or bool(moves.max() <= np.diff(points).min())
+    return _is_evenly_spaced(up_to_it) or bool(moves.max() <= np.diff(levels).min())
 
 
 def _is_evenly_spaced(people: pd.Series) -> bool:

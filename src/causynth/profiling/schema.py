@@ -22,12 +22,13 @@ def infer_schema(
     studied: Collection[Name] = (),
     causal_order: Sequence[Name] = (),
     like: Schema | None = None,
-    covariates: Collection[Name] = (),
+    vouched: Collection[Name] = (),
     linked: Mapping[str, pd.DataFrame] | None = None,
 ) -> Schema:
     """Find the table's people, fit its columns, and then find the relations and rules among them.
 
-    `studied` are the treatment and the outcome. In an exact relation, the column that comes last in
+    `studied` are the treatment and the outcome. The `vouched` columns, such as covariates and
+    weights, name no people either. In an exact relation, the column that comes last in
     `causal_order` is taken as the derived one. `like` is the schema of a table that these rows are
     from: its kinds, its people and its spellings of dates hold here too.
     """
@@ -40,11 +41,11 @@ def infer_schema(
     if like:
         identities = Identities(like.people, kinds={})
     else:
-        identities = identities_of(typed, [*studied, *covariates], cluster)
+        identities = identities_of(typed, [*studied, *vouched], cluster)
         identities = with_keys(identities, None, settings.linked, frame)
     holders = Holders.of(identities.people, pd.DataFrame(typed.cells))
     columns = fit_columns(typed, identities, holders, settings.min_people, studied, cluster)
-    ask_about_names(columns, typed.keys, vouched={*typed.declared_kinds, *studied, *covariates})
+    ask_about_names(columns, typed.keys, vouched={*typed.declared_kinds, *studied, *vouched})
 
     table = FittedTable(frame, columns, holders.person_of_row, settings)
     schema = with_logic(table, identities.people, table.people, studied, causal_order, like)

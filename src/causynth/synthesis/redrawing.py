@@ -60,14 +60,31 @@ def keep_rules(rows: Rows, plan: Plan, do: Intervention, draw: Draw) -> None:
 
 
 def _may_be_broken(rule: Rule, schema: Schema, plan: Plan, do: Intervention) -> bool:
-    """By an intervention: a real range, or a found rule whose last column it sets.
+    """By an intervention: a real range, or a found rule whose last column cannot answer it.
 
-    None turns round an order of dates.
+    That column is then set itself, or is no effect of what is set. None turns round an order of
+    dates.
     """
     if not (do and rule.observed) or schema.orders_dates(rule):
         return False
-    last_step = max(_steps_of(_nodes_of(rule, schema), plan), default=0)
-    return len(rule.columns) == 1 or last_step in _steps_of(set(do), plan)
+    if len(rule.columns) == 1:
+        return True
+    involved = _steps_of(_nodes_of(rule, schema), plan)
+    set_steps = _steps_of(set(do), plan)
+    effects = _steps_after(do, plan)
+    is_touched = not {*set_steps, *effects}.isdisjoint(involved)
+    return is_touched and max(involved) not in effects
+
+
+def _steps_after(do: Intervention, plan: Plan) -> list[int]:
+    """Those that are drawn from a set column, directly or not."""
+    reached = set(do)
+    steps = []
+    for index, step in enumerate(plan.steps):
+        if reached.isdisjoint(step.columns) and not reached.isdisjoint(step.parents):
+            reached.update(step.columns)
+            steps.append(index)
+    return steps
 
 
 def _first_step_to_redraw(
@@ -83,6 +100,9 @@ def _first_step_to_redraw(
         first_step = 0
     # Redrawing what comes before a set column would turn the intervention into a condition.
     set_steps = [step for step in _steps_of(set(do), plan) if step <= max(involved, default=0)]
+    if not rule.observed and attempt >= MAX_ATTEMPTS_FOR_FOUND_RULES:
+        # It must hold, and its earlier columns may have left no room.
+        set_steps = [step for step in set_steps if step in involved]
     return max([first_step, *set_steps])
 
 

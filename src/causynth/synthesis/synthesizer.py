@@ -99,8 +99,9 @@ class Synthesizer:
         if recipe.engine != "auto":
             engine_options(recipe.engine, recipe.engine_options)
         causal_order = graph.topological_order() if graph else ()
-        baseline = named_baseline(recipe, graph)
-        schema = infer_schema(df, recipe, recipe.studied, causal_order, like, baseline, linked)
+        weights = [each.weights for each in recipe.analyses if each.weights is not None]
+        vouched = [*named_baseline(recipe, graph), *weights]
+        schema = infer_schema(df, recipe, recipe.studied, causal_order, like, vouched, linked)
         design = self.design(schema)
         refuse_unlearned_causes(schema, design.confounders)
         if like is not None:

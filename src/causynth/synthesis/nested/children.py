@@ -89,7 +89,7 @@ class Children:
         """A row's unit is its parent's place. Children who break a rule are drawn again."""
         values = self._attempt(parents)
         for attempt in range(MAX_REDRAWS_FOR_SIBLINGS):
-            is_unsound = self._break_with_siblings(parents, values)
+            is_unsound = break_a_rule(self.name, self.table.rules, parents, values)
             if attempt < MAX_REDRAWS:
                 is_unsound[values[UNIT][~self.summing.keep_the_rules(values)]] = True
             if not is_unsound.any():
@@ -100,10 +100,6 @@ class Children:
             both = concatenated([sound, again | {UNIT: places[again[UNIT]]}])
             values = take(both, np.argsort(both[UNIT], kind="stable"))
         return values | {PERSON: codes_of(values[UNIT])}
-
-    def _break_with_siblings(self, parents: Values, values: Values) -> Array:
-        rules = [] if self.summing.is_intervention else self.table.rules
-        return break_a_rule(self.name, rules, parents, values)
 
     def _attempt(self, parents: Values) -> Cells:
         """If parents sum up their children, each gets the closest of several tries."""

@@ -33,11 +33,18 @@ class Summing:
     def under(
         cls, model: Model, do: Collection[Name], conditions: Sequence[Condition] = ()
     ) -> Self:
-        """Under `do`, a standing that causes another column stays as that was drawn from it."""
+        """Under `do`, a standing that causes another column stays as that was drawn from it.
+
+        So does a summary that is declared to come before what it sums up.
+        """
         schema = model.table_schema
         steps = model.structure.plan.steps if do else ()
         causes = {name for step in steps for name in step.parents if name not in step.doubtful}
         kept = [each.column for each in schema.standings if each.column in causes]
+        precedence = model.design.precedence
+        for summary in schema.summaries if do else ():
+            if precedence.has_edge(summary.column, summary.source):
+                kept.append(summary.column)
         return cls(schema, [*do, *kept], bool(do), conditions)
 
     def of_child(self, link: Link) -> "Summing":
