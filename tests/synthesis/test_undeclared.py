@@ -186,7 +186,7 @@ def test_more_noise_adds_to_less_and_cannot_cancel_it():
 @settings(max_examples=20)
 def test_the_blur_is_the_least_that_meets_the_budget(people, margins, strong):
     claims = Claim(np.full(strong, 50), margins), Claim(np.empty(0), 0)
-    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 0)
+    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 4, 0)
     needed = np.sqrt(max((margins + strong) / (0.11 * people) - 1, 0))
     if needed > 4:
         assert blurs is None
@@ -200,7 +200,7 @@ def test_what_changes_is_blurred_less_than_the_traits_within_one_budget(
     people, of_traits, of_visits
 ):
     claims = Claim(np.empty(0), of_traits), Claim(np.empty(0), of_visits)
-    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 0)
+    blurs = Allowance.of(people, 0.11, Precedent()).least_harmful_blurs(*claims, 4, 0)
     traits, visits = (blur.noise for blur in blurs)
     assert of_traits / (1 + traits**2) + of_visits / (1 + visits**2) <= 0.11 * people + 1e-9
     assert visits < traits or not traits
@@ -234,3 +234,11 @@ def test_a_small_trial_keeps_the_sizes_of_its_arms(seed):
     assert model.model.calibration.blur.noise > 1
     shares = model.sample(660).arm.value_counts(normalize=True)
     assert shares.tolist() == pytest.approx([1 / 3] * 3, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_blur_spares_the_relations_of_the_outcome(seed):
+    real = weakly_related(400, seed).join(noise_table(400, 8, seed + 10))
+    model = Synthesizer(treatment="flag", outcome="y").fit(real)
+    assert model.model.calibration.blur.noise > 0
+    assert errors_off(real, model.sample(len(real)), "y ~ x + z + c0 + c1").max() < 0.6

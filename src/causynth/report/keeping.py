@@ -84,13 +84,15 @@ def _blurred(calibration: Calibration) -> list[str]:
     if blur.noise_of_means:
         phrases.append(f"means, {_by(blur.noise_of_means)}")
     of_visits = calibration.blur_of_visits
+    favoured = "the outcome" if calibration.favours_outcome else "what changes within people"
     if of_visits and of_visits.noise < blur.noise:
-        phrases.append(f"but those of what changes within people only {_by(of_visits.noise)}")
+        how = f"only {_by(of_visits.noise)}" if of_visits.noise else "not at all"
+        phrases.append(f"but those of {favoured} {how}")
     if calibration.dropped_slopes:
         slopes = sum(len(line.inputs) for line in calibration.lines)
         under = f"{blur.threshold:.1f} standard errors"
         if of_visits and of_visits.threshold < blur.threshold:
-            under += f" ({of_visits.threshold:.1f} for what changes within people)"
+            under += f" ({of_visits.threshold:.1f} for {favoured})"
         phrases.append(
             f"the {calibration.dropped_slopes:,} of {slopes:,} direct relations between columns "
             f"that came out under {under}, which are set to none"

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
-from causynth.synthesis.calibration.budget import Allowance
+from causynth.synthesis.calibration.budget import WEIGHT_OF_OUTCOME, WEIGHT_OF_VISITS, Allowance
 from causynth.synthesis.calibration.likeness import (
     correlations,
     steered_terms,
@@ -49,7 +49,10 @@ def targets_within(
 def _beside_the_declared(
     allowance: Allowance, start: Calibration, table: RealTable, reserved: int
 ) -> Calibration:
-    start = start.model_copy(update={"declared": table.declared})
+    favours_outcome = not table.sample.schema.nesting.has_visits
+    start = start.model_copy(
+        update={"declared": table.declared, "favours_outcome": favours_outcome}
+    )
     if not table.lines.statistics:
         return start
     likeness = _likeness(table.sample, table.lines, allowance.spare_beside(0))
@@ -91,22 +94,23 @@ def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
 def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:
     """The lines, as blurred as the allowance asks."""
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
-    claims = (real.claim(~real.is_of_visits), real.claim(real.is_of_visits))
+    claims = (real.claim(~real.is_favoured), real.claim(real.is_favoured))
+    weight = WEIGHT_OF_OUTCOME if calibration.favours_outcome else WEIGHT_OF_VISITS
     # Arms of other sizes would give the effect another interval.
     beside_the_arms = allowance.less(count_true(real.is_allotted))
-    chosen = beside_the_arms.least_harmful_blurs(*claims, least_threshold)
+    chosen = beside_the_arms.least_harmful_blurs(*claims, weight, least_threshold)
     shown_share = allowance.share_to_show(real.statistics)
     if chosen is None:
         return calibration.model_copy(
             update={"is_within_budget": False, "shown_share": shown_share}
         )
     least_noise = allowance.noise_of_means(count_true(real.is_own))
-    of_people, of_visits = (
+    ordinary, favoured = (
         blur.model_copy(update={"noise_of_means": max(blur.noise, least_noise)}) for blur in chosen
     )
-    if real.is_of_visits[real.is_own].all():
-        of_people = of_visits
-    blurs = [of_visits if is_of_visits else of_people for is_of_visits in real.is_of_visits]
+    if real.is_favoured[real.is_own].all():
+        ordinary = favoured
+    blurs = [favoured if is_favoured else ordinary for is_favoured in real.is_favoured]
     for arm in np.flatnonzero(real.is_allotted):
         blurs[arm] = Blur(noise=0, threshold=0, noise_of_means=least_noise)
 
@@ -126,8 +130,8 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
         update={
             "variables": real.variables,
             "lines": losing_no_level(lines, real.variables),
-            "blur": of_people,
-            "blur_of_visits": of_visits if real.is_of_visits.any() else None,
+            "blur": ordinary,
+            "blur_of_visits": favoured if real.is_favoured.any() else None,
             "dropped_slopes": dropped_slopes,
             "squared_error": float(squared_error) / max(real.statistics, 1),
             "shown_share": shown_share,

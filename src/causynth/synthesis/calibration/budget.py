@@ -28,6 +28,9 @@ MIN_SMOOTHING = 0.5
 WEIGHT_OF_VISITS = 4
 """A panel is analysed by regressing what changes, so a squared error there counts as so many
 between traits. Such a statistic then varies about half as much as theirs."""
+WEIGHT_OF_OUTCOME = 16
+"""The same for the outcome of a table without visits. It has few statistics, so sparing them costs
+the others little. A greater weight only hurts those."""
 MAX_SHARE_OF_A_LINKED_TABLE = 0.5
 """Of the budget, unless the main table needs more. Such a need leaves room for the others."""
 
@@ -83,11 +86,11 @@ class Allowance:
         return replace(self, statistics=self.statistics - exact_statistics)
 
     def least_harmful_blurs(
-        self, of_people: Claim, of_visits: Claim, least_threshold: float
+        self, ordinary: Claim, favoured: Claim, weight: float, least_threshold: float
     ) -> tuple[Blur, Blur] | None:
         """Those with the least squared error, of all that stay within the allowance.
 
-        The second is never the greater. A table without visits has an empty claim for them.
+        The favoured errors count `weight` times, and their blur is never the greater.
         """
         blurs = [
             Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
@@ -96,16 +99,16 @@ class Allowance:
         ]
         noises, thresholds = np.array([(blur.noise, blur.threshold) for blur in blurs]).T
         discounts = self.exposed_share + np.square(noises)
-        kept, errors = np.array([of_people.costs(blur) for blur in blurs]).T
-        visits_kept, visits_errors = np.array([of_visits.costs(blur) for blur in blurs]).T
+        kept, errors = np.array([ordinary.costs(blur) for blur in blurs]).T
+        favoured_kept, favoured_errors = np.array([favoured.costs(blur) for blur in blurs]).T
 
-        # From here on, the blur of people × that of visits.
-        is_allowed = np.add.outer(kept / discounts, visits_kept / discounts) <= self.statistics
+        # From here on, the ordinary blur × the favoured one.
+        is_allowed = np.add.outer(kept / discounts, favoured_kept / discounts) <= self.statistics
         is_allowed &= np.greater_equal.outer(noises, noises)
         is_allowed &= np.greater_equal.outer(thresholds, thresholds)
         if not is_allowed.any():
             return None
-        harms = np.where(is_allowed, np.add.outer(errors, WEIGHT_OF_VISITS * visits_errors), np.inf)
+        harms = np.where(is_allowed, np.add.outer(errors, weight * favoured_errors), np.inf)
         first, second = np.unravel_index(harms.argmin(), harms.shape)
         return blurs[first], blurs[second]
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import OF_ROW, Nesting
+from causynth.data.nesting import OF_ROW
+from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.budget import Claim
@@ -17,11 +18,16 @@ from causynth.synthesis.calibration.lines import RealLine, RealVariables
 from causynth.synthesis.calibration.secret import SecretNoise, square_root
 from causynth.synthesis.calibration.targets import Blur, Variable, standard_scores
 from causynth.synthesis.calibration.tilting import inverse_spreads
-from causynth.synthesis.calibration.variables import in_order_of, links_of, variables_of
+from causynth.synthesis.calibration.variables import (
+    from_the_outcome_on,
+    in_order_of,
+    links_of,
+    variables_of,
+)
 from causynth.synthesis.plans import Plan
 
 INHERITED, TRAITS, TIME, CHANGES = range(4)
-"""The turns of variables. A panel's outcome is with what changes."""
+"""The turns of variables. The outcome is with what changes, so its line has all its relations."""
 
 MAX_SLOPES = 900
 """Of all lines together, which is every pair of 42 variables. Each slows the choice of rows."""
@@ -65,7 +71,8 @@ class RealLines:
         sums = [name for name, each in schema.derivations.items() if each.form == "sum"]
         columns = [column for column in real.compared.columns if column.name not in sums]
         columns = in_order_of(plan, schema, columns)
-        turn_of = {name: _turn(name, schema.nesting, design) for name in schema.named}
+        late = from_the_outcome_on(plan, design)
+        turn_of = {name: _turn(name, schema, late) for name in schema.named}
         turn_of |= dict.fromkeys(inherited, INHERITED)
         variables = variables_of(real, sorted(columns, key=lambda column: turn_of[column.name]))
         while True:
@@ -96,7 +103,8 @@ class RealLines:
         return replace(self, is_own=self.is_own & ~is_left)
 
     @property
-    def is_of_visits(self) -> Array:
+    def is_favoured(self) -> Array:
+        """For each line, whether it is of the outcome or of what changes within people."""
         return self.turns > TRAITS
 
     @property
@@ -153,11 +161,12 @@ class RealLines:
         ]
 
 
-def _turn(column: Name, nesting: Nesting, design: CausalDesign) -> int:
+def _turn(column: Name, schema: Schema, late: set[Name]) -> int:
+    nesting = schema.nesting
     if column == nesting.time:
         return TIME
-    is_outcome = nesting.has_visits and column in design.outcome
-    return CHANGES if is_outcome or nesting.depth(column) == OF_ROW else TRAITS
+    is_late = not late.isdisjoint(schema.sources[column])
+    return CHANGES if is_late or nesting.depth(column) == OF_ROW else TRAITS
 
 
 def _most_inputs(links: Array, people: int) -> int:

@@ -110,6 +110,8 @@ class Calibration(Record):
     blur: Blur = Blur()
     blur_of_visits: Blur | None = None
     """A lesser one, for the lines of what changes within people."""
+    favours_outcome: bool = False
+    """Without visits, the lesser blur is the outcome's."""
     leaves_computed: bool = False
     """Whether computed columns have no lines, since the budget would not cover all."""
     dropped_slopes: int = 0

@@ -1,5 +1,7 @@
 """Which variables stand for a table's columns, and which of them may depend on which."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from causynth.data.columns import Column
@@ -49,12 +51,7 @@ def links_of(variables: list[Variable], plan: Plan, schema: Schema, design: Caus
 
     It may not if a graph, a forbidden edge or randomisation says that they are unrelated.
     """
-    inputs = {name: step.inputs_of(name) for step in plan.steps for name in step.columns}
-
-    def may_depend(node: Name, other: Name) -> bool:
-        if node == other or other in inputs[node]:
-            return True
-        return node not in design.roots and design.leaves_open(other, node)
+    may_depend = _dependence(plan, design)
 
     def may_regress(column: Name, earlier: Name) -> bool:
         return column != earlier and all(
@@ -67,6 +64,28 @@ def links_of(variables: list[Variable], plan: Plan, schema: Schema, design: Caus
         for earlier in range(position):
             links[position, earlier] = may_regress(variable.column, variables[earlier].column)
     return links
+
+
+def from_the_outcome_on(plan: Plan, design: CausalDesign) -> set[Name]:
+    """With the nodes that may be regressed on it, but not it on them."""
+    may_depend = _dependence(plan, design)
+    late: set[Name] = set()
+    for node in plan.order:
+        must_wait = any(may_depend(node, each) and not may_depend(each, node) for each in late)
+        if must_wait or node in design.outcome:
+            late.add(node)
+    return late
+
+
+def _dependence(plan: Plan, design: CausalDesign) -> Callable[[Name, Name], bool]:
+    inputs = {name: step.inputs_of(name) for step in plan.steps for name in step.columns}
+
+    def may_depend(node: Name, other: Name) -> bool:
+        if node == other or other in inputs[node]:
+            return True
+        return node not in design.roots and design.leaves_open(other, node)
+
+    return may_depend
 
 
 def _candidates(column: Column, cells: Array) -> list[Variable]:
