@@ -1,5 +1,7 @@
 """What the rows of a household, a matched set or a ward keep together."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causynth import Synthesizer, assess
+from causynth.checks.assessing import compare
+from causynth.checks.comparison import Origin
+from causynth.checks.fidelity.logic import judge
+from causynth.checks.settings import GateSettings
 from causynth.data.nesting import places_within
 from causynth.logic.wording import found_logic
 
@@ -177,3 +183,15 @@ def test_a_pass_mark_of_each_school_leaves_the_score_its_cause():
     model = Synthesizer(cluster="school", **question).fit(real)
     means = [model.sample(1_200, do={"tutored": level}).score.mean() for level in (0, 1)]
     assert means == pytest.approx(real.groupby("tutored").score.mean().tolist(), abs=1.5)
+
+
+@pytest.mark.parametrize(("given", "verdict"), [("sex", "fail"), ("discharged", "pass")])
+def test_a_conditioned_release_is_judged_itself_if_its_people_are_whole(given, verdict):
+    real, fresh = (
+        stays(seed).drop(columns="number").assign(sex=lambda rows: rows.patient_id % 2)
+        for seed in (0, 1)
+    )
+    longer = fresh.assign(discharged=fresh.discharged + pd.Timedelta(days=3))
+    comparison = compare(real, {"longer": longer}, None, Synthesizer(), GateSettings())
+    (result,) = judge(replace(comparison, origin=Origin(given=[given], plain=fresh)))
+    assert result.verdict == verdict
