@@ -1,5 +1,7 @@
 """A stay that takes a row for each diagnosis stays one stay."""
 
+from string import ascii_letters
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from causynth import Synthesizer, assess
 from causynth.data.nesting import places_within
 
 
-def diagnoses(seed):
+def diagnoses(seed, codes="ABCDEFGH"):
     rng = np.random.default_rng(seed)
     patient = np.repeat(np.arange(250), rng.integers(1, 5, 250))
     nights = 1 + rng.poisson(5, len(patient))
@@ -18,7 +20,7 @@ def diagnoses(seed):
     stays = pd.DataFrame({"patient_id": patient, "admitted": left - nights, "left": left})
     stays["ward"] = rng.choice(["medical", "surgical", "intensive"], len(stays))
     rows = np.repeat(stays.index, rng.integers(1, 4, len(stays)))
-    codes = rng.permuted(np.tile(list("ABCDEFGH"), (len(stays), 1)), axis=1)
+    codes = rng.permuted(np.tile(list(codes), (len(stays), 1)), axis=1)
     return stays.loc[rows].assign(code=codes[rows, places_within(rows)]).reset_index(drop=True)
 
 
@@ -43,3 +45,25 @@ def test_the_gate_holds_a_stay_in_two_wards_or_with_one_code_twice(shuffled):
     finding = assess(diagnoses(0), fresh, time="admitted").finding("impossible_rows")
     assert finding.verdict == ("fail" if shuffled else "pass")
     assert not shuffled or f'"{shuffled}" and the other rows at that time' in finding.detail
+
+
+def test_a_stay_keeps_its_id_its_ward_across_gaps_and_no_rare_code_twice():
+    real = diagnoses(0, ascii_letters[:30])
+    real["encounter_id"] = real.groupby(["patient_id", "admitted"]).ngroup().map("E{:05}".format)
+    real["ward"] = real.ward.mask(np.random.default_rng(0).random(len(real)) < 0.3)
+    made = Synthesizer(person="patient_id", time="admitted").fit(real).sample(people=250)
+    stays = made.groupby(["patient_id", "admitted"])
+    assert stays[["encounter_id", "ward"]].nunique().max().tolist() == [1, 1]
+    assert made.encounter_id.nunique() == stays.ngroups
+    assert not made.duplicated(["encounter_id", "code"]).any()
+
+
+def test_a_counterfactual_stay_ends_after_it_begins():
+    real = diagnoses(0)
+    rng = np.random.default_rng(0)
+    real["arm"] = rng.integers(2, size=250)[real.patient_id]
+    real["y"] = (real.arm + rng.normal(size=len(real))).round(2)
+    real[["admitted", "left"]] += 40 * real[["arm"]].to_numpy()
+    model = Synthesizer(time="admitted", treatment="arm", outcome="y", randomized=True).fit(real)
+    untreated = model.counterfactual(real, {"arm": 0})
+    assert (untreated.left >= untreated.admitted).all()

@@ -26,6 +26,8 @@ class Nesting(Record):
     """The other columns that are the same in all of a person's rows."""
     time: Name | None = None
     """Without it, a person's rows have no order."""
+    of_occasions: list[Name] = []
+    """The replaced columns that a person's rows at one time share, such as a stay's id."""
     schedule: Array | None = None
     """The encoded times in their order, if visits keep to a few that everyone shares."""
     series: dict[Name, Name] = {}
@@ -62,6 +64,11 @@ class Nesting(Record):
 def first_rows(units: Array) -> Array:
     """Of each unit, in the order of their numbers."""
     return np.unique(units, return_index=True)[1]
+
+
+def occasions_of(people: Array, times: Array) -> Array:
+    """A number from 0 for each person and time."""
+    return pd.Series(times).groupby([people, times], dropna=False).ngroup().to_numpy()
 
 
 def first_of_units_with(is_marked: Array, units: Array) -> Array:

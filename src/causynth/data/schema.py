@@ -9,7 +9,7 @@ import pandas as pd
 
 from causynth.data.columns import Column, without_marks
 from causynth.data.compositions import Composition
-from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting
+from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting, occasions_of
 from causynth.data.people import People
 from causynth.data.relations import Calculation, Relation, Values
 from causynth.data.rules import Among, IfThen, Rule, Within
@@ -195,9 +195,12 @@ class Schema(Record):
     def decode(self, values: Values, first_id: int = 0) -> pd.DataFrame:
         """Fresh ids count on from `first_id`. A person's, or a cluster's, is on all its rows."""
         cells = {}
+        time = self.nesting.time
         for name, column in self.named.items():
             owner = {OF_CLUSTER: UNIT, OF_PERSON: PERSON}.get(self.nesting.depth(name), "")
             ids = values.get(owner, np.arange(len(values[name])))
+            if time is not None and name in self.nesting.of_occasions and PERSON in values:
+                ids = occasions_of(values[PERSON], values[time])
             cells[name] = column.decode(values[name], first_id + ids.astype(np.int64))
         return pd.DataFrame(cells)
 

@@ -10,10 +10,9 @@ import numpy as np
 from causynth.arrays import count_true, frequent_levels
 from causynth.data.columns import Column
 from causynth.data.compositions import Composition, Numbering, Once, Quota, Spell, Switch
-from causynth.data.nesting import Nesting, first_rows
+from causynth.data.nesting import Nesting, first_rows, occasions_of
 from causynth.data.relations import Values
 from causynth.logic.evidence import most_slips
-from causynth.logic.occasions import occasions_of
 from causynth.logic.units import beats_chance, count_units_with, rows_of_first_units
 from causynth.records import Array, Name
 

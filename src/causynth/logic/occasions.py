@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from causynth.arrays import frequent_levels
 from causynth.data.columns import Column
 from causynth.data.compositions import Once
 from causynth.data.relations import Values
@@ -15,8 +14,8 @@ from causynth.logic.evidence import most_slips
 from causynth.logic.units import beats_chance, count_units_with, shuffled_around_gaps
 from causynth.records import Array, Name
 
-MAX_KEPT_LEVELS = 12
-"""Of a label, the commonest. Each is a further input of every row, and rarer ones seldom repeat."""
+MAX_SEARCHED_LEVELS = 12
+"""Of a label of which some levels do repeat, the commonest."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,6 @@ class Shared:
     def broken(self, values: Values, units: Array) -> Array:
         cells = pd.Series(values[self.column])
         return np.asarray(cells.notna() & (cells != cells.groupby(units).transform("first")))
-
-
-def occasions_of(people: Array, times: Array) -> Array:
-    """A number from 0 for each person and time."""
-    return pd.Series(times).groupby([people, times], dropna=False).ngroup().to_numpy()
 
 
 def find_within_occasions(
@@ -65,10 +59,11 @@ class _Search:
             return
         cells = self.values[name]
         pooled = column.points[list(column.pooled_states)]
-        levels = frequent_levels(cells[~np.isnan(cells) & ~np.isin(cells, pooled)], MAX_KEPT_LEVELS)
+        levels = pd.Series(cells[~np.isin(cells, pooled)]).value_counts().index  # Commonest first.
         once = list(levels)
         if not self._is_clear(Once(column=name, levels=once)):
-            once = [each for each in levels if self._is_clear(Once(column=name, levels=[each]))]
+            common = levels[:MAX_SEARCHED_LEVELS]
+            once = [each for each in common if self._is_clear(Once(column=name, levels=[each]))]
         if once:
             yield Once(column=name, levels=once)
 

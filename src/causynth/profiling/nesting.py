@@ -8,7 +8,7 @@ import pandas as pd
 
 from causynth.arrays import codes_of, count_true
 from causynth.data.columns import Column
-from causynth.data.nesting import Nesting, first_rows
+from causynth.data.nesting import Nesting, first_rows, occasions_of
 from causynth.data.relations import Values
 from causynth.errors import InputError
 from causynth.records import Array, Name
@@ -61,6 +61,7 @@ def find_nesting(
     varying = [each for each in columns.values() if each.varies and each.name not in constant]
     nesting = Nesting(cluster=cluster, of_clusters=of_clusters, has_visits=True, traits=traits)
 
+    owners = people
     by_person = np.argsort(people, kind="stable")
     people = people[by_person]
     values = {column.name: encoded[column.name][by_person] for column in varying}
@@ -70,7 +71,12 @@ def find_nesting(
         clock = _declared_clock(columns[time[0]], values) if time else None
     if clock is not None:
         schedule = _schedule(clock, values[clock.name], people)
-        nesting = nesting.model_copy(update={"time": clock.name, "schedule": schedule})
+        replaced = [name for name in frame if columns[name].is_replaced and name not in constant]
+        occasions = occasions_of(owners, encoded[clock.name])
+        has_shared_times = count_true(np.bincount(occasions) > 1) >= MIN_PEOPLE_WITH_VISITS
+        shared = constant_within(occasions, frame[replaced]) if has_shared_times else []
+        timed = {"time": clock.name, "schedule": schedule, "of_occasions": shared}
+        nesting = nesting.model_copy(update=timed)
     others = [column for column in varying if column is not clock]
     return nesting.model_copy(update={"series": _series(others, values, people)})
 

@@ -69,22 +69,10 @@ def _may_be_broken(rule: Rule, schema: Schema, plan: Plan, do: Intervention) -> 
         return False
     if len(rule.columns) == 1:
         return True
-    involved = _steps_of(_nodes_of(rule, schema), plan)
-    set_steps = _steps_of(set(do), plan)
-    effects = _steps_after(do, plan)
-    is_touched = not {*set_steps, *effects}.isdisjoint(involved)
-    return is_touched and max(involved) not in effects
-
-
-def _steps_after(do: Intervention, plan: Plan) -> list[int]:
-    """Those that are drawn from a set column, directly or not."""
-    reached = set(do)
-    steps = []
-    for index, step in enumerate(plan.steps):
-        if reached.isdisjoint(step.columns) and not reached.isdisjoint(step.parents):
-            reached.update(step.columns)
-            steps.append(index)
-    return steps
+    nodes = _nodes_of(rule, schema)
+    reached = plan.downstream(do)
+    last = [name for name in plan.order if name in nodes][-1:]
+    return not reached.isdisjoint(nodes) and reached.difference(do).isdisjoint(last)
 
 
 def _first_step_to_redraw(

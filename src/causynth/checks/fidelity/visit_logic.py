@@ -9,9 +9,9 @@ from causynth.checks.fidelity.breaks import Breaks
 from causynth.data.columns import Column
 from causynth.data.compositions import Once
 from causynth.data.dataset import Dataset
-from causynth.data.nesting import OF_ROW, first_of_units_with, places_within
+from causynth.data.nesting import OF_ROW, first_of_units_with, occasions_of, places_within
 from causynth.logic.evidence import Evidence, exact_values
-from causynth.logic.occasions import Shared, find_within_occasions, occasions_of
+from causynth.logic.occasions import Shared, find_within_occasions
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
 from causynth.synthesis.nested.helpers import Cells, helper_name, level_column, take

@@ -3,7 +3,8 @@
 
 import numpy as np
 
-from causynth.data.nesting import PERSON, first_rows, places_within
+from causynth.data.compositions import Once
+from causynth.data.nesting import PERSON, first_rows, occasions_of, places_within
 from causynth.data.relations import Values
 from causynth.records import Array, Name, Record
 from causynth.synthesis.nested.clock import Clock
@@ -42,6 +43,8 @@ class Course(Record):
     """Labels of many levels. Whether each changes is drawn before what it changes to."""
     most_visits: int
     meeting: Meeting | None = None
+    once: list[Once] = []
+    """Among a person's rows at one time."""
 
     def draw(self, given: Values, drawing: Drawing) -> Cells:
         """All visits, by person and time. `given` has a row for each person."""
@@ -66,6 +69,8 @@ class Course(Record):
 
         rows = concatenated(visits)
         rows = take(rows, np.argsort(rows[PERSON], kind="stable"))
+        for rule in self.once:
+            rows = take(rows, ~rule.broken(rows, occasions_of(rows[PERSON], rows[self.clock.time])))
         if self.closing:
             rows |= self._of_all_visits(self.closing.draw(concatenated(endings), drawing), rows)
         return rows
@@ -80,7 +85,7 @@ class Course(Record):
         is_lost = np.zeros(len(people), dtype=bool)
         rows = first_rows(people)
         before = take(actual, rows)
-        after = self.first.replay(before, take(given, rows), drawing)
+        after = self.first.replay(before, take(given, rows), drawing, fixed=self.clock.time)
         after[self.clock.time] = before[self.clock.time]
         is_continued = np.append(places_within(people)[1:] > 0, False)
         endings = []

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from causynth.data.compositions import Spell
-from causynth.data.nesting import OF_ROW, PERSON, first_rows, places_within
+from causynth.data.compositions import Once, Spell
+from causynth.data.nesting import OF_ROW, PERSON, first_rows, occasions_of, places_within
 from causynth.data.relations import Relation, Values
 from causynth.data.rules import Among, IfThen, Within
 from causynth.logic.lines import verified_sum
-from causynth.logic.occasions import find_within_occasions, occasions_of
+from causynth.logic.occasions import find_within_occasions
 from causynth.records import Array, Name
 from causynth.synthesis.nested import history as past
 from causynth.synthesis.nested.clock import GAP_DECIMALS, Clock
@@ -41,7 +41,7 @@ from causynth.synthesis.nested.meeting import Meeting
 from causynth.synthesis.nested.screening import Screen
 from causynth.synthesis.nested.sequels import (
     after_the_last_spell,
-    levels_that_come_once,
+    remembering,
     rules_at_one_time,
 )
 from causynth.synthesis.nested.stage import Stage
@@ -76,9 +76,9 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
         clock = clock.model_copy(update={"spell": spell})
     real = Rows(schema, lesson.values, len(people))
     occasions = occasions_of(people, lesson.values[time])
-    at_once = find_within_occasions([schema.named[n] for n in varying], lesson.values, occasions)
+    at_once = find_within_occasions(teacher.open_to_rules(varying), lesson.values, occasions)
     history = History.fit(real, [*lesson.known, *traits], varying, clock.moments(lesson.values))
-    history = history.model_copy(update={"once": levels_that_come_once(at_once)})
+    history = remembering(history, at_once)
     inputs, memories = _walk(clock, history, lesson.values)
     is_first = places_within(people) == 0
     is_last = np.append(is_first[1:], True)
@@ -91,7 +91,7 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
     fixed = [*lesson.known, *traits, *(column.name for column in lesson.helpers)]
     after = after.adding({}, sure={GAP: _bearing_on_visits(teacher, after.take(is_last), fixed)})
     before = lesson.take(~is_first).knowing([*traits, time]).adding(inputs, helpers)
-    before = replace(before, rules=[*before.rules, *rules_at_one_time(at_once)])
+    before = replace(before, rules=[*before.rules, *rules_at_one_time(history)])
     if spell and spell.start != time:
         before = after_the_last_spell(before, spell, schema.named[time])
     at_first = lesson.take(is_first)
@@ -116,6 +116,7 @@ def fit_course(teacher: Teacher, lesson: Lesson) -> Course:
         sticky=sticky,
         most_visits=min(visits[-1], math.ceil((1 + MAX_SPARE_VISITS) * usual_most)),
         meeting=meeting,
+        once=[each for each in at_once if isinstance(each, Once)],
     )
 
 
@@ -216,7 +217,8 @@ def _later(teacher: Teacher, lesson: Lesson, history: History, sticky: list[Name
         sure[name] += [past.share(name, level), past.AT_ONCE]
     lesson = lesson.adding({}, history.input_columns(schema, lesson.values), sure=sure)
 
-    pairs = [{name, past.previous(name)} for name in history.varying]
+    ruled = teacher.open_to_rules(history.varying)
+    pairs = [{column.name, past.previous(column.name)} for column in ruled]
     pairs += [{name, past.share(name, level)} for name, level in history.counted]
     lesson = teacher.with_rules(lesson, lambda names: set(names) in pairs)
     lesson = lesson.adding({}, relations=_running_sums(teacher, lesson, history.varying))

@@ -52,7 +52,7 @@ def fit_linked(
     for name in in_drawing_order(parent.linked, between_tables):
         child = parent.linked[name]
         link = parent.schema.linked[name]
-        teacher = _teacher_of(child, list(link.renamed.values()), recipe, rng)
+        teacher = _teacher_of(name, child, list(link.renamed.values()), recipe, rng)
         teacher = replace(teacher, plan=prune(teacher.plan, name))
         rules = [each for each in between_tables if each.joins(name, models)]
         awaited = awaited_by(name, rules)
@@ -92,14 +92,15 @@ def fit_linked(
 
 
 def _teacher_of(
-    child: Dataset, inherited: list[Name], of_main: Recipe, rng: np.random.Generator
+    table: str, child: Dataset, inherited: list[Name], of_main: Recipe, rng: np.random.Generator
 ) -> Teacher:
-    """Nothing is declared of a linked table, but that it follows its parent."""
+    """Nothing is declared of a linked table, but its rules and that it follows its parent."""
     kept = {"engine", "engine_options", "min_people"}
     own = [column.name for column in child.schema.columns if column.varies]
     own = [name for name in own if name not in inherited]
     inherited = [name for name in inherited if child.schema.named[name].varies]
-    recipe = Recipe(tiers=[inherited, own], **of_main.model_dump(include=kept))
+    rules = of_main.linked[table].rules
+    recipe = Recipe(tiers=[inherited, own], rules=rules, **of_main.model_dump(include=kept))
     design = resolve_design(recipe, None, child.schema.sources)
     plan = learn_structure(child, design, recipe, rng).plan
     return Teacher(child.schema, plan, design, recipe, rng)

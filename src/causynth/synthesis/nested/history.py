@@ -54,6 +54,10 @@ def tally(name: Name, level: float) -> str:
     return helper_name("number of", f"{name} {level + 1:.0f}")
 
 
+def seen_at_once(name: Name) -> str:
+    return helper_name("value at this time", name)
+
+
 def taken(name: Name, level: float) -> str:
     return helper_name("at this time", f"{name} {level!r}")
 
@@ -66,6 +70,8 @@ class History(Record):
     """The levels of labels whose visits so far are counted."""
     once: list[tuple[Name, float]] = []
     """The levels that never come twice at one time."""
+    shared: list[Name] = []
+    """The columns that have one value at each time."""
 
     @classmethod
     def fit(cls, real: Rows, traits: list[Name], varying: list[Name], moments: Array) -> Self:
@@ -110,6 +116,9 @@ class History(Record):
         for name, level in self.once:
             was_taken = visit.get(taken(name, level), zeros)
             memory[taken(name, level)] = np.maximum(was_taken, visit[name] == level)
+        for name in self.shared:
+            seen_before = visit.get(seen_at_once(name), np.nan)
+            memory[seen_at_once(name)] = np.where(np.isnan(visit[name]), seen_before, visit[name])
         return memory
 
     def before(self, memory: Values, gaps: Array, moments: Array) -> Cells:
@@ -122,6 +131,8 @@ class History(Record):
         given[AT_ONCE] = 1 + np.where(gaps == 0, memory[AT_ONCE], 0)
         for each in self.once:
             given[taken(*each)] = np.where(gaps == 0, memory[taken(*each)], 0)
+        for name in map(seen_at_once, self.shared):
+            given[name] = np.where(gaps == 0, memory[name], np.nan)
         given[USUAL_GAP] = given[ELAPSED] / memory[VISITS]
         for trend in self.trends:
             given[trend.name] = trend.expected(memory, moments)
@@ -145,6 +156,9 @@ class History(Record):
     def input_columns(self, schema: Schema, real: Values) -> list[Column]:
         """Those that `before` adds."""
         columns = [_renamed(schema.named[name], previous(name)) for name in self.varying]
+        for name in self.shared:
+            column = _renamed(schema.named[name], seen_at_once(name))
+            columns.append(column.model_copy(update={"gaps": True}))
         names = [name for trend in self.trends for name in (trend.name, trend.unrest_name)]
         return columns + [input_column(name, real[name]) for name in names]
 

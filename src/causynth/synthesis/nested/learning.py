@@ -13,6 +13,7 @@ from causynth.data.relations import Relation, Values
 from causynth.data.rules import Rule
 from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
+from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence
 from causynth.logic.search import find_rules
 from causynth.records import Array, Name
@@ -92,6 +93,11 @@ class Teacher:
             if columns := tuple(name for name in step.columns if name in names):
                 steps.append(step.model_copy(update={"columns": columns}))
         return steps
+
+    def open_to_rules(self, names: Iterable[Name]) -> list[Column]:
+        """Without the columns whose rules from row to row are struck out."""
+        ignored = struck_out(self.recipe.rules, self.schema.named)
+        return [self.schema.named[name] for name in names if frozenset([name]) not in ignored]
 
     def with_rules(self, lesson: Lesson, is_sought: Callable[[Sequence[Name]], bool]) -> Lesson:
         """With the rules that the lesson's rows show on such sets of columns."""

@@ -9,9 +9,12 @@ from causynth.data.columns import Column
 from causynth.data.compositions import Once, Spell
 from causynth.data.rules import Among, IfThen, Rule, Within
 from causynth.logic.occasions import Shared
-from causynth.records import Name
-from causynth.synthesis.nested.history import AT_ONCE, previous, taken
+from causynth.synthesis.nested.history import AT_ONCE, History, previous, seen_at_once, taken
 from causynth.synthesis.nested.learning import Lesson
+
+MAX_BARRED_LEVELS = 12
+"""Of a label, the commonest. Each is a further input of every row. A row that repeats a rarer one
+is left out instead."""
 
 AT_A_NEW_TIME = Within(columns=(AT_ONCE,), high=1)
 AT_THE_SAME_TIME = Within(columns=(AT_ONCE,), low=2)
@@ -32,16 +35,23 @@ def after_the_last_spell(lesson: Lesson, spell: Spell, time: Column) -> Lesson:
     return replace(lesson, rules=[*lesson.rules, rule])
 
 
-def levels_that_come_once(found: Sequence[Shared | Once]) -> list[tuple[Name, float]]:
-    once = [each for each in found if isinstance(each, Once)]
-    return [(each.column, float(level)) for each in once for level in each.levels]
+def remembering(history: History, found: Sequence[Shared | Once]) -> History:
+    """With what the rules on the rows of one time need to know."""
+    once = [
+        (each.column, float(level))
+        for each in found
+        if isinstance(each, Once)
+        for level in each.levels[:MAX_BARRED_LEVELS]
+    ]
+    shared = [each.column for each in found if isinstance(each, Shared)]
+    return history.model_copy(update={"once": once, "shared": shared})
 
 
-def rules_at_one_time(found: Sequence[Shared | Once]) -> Iterator[Rule]:
-    for name in (each.column for each in found if isinstance(each, Shared)):
-        stays = Within.ordering(previous(name), name, low=0, high=0)
+def rules_at_one_time(history: History) -> Iterator[Rule]:
+    for name in history.shared:
+        stays = Within.ordering(seen_at_once(name), name, low=0, high=0)
         yield IfThen(when=[AT_THE_SAME_TIME], then=stays, observed=True)
-    for name, level in levels_that_come_once(found):
+    for name, level in history.once:
         is_taken = Among.values_of(taken(name, level), np.ones(1))
         is_another = Among.values_of(name, np.array([level]), negated=True)
         yield IfThen(when=[is_taken], then=is_another, observed=True)

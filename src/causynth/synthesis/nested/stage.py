@@ -64,12 +64,15 @@ class Stage(Record):
         }
         return {**constants, **given, **{name: rows.values[name] for name in self.drawn}}
 
-    def replay(self, actual: Values, given: Values, drawing: Drawing) -> Cells:
+    def replay(
+        self, actual: Values, given: Values, drawing: Drawing, fixed: Name | None = None
+    ) -> Cells:
         """What the `actual` rows would have been with these inputs, each with its own noise."""
         own = {name: actual[name] for name in self.drawn}
         before = Rows(self.table_schema, self._inputs(actual) | own, length(actual))
         start = Rows(self.table_schema, self._inputs(given) | own, length(actual))
-        after = replayed(before, start, self.mechanisms, self._own(drawing.do), drawing.rng)
+        mechanisms = [each for each in self.mechanisms if each.step.columns != (fixed,)]
+        after = replayed(before, start, mechanisms, self._own(drawing.do), drawing.rng)
         return {**given, **{name: after.values[name] for name in self.drawn}}
 
     def _within_range(self, name: Name, values: Array, drawing: Drawing) -> Array:
