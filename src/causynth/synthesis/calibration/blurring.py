@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from causynth.arrays import count_true
 from causynth.data.dataset import Dataset
 from causynth.records import Array
-from causynth.synthesis.calibration.budget import WEIGHT_OF_OUTCOME, WEIGHT_OF_VISITS, Allowance
+from causynth.synthesis.calibration.budget import WEIGHT_OF_VISITS, Allowance
 from causynth.synthesis.calibration.likeness import (
     correlations,
     steered_terms,
@@ -95,10 +95,12 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     """The lines, as blurred as the allowance asks."""
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
     claims = (real.claim(~real.is_favoured), real.claim(real.is_favoured))
-    weight = WEIGHT_OF_OUTCOME if calibration.favours_outcome else WEIGHT_OF_VISITS
     # Arms of other sizes would give the effect another interval.
     beside_the_arms = allowance.less(count_true(real.is_allotted))
-    chosen = beside_the_arms.least_harmful_blurs(*claims, weight, least_threshold)
+    if calibration.favours_outcome:
+        chosen = beside_the_arms.blurs_sparing_the_outcome(*claims, least_threshold)
+    else:
+        chosen = beside_the_arms.least_harmful_blurs(*claims, WEIGHT_OF_VISITS, least_threshold)
     shown_share = allowance.share_to_show(real.statistics)
     if chosen is None:
         return calibration.model_copy(

@@ -28,9 +28,13 @@ MIN_SMOOTHING = 0.5
 WEIGHT_OF_VISITS = 4
 """A panel is analysed by regressing what changes, so a squared error there counts as so many
 between traits. Such a statistic then varies about half as much as theirs."""
-WEIGHT_OF_OUTCOME = 16
-"""The same for the outcome of a table without visits. It has few statistics, so sparing them costs
-the others little. A greater weight only hurts those."""
+WEIGHTS_OF_OUTCOME = (16, 4)
+"""The same for the outcome of a table without visits. A greater one only hurts the others."""
+CLEAR_SLOPE = 4
+SIGNIFICANT_SLOPE = 2
+"""In standard errors. The gate wants clear ones to stay significant."""
+MAX_FURTHER_LOSSES = 0.5
+"""Of clear slopes, to spare the outcome. So none is likely to go."""
 MAX_SHARE_OF_A_LINKED_TABLE = 0.5
 """Of the budget, unless the main table needs more. Such a need leaves room for the others."""
 
@@ -65,6 +69,13 @@ class Claim:
         error = kept * blur.noise**2 + (1 - chances) @ np.square(self.slopes)
         return kept + selection.sum(), error
 
+    def clear_losses(self, blur: Blur) -> float:
+        """How many clear slopes may be expected to be dropped, or to lose their significance."""
+        clear = self.slopes[np.abs(self.slopes) >= CLEAR_SLOPE]
+        to_pass = Blur(noise=blur.noise, threshold=max(blur.threshold, SIGNIFICANT_SLOPE))
+        chances, _ = _chances_of_keeping(clear, to_pass)
+        return float((1 - chances).sum())
+
 
 @dataclass(frozen=True)
 class Allowance:
@@ -84,6 +95,20 @@ class Allowance:
 
     def less(self, exact_statistics: int) -> Self:
         return replace(self, statistics=self.statistics - exact_statistics)
+
+    def blurs_sparing_the_outcome(
+        self, ordinary: Claim, of_outcome: Claim, least_threshold: float
+    ) -> tuple[Blur, Blur] | None:
+        """By the greatest weight that costs the other columns no clear slope."""
+        even = self.least_harmful_blurs(ordinary, of_outcome, 1, least_threshold)
+        if even is None:
+            return None
+        most_losses = ordinary.clear_losses(even[0]) + MAX_FURTHER_LOSSES
+        for weight in WEIGHTS_OF_OUTCOME:
+            blurs = self.least_harmful_blurs(ordinary, of_outcome, weight, least_threshold)
+            if blurs and ordinary.clear_losses(blurs[0]) <= most_losses:
+                return blurs
+        return even
 
     def least_harmful_blurs(
         self, ordinary: Claim, favoured: Claim, weight: float, least_threshold: float
