@@ -18,7 +18,6 @@ from causynth.synthesis.calibration.likeness import (
 from causynth.synthesis.calibration.real_lines import RealLines
 from causynth.synthesis.calibration.real_tables import RealTable
 from causynth.synthesis.calibration.targets import (
-    Blur,
     Calibration,
     Line,
     Variable,
@@ -95,12 +94,10 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     """The lines, as blurred as the allowance asks."""
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
     claims = (real.claim(~real.is_favoured), real.claim(real.is_favoured))
-    # Arms of other sizes would give the effect another interval.
-    beside_the_arms = allowance.less(count_true(real.is_allotted))
     if calibration.favours_outcome:
-        chosen = beside_the_arms.blurs_sparing_the_outcome(*claims, least_threshold)
+        chosen = allowance.blurs_sparing_the_outcome(*claims, least_threshold)
     else:
-        chosen = beside_the_arms.least_harmful_blurs(*claims, WEIGHT_OF_VISITS, least_threshold)
+        chosen = allowance.least_harmful_blurs(*claims, WEIGHT_OF_VISITS, least_threshold)
     shown_share = allowance.share_to_show(real.statistics)
     if chosen is None:
         return calibration.model_copy(
@@ -113,8 +110,6 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     if real.is_favoured[real.is_own].all():
         ordinary = favoured
     blurs = [favoured if is_favoured else ordinary for is_favoured in real.is_favoured]
-    for arm in np.flatnonzero(real.is_allotted):
-        blurs[arm] = Blur(noise=0, threshold=0, noise_of_means=least_noise)
 
     lines = []
     dropped_slopes = 0
@@ -128,6 +123,9 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
         scores = line.blurred_scores(blur, noise)
         dropped_slopes += count_true(scores == 0) if blur.threshold else 0
         squared_error += np.square(scores - line.scores).sum() + line.margins * blur.noise**2
+    # Arms of other sizes would give the effect another interval. Equal ones disclose nothing.
+    for position, mean in real.equal_arms.items() if ordinary.noise else ():
+        lines[position] = lines[position].model_copy(update={"intercept": mean})
     return calibration.model_copy(
         update={
             "variables": real.variables,

@@ -35,6 +35,8 @@ MIN_PEOPLE_PER_INPUT = 4
 """With fewer, a line's residuals say too little about its errors."""
 MAX_CORRELATED_PEOPLE = 10_000
 """They give each correlation to about 0.01."""
+MAX_ERRORS_FROM_EQUAL = 2.5
+"""Tossing a coin for each person leaves an arm further from its share in one trial of 80."""
 INDEPENDENT_SHARE = 0.1
 """Of each statistic's noise. With none, a table with more statistics than people would have
 combinations of them that are exact."""
@@ -50,8 +52,8 @@ class RealLines:
     """Of each line. They rise, so that what changes is given all the traits."""
     is_own: Array
     """For each line. The other variables are only inputs, and cost none of the budget."""
-    is_allotted: Array
-    """For each line, whether it is only a randomized arm's share, which the design sets."""
+    equal_arms: dict[int, float]
+    """For the lines of randomized arms that look equal by design, the mean that makes them so."""
 
     @classmethod
     def of(
@@ -92,10 +94,8 @@ class RealLines:
             ]
             is_needed = [not line.is_identity for line in lines]
             if all(is_needed):
-                is_own = turns != INHERITED
-                is_share = np.array([not each.inputs and each.margins == 1 for each in lines], bool)
-                is_allotted = is_own & is_share & values.is_treatment & design.randomized
-                return cls(variables, links, values, lines, turns, is_own, is_allotted)
+                equal_arms = _equal_arms(variables, lines, schema, design)
+                return cls(variables, links, values, lines, turns, turns != INHERITED, equal_arms)
             variables = list(compress(variables, is_needed))
 
     def leaving_out(self, columns: Collection[Name]) -> Self:
@@ -113,7 +113,7 @@ class RealLines:
 
     def claim(self, is_wanted: Array) -> Claim:
         """That of some of the lines."""
-        lines = list(compress(self.lines, is_wanted & self.is_own & ~self.is_allotted))
+        lines = list(compress(self.lines, is_wanted & self.is_own))
         slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
         return Claim(slopes, always_kept=sum(line.statistics for line in lines) - len(slopes))
 
@@ -159,6 +159,21 @@ class RealLines:
             for earlier in range(position)
             if not self.links[position, earlier] and self.variables[earlier].column != column
         ]
+
+
+def _equal_arms(
+    variables: list[Variable], lines: list[RealLine], schema: Schema, design: CausalDesign
+) -> dict[int, float]:
+    means = {}
+    for position, (variable, line) in enumerate(zip(variables, lines, strict=True)):
+        is_arm = design.randomized and [variable.column] == design.treatment
+        if not is_arm or variable.reads != "level" or line.inputs:
+            continue
+        share = 1 / schema.named[variable.column].n_states
+        means[position] = (share - variable.mean) / variable.spread
+        if abs(means[position]) > MAX_ERRORS_FROM_EQUAL * line.mean_error:
+            return {}
+    return means
 
 
 def _turn(column: Name, schema: Schema, late: set[Name]) -> int:
