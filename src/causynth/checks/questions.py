@@ -70,6 +70,10 @@ FIDELITY = {
     "impossible_rows": Question(
         "Could every row be real?", "Some rows break rules that all real rows keep."
     ),
+    "usual_formulas": Question(
+        "Do its numbers add up as often as the real ones do?",
+        "A formula that many real rows keep was lost.",
+    ),
     "columns": Question(
         "Does each column look like the real one?", "A column is unlike the real one."
     ),

@@ -47,6 +47,7 @@ TABLE_CHECKS = [
     Check("table_trajectories", "Copied trajectories", "privacy.copies:judge_trajectories"),
     Check("keys", "Keys", "fidelity.nesting:judge_keys"),
     Check("impossible_rows", "Impossible rows", "fidelity.logic:judge"),
+    Check("usual_formulas", "Usual formulas", "fidelity.usual_formulas:judge"),
     Check("columns", "Columns", "fidelity.columns:judge"),
     Check("durations", "Times between dates", "fidelity.durations:judge"),
     Check("dependence", "Dependence", "fidelity.dependence:judge"),

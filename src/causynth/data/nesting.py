@@ -25,7 +25,7 @@ class Nesting(Record):
     traits: list[Name] = []
     """The other columns that are the same in all of a person's rows."""
     time: Name | None = None
-    """Without it, a person's rows have no order."""
+    """Without it, a person's rows have no order. It may be empty in a person's only row."""
     of_occasions: list[Name] = []
     """The replaced columns that a person's rows at one time share, such as a stay's id."""
     schedule: Array | None = None
@@ -58,7 +58,7 @@ class Nesting(Record):
         places = pd.Index(self.schedule).get_indexer(times)
         is_off = places < 0
         places[is_off] = np.abs(times[is_off, None] - self.schedule).argmin(axis=1)
-        return places.astype(float)
+        return np.where(np.isnan(times), np.nan, places)
 
 
 def first_rows(units: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,10 @@ class _Relation(Record):
     total: bool = True
     """A total relation replaces the column's mechanism. Otherwise the column is modelled, and then
     overwritten wherever it is present and the relation is defined."""
+
+    @property
+    def columns(self) -> tuple[Name, ...]:
+        return (self.column, *self.sources)
 
 
 class Lookup(_Relation):
@@ -97,6 +101,20 @@ class Arithmetic(_Relation):
     @property
     def divides(self) -> bool:
         return self.form == "product" and bool((self.weights < 0).any())
+
+    def solved_for(self, name: Name) -> Self:
+        """Of a sum or a product that adds no constant, and as a sum has no factor."""
+        if name == self.column:
+            return self
+        place = self.sources.index(name)
+        own = self.weights[place]
+        solved = {
+            "column": name,
+            "sources": [self.column, *(each for each in self.sources if each != name)],
+            "weights": np.append(1, -np.delete(self.weights, place)) / own,
+            "times": self.times ** (-1 / own),
+        }
+        return self.model_copy(update=solved)
 
 
 class Bands(_Relation):

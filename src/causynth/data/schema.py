@@ -11,7 +11,7 @@ from causynth.data.columns import Column, without_marks
 from causynth.data.compositions import Composition
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting, occasions_of
 from causynth.data.people import People
-from causynth.data.relations import Calculation, Relation, Values
+from causynth.data.relations import Arithmetic, Calculation, Relation, Values
 from causynth.data.rules import Among, IfThen, Rule, Within
 from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
@@ -41,6 +41,8 @@ class Schema(Record):
     columns: list[Column]
     relations: list[Relation] = []
     """In the order in which they are computed."""
+    usual_formulas: list[Arithmetic] = []
+    """Those that hold in only some of the rows. Their columns are all nodes."""
     rules: list[Rule] = []
     summaries: list[Summary] = []
     standings: list[Standing] = []
@@ -107,9 +109,10 @@ class Schema(Record):
 
         What changes less often comes first, and a series before its number. So do the columns of a
         grid, and a group before what it bounds: no group may fit numbers that were drawn freely.
-        Two columns come before the category that they settle.
+        Two columns come before the category that they settle, and a formula's before its result.
         """
         pairs = self._from_the_grid
+        pairs += [(name, each.column) for each in self.usual_formulas for name in each.sources]
         for rule in self.rules:
             nodes = self._nodes_behind(rule.columns)
             if isinstance(rule, Among) and rule.observed and len(rule.columns) > 2:
@@ -126,11 +129,10 @@ class Schema(Record):
         return series + [(a, b) for a, b in product(turns, turns) if turns[a] < turns[b]] + pairs
 
     def ties(self, observed: bool) -> list[tuple[Name, Name]]:
-        """Pairs of nodes bound by an `observed` rule, or else by another or a partial relation."""
-        groups = [list(rule.columns) for rule in self.rules if rule.observed == observed]
-        for relation in self.relations:
-            if not (relation.total or observed):
-                groups.append([relation.column, *relation.sources])
+        """Pairs of nodes that are bound by what is merely `observed`, or else by what must hold."""
+        groups = [rule.columns for rule in self.rules if rule.observed == observed]
+        partial = [relation for relation in self.relations if not relation.total]
+        groups += [each.columns for each in (self.usual_formulas if observed else partial)]
         pairs = [pair for group in groups for pair in combinations(self._nodes_behind(group), 2)]
         return pairs + self._from_the_grid if observed else pairs
 

@@ -43,7 +43,10 @@ class Declarations(Settings):
     def _needs_treatment(self) -> Self:
         speaks_of_treatment = self.randomized or self.covariates or self.outcome is not None
         if speaks_of_treatment and self.treatment is None:
-            raise ValueError('"outcome", "covariates" and "randomized" need a "treatment"')
+            raise ValueError(
+                '"outcome", "covariates" and "randomized" need a "treatment". In a study without '
+                'one, name its regression or its Cox model under "analyses"'
+            )
         if self.outcome is None and (self.event is not None or self.control is not None):
             raise ValueError('"event" and "control" need a "treatment" and an "outcome"')
         return self

@@ -161,9 +161,13 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
 
 
 def _begins_a_step_later(margins: Array, step: float, real: Evidence) -> bool:
-    """Whether two numbers are clearly never equal, as an entry into a study and its exit."""
+    """Whether two numbers are never equal, as an entry into a study and its exit, slips aside.
+
+    If that is luck, keeping it moves a few rows by one step. If it is not, each is impossible.
+    """
     steps = (margins / (step or np.inf)).round()
-    return bool(real.is_clear(count_true(steps == 0), expected=count_true(steps == 1)))
+    equal = count_true(steps == 0)
+    return not equal or bool(real.is_clear(equal, expected=count_true(steps == 1)))
 
 
 def _is_zero_but_for_luck(edge: float, margins: Array, real: Evidence) -> bool:

@@ -33,6 +33,7 @@ def find_compositions(
     own = [columns[name] for name in nesting.of_members(columns)]
     rows = rows_of_first_units(units, MAX_SEARCHED_ROWS)
     if nesting.time is not None:
+        rows = rows[~np.isnan(values[nesting.time][rows])]
         rows = rows[first_rows(occasions_of(units[rows], values[nesting.time][rows]))]
     search = _Search({column.name: values[column.name][rows] for column in own}, units[rows])
 
@@ -76,7 +77,8 @@ class _Search:
 
     def spells(self, columns: list[Column], nesting: Nesting) -> Iterator[Spell]:
         """Only the tightest, of those that start at a date, or start or end at the time."""
-        numbers = [each for each in columns if each.span and not each.gaps]
+        numbers = [each for each in columns if each.span]
+        numbers = [each for each in numbers if not np.isnan(self.values[each.name]).any()]
         times = [each for each in numbers if each.name == nesting.time]
         starts = [each for each in numbers if each.name == nesting.time or each.dtype.is_time]
         if nesting.schedule is not None:
@@ -96,12 +98,17 @@ class _Search:
             yield max(clear, key=lambda spell: np.nanmean(self._lengths(spell)))
 
     def _is_clear_spell(self, spell: Spell) -> bool:
-        """Chance is what it gives once the lengths are shuffled."""
+        """Chance is what it gives once the lengths are shuffled.
+
+        An end that always lies before the next start needs less: that chance would ever pass it.
+        """
         lengths = self._lengths(spell)
         if count_true(lengths < 0) > most_slips(len(lengths)):
             return False
-        moved = self.values[spell.column] + lengths[self._shuffle] - lengths
-        return self._is_clear(spell, {spell.column: moved})
+        moved = {spell.column: self.values[spell.column] + lengths[self._shuffle] - lengths}
+        if not (spell.is_length or self._broken_units(spell, self.values)):
+            return self._broken_units(spell, {**self.values, **moved}) > 0
+        return self._is_clear(spell, moved)
 
     def _lengths(self, spell: Spell) -> Array:
         return spell.ends(self.values) - self.values[spell.start]

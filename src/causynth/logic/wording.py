@@ -19,8 +19,12 @@ MAX_SPELLED_COMBINATIONS = 3
 def found_logic(schema: Schema) -> dict[tuple[Name, ...], str]:
     """What holds between each set of columns: its formula, and the rules that were found."""
     phrases = [
-        ((each.column, *each.sources), f"{each.column} is computed from {quoted(each.sources)}")
+        (each.columns, f"{each.column} is computed from {quoted(each.sources)}")
         for each in schema.relations
+    ]
+    phrases += [
+        (each.columns, f"{each.column} often follows from {quoted(each.sources)}")
+        for each in schema.usual_formulas
     ]
     phrases += [(each.columns, _summary(each)) for each in schema.summaries]
     phrases += [(each.columns, _standing(each)) for each in schema.standings]

@@ -68,9 +68,10 @@ def find_nesting(
     if time is None:
         clock = _plain_clock(varying, values, people)
     else:
-        clock = _declared_clock(columns[time[0]], values) if time else None
+        clock = _declared_clock(columns[time[0]], values, people) if time else None
     if clock is not None:
-        schedule = _schedule(clock, values[clock.name], people)
+        has_time = ~np.isnan(values[clock.name])
+        schedule = _schedule(clock, values[clock.name][has_time], people[has_time])
         replaced = [name for name in frame if columns[name].is_replaced and name not in constant]
         occasions = occasions_of(owners, encoded[clock.name])
         has_shared_times = count_true(np.bincount(occasions) > 1) >= MIN_PEOPLE_WITH_VISITS
@@ -95,28 +96,37 @@ def constant_within(units: Array, frame: pd.DataFrame) -> list[Name]:
     return constant
 
 
-def _declared_clock(column: Column, values: Values) -> Column:
+def orders_all_visits(times: Array, people: Array) -> bool:
+    """Only a person's single row may lack a time. A join leaves one for those with no event."""
+    has_others = np.bincount(people)[people] > 1
+    return not np.isnan(times[has_others]).any()
+
+
+def _declared_clock(column: Column, values: Values, people: Array) -> Column:
     if column.name not in values:
         raise InputError(
             f'time: "{column.name}" is an id, or the same in all of a person\'s rows, so it '
             "cannot order them. Name the visit's date or number."
         )
-    if column.gaps:
+    if not orders_all_visits(values[column.name], people):
         raise InputError(
-            f'time: "{column.name}" is empty in some rows, or has too rare a level, so they have '
-            'no place in the order. Fill or drop them, or set "time" to [].'
+            f'time: "{column.name}" is empty in some rows of people who have several, or has too '
+            'rare a level, so they have no place in the order. Fill or drop them, or set "time" '
+            "to []."
         )
     return column
 
 
-def _plain_clock(varying: list[Column], values: Values, people: Array) -> Column | None:
+def _plain_clock(varying: list[Column], values: Values, owners: Array) -> Column | None:
     """Of the columns that may order the visits, a date is best, and a mere counter is worst."""
-    is_same_person = np.diff(people) == 0
     preferences = {}
     for column in varying:
-        if column.gaps:
+        if not orders_all_visits(values[column.name], owners):
             continue
-        times = values[column.name]
+        has_time = ~np.isnan(values[column.name])
+        times = values[column.name][has_time]
+        people = owners[has_time]
+        is_same_person = np.diff(people) == 0
         order = _order_of_levels(column, times, people) if column.labels else None
         steps = np.diff(Nesting(schedule=order).moments(times))[is_same_person]
         is_rising = np.mean(steps >= 0) >= MIN_ORDERED_SHARE

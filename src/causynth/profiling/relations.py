@@ -14,13 +14,14 @@ from causynth.logic.cells import settled_by_pairs
 from causynth.logic.date_parts import find_date_parts
 from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
-from causynth.logic.formulas import computed_ranges, in_computing_order
+from causynth.logic.formulas import computed_ranges, in_computing_order, may_be_computed
 from causynth.logic.fractions import find_fractions
 from causynth.logic.paired_bands import find_paired_bands
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
 from causynth.logic.search import find_rules
 from causynth.logic.sums import find_sums, rounding_slack
 from causynth.logic.transforms import find_transforms
+from causynth.logic.usual_formulas import find_usual_formulas
 from causynth.records import Name
 
 STUDIED_RANK = -1
@@ -104,6 +105,31 @@ def rules_of(
             name = relation.column
             rules += computed_ranges(relation, schema.named[name], numbers[name])
     return rules
+
+
+def usual_formulas_of(
+    schema: Schema,
+    real: Evidence,
+    struck_out: Collection[frozenset[Name]],
+    settled: Collection[Name],
+    studied: Collection[Name],
+    causal_order: Sequence[Name],
+) -> list[Arithmetic]:
+    """Among the columns that stay as they are drawn. The `settled` ones are a parent's."""
+    nesting = schema.nesting
+    overwritten = {each.column for each in (*schema.relations, *schema.computed_in_units)}
+    names = set(schema.nodes) - overwritten - set(nesting.series)
+    rank = _ranks(schema.named, studied, causal_order)
+
+    def may_give(formula: Arithmetic) -> bool:
+        result = formula.column
+        is_free = result not in {*settled, *studied, nesting.time}
+        is_deepest = nesting.depth(result) == max(map(nesting.depth, formula.columns))
+        is_in_order = may_be_computed(result, formula.sources, rank)
+        is_sought = frozenset(formula.columns) not in struck_out
+        return is_free and is_deepest and is_in_order and is_sought
+
+    return find_usual_formulas(real, names, may_give)
 
 
 def with_inherited_gaps(

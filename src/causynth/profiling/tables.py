@@ -27,10 +27,15 @@ from causynth.profiling.cells import TypedTable
 from causynth.profiling.clusters import identities_within
 from causynth.profiling.columns import fit_column
 from causynth.profiling.kinds import infer_kind
-from causynth.profiling.nesting import constant_within, find_nesting
+from causynth.profiling.nesting import constant_within, find_nesting, orders_all_visits
 from causynth.profiling.people.holders import Holders
 from causynth.profiling.people.identities import Identities, find_identities
-from causynth.profiling.relations import find_relations, rules_of, with_inherited_gaps
+from causynth.profiling.relations import (
+    find_relations,
+    rules_of,
+    usual_formulas_of,
+    with_inherited_gaps,
+)
 from causynth.records import Array, Name
 
 
@@ -108,7 +113,8 @@ def with_logic(
     time = settings.time_on(frame.columns)
     if like:
         # Among fewer people, a time may be too rare to be kept.
-        time = [name for name in columns if name == like.nesting.time and not columns[name].gaps]
+        time = [name for name in columns if name == like.nesting.time]
+        time = [name for name in time if orders_all_visits(encoded[name], owners)]
     nesting = find_nesting(
         columns,
         frame,
@@ -154,7 +160,9 @@ def with_logic(
         "compositions": [each for each in compositions if frozenset(each.columns) not in ignored],
         "standings": [each for each in standings if frozenset(each.columns) not in ignored],
     }
-    return schema.model_copy(update=of_units)
+    schema = schema.model_copy(update=of_units)
+    usual = usual_formulas_of(schema, real, ignored, table.inherited, studied, causal_order)
+    return schema.model_copy(update={"usual_formulas": usual})
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:
@@ -208,6 +216,5 @@ def _relations(
     return [
         relation
         for relation in filter(may_be_computed, found)
-        if relation.column in declared
-        or frozenset([relation.column, *relation.sources]) not in ignored
+        if relation.column in declared or frozenset(relation.columns) not in ignored
     ]

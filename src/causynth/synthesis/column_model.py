@@ -182,7 +182,7 @@ class ColumnModel(Record, Generic[N, C]):
             chances = (self.state.probabilities(x) + LEAST_CHANCE) * is_open
             return noise.state_among(chances, np.ones(len(x), dtype=bool))
         states = noise.state(self.state, x)
-        if not (self.confinement.rules or self.confinement.ties):
+        if not (self.confinement.rules or self.confinement.followed):
             return states
         is_forbidden = ~options.allow(states)
         if is_forbidden.any():

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from causynth.arrays import stack
-from causynth.data.relations import Relation
+from causynth.data.relations import Arithmetic, Relation
 from causynth.data.rules import Clause, Room, Rule
 from causynth.records import Array, Name, Record
 from causynth.synthesis.rows import Rows
@@ -48,7 +48,8 @@ class Confinement(Record):
     relation: Relation | None = None
     """A partial one on its inputs. Its children then see the values that the table will have."""
     ties: list[Tie] = []
-    """Each is a state, after the column's own."""
+    formulas: list[Arithmetic] = []
+    """Those that often give the number. Each tie, and then each of these, is a further state."""
     anchor: Anchor | None = None
     """Where real numbers crowd against an end of their room, the engine learns their positions."""
     heaps: tuple[Array, Array] | None = None
@@ -63,6 +64,12 @@ class Confinement(Record):
     @property
     def has_own_scale(self) -> bool:
         return self.anchor is not None or self.week is not None
+
+    @property
+    def followed(self) -> list[Name]:
+        """The columns of its ties and its formulas."""
+        of_formulas = [name for formula in self.formulas for name in formula.sources]
+        return list(dict.fromkeys([*(tie.column for tie in self.ties), *of_formulas]))
 
     def sign_values(self, rows: Rows) -> Array:
         holding = [sign.holds(rows.columns(sign.columns)).astype(float) for sign in self.signs]

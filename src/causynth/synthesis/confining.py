@@ -57,7 +57,13 @@ def confinement_of(
     if column.span is None:
         return confinement
     values = real.values[name]
-    confinement = confinement.model_copy(update={"ties": _ties(column, inputs, real, people)})
+    ties = _ties(column, inputs, real, people)
+    formulas = [
+        formula.solved_for(name)
+        for formula in real.schema.usual_formulas
+        if name in formula.columns and set(formula.columns) <= {name, *inputs}
+    ]
+    confinement = confinement.model_copy(update={"ties": ties, "formulas": formulas})
     options = Options(confinement, column, real)
     ruler = Ruler(options, options.states_of(values))
     is_free = ruler.has_free_number(values)
@@ -79,8 +85,8 @@ def describe(confinement: Confinement, name: Name) -> list[str]:
         others = dict.fromkeys(other for rule in confinement.rules for other in rule.columns)
         del others[name]
         sentences.append(f"It keeps the rules that tie it to {quoted(others)}.")
-    if confinement.ties:
-        partners = quoted(tie.column for tie in confinement.ties)
+    if confinement.followed:
+        partners = quoted(confinement.followed)
         sentences.append(f"It often follows exactly from {partners}, which is drawn as a state.")
     if confinement.anchor:
         measure = "share of the room" if confinement.anchor.is_share else "distance from the bound"

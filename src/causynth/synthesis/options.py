@@ -1,7 +1,7 @@
 """What a confinement leaves open for a column, in rows whose inputs are known.
 
-The states are the column's own, then one for each tie, and then one for each hump but the first,
-which is the column's own "some number in the span".
+The states are the column's own, then one for each tie and formula, and then one for each hump but
+the first, which is the column's own "some number in the span".
 """
 
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.rules import Room
-from causynth.data.span import GRID_TOLERANCE, Span
+from causynth.data.span import COMPUTING_ERROR, GRID_TOLERANCE, Span
 from causynth.records import Array, Name
 from causynth.synthesis.confinement import Confinement
 from causynth.synthesis.rows import Rows
@@ -45,7 +45,10 @@ class Options:
         if self.column.span is None:
             return states
         for place, tied in enumerate(self._tied_values):
-            is_tied = self.column.in_span(states) & (self.column.rounded(values) == tied)
+            is_formula = place >= len(self.confinement.ties)
+            error = COMPUTING_ERROR if is_formula and not self.span.step else 0
+            is_equal = np.isclose(self.column.rounded(values), tied, rtol=error, atol=0)
+            is_tied = self.column.in_span(states) & is_equal
             states = np.where(is_tied, self.column.n_states + place, states)
         humps = self.span.humps(values)
         is_further = self.column.in_span(states) & (humps > 0)
@@ -96,7 +99,7 @@ class Options:
         """Rows × states."""
         rows = self.rows
         names = [name for rule in self.confinement.rules for name in rule.columns]
-        names += [tie.column for tie in self.confinement.ties]
+        names += self.confinement.followed
         nodes = {node for name in names for node in rows.schema.sources[name]}
         nodes |= set(names).intersection(rows.values)
         at_once = max(MAX_TRIED_STATES // rows.count, 1)
@@ -133,7 +136,7 @@ class Options:
 
     @property
     def _first_hump_state(self) -> int:
-        return self.column.n_states + len(self.confinement.ties)
+        return self.column.n_states + len(self.confinement.ties) + len(self.confinement.formulas)
 
     @cached_property
     def _known(self) -> dict[Name, Array]:
@@ -142,14 +145,19 @@ class Options:
 
     @cached_property
     def _tied_values(self) -> list[Array]:
-        """Of each tie. NaN where that is no number of the span."""
-        tied = []
-        for tie in self.confinement.ties:
-            span = self.span
-            exact = self.rows.columns([tie.column])[tie.column] + tie.plus
-            values = span.rounded(exact)
-            low, high = span.limits(self.is_affected)
-            is_on_grid = np.abs(values - exact) <= NUDGE * span.step + span.error * np.abs(exact)
-            is_in_span = (values >= low) & (values <= high) & ~np.isin(values, self.column.points)
-            tied.append(np.where(is_on_grid & is_in_span, values, np.nan))
-        return tied
+        """Of each tie and formula. NaN where that is no number of the span."""
+        known = self.rows.columns(self.confinement.followed)
+        tied = [self._if_on_grid(known[tie.column] + tie.plus) for tie in self.confinement.ties]
+        tied += [self.span.rounded(each.compute(known)) for each in self.confinement.formulas]
+        return [self._if_in_span(values) for values in tied]
+
+    def _if_on_grid(self, exact: Array) -> Array:
+        span = self.span
+        values = span.rounded(exact)
+        is_on_grid = np.abs(values - exact) <= NUDGE * span.step + span.error * np.abs(exact)
+        return np.where(is_on_grid, values, np.nan)
+
+    def _if_in_span(self, values: Array) -> Array:
+        low, high = self.span.limits(self.is_affected)
+        is_in_span = (values >= low) & (values <= high) & ~np.isin(values, self.column.points)
+        return np.where(is_in_span, values, np.nan)

@@ -87,7 +87,7 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
         if is_computed_range and rule.columns[0] in real.columns:
             yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
     for relation in schema.relations:
-        names = (relation.column, *relation.sources)
+        names = relation.columns
         if not set(names) <= set(real.columns):
             continue
         if isinstance(relation, Calculation):

@@ -1,10 +1,14 @@
 """Rules that no single row shows: on a person, a cluster, or a parent with its children."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeAlias
+
+import numpy as np
 
 from causynth.checks.comparison import Comparison
 from causynth.checks.fidelity.breaks import Breaks
+from causynth.data.columns import Column
 from causynth.data.compositions import Composition
 from causynth.data.dataset import Dataset
 from causynth.data.nesting import first_of_units_with
@@ -16,8 +20,9 @@ from causynth.logic.search import find_rules
 from causynth.logic.siblings import find_sibling_rules, milestones_of
 from causynth.logic.summaries import missed
 from causynth.records import Array, Name
-from causynth.synthesis.nested.helpers import level_column
-from causynth.synthesis.nested.linked import HAS_ROWS
+from causynth.synthesis.nested.helpers import helper_name, level_column
+
+FLAG = helper_name("flag")
 
 Ignored: TypeAlias = Collection[frozenset[Name]]
 
@@ -29,6 +34,7 @@ def breaks_of_units(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks
     whole = comparison.sample_of_whole_units
     if whole.absent_ids:
         return
+    yield from _of_single_rows(comparison, ignored)
     yield from _of_compositions(comparison.real, whole, ignored)
     for summary in comparison.schema.computed_in_units:
         yield Breaks(summary.columns, _untrue(summary, comparison.real), _untrue(summary, whole))
@@ -36,27 +42,52 @@ def breaks_of_units(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks
 
 def _of_having_rows(child: str, comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:
     """So a total is 0 without rows to add up, and only those who died have a cause of death."""
+    tables = (comparison.real, comparison.sample_as_observed)
     own = [column for column in comparison.schema.columns if column.varies]
+    flags = [table.has_rows_in(child) for table in tables]
+    remedy = "Leave that column out, and compute it from the linked table."
+    for breaks in _beside_a_flag(own, tables, flags, ignored, comparison.declared.min_people):
+        yield replace(breaks, remedy=remedy, beside=f'who has rows in "{child}"')
 
-    def values_of(table: Dataset) -> dict[Name, Array]:
-        values = {column.name: exact_values(column, table.frame[column.name]) for column in own}
-        return values | {HAS_ROWS: table.has_rows_in(child).astype(float)}
+
+def _of_single_rows(comparison: Comparison, ignored: Ignored) -> Iterator[Breaks]:
+    """The empty row that a join leaves for someone without events is their only one."""
+    schema = comparison.schema
+    if not schema.nesting.has_visits:
+        return
+    tables = (comparison.real, comparison.sample_of_whole_units)
+    own = [schema.named[name] for name in schema.nesting.of_members(schema.nodes)]
+    own = [column for column in own if column.gaps]
+    flags = [np.bincount(table.owners)[table.owners] == 1 for table in tables]
+    remedy = 'Give the events as a table of their own, under "linked".'
+    for breaks in _beside_a_flag(own, tables, flags, ignored, comparison.declared.min_people):
+        yield replace(breaks, remedy=remedy, beside="a person's number of rows")
+
+
+def _beside_a_flag(
+    columns: Sequence[Column],
+    tables: tuple[Dataset, Dataset],
+    flags: Sequence[Array],
+    ignored: Ignored,
+    min_people: int,
+) -> Iterator[Breaks]:
+    """Of the rules between the columns and a fact about each row. The real table comes first."""
+
+    def values_of(table: Dataset, flag: Array) -> dict[Name, Array]:
+        values = {column.name: exact_values(column, table.frame[column.name]) for column in columns}
+        return values | {FLAG: flag.astype(float)}
 
     def others(names: Iterable[Name]) -> tuple[Name, ...]:
-        return tuple(name for name in names if name != HAS_ROWS)
+        return tuple(name for name in names if name != FLAG)
 
     def is_sought(names: Sequence[Name]) -> bool:
-        return HAS_ROWS in names and frozenset(others(names)) not in ignored
+        return FLAG in names and frozenset(others(names)) not in ignored
 
-    dataset = comparison.real
-    columns = [*own, level_column(HAS_ROWS, [0, 1])]
-    min_people = comparison.declared.min_people
-    real = Evidence.of_values(columns, values_of(dataset), dataset.people, min_people)
-    synthetic = values_of(comparison.sample_as_observed)
+    of_real, synthetic = map(values_of, tables, flags)
+    with_flag = [*columns, level_column(FLAG, [0, 1])]
+    real = Evidence.of_values(with_flag, of_real, tables[0].people, min_people)
     for rule in find_rules(real, is_sought):
-        broken = rule.broken(real.values), rule.broken(synthetic)
-        remedy = "Leave that column out, and compute it from the linked table."
-        yield Breaks(others(rule.columns), *broken, remedy, f'who has rows in "{child}"')
+        yield Breaks(others(rule.columns), rule.broken(real.values), rule.broken(synthetic))
 
 
 def _between_siblings(comparison: Comparison) -> Iterator[Breaks]:

@@ -113,6 +113,7 @@ def _measured(
 
 
 def _with_time(z: Array, rows: Array, people: Array, moments: Array) -> Array:
+    rows = rows[~np.isnan(moments[rows])]
     people = people[rows]
     means = np.bincount(people, moments[rows])[people] / np.bincount(people)[people]
     terms = np.zeros((2, len(z)))

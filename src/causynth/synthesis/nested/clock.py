@@ -41,6 +41,8 @@ class Clock(Record):
         min_people: int,
     ) -> Self:
         column = limits.named[time]
+        has_time = ~np.isnan(times)
+        times, people = times[has_time], people[has_time]
         week = None
         if nesting.schedule is None and follows_the_week(column, times, people):
             week = Week.fit(times, people, max(min_people, MIN_SHARING_PEOPLE), clock_zone(column))
@@ -64,9 +66,9 @@ class Clock(Record):
             if self.time in rule.columns:
                 room = room.within(rule.room(self.time, known, 0))
         if schedule is None:
-            return (np.minimum(room.high, self._end) - self.departures(visit)).clip(0)
+            return np.fmax(np.minimum(room.high, self._end) - self.departures(visit), 0)
         last = np.searchsorted(schedule, room.high, side="right") - 1 if span else len(schedule) - 1
-        return (last - self.moments(visit)).clip(0)
+        return np.fmax(last - self.moments(visit), 0)
 
     def to_landmark(self, visit: Values) -> Array:
         """To the next time at which many have a visit, such as day 0, or NaN if there is none."""

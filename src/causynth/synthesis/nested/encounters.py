@@ -41,7 +41,7 @@ class Encounters:
         found = np.full(len(times), np.nan)
         if self.times is not None:
             asked = pd.DataFrame({"parent": parents.astype(int), "asked": times.astype(float)})
-            asked = asked.sort_values("asked")
+            asked = asked.dropna().sort_values("asked")
             found[asked.index] = pd.merge_asof(
                 asked, self.times, None, "asked", "time", by="parent", direction="nearest"
             )["time"]

@@ -63,6 +63,7 @@ class Hierarchy(Record):
             repeats, lesson = Family.fit(
                 teacher, lesson, "person", open_nodes(OF_PERSON), people, every_row, compositions
             )
+            lesson = _with_rules_on_size(teacher, lesson, repeats.size)
         rest = [name for name in teacher.schema.nodes if name not in lesson.known]
         rows = teacher.stage(lesson, teacher.steps_of(rest), continued=list(lesson.sure))
         return cls(units=units, series=series, clusters=clusters, repeats=repeats, rows=rows)
@@ -141,3 +142,10 @@ class Hierarchy(Record):
         parts = {series.whole.name: series.choice.sources[-1] for series in self.series}
         node = parts.get(node, node)
         return next(turn for turn, (_, stage) in enumerate(self.stages()) if node in stage.drawn)
+
+
+def _with_rules_on_size(teacher: Teacher, lesson: Lesson, size: Name) -> Lesson:
+    """So the empty row that a join leaves for someone without events is their only one."""
+    own = teacher.open_to_rules(name for name in teacher.schema.nodes if name not in lesson.known)
+    pairs = [{column.name, size} for column in own]
+    return teacher.with_rules(lesson, lambda names: set(names) in pairs)

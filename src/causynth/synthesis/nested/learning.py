@@ -141,8 +141,7 @@ class Teacher:
         relations = [
             relation
             for relation in whole.relations
-            if named.issuperset([relation.column, *relation.sources])
-            and (relation.total or relation.column in drawn)
+            if named.issuperset(relation.columns) and (relation.total or relation.column in drawn)
         ]
         rules = [
             rule
@@ -151,7 +150,8 @@ class Teacher:
             and any(node in drawn for name in rule.columns for node in whole.sources[name])
         ]
         columns = [column for column in whole.columns if column.name in named]
-        return Schema(columns=columns, relations=relations, rules=rules)
+        usual = [each for each in self.schema.usual_formulas if named.issuperset(each.columns)]
+        return Schema(columns=columns, relations=relations, usual_formulas=usual, rules=rules)
 
     def _plan_of(self, lesson: Lesson, steps: Sequence[Step], rows: Rows) -> Plan:
         schema = rows.schema

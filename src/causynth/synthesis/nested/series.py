@@ -70,6 +70,7 @@ def _with_parts(teacher: Teacher, lesson: Lesson, series: Series) -> tuple[Teach
     split = type(schema)(
         columns=[*schema.columns, *columns],
         relations=[series.choice, *schema.relations],
+        usual_formulas=schema.usual_formulas,
         rules=[*schema.rules, *rules],
         compositions=schema.compositions,
         nesting=schema.nesting,
