@@ -24,15 +24,15 @@ def adds_up(table):
     return (table["total"] - table["gas"] - table["power"]).abs() < 0.001
 
 
-def sales(rng, rows=900):
-    kind = rng.choice(list(RATES), rows)
+def sales(rng, rows=900, rates=RATES):
+    kind = rng.choice(list(rates), rows)
     net = rng.lognormal(5, 0.6, rows).round(2)
-    tax = (net * pd.Series(kind).map(RATES)).round(2)
+    tax = (net * pd.Series(kind).map(rates)).round(2)
     return pd.DataFrame({"tax": tax, "kind": kind, "net": net})
 
 
-def is_taxed_rightly(table):
-    return (table["tax"] - table["net"] * table["kind"].map(RATES).astype(float)).abs() < 0.011
+def is_taxed_rightly(table, rates=RATES):
+    return (table["tax"] - table["net"] * table["kind"].map(rates).astype(float)).abs() < 0.011
 
 
 def orders(rng, rows=600):
@@ -72,6 +72,17 @@ def test_a_formula_holds_as_often_as_in_the_real_rows(simulate, holds):
     synthetic = Synthesizer().fit(real).sample(len(real))
     assert holds(synthetic).mean() == pytest.approx(holds(real).mean(), abs=0.07)
     assert assess(real, synthetic).finding("usual_formulas").verdict == "pass"
+
+
+@pytest.mark.parametrize("rates", [RATES, RATES | {"books": 0.055, "tools": 0.2}])
+def test_a_level_that_settles_the_rate_never_gets_another(rates):
+    """With a rate for each kind, the kind is computed from the other two. Otherwise it is drawn."""
+    rng = np.random.default_rng(4)
+    real, fresh = sales(rng, 300, rates), sales(rng, 1000, rates)
+    assert is_taxed_rightly(Synthesizer().fit(real).sample(2000), rates).all()
+    mixed_up = fresh.assign(kind=fresh["kind"].mask(fresh.index < 200, "reduced"))
+    assert assess(real, fresh).finding("impossible_rows").verdict == "pass"
+    assert assess(real, mixed_up).finding("impossible_rows").verdict == "fail"
 
 
 def test_it_is_solved_for_the_column_that_is_declared_last():

@@ -20,6 +20,7 @@ from causynth.logic.compositions import find_compositions
 from causynth.logic.declared import declared_rules, refuse_broken_rules, struck_out
 from causynth.logic.evidence import Evidence
 from causynth.logic.formulas import declared_formulas, feeding
+from causynth.logic.formulas_by_level import formulas_by_level
 from causynth.logic.grids import find_grid
 from causynth.logic.standings import find_standings
 from causynth.logic.summaries import find_summaries
@@ -153,16 +154,29 @@ def with_logic(
         grid = []
     schema = schema.model_copy(update={"rules": declared + found, "grid": grid})
     innermost = nesting.innermost(units.get(OF_CLUSTER, owners), owners)
-    nodes = {name: columns[name] for name in schema.nodes}
-    compositions = find_compositions(nodes, encoded, nesting, innermost)
-    standings = find_standings(schema, numbers, innermost)
+    schema = _with_logic_of_units(schema, encoded, numbers, innermost, ignored)
+    usual = usual_formulas_of(schema, real, ignored, table.inherited, studied, causal_order)
+    by_level = [
+        rule for rule in formulas_by_level(usual, real) if frozenset(rule.columns) not in ignored
+    ]
+    return schema.model_copy(update={"usual_formulas": usual, "rules": schema.rules + by_level})
+
+
+def _with_logic_of_units(
+    schema: Schema,
+    encoded: Values,
+    numbers: Values,
+    units: Array,
+    ignored: Collection[frozenset[Name]],
+) -> Schema:
+    nodes = {name: schema.named[name] for name in schema.nodes}
+    compositions = find_compositions(nodes, encoded, schema.nesting, units)
+    standings = find_standings(schema, numbers, units)
     of_units = {
         "compositions": [each for each in compositions if frozenset(each.columns) not in ignored],
         "standings": [each for each in standings if frozenset(each.columns) not in ignored],
     }
-    schema = schema.model_copy(update=of_units)
-    usual = usual_formulas_of(schema, real, ignored, table.inherited, studied, causal_order)
-    return schema.model_copy(update={"usual_formulas": usual})
+    return schema.model_copy(update=of_units)
 
 
 def _computed_from_own_summary(summaries: list[Summary], relations: list[Relation]) -> list[Name]:

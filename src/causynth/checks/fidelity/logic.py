@@ -20,6 +20,7 @@ from causynth.data.span import COMPUTING_ERROR
 from causynth.logic.cells import settled_by_pairs
 from causynth.logic.declared import struck_out
 from causynth.logic.evidence import Evidence, exact_values, most_slips
+from causynth.logic.formulas_by_level import formulas_by_level
 from causynth.logic.grids import GRID_REMEDY, find_grid, repeats
 from causynth.logic.holes import follows_the_week, holes_between_humps, week_slots
 from causynth.logic.search import find_rules
@@ -72,7 +73,9 @@ def _breaks(comparison: Comparison) -> Iterator[Breaks]:
         return frozenset(names) not in ignored
 
     of_pairs = settled_by_pairs(real, is_sought) if schema.nesting.is_flat else []
-    for rule in (*find_rules(real, is_sought), *of_pairs):
+    by_level = formulas_by_level(schema.usual_formulas, real)
+    by_level = (rule for rule in by_level if is_sought(rule.columns))
+    for rule in (*find_rules(real, is_sought), *of_pairs, *by_level):
         yield Breaks(rule.columns, rule.broken(real.values), rule.broken(synthetic))
     for name, column in real.columns.items():
         if column.span is not None and frozenset([name]) not in ignored:
