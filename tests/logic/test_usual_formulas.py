@@ -85,6 +85,49 @@ def test_a_level_that_settles_the_rate_never_gets_another(rates):
     assert assess(real, mixed_up).finding("impossible_rows").verdict == "fail"
 
 
+def test_a_rare_level_keeps_its_rate():
+    rng = np.random.default_rng(5)
+    real = sales(rng, 2000)
+    real = real[(real["kind"] != "luxury") | (rng.random(len(real)) < 0.12)]
+    assert is_taxed_rightly(Synthesizer().fit(real).sample(2000)).all()
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [{"treatment": "arm", "outcome": "tax", "randomized": True}, {"person": "id", "time": "month"}],
+)
+def test_an_outcome_or_a_series_keeps_its_rate_too(declared):
+    rates = RATES | {"books": 0.055, "tools": 0.2}
+    rng = np.random.default_rng(6)
+    rows = np.arange(600)
+    others = {"arm": rng.integers(0, 2, 600)}
+    if "person" in declared:
+        others = {"id": rows // 3, "month": rows % 3}
+    real = sales(rng, 600, rates).assign(**others)
+    synthetic = Synthesizer(**declared).fit(real).sample(600)
+    assert is_taxed_rightly(synthetic, rates).mean() > 0.99
+    mixed_up = synthetic.assign(kind=rng.permutation(synthetic["kind"]))
+    assert assess(real, mixed_up, **declared).finding("impossible_rows").verdict == "fail"
+
+
+@pytest.mark.parametrize(("unit", "units", "size"), [("cluster", 20, 40), ("person", 100, 4)])
+def test_one_large_unit_s_own_rate_is_not_released(unit, units, size):
+    rng = np.random.default_rng(0)
+    owners = np.append(np.zeros(units * size // 5, int), np.arange(1, units).repeat(size))
+    rates = rng.uniform(0.1, 0.4, units).round(4)
+    net = rng.lognormal(6, 0.6, len(owners)).round(2)
+    real = pd.DataFrame({"id": owners, "net": net, "fee": (net * rates[owners]).round(2)})
+    synthetic = Synthesizer(**{unit: "id"}).fit(real).sample(len(real))
+    has_the_rate = (synthetic["fee"] / synthetic["net"] - rates[0]).abs() < 0.0001
+    assert has_the_rate.mean() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_small_counts_meet_none_by_luck(seed):
+    table = pd.DataFrame(np.random.default_rng(seed).poisson(8, (60, 12))).add_prefix("x")
+    assert infer_schema(table, TableSettings()).usual_formulas == []
+
+
 def test_it_is_solved_for_the_column_that_is_declared_last():
     real = bills(np.random.default_rng(1))
     model = Synthesizer(strategy="sequential", order=["total", "gas", "power"]).fit(real)

@@ -61,6 +61,19 @@ def test_the_gate_holds_empty_rows_beside_others(real, left_out):
     assert assess(real, doubled).finding("impossible_rows").verdict == "fail"
 
 
+def test_a_count_of_events_is_0_in_the_empty_row(real):
+    counted = real.assign(stays=real.groupby("id")["ward"].transform("count"))
+    synthetic = Synthesizer().fit(counted).sample(people=700)
+    assert (synthetic["stays"] == synthetic.groupby("id")["ward"].transform("count")).all()
+    assert (synthetic["stays"] == 0).sum() == pytest.approx((counted["stays"] == 0).sum(), rel=0.25)
+
+
+def test_do_invents_no_event_in_an_empty_row(real):
+    model = Synthesizer(treatment="ward", outcome="cost", covariates=["age"]).fit(real)
+    with pytest.raises(InputError, match="belongs to events"):
+        model.sample(people=100, do={"ward": "A"})
+
+
 def test_a_time_may_not_be_empty_beside_other_rows(real):
     spoiled = real.assign(admitted=real["admitted"].mask(real["id"].duplicated()))
     with pytest.raises(InputError, match="people who have several"):

@@ -63,8 +63,11 @@ class _Search:
             computed = candidate.compute(self.values, self.units)[self._heads]
             for place in _likely(cells, steps, computed):
                 plus = _constant_gap(shared[place], cells[place], computed)
-                if plus is not None:
-                    yield candidate.model_copy(update={"column": shared[place].name, "plus": plus})
+                if plus is None:
+                    continue
+                summary = candidate.model_copy(update={"column": shared[place].name, "plus": plus})
+                if self._suits_single_rows(summary, shared[place]):
+                    yield summary
 
     def tallies(self) -> Iterator[Summary]:
         """A label is one only if it has two levels, such as no and yes."""
@@ -74,6 +77,13 @@ class _Search:
                 computed = tally.compute(self.values, self.units)[self._heads]
                 if _constant_gap(target, cells, computed) == 0:
                     yield tally
+
+    def _suits_single_rows(self, summary: Summary, column: Column) -> bool:
+        """A count of events is 0, not 1, in the empty row that a join leaves."""
+        is_single = np.bincount(self.units)[self.units] == 1
+        computed = summary.compute(self.values, self.units)[is_single]
+        slips = count_true(missed(column, self.values[column.name][is_single], computed))
+        return slips <= most_slips(len(computed))
 
     @cached_property
     def _heads(self) -> Array:

@@ -22,7 +22,7 @@ MAX_GAP_OF_TOTALS = 0.1
 def possible_tallies(
     target: Column, sources: Sequence[Column], values: Values, units: Array
 ) -> Iterator[Summary]:
-    """Such as a household's children: its rows with some level, or with an age under some cut."""
+    """Such as a household's children: its rows with a level, an age under a cut, or any value."""
     counts = values[target.name][first_rows(units)]
     is_count = (counts % 1 == 0) & (counts >= 0) & (counts <= np.bincount(units))
     if np.count_nonzero(~is_count) > most_slips(len(counts)):
@@ -54,6 +54,8 @@ def _ranges(
     source: Column, cells: Array, units: Array, statistic: Statistic, total: int
 ) -> Iterator[tuple[float, float]]:
     """Only one cut from each end gives the right total."""
+    if source.gaps and statistic == "sum":
+        yield -np.inf, np.inf
     if source.span is None:
         levels = frequent_levels(cells[~np.isnan(cells)], MAX_SEARCHED_LEVELS)
         for level in levels:

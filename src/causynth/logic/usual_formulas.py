@@ -4,50 +4,46 @@ A total may be corrected by hand now and then, and a fee may be one of several r
 column is not computed. Whether a row keeps the formula is drawn, as a state of the column.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import permutations, product
-from typing import Literal, Self
+from typing import Self
 
 import networkx as nx
 import numpy as np
+from scipy.stats import poisson
 
-from causynth.arrays import count_true, frequent_levels
+from causynth.arrays import count_true
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Values
 from causynth.logic.evidence import Evidence
+from causynth.logic.formula_screen import MIN_PEOPLE, MIN_SHARE, are_telling, screened_formulas
 from causynth.logic.formulas import feeding
 from causynth.logic.sums import rounding_slack
 from causynth.records import Array, Name
 
-MIN_SHARE = 0.1
-MIN_PEOPLE = 10
-"""Of the rows that could show a formula. Its state needs rows to be learned from."""
 MIN_PEAK = 3
 """No other error is a third as common as none. A close fit or heaped numbers have no such peak."""
+NEIGHBOURS = 3
+MAX_CHANCE = 1e-10
+"""That no error is so common, given how common those of up to so many steps are. Among the 100,000
+formulas that are tried, small whole numbers meet some by luck."""
 MIN_DISTINCT_RESULTS = 5
 """Two heaps, or one group's own numbers, also meet a formula again and again."""
 SCREENED_ROWS = 300
 CHECKED_ROWS = 5_000
 """The first show any formula of that share, and the second settle it."""
-MAX_NUMBERS = {2: 40, 3: 16}
-"""For so many sources, the first so many. The candidates grow with that power of them."""
-RATE_DIGITS = (2, 4)
-RATES_PER_PAIR = 4
-"""The commonest ratios of two columns are tried, to so many significant digits."""
-PERCENT = 100
 
 
 def find_usual_formulas(
     real: Evidence, names: Collection[Name], may_give: Callable[[Arithmetic], bool]
 ) -> list[Arithmetic]:
-    """The simplest first. No row's cell is given by two of them, and none follows from another."""
+    """The commonest first. No row's cell is given by two of them, and none follows from another."""
     columns = [column for column in real.columns.values() if column.name in names]
     columns = [column for column in columns if column.is_quantity and not column.dtype.is_time]
     if sum(column.span is not None for column in columns) < 2:
         return []
     real = real.take(slice(CHECKED_ROWS))
-    screened = filter(may_give, _screened(columns, real.take(slice(SCREENED_ROWS))))
+    screened = filter(may_give, screened_formulas(columns, real.take(slice(SCREENED_ROWS))))
     candidates = [_Candidate.of(formula, real) for formula in screened]
     candidates = [each for each in candidates if each.is_clear(each.is_telling, real)]
     place = {column.name: place for place, column in enumerate(columns)}
@@ -58,7 +54,7 @@ def find_usual_formulas(
         ties = _count_of_ties(formula.column, columns, real.values)
         is_total = bool((formula.weights > 0).all())
         held = count_true(candidate.holds)
-        return -len(formula.sources), held, -ties, is_total, place[formula.column]
+        return held, -len(formula.sources), -ties, is_total, place[formula.column]
 
     found: list[_Candidate] = []
     for candidate in sorted(candidates, key=preference, reverse=True):
@@ -75,7 +71,7 @@ def telling_rows(formula: Arithmetic, values: Values) -> Array:
     """Those without a gap or a 0, and in which the result is not simply one of the sources."""
     results = values[formula.column]
     sources = np.array([values[name] for name in formula.sources])
-    return _are_telling(results, sources)
+    return are_telling(results, sources)
 
 
 def rows_that_keep(formula: Arithmetic, values: Values, slack: float) -> Array:
@@ -114,84 +110,20 @@ class _Candidate:
 
         errors = (results - self.formula.compute(real.values))[is_open & ~holds]
         step = max(real.columns[self.formula.column].step, self.slack)
-        _, alike = np.unique((errors / step).round(), return_counts=True)
-        is_peak = held >= MIN_PEAK * alike.max(initial=0)
-        return is_varied and is_peak and held >= MIN_SHARE * count_true(self.is_telling)
+        is_common = held >= MIN_SHARE * count_true(self.is_telling)
+        return is_varied and is_common and _is_a_peak(held, (errors / step).round())
 
 
-def _are_telling(results: Array, sources: Array) -> Array:
-    """`sources` has one more axis, which comes first."""
-    is_plain = (np.abs(sources) > 0) & (sources != results)
-    return is_plain.all(axis=0) & (np.abs(results) > 0)
+def _is_a_peak(held: int, errors: Array) -> bool:
+    """`errors` are those of the rows that miss the formula, in steps."""
+    _, alike = np.unique(errors, return_counts=True)
+    near_misses = count_true(np.abs(errors) <= NEIGHBOURS)
+    by_chance = (near_misses + 1) / (2 * NEIGHBOURS)
+    is_unlikely = poisson.sf(held - 1, by_chance) < MAX_CHANCE
+    return bool(is_unlikely and held >= MIN_PEAK * alike.max(initial=0))
 
 
 def _count_of_ties(name: Name, columns: Sequence[Column], values: Values) -> int:
     others = [values[column.name] for column in columns if column.name != name]
     is_tied = (np.array(others) == values[name]).any(axis=0)
     return count_true(is_tied & (values[name] != 0))
-
-
-def _screened(columns: Sequence[Column], real: Evidence) -> Iterator[Arithmetic]:
-    """The formulas that some of these rows keep."""
-    columns = columns[: max(MAX_NUMBERS.values())]
-    slacks = {
-        column.name: rounding_slack(column, real.values[column.name])
-        for column in columns
-        if column.span and not np.isnan(real.values[column.name]).all()
-    }
-    for result, source in product(slacks, (column.name for column in columns)):
-        for rate in _rates(real.values[result], real.values[source]):
-            yield Arithmetic(form="sum", column=result, sources=[source], weights=[rate])
-    for form, weights, times in _shapes():
-        names = [column.name for column in columns[: MAX_NUMBERS[len(weights)]]]
-        shape = Arithmetic(form=form, column="", sources=range(len(weights)), weights=weights)
-        yield from _of_shape(shape.model_copy(update={"times": times}), names, slacks, real.values)
-
-
-def _rates(results: Array, sources: Array) -> set[float]:
-    """Round ones, so that none is a single row's own ratio."""
-    is_telling = _are_telling(results, sources[None])
-    ratios = results[is_telling] / sources[is_telling]
-    magnitudes = 10 ** np.ceil(np.log10(np.abs(ratios)))
-    rates = set()
-    for digits in RATE_DIGITS:
-        rounded = (ratios / magnitudes).round(digits) * magnitudes
-        for rate in frequent_levels(rounded, RATES_PER_PAIR):
-            if count_true(rounded == rate) >= _fewest_in_a_screen(len(ratios)):
-                rates.add(float(f"{rate:.{digits}g}"))
-    return rates - {1.0}
-
-
-def _shapes() -> Iterator[tuple[Literal["sum", "product"], tuple[int, ...], float]]:
-    """Each form, with its weights or powers and its factor."""
-    for signs in ((1, 1), (1, -1), (1, 1, 1), (1, 1, -1), (1, -1, -1)):
-        yield "sum", signs, 1
-    yield "product", (1, 1), 1
-    yield "product", (1, -1), 1
-    yield "product", (1, -1), PERCENT
-
-
-def _of_shape(
-    shape: Arithmetic, names: list[Name], slacks: dict[Name, float], values: Values
-) -> Iterator[Arithmetic]:
-    """The shape's sources are numbered from 0. All choices of columns are computed at once."""
-    size = len(shape.sources)
-    is_alike = np.diff(shape.weights) == 0
-    choices = np.array(list(permutations(range(len(names)), size))).reshape(-1, size)
-    # Sources of one weight may be in any order, so just one is tried.
-    choices = choices[(np.diff(choices, axis=1)[:, is_alike] > 0).all(axis=1)].astype(int)
-    sources = np.array([values[name] for name in names])[choices.T]
-    computed = shape.compute(dict(enumerate(sources)))
-    for result in (name for name in names if name in slacks):
-        is_near = np.abs(computed - values[result]) <= slacks[result] / 2
-        for choice in np.flatnonzero(is_near.sum(axis=1) >= _fewest_in_a_screen(0)):
-            is_telling = _are_telling(values[result], sources[:, choice])
-            held = count_true(is_telling & is_near[choice])
-            if held >= _fewest_in_a_screen(count_true(is_telling)):
-                chosen = [names[place] for place in choices[choice]]
-                yield shape.model_copy(update={"column": result, "sources": chosen})
-
-
-def _fewest_in_a_screen(telling: int) -> float:
-    """Half of what all rows must show, since these are a sample."""
-    return max(MIN_SHARE * telling, MIN_PEOPLE) / 2

@@ -57,6 +57,8 @@ def in_words(rule: Rule, columns: Columns) -> str:
 def _summary(summary: Summary) -> str:
     if summary.source is None:
         return f"{summary.column} is computed from the number of rows"
+    if summary.counted == (-np.inf, np.inf):
+        return f'{summary.column} is computed from the number of rows with any "{summary.source}"'
     if summary.counted is not None:
         return f'{summary.column} is computed from the rows with certain "{summary.source}"'
     return f'{summary.column} is computed from the {summary.statistic} of "{summary.source}"'

@@ -118,14 +118,14 @@ def usual_formulas_of(
     """Among the columns that stay as they are drawn. The `settled` ones are a parent's."""
     nesting = schema.nesting
     overwritten = {each.column for each in (*schema.relations, *schema.computed_in_units)}
-    names = set(schema.nodes) - overwritten - set(nesting.series)
+    names = set(schema.nodes) - overwritten
     rank = _ranks(schema.named, studied, causal_order)
 
     def may_give(formula: Arithmetic) -> bool:
         result = formula.column
-        is_free = result not in {*settled, *studied, nesting.time}
+        is_free = result not in {*settled, nesting.time}
         is_deepest = nesting.depth(result) == max(map(nesting.depth, formula.columns))
-        is_in_order = may_be_computed(result, formula.sources, rank)
+        is_in_order = result in studied or may_be_computed(result, formula.sources, rank)
         is_sought = frozenset(formula.columns) not in struck_out
         return is_free and is_deepest and is_in_order and is_sought
 

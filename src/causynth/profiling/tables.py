@@ -155,7 +155,11 @@ def with_logic(
     schema = schema.model_copy(update={"rules": declared + found, "grid": grid})
     innermost = nesting.innermost(units.get(OF_CLUSTER, owners), owners)
     schema = _with_logic_of_units(schema, encoded, numbers, innermost, ignored)
-    usual = usual_formulas_of(schema, real, ignored, table.inherited, studied, causal_order)
+    # A rate that only a few clusters have would give them away.
+    witnesses = real
+    if OF_CLUSTER in units:
+        witnesses = Evidence.of(frame, schema.columns, units[OF_CLUSTER], settings.min_people)
+    usual = usual_formulas_of(schema, witnesses, ignored, table.inherited, studied, causal_order)
     by_level = [
         rule for rule in formulas_by_level(usual, real) if frozenset(rule.columns) not in ignored
     ]

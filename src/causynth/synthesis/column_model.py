@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Literal, Protocol, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from causynth.records import Array, Name, Record
 from causynth.synthesis.confinement import Confinement
@@ -17,6 +18,8 @@ from causynth.synthesis.options import Options
 from causynth.synthesis.positions import Ruler
 from causynth.synthesis.rows import Rows, hump_variable
 
+MAX_SPREAD_OF_A_REPEAT = 0.01
+"""Within a person, of that of all rows. Draws that gathered so closely would point at them."""
 LEAST_CHANCE = 1e-12
 """Added to every chance, so that a state can be reached even where the model rules it out."""
 LEAST_QUANTILE = 1e-9
@@ -58,6 +61,7 @@ def targets_of(options: Options, people: Array, rng: np.random.Generator) -> dic
         if confinement.has_own_scale:
             within_step = _places_within_steps(values, shared, people, rng)
             values = np.where(is_free, ruler.positions(values, within_step), np.nan)
+            values = _with_own_positions_repeated(values, people)
             shared = np.empty(0)
         number = Variable(name, values, levels=0)
         targets["number"] = Target(number, np.flatnonzero(is_free), shared, _hump(options, states))
@@ -75,6 +79,15 @@ def _places_within_steps(
     cells = np.column_stack([np.nan_to_num(values), holders])
     records, record_of_row = np.unique(cells, axis=0, return_inverse=True)
     return rng.random(len(records))[record_of_row]
+
+
+def _with_own_positions_repeated(positions: Array, people: Array) -> Array:
+    """A person's own rate gives all their rows one position but for rounding. That is a repeat."""
+    if np.isnan(positions).all():
+        return positions
+    by_person = pd.Series(positions).groupby(people)
+    is_own = by_person.transform("std") < MAX_SPREAD_OF_A_REPEAT * np.nanstd(positions)
+    return np.where(is_own & ~np.isnan(positions), by_person.transform("mean"), positions)
 
 
 def _hump(options: Options, states: Array) -> tuple[Variable, ...]:

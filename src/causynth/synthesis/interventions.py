@@ -150,6 +150,12 @@ def _refuse_nesting_against_causes(model: Model, assignment: Assignment) -> None
         raise InputError(f'do: "{column}" measures different things in turn, so it cannot be set.')
     if node not in schema.nodes:
         return
+    time = schema.nesting.time
+    if time and schema.named[time].gaps and node in schema.nesting.of_members([node]):
+        raise InputError(
+            f'do: "{column}" belongs to events, but rows without a "{time}" stand for people who '
+            "have none. Leave those rows out of the input."
+        )
     turn_of = model.hierarchy.turn_of
     causes = [] if node in design.roots else design.causes[node]
     later = [

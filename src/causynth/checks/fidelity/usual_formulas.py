@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom
+from scipy.stats import beta, binom
 
 from causynth.arrays import count_true
 from causynth.checks.comparison import Comparison
@@ -29,6 +29,10 @@ class Keeping:
     def share(self) -> float:
         return self.kept / max(self.rows, 1)
 
+    def least_share(self, chance: float) -> float:
+        """Clopper and Pearson's lower bound."""
+        return float(beta.ppf(chance, self.kept, self.rows - self.kept + 1)) if self.kept else 0.0
+
 
 def judge(comparison: Comparison) -> Iterator[Result]:
     formulas = comparison.schema.usual_formulas
@@ -38,9 +42,10 @@ def judge(comparison: Comparison) -> Iterator[Result]:
     synthetic = [
         _keeping(each, comparison.sample_as_observed, comparison.real) for each in formulas
     ]
+    false_alarm = comparison.gate.false_alarm / len(formulas)
+    floors = [MIN_SHARE_OF_THE_REAL_SHARE * each.least_share(false_alarm) for each in real]
     chances = [
-        binom.cdf(own.kept, own.rows, MIN_SHARE_OF_THE_REAL_SHARE * of_real.share)
-        for of_real, own in zip(real, synthetic, strict=True)
+        binom.cdf(own.kept, own.rows, floor) for own, floor in zip(synthetic, floors, strict=True)
     ]
     worst = int(np.argmin(chances))
     columns = list(formulas[worst].columns)
@@ -50,10 +55,11 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         f"it, and in {synthetic[worst].share:.0%} of the synthetic ones."
     )
     advice = (
-        "Correct the rows that miss it, so that it is always computed. If it does not matter, "
-        f"strike it out: rules: {{ignore: [{yaml_text(columns)}]}}."
+        "Correct the rows that miss it, so that it is always computed. A declared graph must join "
+        "its columns. If it does not matter, strike it out: "
+        f"rules: {{ignore: [{yaml_text(columns)}]}}."
     )
-    is_lost = chances[worst] < comparison.gate.false_alarm / len(formulas)
+    is_lost = chances[worst] < false_alarm
     yield Result(passes(not is_lost), detail, advice)
 
 
