@@ -38,6 +38,7 @@ def report_context(run: Run) -> ReportContext:
         *_on_changes(run, model.table_schema, synthesizer.graph_),
     ]
     worth = run.read(WORTH, Worth)
+    people = rows * model.people / model.rows
     return ReportContext(
         rows,
         facts,
@@ -45,7 +46,7 @@ def report_context(run: Run) -> ReportContext:
         model.engine_reason,
         model.describe_columns(),
         kept=what_was_kept(model.calibration),
-        how_to_analyse=how_to_analyse(rows, settings.datasets, worth.declared, worth.undeclared),
+        how_to_analyse=how_to_analyse(people, settings.datasets, worth.declared, worth.undeclared),
         calibration=model.calibration,
         files=[*files, "report.html", "graph.csv", "manifest.json"],
     )

@@ -1,4 +1,6 @@
-"""Linked tables through the command line: one run, one gate, one release."""
+"""Linked tables and visits through the command line: one run, one gate, one release."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,3 +45,16 @@ def test_a_linked_release(cli, tmp_path):
     places = {"input": str(tmp_path / "people.csv"), "out": str(tmp_path / "out")}
     kept = synthesize(Job(**job | places))
     assert (kept.kept, list(kept.linked)) == (True, list(LINKS))
+
+
+def test_a_panel_of_the_real_size_needs_no_factor_for_a_declared_answer(prefect_home, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.arange(1600)
+    score = (rng.normal(size=400).repeat(4) + rng.normal(size=1600)).round(2)
+    panel = pd.DataFrame({"id": rows // 4, "wave": rows % 4, "score": score})
+    panel.to_csv(tmp_path / "panel.csv", index=False)
+    places = {"input": str(tmp_path / "panel.csv"), "out": str(tmp_path / "out")}
+    release = synthesize(Job(person="id", time="wave", **places, **QUICK))
+    report = Path(release.report).read_text()
+    assert "as much as 400 real people" in report
+    assert " by 1.00." in report

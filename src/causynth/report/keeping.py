@@ -55,23 +55,26 @@ def _of_table(calibration: Calibration) -> dict[str, str]:
     return {title: _sentence(phrases) for title, phrases in parts.items() if phrases}
 
 
-def how_to_analyse(rows: int, datasets: int, real_rows: int, if_undeclared: int) -> list[str]:
+def how_to_analyse(people: float, datasets: int, real_rows: int, if_undeclared: int) -> list[str]:
+    """`people` is the number in one synthetic table, since `real_rows` counts each person once."""
     is_blurred = if_undeclared < real_rows
-    worth = f"However many rows there are, they tell as much as {real_rows:,} real ones"
+    worth = f"However many rows there are, they tell as much as {real_rows:,} real people do"
     if is_blurred:
         worth += f" of a declared answer, and after the blur {if_undeclared:,} of any other"
     if datasets > 1:
         return [
             f"{worth}.",
             "Run your analysis on each table, and give the estimates and their standard errors to "
-            "causynth.combine, with that number as real_rows.",
+            "causynth.combine, with that number as real_rows, and the number of people in a table "
+            "as synthetic_rows.",
         ]
-    factors = f"{math.sqrt(rows / if_undeclared):.2f}"
+    factors = f"{math.sqrt(people / if_undeclared):.2f}"
     if is_blurred:
-        factors += f", or that of a declared answer by {math.sqrt(rows / real_rows):.2f}"
+        factors += f", or that of a declared answer by {math.sqrt(people / real_rows):.2f}"
     return [
         f"{worth}.",
-        f"Analyse the table as usual, and multiply each standard error by {factors}.",
+        f"Analyse the table as you would the real one, and multiply each standard error by "
+        f"{factors}.",
         "For what is left to the model, causynth.combine also allows for the luck of the draw.",
     ]
 
