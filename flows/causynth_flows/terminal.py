@@ -62,6 +62,7 @@ def session(starting: str = "Starting") -> Iterator[None]:
 @contextmanager
 def stopping_promptly() -> Iterator[None]:
     """On Ctrl-C the run gets a few seconds to tell its server, whatever its threads are doing."""
+    interrupted = threading.Event()
 
     def leave() -> None:
         console.show_cursor()
@@ -69,6 +70,7 @@ def stopping_promptly() -> Iterator[None]:
         os._exit(EXIT_INTERRUPTED)
 
     def interrupt(number: int, frame: object) -> None:
+        interrupted.set()
         timer = threading.Timer(MAX_STOP_SECONDS, leave)
         timer.daemon = True
         timer.start()
@@ -78,8 +80,11 @@ def stopping_promptly() -> Iterator[None]:
         signal.signal(number, interrupt)
     try:
         yield
-    except KeyboardInterrupt:
-        leave()
+    except BaseException as error:
+        # The library in which the interrupt lands may wrap it in an error of its own.
+        if interrupted.is_set() or isinstance(error, KeyboardInterrupt):
+            leave()
+        raise
 
 
 def say(text: str, style: str = "") -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 from pathlib import Path
 
 import httpx
@@ -53,6 +54,29 @@ def test_ctrl_c_ends_the_run_on_its_server_too(stopped, tmp_path):
     with sqlite3.connect(tmp_path / "home" / "prefect.db") as database:
         newest = "select state_type from flow_run order by created desc limit 1"
         assert database.execute(newest).fetchone() == ("CRASHED",)
+
+
+@pytest.mark.parametrize(
+    ("work", "status"),
+    [
+        ("signal.raise_signal(signal.SIGINT)", 130),
+        ("signal.raise_signal(signal.SIGTERM)", 130),
+        ("1 / 0", 1),
+    ],
+)
+def test_a_stop_is_a_stop_though_a_library_wraps_it_in_its_own_error(work, status):
+    program = f"""
+import signal
+from typing import Annotated
+from pydantic import PlainSerializer, TypeAdapter
+from causynth_flows.terminal import stopping_promptly
+
+with stopping_promptly():
+    TypeAdapter(Annotated[int, PlainSerializer(lambda _: {work})]).dump_json(0)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ended.returncode == status
+    assert ("Stopped." in ended.stderr) == (status == 130)
 
 
 def test_after_a_kill_the_rerun_resumes(stopped, trial, tmp_path):
