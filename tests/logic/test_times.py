@@ -118,3 +118,13 @@ def test_a_weekend_that_is_a_cause_agrees_with_its_date_and_keeps_its_effect(rol
         assert (made.weekend == (made.admitted.dt.day_of_week > 4)).all()
         assert (made.month == made.admitted.dt.month).all()
     assert treated.stay.mean() - without.stay.mean() == pytest.approx(effect, abs=0.2)
+
+
+@pytest.mark.parametrize("order", [["day", "year", "place"], ["year", "place", "day"]])
+def test_a_date_gives_its_parts_though_they_add_up_to_it(order):
+    day = pd.date_range("1994-01-01", "2003-12-31")
+    real = pd.DataFrame({"day": day, "year": day.year, "place": day.day_of_year})[order]
+    real["calls"] = np.random.default_rng(0).poisson(40, len(real))
+    fake = Synthesizer().fit(real).sample(2_000)
+    assert (fake.year == fake.day.dt.year).all()
+    assert (fake.place == fake.day.dt.day_of_year).all()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
-import networkx as nx
 import numpy as np
 
 from causynth.arrays import count_true
@@ -11,7 +10,7 @@ from causynth.data.calendar import TIME_UNITS, YEAR_DAYS, TimeUnit
 from causynth.data.columns import Column
 from causynth.data.relations import Elapsed, Relation, Values
 from causynth.logic.evidence import most_slips
-from causynth.logic.formulas import feeding
+from causynth.logic.formulas import closes_circle
 from causynth.logic.holes import clock_zone
 from causynth.logic.lines import MIN_SCREENED_LIKENESS, likeness, screened_rows
 from causynth.records import Array, Name
@@ -53,7 +52,7 @@ def find_elapsed(
         if min(misses, default=np.inf) > 1:
             continue
         best = tried[int(np.argmin(misses))]
-        if nx.is_directed_acyclic_graph(feeding([*known, *found, best])):
+        if not closes_circle(best, [*known, *found]):
             found.append(best)
     return found
 

@@ -78,6 +78,10 @@ def in_computing_order(relations: Sequence[R]) -> list[R]:
     return sorted(relations, key=lambda relation: depth[relation.column])
 
 
+def closes_circle(relation: Relation, others: Sequence[Relation]) -> bool:
+    return not nx.is_directed_acyclic_graph(feeding([*others, relation]))
+
+
 def feeding(relations: Sequence[Relation]) -> nx.DiGraph:
     """An edge from each source to its result."""
     return nx.DiGraph((source, each.column) for each in relations for source in each.sources)

@@ -9,13 +9,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 
-import networkx as nx
 import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.relations import Fraction, Polynomial, Relation, Values
 from causynth.data.span import COMPUTING_ERROR
-from causynth.logic.formulas import feeding, may_be_computed
+from causynth.logic.formulas import closes_circle, may_be_computed
 from causynth.logic.lines import FLOAT64_ERROR, verified_sum
 from causynth.logic.sums import MAX_ROUNDING_SHARE
 from causynth.logic.transforms import MIN_DISTINCT_VALUES, distinct_values
@@ -75,7 +74,7 @@ def find_fractions(
             fraction = _solved_for(name, equation, numbers, slack[name])
             if fraction is None or not may_be_computed(name, fraction.sources, rank):
                 continue
-            if nx.is_directed_acyclic_graph(feeding([*known, *found, fraction])):
+            if not closes_circle(fraction, [*known, *found]):
                 found.append(fraction)
                 break
     return found

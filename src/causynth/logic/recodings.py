@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-import networkx as nx
 import numpy as np
 
 from causynth.arrays import codes_of
@@ -13,7 +12,7 @@ from causynth.logic.chance import (
     log_chance_of_function,
     log_chance_of_runs,
 )
-from causynth.logic.formulas import feeding
+from causynth.logic.formulas import closes_circle
 from causynth.records import Array, Name
 
 SCREENED_ROWS = 500
@@ -84,7 +83,7 @@ def find_lookups_by_number(
                 results=results[is_kept],
                 total=False,
             )
-            if is_kept.any() and nx.is_directed_acyclic_graph(feeding([*known, *found, lookup])):
+            if is_kept.any() and not closes_circle(lookup, [*known, *found]):
                 found.append(lookup)
                 derived.add(name)
     return found

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, combinations, islice, permutations, product
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Operation, Relation, Values, operate
 from causynth.data.span import COMPUTING_ERROR
-from causynth.logic.formulas import feeding, may_be_computed
+from causynth.logic.formulas import closes_circle, may_be_computed
 from causynth.logic.lines import MIN_SCREENED_LIKENESS, likeness, screened_rows, verified_sum
 from causynth.records import Array, Name
 
@@ -106,7 +105,7 @@ def find_transforms(
     matches.sort(key=lambda match: (loses_spikes_needlessly(match), match.preference))
     for match in matches:
         relation = match.relation
-        is_circular = not nx.is_directed_acyclic_graph(feeding([*known, *found, relation]))
+        is_circular = closes_circle(relation, [*known, *found])
         if not (is_circular or relation.column in derived):
             found.append(relation)
             derived.add(relation.column)

@@ -14,7 +14,12 @@ from causynth.logic.cells import settled_by_pairs
 from causynth.logic.date_parts import find_date_parts
 from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
-from causynth.logic.formulas import computed_ranges, in_computing_order, may_be_computed
+from causynth.logic.formulas import (
+    closes_circle,
+    computed_ranges,
+    in_computing_order,
+    may_be_computed,
+)
 from causynth.logic.fractions import find_fractions
 from causynth.logic.paired_bands import find_paired_bands
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
@@ -67,7 +72,8 @@ def find_relations(
     bands = find_bands(sources_first, encoded, derived)
     bands += find_paired_bands(sources_first, encoded, derived | _results(bands))
     bands = _causal_bands(bands, rank, studied)
-    relations = [*bands, *date_parts, *relations]
+    # A date gives its parts, though they may add up to it.
+    relations = _without_circles([*bands, *date_parts, *relations], formulas, preferred=date_parts)
     by_number = find_lookups_by_number(sources_first, encoded, relations)
     by_number = [each for each in by_number if each.column not in studied]
     return in_computing_order([*relations, *_in_causal_order(by_number, rank)])
@@ -156,6 +162,18 @@ def _ranks(
 
 def _results(relations: Sequence[Relation]) -> set[Name]:
     return {relation.column for relation in relations}
+
+
+def _without_circles(
+    relations: Sequence[Relation], declared: Sequence[Relation], preferred: Sequence[Relation]
+) -> list[Relation]:
+    """Where found relations define each other, the least preferred one goes."""
+    kept = list(declared)
+    for relation in (*preferred, *relations):
+        if relation.column not in _results(kept) and not closes_circle(relation, kept):
+            kept.append(relation)
+    derived = _results(kept)
+    return [relation for relation in relations if relation.column in derived]
 
 
 def _in_causal_order(recodings: Sequence[Relation], rank: Mapping[Name, int]) -> list[Relation]:
