@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from causynth import CausalGraph, Synthesizer
+from causynth.profiling.people.questions import UnsureError
 from causynth.report.page import render_study
 from causynth.studies import downloads
 from causynth.studies.datasets import load_dataset, simulate_collider
 from causynth.studies.design import Study
 from causynth.studies.generation import mean_difference
 from causynth.studies.paired import compare, hodges_lehmann
+from causynth.studies.recovery import run_recovery
 from causynth.studies.summary import summarize
 
 
@@ -87,6 +90,43 @@ def test_a_users_table(tmp_path):
     )
     assert len(results) == 4
     assert results[results["engine"] == "smooth"]["cmd"].max() < 0.8
+
+
+def practice_table():
+    """Sixty codes with an age each may be people or not, and so may the labels of `seen_by`."""
+    rng = np.random.default_rng(0)
+    labels = ["Smith", "Rossi", "Novak", "Garcia", "Zorbly", "Quaxen", "Vrimble", "Oxtrel"]
+    unit = np.repeat(np.arange(60), 10)
+    dose = rng.normal(size=len(unit))
+    return pd.DataFrame(
+        {
+            "code": rng.permutation(900)[unit] + 100,
+            "age": rng.integers(20, 80, 60)[unit],
+            "seen_by": rng.choice(labels, len(unit)),
+            "dose": dose,
+            "response": dose + rng.normal(0, 0.5, len(unit)),
+        }
+    )
+
+
+@pytest.mark.parametrize("doubtful", [["code", "age"], ["seen_by"]])
+def test_a_study_asks_nothing_about_people(tmp_path, doubtful):
+    table = practice_table()[[*doubtful, "dose", "response"]]
+    with pytest.raises(UnsureError):
+        Synthesizer().describe(table)
+
+    table.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "g.csv").write_text("source,target\ndose,response\n")
+    files = {"table": str(tmp_path / "t.csv"), "graph": str(tmp_path / "g.csv")}
+    results = results_of(name="quality", methods=["dag"], sizes=[300], repetitions=2, **files)
+    assert len(results) == 2
+    assert results["cmd"].max() < 0.5
+
+
+def test_a_network_with_repeated_units_is_searched():
+    table = practice_table().drop(columns="seen_by")
+    truth = CausalGraph.from_edges([("dose", "response")], nodes=list(table))
+    assert run_recovery(table, truth, "pc", {}, standardize=False, seed=0)["shd"] <= 3
 
 
 def test_the_discovery_study_shows_what_scales_give_away():

@@ -13,6 +13,7 @@ import pandas as pd
 from causynth.checks.fidelity.measures import cmd, kmtvd, nnaa
 from causynth.graph.distances import minimal_cpdag, recovery
 from causynth.graph.graph import CausalGraph
+from causynth.profiling.people.questions import assuming_people
 from causynth.records import Name
 from causynth.studies.splits import SplitData
 from causynth.synthesis.synthesizer import Synthesizer
@@ -49,8 +50,8 @@ def run_generation(
     train = data.training_rows(size, seed)
     started = time.monotonic()
     strategy_settings = STRATEGIES[strategy](data)
-    model = Synthesizer(categorical=data.categorical, seed=seed, **strategy_settings, **settings)
-    model.fit(train)
+    unfit = Synthesizer(categorical=data.categorical, seed=seed, **strategy_settings, **settings)
+    model = _fitted_unasked(unfit, train)
     synthetic = model.sample(len(data.test))
 
     results: dict[str, float | None] = {"seconds": time.monotonic() - started}
@@ -80,6 +81,14 @@ def original_order(graph: CausalGraph) -> list[Name]:
     while _edges_run_one_way(graph, order):
         order = [order[i] for i in rng.permutation(len(order))]
     return order
+
+
+def _fitted_unasked(unfit: Synthesizer, train: pd.DataFrame) -> Synthesizer:
+    """A study has no job file in which to answer a question about people."""
+    model, _ = assuming_people(
+        lambda recipe: Synthesizer.of(recipe, unfit.graph).fit(train), unfit.recipe
+    )
+    return model
 
 
 def _edges_run_one_way(graph: CausalGraph, order: list[Name]) -> bool:

@@ -148,7 +148,8 @@ def _find_graph(
         return variance_sorting(frame)
     if method in TORCH_METHODS:
         options = options | {"standardize": standardize}
-    return discover(frame, method, seed, stability_seconds=0, **options)
+    # Each row of a network or a simulation is a draw of its own.
+    return discover(frame, method, seed, stability_seconds=0, person=[], **options)
 
 
 def _as_numbers(column: pd.Series) -> pd.Series | Array:

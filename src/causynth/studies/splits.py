@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from causynth.data.settings import TableSettings, as_categories
 from causynth.errors import InputError
 from causynth.graph.declarations import Declarations
 from causynth.graph.graph import CausalGraph
+from causynth.profiling.people.questions import assuming_people
 from causynth.profiling.schema import infer_schema
 from causynth.records import Name
 
@@ -74,7 +75,8 @@ class SplitData:
     def compared(self) -> ComparedColumns:
         """The columns on which tables are scored, with every level of the test set."""
         settings = TableSettings(kinds=as_categories(self.categorical), min_people=1)
-        return ComparedColumns.of(infer_schema(self.test, settings))
+        schema, _ = assuming_people(partial(infer_schema, self.test), settings)
+        return ComparedColumns.of(schema)
 
     def training_rows(self, size: int, seed: int) -> pd.DataFrame:
         rows_per_pool = size // len(self.pools)
