@@ -126,7 +126,9 @@ def test_a_study_asks_nothing_about_people(tmp_path, doubtful):
 def test_a_network_with_repeated_units_is_searched():
     table = practice_table().drop(columns="seen_by")
     truth = CausalGraph.from_edges([("dose", "response")], nodes=list(table))
-    assert run_recovery(table, truth, "pc", {}, standardize=False, seed=0)["shd"] <= 3
+    scores = run_recovery(table, truth, "pc", {}, standardize=False, seed=0)
+    assert scores["skeleton_recall"] == 1
+    assert scores["shd"] <= 3
 
 
 def test_the_discovery_study_shows_what_scales_give_away():
