@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from causynth import discover
+from causynth import InputError, Synthesizer, discover
 from causynth.discovery.charges import Charges, design_effects
 
 PEOPLE = 60
@@ -90,3 +90,14 @@ def test_independent_rows_are_charged_as_by_bic():
 def test_traits_are_charged_as_by_bic_on_the_people():
     charges = Charges(PEOPLE * VISITS, np.full((2, 2), VISITS), width=2)
     assert charges.of_parameter_between(0, 1) / VISITS == pytest.approx(np.log(PEOPLE) / 2)
+
+
+def test_labels_that_may_be_names_raise_no_question():
+    rng = np.random.default_rng(0)
+    labels = ["Smith", "Jones", "Taylor", "Brown", "Wilson", "Davies", "Evans", "Walker"]
+    codes = rng.integers(len(labels), size=400)
+    frame = pd.DataFrame({"x": np.take(labels, codes), "y": codes + rng.normal(size=400)})
+    with pytest.raises(InputError, match="known as names"):
+        Synthesizer().fit(frame)
+    [edge] = discover(frame, stability_seconds=0).edges
+    assert {edge.source, edge.target} == {"x", "y"}

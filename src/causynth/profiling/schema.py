@@ -24,6 +24,7 @@ def infer_schema(
     like: Schema | None = None,
     vouched: Collection[Name] = (),
     linked: Mapping[str, pd.DataFrame] | None = None,
+    releases_labels: bool = True,
 ) -> Schema:
     """Find the table's people, fit its columns, and then find the relations and rules among them.
 
@@ -45,7 +46,8 @@ def infer_schema(
         identities = with_keys(identities, None, settings.linked, frame)
     holders = Holders.of(identities.people, pd.DataFrame(typed.cells))
     columns = fit_columns(typed, identities, holders, settings.min_people, studied, cluster)
-    ask_about_names(columns, typed.keys, vouched={*typed.declared_kinds, *studied, *vouched})
+    if releases_labels:
+        ask_about_names(columns, typed.keys, vouched={*typed.declared_kinds, *studied, *vouched})
 
     table = FittedTable(frame, columns, holders.person_of_row, settings)
     schema = with_logic(table, identities.people, table.people, studied, causal_order, like)
