@@ -46,6 +46,12 @@ def some_rows(rows: Array, most: int, rng: np.random.Generator) -> Array:
     return rows[np.sort(chosen)]
 
 
+def inverse_lengths(columns: Array) -> Array:
+    """What gives each column a length of 1. It is 0 for one of zeros."""
+    lengths = np.linalg.norm(columns, axis=0)
+    return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
 def count_true(mask: Array) -> int:
     return int(np.count_nonzero(mask))
 

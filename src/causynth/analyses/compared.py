@@ -27,8 +27,11 @@ class Compared(Record):
             return np.inf
         real = self.linear(self.real).value
         synthetic = self.linear(self.synthetic).value
-        rounding = MIN_RELATIVE_MARGIN * abs(real) + MIN_MARGIN
-        return abs(synthetic - real) / (self.tolerance + rounding)
+        return abs(synthetic - real) / (self.tolerance + self.rounding)
+
+    @property
+    def rounding(self) -> float:
+        return MIN_RELATIVE_MARGIN * abs(self.linear(self.real).value) + MIN_MARGIN
 
     def linear(self, interval: Interval) -> Interval:
         """One of its intervals, on the scale on which it is symmetric."""

@@ -62,6 +62,9 @@ class SurvivalCurves:
                 scores[rows, knot] = gap + hazard.influence_on_cumulative(time, happened, at)
         return scores
 
+    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> None:
+        """A curve is as precise as its events are many."""
+
     def progress(self, dataset: Dataset) -> Array:
         """Rows × times: whether the row is an arm's, and had its event by each of many times."""
         blocks = [np.empty((dataset.n_rows, 0))]

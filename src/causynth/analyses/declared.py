@@ -11,6 +11,7 @@ from causynth.analyses.effects import TreatmentEffect
 from causynth.analyses.events import Event
 from causynth.analyses.grouped import GroupedRegression
 from causynth.analyses.kept_effect import KeptEffect
+from causynth.analyses.precision import Precision
 from causynth.analyses.regressions import Regression
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms
@@ -41,6 +42,9 @@ class Analysis(Protocol):
 
         Where a row's score depends on the other rows, `reference` stands for them.
         """
+
+    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+        """What the errors of its estimates are made of. None if they are not to be steered."""
 
 
 def regressions_of(

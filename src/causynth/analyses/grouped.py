@@ -98,6 +98,9 @@ class GroupedRegression(Regression):
         scores[rows[first_rows(groups)], len(weights) :] = of_variances
         return scores
 
+    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> None:
+        """Its variances are among its statistics."""
+
     def _effects_design(self, dataset: Dataset, used: Array) -> Array:
         ones = np.ones((np.count_nonzero(used), 1))
         return (

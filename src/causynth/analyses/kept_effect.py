@@ -9,6 +9,7 @@ from causynth.analyses.contrasts import Exposure, Response, compared_levels, exp
 from causynth.analyses.effects import MIN_ARM_PEOPLE, TreatmentEffect
 from causynth.analyses.estimation import Observations, covariates_of
 from causynth.analyses.estimators import doubly_robust_scores, partial_terms
+from causynth.analyses.precision import Precision
 from causynth.data.dataset import Dataset
 from causynth.records import Array
 
@@ -53,7 +54,18 @@ class KeptEffect:
 
     def scores(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Array:
         """The models of the covariates are fitted on `reference`."""
-        scores = np.zeros((dataset.n_rows, len(statistics)))
+        return self._terms(statistics, dataset, reference)[0]
+
+    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+        """None if it is weighted, since that error rests on the few rows of great weight."""
+        if self.is_weighted:
+            return None
+        scores, information = self._terms(statistics, dataset, reference)
+        return Precision.of(scores, information, dataset.units)
+
+    def _terms(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Array:
+        """The scores and the information, each as rows × statistics."""
+        terms = np.zeros((2, dataset.n_rows, len(statistics)))
         for position, (first, second, level, horizon, value) in enumerate(statistics):
             exposure = Exposure("", None if np.isnan(first) else (int(first), int(second)))
             response = Response(
@@ -66,15 +78,16 @@ class KeptEffect:
             rows = self.effect.observations(dataset, exposure, response)
             fitted = self.effect.observations(reference, exposure, response)
             if len(rows.y) and fitted.smallest_arm(fitted.people) >= MIN_ARM_PEOPLE:
-                scores[rows.used, position] = self._scores(rows, fitted, value)
-        return scores
+                products, squares = self._ratio_terms(rows, fitted)
+                terms[:, rows.used, position] = products - value * squares, squares
+        return terms
 
-    def _scores(self, rows: Observations, fitted: Observations, value: float) -> Array:
+    def _ratio_terms(self, rows: Observations, fitted: Observations) -> tuple[Array, Array]:
+        """The estimate is the ratio of their sums."""
         y = np.concatenate([rows.y, fitted.y])
         dose = np.concatenate([rows.dose, fitted.dose])
         covariates = covariates_of(np.vstack([rows.cells, fitted.cells]), rows.adjustment)
         is_scored = np.arange(len(y)) < len(rows.y)
         if self.is_weighted and covariates.size:
-            return doubly_robust_scores(y, dose, covariates, is_scored) - value
-        products, squares = partial_terms(y, dose, covariates, is_scored)
-        return products - value * squares
+            return doubly_robust_scores(y, dose, covariates, is_scored), np.ones(len(rows.y))
+        return partial_terms(y, dose, covariates, is_scored)

@@ -98,6 +98,17 @@ def scores(model: ModelName, weights: Array, sample: Sample, reference: Sample) 
     return sample.instruments * residuals[:, None]
 
 
+def information_roots(model: ModelName, weights: Array, sample: Sample, row_scores: Array) -> Array:
+    """Rows × weights, whose cross product is the information. Cox's scores stand in for its own."""
+    if model == "cox":
+        return row_scores
+    family = FAMILIES[model]
+    variances = family.variance(family.link.inverse(sample.x @ weights))
+    if sample.survey_weights is not None:
+        variances = variances * sample.survey_weights
+    return sample.instruments * np.sqrt(variances)[:, None]
+
+
 def sandwich_errors(row_scores: Array, inverse_information: Array, clusters: Array) -> Array:
     """Robust standard errors (Liang and Zeger 1986). With a cluster for each row, these are HC1."""
     rows, weights = row_scores.shape

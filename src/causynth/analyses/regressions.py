@@ -12,7 +12,15 @@ from causynth.analyses.events import Event
 from causynth.analyses.formulas import Factor, parse_formula
 from causynth.analyses.groups import Groups
 from causynth.analyses.intervals import Interval, as_ratio
-from causynth.analyses.models import ModelName, Sample, fit_model, sandwich_errors, scores
+from causynth.analyses.models import (
+    ModelName,
+    Sample,
+    fit_model,
+    information_roots,
+    sandwich_errors,
+    scores,
+)
+from causynth.analyses.precision import Precision, partialling
 from causynth.analyses.settings import AnalysisSettings
 from causynth.analyses.terms import BoundFactor, Terms, numbers_of
 from causynth.arrays import codes_of
@@ -151,6 +159,25 @@ class Regression:
         all_scores = np.zeros((dataset.n_rows, of_used_rows.shape[1]))
         all_scores[used] = of_used_rows
         return all_scores
+
+    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+        """Of each weight but the intercept, unless that is the only one."""
+        used, row_scores, roots = self._scores_and_roots(statistics, dataset, reference)
+        *_, of_reference = self._scores_and_roots(statistics, reference, reference)
+        partials = partialling(of_reference)[:, -max(len(self.terms.names), 1) :]
+        of_rows = np.zeros((2, dataset.n_rows, partials.shape[1]))
+        of_rows[:, used] = row_scores @ partials, np.square(roots @ partials)
+        return Precision.of(of_rows[0], of_rows[1], dataset.units)
+
+    def _scores_and_roots(
+        self, statistics: Array, dataset: Dataset, reference: Dataset
+    ) -> tuple[Array, Array, Array]:
+        used, sample = self.sample(dataset)
+        weights, projection = np.split(statistics, [sample.x.shape[1]])
+        if self.instruments is not None:
+            sample = _second_stage(sample, projection.reshape(sample.instruments.shape[1], -1))
+        row_scores = scores(self.model, weights, sample, self.sample(reference)[1])
+        return used, row_scores, information_roots(self.model, weights, sample, row_scores)
 
     @property
     def columns(self) -> list[Name]:

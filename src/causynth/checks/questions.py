@@ -100,6 +100,10 @@ FIDELITY = {
         "Do the declared analyses give the same results?",
         "A declared analysis gives another result.",
     ),
+    "interval_widths": Question(
+        "Are those answers as certain as the real ones?",
+        "An answer looks more or less certain than it is, which changes its conclusion.",
+    ),
     "undeclared_analyses": Question(
         "Do most other clear findings remain?", "Too many of the real findings are lost."
     ),

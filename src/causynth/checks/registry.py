@@ -55,6 +55,7 @@ TABLE_CHECKS = [
     Check("treatment_effect", "Treatment effect", "fidelity.effect:judge"),
     Check("intervention", "Effect under do", "fidelity.effect:judge_intervention"),
     Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
+    Check("interval_widths", "Widths of intervals", "fidelity.widths:judge"),
     Check("undeclared_analyses", "Other findings", "fidelity.undeclared:judge"),
 ]
 

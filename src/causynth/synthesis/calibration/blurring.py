@@ -49,9 +49,8 @@ def _beside_the_declared(
     allowance: Allowance, start: Calibration, table: RealTable, reserved: int
 ) -> Calibration:
     favours_outcome = not table.sample.schema.nesting.has_visits
-    start = start.model_copy(
-        update={"declared": table.declared, "favours_outcome": favours_outcome}
-    )
+    answers = {"declared": table.declared, "variances": table.variances}
+    start = start.model_copy(update=answers | {"favours_outcome": favours_outcome})
     if not table.lines.statistics:
         return start
     likeness = _likeness(table.sample, table.lines, allowance.spare_beside(0))

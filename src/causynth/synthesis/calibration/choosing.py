@@ -28,6 +28,8 @@ SCORE_WEIGHT = 10
 SHAPE_WEIGHT = 0.5
 """In the swaps, a standard error of a declared statistic, or of a shape, counts as so many of a
 line's."""
+ERROR_WEIGHT = 3
+"""Likewise for a declared estimate's own variance, which gives way to the estimate itself."""
 CONTRAST_WEIGHT = 0.3
 """Likewise. One that no rows can reach would otherwise be met by emptying its subgroup."""
 MAX_SWAPPED_SHARE = 0.3
@@ -104,7 +106,13 @@ def meeting_targets(tilted: Tilt, rng: np.random.Generator) -> Array:
     for _ in range(REFINEMENTS):
         chosen = pool.take(is_chosen)
         scores = np.hstack([pool.scores(chosen), pool.scores_within(chosen)])
-        weighted = SCORE_WEIGHT * scores @ whitening(scores)
+        of_errors = pool.precision_features(chosen)
+        weighted = np.hstack(
+            [
+                SCORE_WEIGHT * scores @ whitening(scores),
+                ERROR_WEIGHT * of_errors * inverse_spreads(of_errors),
+            ]
+        )
         all_targets = np.append(np.zeros(weighted.shape[1]), targets)
         all_features = np.hstack([weighted, features])
         is_chosen = swapped_towards(is_chosen, all_features, all_targets, rng, cells)

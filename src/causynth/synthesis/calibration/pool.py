@@ -127,6 +127,22 @@ class Pool:
         ]
         return np.hstack([np.empty((self.n_rows, 0)), *blocks])
 
+    def precision_features(self, reference: "Pool") -> Array:
+        """They sum to 0 where the declared estimates have their real standard errors."""
+        blocks = [np.empty((self.n_rows, 0))]
+        for analysis in self._analyses:
+            kept = self.calibration.variances.get(analysis.title)
+            if kept is None:
+                continue
+            statistics = self.calibration.declared[analysis.title]
+            own, of_reference = (
+                analysis.precision(statistics, pool.dataset, reference.dataset)
+                for pool in (self, reference)
+            )
+            assert own and of_reference
+            blocks.append(own.features(kept, of_reference))
+        return self.contested(self.summed(np.hstack(blocks)))
+
     @cached_property
     def cells(self) -> Array | None:
         """If the rows have any, one row of each is chosen."""

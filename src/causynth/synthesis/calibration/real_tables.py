@@ -33,6 +33,8 @@ class RealTable:
     lines: RealLines
     treatment: Sequence[Name]
     declared: dict[str, Array] = field(default_factory=dict)
+    variances: dict[str, Array] = field(default_factory=dict)
+    """Of the declared estimates. The report gives them anyway, so they cost no budget."""
     analysed: frozenset[Name] = frozenset()
     """The nodes that the declared answers rest on."""
     if_blurred: dict[str, Array] = field(default_factory=dict)
@@ -47,7 +49,8 @@ class RealTable:
         table = cls(sample, model.people, lines, design.treatment, analysed=of_effect)
         if not model.recipe.analyses:
             table = replace(table, if_blurred=_further_answers(model, dataset))
-        return table.with_analyses(model, dataset, None)
+        table = table.with_analyses(model, dataset, None)
+        return replace(table, variances=_variances(model, dataset, table.declared))
 
     @classmethod
     def of_linked(
@@ -95,6 +98,13 @@ def linked_tables(
             yield from below(child, treatment)
 
     return below(main, model.design.treatment)
+
+
+def _variances(model: Model, main: Dataset, declared: dict[str, Array]) -> dict[str, Array]:
+    real = analysed_rows(main, None)
+    analyses = [each for each in kept_analyses(model) if each.title in declared]
+    precisions = {each.title: each.precision(declared[each.title], real, real) for each in analyses}
+    return {title: each.variances for title, each in precisions.items() if each is not None}
 
 
 def _further_answers(model: Model, main: Dataset) -> dict[str, Array]:

@@ -10,6 +10,7 @@ from causynth.arrays import codes_of, less_group_means
 from causynth.data.nesting import PERSON, UNIT
 from causynth.records import Array
 from causynth.synthesis.calibration.equations import Equations
+from causynth.synthesis.calibration.pool import Pool
 from causynth.synthesis.calibration.targets import Calibration, standard_scores
 from causynth.synthesis.calibration.tilting import MIN_VARIANCE_SHARE
 from causynth.synthesis.calibration.unit_pool import UnitPool
@@ -28,6 +29,10 @@ class RivalPool(UnitPool):
     @property
     def ridge(self) -> float:
         return max(super().ridge, MIN_RIDGE)
+
+    def precision_features(self, reference: Pool) -> Array:
+        """An error is made of whole units, which rivals are only parts of."""
+        return np.empty((len(self), 0))
 
     def contested(self, features: Array) -> Array:
         """Every place is filled, so the tilt must not count on favouring some."""

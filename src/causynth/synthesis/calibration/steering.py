@@ -142,7 +142,7 @@ def to_keep_under(do: Intervention, calibration: Calibration, model: Model) -> C
     declared = {
         title: kept for title, kept in calibration.declared.items() if title not in weighted
     }
-    return calibration.model_copy(update={"declared": declared, "contrasts": []})
+    return calibration.model_copy(update={"declared": declared, "variances": {}, "contrasts": []})
 
 
 def _multiple(calibration: Calibration, people: int, count: int, by_rejection: bool) -> int:

@@ -98,6 +98,8 @@ class Precedent(Record):
 class Calibration(Record):
     declared: dict[str, Array] = {}
     """The real statistics of each analysis that is kept exactly, by its title."""
+    variances: dict[str, Array] = {}
+    """Of those estimates, times the number of rows. NaN where there is none."""
     variables: list[Variable] = []
     lines: list[Line] = []
     """One for each variable."""
