@@ -152,6 +152,13 @@ def test_days_between_dates_are_found_despite_rounding(rng):
     assert fake["days"].min() >= 0
 
 
+def test_a_cut_lies_at_the_round_number_between_its_bands(rng):
+    income = np.r_[-rng.uniform(0.09, 1, N // 2), rng.uniform(0.01, 1, N // 2)]
+    frame = pd.DataFrame({"income": income, "is_eligible": income < 0})
+    (bands,) = Synthesizer().describe(frame).relations
+    assert bands.cuts.tolist() == [0]
+
+
 def test_bands_dummies_and_recodings_of_pooled_levels(rng):
     age = rng.integers(18, 90, N)
     colour = rng.integers(0, 3, N)

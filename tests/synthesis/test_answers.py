@@ -142,10 +142,21 @@ def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_score_with_a_floor_and_a_ceiling_keeps_its_slope_without_calibration(seed):
+def test_an_even_number_drawn_after_its_effect_keeps_that_effect_at_its_ends(seed):
+    """If the groups' ranges were shifted apart, the difference would be 0.6."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, 2_000).round(4)
+    real = pd.DataFrame({"y": rng.random(2_000) < 0.5 + 0.15 * x, "x": x})
+    made = Synthesizer(calibrate=False, strategy="sequential").fit(real).sample(10_000)
+    between_ends = made.y[made.x > 0.9].mean() - made.y[made.x < -0.9].mean()
+    assert between_ends == pytest.approx(0.285, abs=0.15)
+
+
+@pytest.mark.parametrize(("seed", "height"), [(0, 0), (1, 1), (2, 1.5)])
+def test_a_score_with_a_floor_and_a_ceiling_keeps_its_slope_without_calibration(seed, height):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(2_500, 3))
-    score = 25 * stats.norm.cdf(0.3 * x.sum(axis=1) + rng.normal(size=2_500))
+    score = 25 * stats.norm.cdf(height + 0.3 * x.sum(axis=1) + rng.normal(size=2_500))
     real = pd.DataFrame(x, columns=["a", "b", "c"]).assign(score=score.round(2))
     declared = Synthesizer(calibrate=False, strategy="sequential")
     made = declared.fit(real).sample(20_000)

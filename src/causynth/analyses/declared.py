@@ -43,7 +43,9 @@ class Analysis(Protocol):
         Where a row's score depends on the other rows, `reference` stands for them.
         """
 
-    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+    def precision(
+        self, statistics: Array, dataset: Dataset, reference: Dataset
+    ) -> Precision | None:
         """What the errors of its estimates are made of. None if they are not to be steered."""
 
 

@@ -56,7 +56,9 @@ class KeptEffect:
         """The models of the covariates are fitted on `reference`."""
         return self._terms(statistics, dataset, reference)[0]
 
-    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+    def precision(
+        self, statistics: Array, dataset: Dataset, reference: Dataset
+    ) -> Precision | None:
         """None if it is weighted, since that error rests on the few rows of great weight."""
         if self.is_weighted:
             return None

@@ -29,7 +29,7 @@ def refuse_unusable(regressions: Sequence[Regression], real: Dataset, min_people
     # In a table of half the people, a weight says twice as much of each.
     if sum(map(Fraction, sizes, people)) > Fraction(1, MIN_PEOPLE_PER_STATISTIC):
         raise InputError(
-            f"analyses: they have {sum(sizes)} weights in all, and more than one for every "
+            f"analyses: they have {sum(sizes)} coefficients in all, and more than one for every "
             f"{MIN_PEOPLE_PER_STATISTIC} people would tell who is among {min(people):,} people. "
             "Declare fewer analyses, or fewer terms."
         )
@@ -48,8 +48,8 @@ def fault_of(regression: Regression, real: Dataset, min_people: int) -> str | No
     has_small_cell = _smallest_cell(regression, real, used) < min_people
     if has_small_cell or _largest_leverage(sample, people) > MAX_LEVERAGE:
         return (
-            f"a weight would describe fewer than {min_people} people. Group rare levels, take the "
-            "logarithm of a number with extreme values, or leave out an interaction."
+            f"a coefficient would describe fewer than {min_people} people. Group rare levels, "
+            "take the logarithm of a number with extreme values, or leave out an interaction."
         )
     if not regression.estimate(real):
         return (

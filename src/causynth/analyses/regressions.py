@@ -160,7 +160,9 @@ class Regression:
         all_scores[used] = of_used_rows
         return all_scores
 
-    def precision(self, statistics: Array, dataset: Dataset, reference: Dataset) -> Precision | None:
+    def precision(
+        self, statistics: Array, dataset: Dataset, reference: Dataset
+    ) -> Precision | None:
         """Of each weight but the intercept, unless that is the only one."""
         used, row_scores, roots = self._scores_and_roots(statistics, dataset, reference)
         *_, of_reference = self._scores_and_roots(statistics, reference, reference)

@@ -55,7 +55,9 @@ def discover(
         )
     declarations = declarations.on_columns(list(df.columns))
     covariates = named_baseline(declarations, None)
-    schema = infer_schema(df, settings, declarations.studied, vouched=covariates, releases_labels=False)
+    schema = infer_schema(
+        df, settings, declarations.studied, vouched=covariates, releases_labels=False
+    )
     dataset = Dataset.of(df, schema)
     design = resolve_design(declarations, None, schema.sources)
     graph = stable_graph(dataset, design, method, options, seed, stability_seconds)

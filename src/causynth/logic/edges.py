@@ -65,6 +65,14 @@ def roundest_between(below: float, above: float) -> float:
     return float(round(middle, decimals))
 
 
+def cuts_between(below: Array, above: Array) -> Array:
+    """A law's cut is round, and any other would put some rows on its wrong side."""
+    cuts = below.astype(float)
+    for place in np.flatnonzero((below < above) & np.isfinite(above - below)):
+        cuts[place] = roundest_between(below[place], above[place])
+    return cuts
+
+
 def _round_units(band: float, step: float) -> Iterator[float]:
     """The grid's step, and then 1, 5, 10, 50… as far as they are finer than a band."""
     finest = max(step, FINEST_SHARE * band)

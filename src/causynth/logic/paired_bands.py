@@ -8,6 +8,7 @@ import pandas as pd
 from causynth.arrays import codes_of, count_true
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Bands, Operation, Values
+from causynth.logic.edges import cuts_between
 from causynth.logic.recodings import MIN_BANDED_ROWS, SCREENED_ROWS
 from causynth.records import Array, Name
 
@@ -95,6 +96,6 @@ def _cut(number: Array, levels: Array) -> tuple[Array, Array, int]:
     sizes = np.bincount(codes)
     rising = np.argsort(np.bincount(codes, np.arange(len(codes))) / sizes)
     starts = np.cumsum(sizes[rising])[:-1]
-    cuts = (ranked[starts - 1] + ranked[starts]) / 2
+    cuts = cuts_between(ranked[starts - 1], ranked[starts])
     misplaced = count_true(rising[np.searchsorted(cuts, ranked)] != codes)
     return pd.unique(levels[order])[rising], cuts, misplaced

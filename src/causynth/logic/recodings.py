@@ -12,6 +12,7 @@ from causynth.logic.chance import (
     log_chance_of_function,
     log_chance_of_runs,
 )
+from causynth.logic.edges import cuts_between
 from causynth.logic.formulas import closes_circle
 from causynth.records import Array, Name
 
@@ -119,7 +120,7 @@ def find_bands(columns: Sequence[Column], values: Values, taken: Collection[Name
             if last_of_bands is None:
                 continue
             below_cuts = last_of_bands[:-1]
-            cuts = (number[rising[below_cuts]] + number[rising[below_cuts + 1]]) / 2
+            cuts = cuts_between(number[rising[below_cuts]], number[rising[below_cuts + 1]])
             # The very last row gives the result for a gap, or the top band's if there is no gap.
             examples = np.append(rising[last_of_bands], order[-1])
             results = values[name][examples]

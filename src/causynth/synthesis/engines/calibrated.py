@@ -8,7 +8,7 @@ import numpy as np
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest, NumberMechanism
-from causynth.synthesis.engines.warps import fit_warp
+from causynth.synthesis.engines.warps import fit_warp, needs_warp
 
 MIN_SIMULATED_ROWS = 8_000
 """The model's marginal is read from this many draws. Fewer would put their luck into the warp."""
@@ -28,6 +28,8 @@ class Calibrated(NumberMechanism):
 
     logged: bool = False
     """Whether the location is a logarithm, so that parents multiply the number."""
+    is_ranked: bool = False
+    """Whether it is a normal score, which only the warp makes a number."""
     warp: tuple[Array, Array] | None = None
     """Quantiles of the model's draws, and the real ones that they become."""
     arm: int | None = None
@@ -46,6 +48,8 @@ class Calibrated(NumberMechanism):
         return self.draw(x, EVEN_NOISE).mean(axis=0)
 
     def describe(self) -> list[str]:
+        if self.is_ranked:
+            return ["Its ranks fitted better, so parents do not move its ends."]
         if self.warp is None:
             return []
         return ["Its draws did not match its real distribution, so they are mapped onto it."]
@@ -66,8 +70,11 @@ class Calibrated(NumberMechanism):
 
     def calibrated(self, request: FitRequest) -> Self:
         """With a warp if it needs one, and with each arm's real mean if that was chosen."""
-        warp = fit_warp(request.y, self.draw(*simulated_inputs(request)), request.shared)
-        mechanism = self.model_copy(update={"warp": warp})
+        drawn = self.draw(*_simulated_inputs(request))
+        mechanism = self
+        if self.is_ranked or needs_warp(request.y, drawn, request.shared):
+            warp = fit_warp(request.y, drawn, request.shared)
+            mechanism = self.model_copy(update={"warp": warp})
         if request.choice.arm is None:
             return mechanism
         return mechanism._keeping_arm_means(request, request.choice.arm)
@@ -97,7 +104,7 @@ class Calibrated(NumberMechanism):
         return (real_totals - expected_totals) / sizes.clip(1)
 
 
-def simulated_inputs(request: FitRequest) -> tuple[Array, Array]:
+def _simulated_inputs(request: FitRequest) -> tuple[Array, Array]:
     """Copies of the real parents, and evenly spread noise in a random order."""
     copies = math.ceil(MIN_SIMULATED_ROWS / len(request.rows))
     x = np.tile(request.x, (copies, 1))

@@ -104,6 +104,9 @@ def choose_model(request: FitRequest, engine: str) -> FitRequest:
     elif not is_treated and signs.spans_magnitudes(request.y):
         reason = "It spans orders of magnitude, so parents may multiply it."
         request = _decide(request, reason, may_be_logged=True)
+    elif signs.ends_abruptly(request.y):
+        reason = "It ends abruptly, so parents may act on its ranks."
+        request = _decide(request, reason, may_be_ranked=True)
     # What the treatment affects keeps least squares, since an effect is a difference of means.
     if not is_treated and len(request.rows) >= MIN_ROWS_FOR_NOISE_SHAPE:
         reason = "It has enough rows for the shape of its noise to guide the fit."

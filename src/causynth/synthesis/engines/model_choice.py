@@ -40,7 +40,9 @@ class ModelChoice:
     parents: ParentChoice = ParentChoice()
     may_be_count: bool = False
     may_be_logged: bool = False
-    """A number's candidates beside the additive model: a negative binomial, and its logarithm."""
+    may_be_ranked: bool = False
+    """A number's candidates beside the additive model: a negative binomial, its logarithm, and
+    its normal scores."""
     uses_noise_shape: bool = False
     """Whether a number's mean is fitted under its noise's learned density, not by least squares."""
     arm: int | None = None

@@ -22,6 +22,12 @@ MIN_RELATIVE_SPREAD = 1e-9
 MAX_COUNT_MEAN = 1_000
 """Larger whole numbers are as good as continuous, and a count's quantiles are slow."""
 
+MAX_TAIL_OF_AN_END = 0.3
+"""From the 1st to the 10th percentile, in interquartile ranges. A normal has 0.77, and a uniform
+0.18."""
+MIN_ROWS_FOR_ENDS = 100
+"""With fewer, a normal's tail is often as short by chance."""
+
 MIN_RATIO_OF_MAGNITUDES = 100
 SMALL_SHARE = 0.1
 """A number spans magnitudes if its largest tenth are that many times the size of its smallest."""
@@ -81,6 +87,15 @@ def is_function_of(y: Array, x: Array) -> bool:
     """Whether rows that are equal in `x` are equal in `y`."""
     _, first_rows, value_of_row = np.unique(x, return_index=True, return_inverse=True)
     return np.array_equal(y[first_rows][value_of_row], y)
+
+
+def ends_abruptly(y: Array) -> bool:
+    """As a date of entry does, an age within limits, or a score with a ceiling."""
+    if len(y) < MIN_ROWS_FOR_ENDS:
+        return False
+    percentiles = np.percentile(y, [1, 10, 25, 75, 90, 99])
+    lower_tail, middle, upper_tail = np.diff(percentiles)[::2]
+    return bool(min(lower_tail, upper_tail) < MAX_TAIL_OF_AN_END * middle)
 
 
 def is_skewed_amount(y: Array) -> bool:

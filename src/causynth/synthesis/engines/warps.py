@@ -21,14 +21,16 @@ VARIANCE_PADDING = 1
 """In rows. It keeps a value that the model never draws from having an infinite misfit."""
 
 
-def fit_warp(y: Array, drawn: Array, shared: Array) -> tuple[Array, Array] | None:
-    """Matching quantiles of the model's draws and of the real rows. None if none is needed."""
+def needs_warp(y: Array, drawn: Array, shared: Array) -> bool:
     y = np.sort(y)
     drawn = np.sort(drawn)
     is_close = _kolmogorov_statistic(y, drawn) < MAX_KOLMOGOROV_STATISTIC
-    if is_close and not _misses_heaps(y, drawn, shared):
-        return None
-    marginal = Marginal.fit(y, shared)
+    return not is_close or _misses_heaps(y, drawn, shared)
+
+
+def fit_warp(y: Array, drawn: Array, shared: Array) -> tuple[Array, Array]:
+    """Matching quantiles of the model's draws and of the real rows."""
+    marginal = Marginal.fit(np.sort(y), shared)
     half_a_row = 0.5 / len(y)
     shares = marginal.shares.clip(half_a_row, 1 - half_a_row)
     return np.quantile(drawn, shares), marginal.values

@@ -44,12 +44,13 @@ def _best_number(request: FitRequest) -> Number:
         count = Count.fit(request.y, regressor)
         if count is not None:
             return count
-    additive, additive_entropy = LocationScale.fit(request, regressor, logged=False)
+    candidates = [LocationScale.fit(request, regressor, logged=False)]
     if request.choice.may_be_logged:
-        logged, logged_entropy = LocationScale.fit(request, regressor, logged=True)
-        if logged_entropy < additive_entropy:
-            return logged
-    return additive
+        candidates.append(LocationScale.fit(request, regressor, logged=True))
+    if request.choice.may_be_ranked:
+        candidates.append(LocationScale.of_normal_scores(request, regressor))
+    best, _ = min(candidates, key=lambda candidate: candidate[1])
+    return best
 
 
 def _fit_category(request: FitRequest) -> Category:

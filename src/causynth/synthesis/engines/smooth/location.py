@@ -1,13 +1,15 @@
-"""A number, or its logarithm, as a smooth mean plus noise of a learned scale and shape."""
+"""A number, its logarithm or its normal score, as a smooth mean plus noise of a learned shape."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest
-from causynth.synthesis.engines.calibrated import Calibrated, simulated_inputs
+from causynth.synthesis.engines.calibrated import Calibrated
 from causynth.synthesis.engines.shapes import NORMAL_SCORES, efficient, entropy, noise_shape
 from causynth.synthesis.engines.signs import softness_of
 from causynth.synthesis.engines.smooth.regression import (
@@ -26,10 +28,6 @@ EFFICIENT_STEPS = 2
 fit. Least squares starts near it."""
 MAX_ERRORS_FROM_LEAST_SQUARES = 2
 """Standard errors of least squares. A better estimate of the same mean is seldom further off."""
-MAX_FLATTENING = 0.02
-"""Of the number's correlation with its fitted mean. A smaller loss is not worth a second warp."""
-MIN_NOISE_SHARE = 0.8
-"""With less, a nearly determined number would come too close to the real rows' own."""
 MIN_DESCRIBED_SCALE_RATIO = 1.2
 """The report mentions a changing spread if the widest is this many times the narrowest."""
 
@@ -92,20 +90,21 @@ class LocationScale(Calibrated):
         row_entropy = entropy(shape) + np.log(widths).mean() + log_slope
         return mechanism, float(row_entropy)
 
-    def calibrated(self, request: FitRequest) -> Self:
-        """A warp onto a floor and a ceiling flattens the fitted mean, so the noise gives way."""
-        plain = super().calibrated(request)
-        if plain.warp is None or self.logged or not self.mean.terms:
-            return plain
-        x, noise = simulated_inputs(request)
-        mean = self.mean.predict(x)
-        fitted, kept = (np.corrcoef(mean, each.draw(x, noise))[0, 1] for each in (self, plain))
-        if not kept < (1 - MAX_FLATTENING) * fitted:
-            return plain
-        wanted = min(fitted * fitted / kept, 1)
-        noise_share = np.sqrt((wanted**-2 - 1) / (fitted**-2 - 1))
-        residuals = self.residuals * max(noise_share, MIN_NOISE_SHARE)
-        return Calibrated.calibrated(self.model_copy(update={"residuals": residuals}), request)
+    @classmethod
+    def of_normal_scores(cls, request: FitRequest, regressor: Regressor) -> tuple[Self, float]:
+        """The same for a Gaussian copula. Its warp leads back to the number.
+
+        Parents that moved an abrupt end would leave only one group there, and so inflate effects.
+        """
+        y = request.y
+        scores = ndtri((rankdata(y) - 0.5) / len(y))
+        scores = y.mean() + y.std() * (scores - scores.mean()) / scores.std()
+        values = request.target.values.copy()
+        values[request.rows] = scores
+        of_scores = replace(request, target=replace(request.target, values=values))
+        mechanism, row_entropy = cls.fit(of_scores, regressor, logged=False)
+        log_slope = entropy(noise_shape(y)) - entropy(noise_shape(scores))
+        return mechanism.model_copy(update={"is_ranked": True}), row_entropy + log_slope
 
     def describe(self) -> list[str]:
         if not self.mean.scales:
