@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from causynth.analyses.contrasts import Exposure
 from causynth.analyses.models import Sample, fit_model, sandwich_errors, scores
 from causynth.analyses.terms import numbers_of
 from causynth.arrays import codes_of, frequent_levels, less_group_means, stack
@@ -97,6 +98,25 @@ def battery(real: Dataset, synthetic: Dataset, rng: np.random.Generator) -> list
     return slopes
 
 
+def between_arms(
+    real: Dataset, synthetic: Dataset, treatment: Name, exposure: Exposure
+) -> Iterator[Slope]:
+    """How each column differs between two arms, or with a dose, and how often it is empty."""
+    columns = real.compared.names
+
+    def as_table(dataset: Dataset) -> _Table:
+        dose = exposure.of(dataset.cells(treatment))
+        gaps = dataset.frame[columns].isna().to_numpy(float)
+        numbers = np.column_stack([dose, _as_numbers(dataset, real), gaps])
+        return _Table(numbers, dataset.people, dataset.units)
+
+    tables = as_table(real), as_table(synthetic)
+    names = [treatment, *columns, *columns]
+    for position, name in enumerate(names):
+        if name != treatment:
+            yield from _regression(*tables, np.array([position, 0]), names)
+
+
 def _slopes(
     real: _Table, synthetic: _Table, usable: list[int], names: list[Name], rng: np.random.Generator
 ) -> Iterator[Slope]:
@@ -105,19 +125,26 @@ def _slopes(
     for _ in range(REGRESSIONS):
         count = rng.integers(1, min(MAX_REGRESSORS, len(usable) - 1), endpoint=True)
         chosen = rng.choice(usable, 1 + count, replace=False)
-        is_complete = real.has_all(chosen)
-        people = real.people[is_complete]
-        if not all(_is_varied(real.numbers[is_complete, j], people) for j in chosen):
-            continue
-        in_real = real.fit(chosen)
-        if in_real is None or not in_real.is_telling:
-            continue
-        estimates, errors = in_real.slopes, in_real.errors
-        in_synthetic = synthetic.fit(chosen)
-        found = in_synthetic.slopes if in_synthetic else np.zeros(count)
-        is_within = bool(real.fixed_effects)
-        for j, real_z, z in zip(chosen[1:], estimates / errors, found / errors, strict=True):
-            yield Slope(names[chosen[0]], names[j], real_z, z, is_within)
+        yield from _regression(real, synthetic, chosen, names)
+
+
+def _regression(
+    real: _Table, synthetic: _Table, chosen: Array, names: list[Name]
+) -> Iterator[Slope]:
+    """Of the first chosen column on the others, if the real table can tell."""
+    is_complete = real.has_all(chosen)
+    people = real.people[is_complete]
+    if not all(_is_varied(real.numbers[is_complete, j], people) for j in chosen):
+        return
+    in_real = real.fit(chosen)
+    if in_real is None or not in_real.is_telling:
+        return
+    estimates, errors = in_real.slopes, in_real.errors
+    in_synthetic = synthetic.fit(chosen)
+    found = in_synthetic.slopes if in_synthetic else np.zeros(len(errors))
+    is_within = bool(real.fixed_effects)
+    for j, real_z, z in zip(chosen[1:], estimates / errors, found / errors, strict=True):
+        yield Slope(names[chosen[0]], names[j], real_z, z, is_within)
 
 
 def _changes_within_groups(table: _Table, column: int) -> bool:

@@ -104,6 +104,10 @@ FIDELITY = {
         "Are those answers as certain as the real ones?",
         "An answer looks more or less certain than it is, which changes its conclusion.",
     ),
+    "other_effects": Question(
+        "Do the arms differ in the same other columns?",
+        "A clear difference between the arms was lost or made up.",
+    ),
     "undeclared_analyses": Question(
         "Do most other clear findings remain?", "Too many of the real findings are lost."
     ),

@@ -56,6 +56,7 @@ TABLE_CHECKS = [
     Check("intervention", "Effect under do", "fidelity.effect:judge_intervention"),
     Check("analyses", "Declared analyses", "fidelity.analyses:judge"),
     Check("interval_widths", "Widths of intervals", "fidelity.widths:judge"),
+    Check("other_effects", "Effects on other columns", "fidelity.undeclared:judge_arms"),
     Check("undeclared_analyses", "Other findings", "fidelity.undeclared:judge"),
 ]
 

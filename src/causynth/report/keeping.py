@@ -90,7 +90,8 @@ def _blurred(calibration: Calibration) -> list[str]:
     favoured = "the outcome" if calibration.favours_outcome else "what changes within people"
     if of_visits and of_visits.noise < blur.noise:
         how = f"only {_by(of_visits.noise)}" if of_visits.noise else "not at all"
-        phrases.append(f"but those of {favoured} {how}")
+        effects = ", and the slopes on the treatment," if calibration.favours_effects else ""
+        phrases.append(f"but those of {favoured}{effects} {how}")
     if calibration.dropped_slopes:
         slopes = sum(len(line.inputs) for line in calibration.lines)
         under = f"{blur.threshold:.1f} standard errors"

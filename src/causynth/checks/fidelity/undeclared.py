@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from causynth.analyses.battery import Slope, battery
+from causynth.analyses.battery import Slope, battery, between_arms
+from causynth.analyses.contrasts import exposures
 from causynth.analyses.intervals import CONFIDENCE, Interval
 from causynth.checks.comparison import MAX_LIKENESS_ROWS, Comparison
 from causynth.checks.findings import Result, passes
 from causynth.checks.privacy.contrast import Z_95
+from causynth.data.dataset import Dataset
 from causynth.logic.grids import GRID_REMEDY
 from causynth.records import Array
+from causynth.text import quoted
 
 MIN_CLEAR_ERRORS = 4
 """A second real sample repeats 98% of such findings, but only half of those at the margin."""
@@ -40,9 +43,7 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         "standard errors of the real ones."
     )
 
-    # A shorter synthetic table cannot show as much.
-    least = MIN_CLEAR_ERRORS * np.sqrt(max(real.n_people / synthetic.n_rows, 1))
-    is_clear = np.maximum(np.abs(real_z), np.abs(synthetic_z)) > least
+    is_clear = np.maximum(np.abs(real_z), np.abs(synthetic_z)) > _least_clear(real, synthetic)
     is_within = np.array([slope.is_within for slope in slopes])
     limit = comparison.gate.min_findings_kept
     faults = []
@@ -57,6 +58,45 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         if binom.cdf(round(by_pair.sum()), len(by_pair), limit) < FALSE_ALARM:
             faults.append(_advice(by_pair, within and bool(comparison.schema.grid)))
     yield Result(passes(not faults), detail, " ".join(faults), _figure(agrees[is_finding]))
+
+
+def judge_arms(comparison: Comparison) -> Iterator[Result]:
+    """In a trial, each column's difference between the arms is an effect, so each one decides."""
+    effect = comparison.treatment_effect
+    if effect is None or not effect.randomized:
+        return
+    real, synthetic = comparison.real_sample, comparison.synthetic_sample
+    slopes = [
+        slope
+        for exposure in exposures(real, effect.treatment, effect.control)
+        for slope in between_arms(real, synthetic, effect.treatment.name, exposure)
+    ]
+    least = _least_clear(real, synthetic)
+    changes = {
+        "only in the real table": [s for s in slopes if _is_lost(s.real, s.synthetic, least)],
+        "only in the synthetic table": [s for s in slopes if _is_lost(s.synthetic, s.real, least)],
+    }
+    faults = [
+        f"The arms clearly differ in {quoted(dict.fromkeys(s.response for s in changed))} {where}."
+        for where, changed in changes.items()
+        if changed
+    ]
+    if slopes:
+        detail = " ".join(faults) or "No clear difference between the arms is lost or made up."
+        advice = (
+            'Name a column that was known before the treatment under "covariates". Name the '
+            'regression of any other on the treatment under "analyses", or leave out columns.'
+        )
+        yield Result(passes(not faults), detail, advice)
+
+
+def _is_lost(score: float, in_other_table: float, least_clear: float) -> bool:
+    return abs(score) > least_clear and np.sign(score) * in_other_table < Z_95
+
+
+def _least_clear(real: Dataset, synthetic: Dataset) -> float:
+    """In real standard errors. A shorter synthetic table cannot show as much."""
+    return MIN_CLEAR_ERRORS * np.sqrt(max(real.n_people / synthetic.n_rows, 1))
 
 
 def _advice(by_pair: pd.Series, is_within_grid: bool) -> str:

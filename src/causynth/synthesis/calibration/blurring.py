@@ -92,7 +92,7 @@ def _likeness(real: Dataset, lines: RealLines, budget: float) -> Array:
 def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance) -> Calibration:
     """The lines, as blurred as the allowance asks."""
     least_threshold = THRESHOLD_AMONG_MANY if real.is_cut_short else 0
-    claims = (real.claim(~real.is_favoured), real.claim(real.is_favoured))
+    claims = real.claims()
     if calibration.favours_outcome:
         chosen = allowance.blurs_sparing_the_outcome(*claims, least_threshold)
     else:
@@ -113,7 +113,7 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
     lines = []
     dropped_slopes = 0
     squared_error = 0.0
-    noises = real.noise_from(calibration.key, blurs)
+    noises = real.noise_from(calibration.key, ordinary, favoured)
     for position, (line, blur, noise) in enumerate(zip(real.lines, blurs, noises, strict=True)):
         if not real.is_own[position]:
             lines.append(Line(inputs=[], slopes=[], intercept=0, spread=1, margins=0))
@@ -130,7 +130,8 @@ def _with_lines(calibration: Calibration, real: RealLines, allowance: Allowance)
             "variables": real.variables,
             "lines": losing_no_level(lines, real.variables),
             "blur": ordinary,
-            "blur_of_visits": favoured if real.is_favoured.any() else None,
+            "blur_of_visits": favoured if real.is_favoured.any() or real.other_effects else None,
+            "favours_effects": bool(real.other_effects),
             "dropped_slopes": dropped_slopes,
             "squared_error": float(squared_error) / max(real.statistics, 1),
             "shown_share": shown_share,

@@ -98,6 +98,11 @@ class RealLine:
         return count_true(np.array(errors) > MIN_NEW_VARIANCE)
 
     @property
+    def effects(self) -> int:
+        """How many of those are slopes on the treatment."""
+        return count_true(self.is_spared & (self.slope_errors > MIN_NEW_VARIANCE))
+
+    @property
     def may_be_dropped(self) -> Array:
         """For each slope."""
         return ~self.is_spared & (self.slope_errors > MIN_NEW_VARIANCE)

@@ -14,7 +14,7 @@ from causynth.data.schema import Schema
 from causynth.graph.design import CausalDesign
 from causynth.records import Array, Name
 from causynth.synthesis.calibration.budget import Claim
-from causynth.synthesis.calibration.lines import RealLine, RealVariables
+from causynth.synthesis.calibration.lines import MARGINS, RealLine, RealVariables
 from causynth.synthesis.calibration.secret import SecretNoise, square_root
 from causynth.synthesis.calibration.targets import Blur, Variable, standard_scores
 from causynth.synthesis.calibration.tilting import inverse_spreads
@@ -111,36 +111,52 @@ class RealLines:
     def statistics(self) -> int:
         return sum(line.statistics for line in compress(self.lines, self.is_own))
 
-    def claim(self, is_wanted: Array) -> Claim:
-        """That of some of the lines."""
-        lines = list(compress(self.lines, is_wanted & self.is_own))
-        slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
-        return Claim(slopes, always_kept=sum(line.statistics for line in lines) - len(slopes))
+    @property
+    def other_effects(self) -> int:
+        """How many slopes on the treatment the ordinary lines have. These are favoured too."""
+        ordinary = compress(self.lines, self.is_own & ~self.is_favoured)
+        return sum(line.effects for line in ordinary)
+
+    def claims(self) -> tuple[Claim, Claim]:
+        """Of the ordinary statistics, and of the favoured ones."""
+
+        def claim(is_wanted: Array, further: int) -> Claim:
+            lines = list(compress(self.lines, is_wanted & self.is_own))
+            slopes = np.hstack([[], *(line.scores[line.may_be_dropped] for line in lines)])
+            statistics = sum(line.statistics for line in lines) + further
+            return Claim(slopes, always_kept=statistics - len(slopes))
+
+        moved = self.other_effects
+        return claim(~self.is_favoured, -moved), claim(self.is_favoured, moved)
 
     @property
     def is_cut_short(self) -> bool:
         return bool(self.links.sum(axis=1).max() > self.values.most_inputs)
 
-    def noise_from(self, key: str, blurs: list[Blur]) -> list[Array]:
+    def noise_from(self, key: str, ordinary: Blur, favoured: Blur) -> list[Array]:
         """Each line's noise, correlated as its statistics are from one real sample to the next.
 
         A skewed column's mean and variance rise together. Only odd rows could move them apart.
         """
-        covariance = self.values.covariance
-        secrets = {
-            blur: SecretNoise.of(key, self.variables, covariance, blur) for blur in set(blurs)
-        }
-        blurred = list(zip(self.lines, blurs, strict=True))
-        noises = [line.noise_from(secrets[blur]) for line, blur in blurred]
-        if not any(blur.noise for blur in blurs):
-            return noises
-        counts = [len(noise) for noise in noises]
+        masks = [
+            np.append(np.zeros(MARGINS, dtype=bool), line.is_spared) | is_favoured
+            for line, is_favoured in zip(self.lines, self.is_favoured, strict=True)
+        ]
+        counts = [len(mask) for mask in masks]
         ends = np.cumsum(counts)
-        sizes = np.repeat([blur.noise for blur in blurs], counts)
-        sizes[ends - counts] = [blur.noise_of_means for blur in blurs]
-        standard = np.concatenate(noises) / np.where(sizes, sizes, 1)
-        correlated = square_root(self._correlations()) @ standard
-        return np.split(sizes * correlated, ends[:-1])
+
+        def under(blur: Blur) -> Array:
+            """Each statistic's noise, and the standard deviation of that."""
+            secret = SecretNoise.of(key, self.variables, self.values.covariance, blur)
+            sizes = np.full(ends[-1], blur.noise)
+            sizes[ends - counts] = blur.noise_of_means
+            return np.array([np.hstack([line.noise_from(secret) for line in self.lines]), sizes])
+
+        noises, sizes = np.where(np.hstack(masks), under(favoured), under(ordinary))
+        if ordinary.noise:
+            standard = noises / np.where(sizes, sizes, 1)
+            noises = sizes * (square_root(self._correlations()) @ standard)
+        return np.split(noises, ends[:-1])
 
     def _correlations(self) -> Array:
         people = self.values.people

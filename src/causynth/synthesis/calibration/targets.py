@@ -114,6 +114,8 @@ class Calibration(Record):
     """A lesser one, for the lines of what changes within people."""
     favours_outcome: bool = False
     """Without visits, the lesser blur is the outcome's."""
+    favours_effects: bool = False
+    """Whether it is also that of the other columns' slopes on the treatment."""
     leaves_computed: bool = False
     """Whether computed columns have no lines, since the budget would not cover all."""
     dropped_slopes: int = 0
