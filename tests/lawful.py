@@ -37,6 +37,28 @@ def relapses(rng, rows):
     return Lawful(table, impossible)
 
 
+def registry(rng, rows):
+    """Everyone is followed until they die, or else to the day on which the registry closed."""
+    closed = pd.Timestamp("2014-04-24")
+    days_left = rng.integers(400, 3400, rows)
+    age = rng.integers(40, 90, rows)
+    to_death = np.ceil(rng.exponential(4000 * np.exp((65 - age) / 20))).astype(int)
+    table = pd.DataFrame(
+        {
+            "entered": closed - pd.to_timedelta(days_left, "D"),
+            "age": age,
+            "days": np.minimum(to_death, days_left),
+            "died": (to_death < days_left).astype(int),
+        }
+    )
+
+    def impossible(t):
+        last_seen = t.entered + pd.to_timedelta(t.days, "D")
+        return (last_seen > closed) | ((t.died == 0) & (last_seen != closed))
+
+    return Lawful(table, impossible)
+
+
 def running_totals(rng, rows):
     rate = rng.gamma(4, 1, (rows, 1))
     totals = rng.gamma(1, rate, (rows, 4)).cumsum(axis=1).round(1)
@@ -217,6 +239,7 @@ def clusters(rng, rows):
 
 CASES = [
     relapses,
+    registry,
     running_totals,
     low_and_high,
     tenure,

@@ -13,6 +13,7 @@ from lawful import (
     low_and_high,
     rare_class,
     rare_gap,
+    registry,
     relapses,
     running_totals,
     schools,
@@ -57,10 +58,22 @@ def test_no_row_is_impossible_and_no_mean_moves(case, engine, rng):
         (amounts, ("price", "quantity", "amount"), 'amount is computed from "price", "quantity"'),
         (schools, ("sex", "school"), "F with school = boys"),
         (relapses, ("relapse_day", "relapsed", "last_day"), "if relapsed = 0, then"),
+        (registry, ("entered", "days", "died"), "died = 0, then entered + days = 2014-04-24"),
     ],
 )
 def test_the_rule_is_found_and_put_in_words(case, columns, words, rng):
     assert words in logic_of(case(rng, ROWS).table)[columns]
+
+
+def test_a_computed_status_may_tie_its_own_source_to_a_third_column(rng):
+    """A recovery counts only before a relapse. Without one, its time is the follow-up."""
+    recovery, relapse, end = np.ceil(rng.exponential([300, 900, 900], (ROWS, 3))).astype(int).T
+    relapse = np.minimum(relapse, end)
+    recovered = recovery < relapse
+    times = {"recovery": np.where(recovered, recovery, end), "relapse": relapse, "end": end}
+    table = pd.DataFrame(times | {"recovered": recovered})
+    synthetic = Synthesizer().fit(table).sample(4 * ROWS)
+    assert (synthetic.recovered | (synthetic.recovery == synthetic.end)).all()
 
 
 def test_an_interaction_with_a_flag_is_computed(rng):

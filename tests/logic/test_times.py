@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lawful import registry
 
 from causynth import Synthesizer, assess
 from causynth.logic.edges import roundest_between
@@ -128,3 +129,23 @@ def test_a_date_gives_its_parts_though_they_add_up_to_it(order):
     fake = Synthesizer().fit(real).sample(2_000)
     assert (fake.year == fake.day.dt.year).all()
     assert (fake.place == fake.day.dt.day_of_year).all()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_with_dropouts_as_many_are_followed_to_the_closing_date(seed):
+    rng = np.random.default_rng(seed)
+    real = registry(rng, 1_200).table.assign(arm=rng.integers(2, size=1_200))
+    to_dropout = np.ceil(rng.exponential(6_000, 1_200)).astype(int)
+    real["died"] *= real.days <= to_dropout
+    real["days"] = np.minimum(real.days, to_dropout)
+    model = Synthesizer(treatment="arm", outcome="days", event="died", randomized=True).fit(real)
+
+    def last_seen(table):
+        return table.entered + pd.to_timedelta(table.days, "D")
+
+    closed = last_seen(real).max()
+    for table in (model.sample(1_200), model.counterfactual(real, do={"arm": 1})):
+        assert last_seen(table).max() == closed
+        shares = [(last_seen(each) == closed).mean() for each in (table, real)]
+        assert shares[0] == pytest.approx(shares[1], abs=0.05)
+        assert table.entered.min() > real.entered.min() - pd.Timedelta(days=365)

@@ -1,27 +1,23 @@
-"""Rules that compare numbers: orders, margins and parts of a whole, always or in some state."""
+"""Rules that compare numbers: orders, margins and parts of a whole."""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
 
-from causynth.arrays import count_true, stack
+from causynth.arrays import count_true
 from causynth.data.columns import Column
-from causynth.data.rules import IfThen, Within
+from causynth.data.rules import Within
 from causynth.logic.edges import lower_edge
 from causynth.logic.evidence import (
     Evidence,
-    expected_meetings,
     expected_reversals,
     most_slips,
 )
-from causynth.logic.levels import in_state
 from causynth.records import Array, Name
 
 SCALE_LEVELS = range(4, 21)
 """Fewer levels are all seen to meet or not. More, in a category, are codes without an order."""
-MAX_CONDITIONS = 300
-"""The commonest states that are tried as conditions. Each costs a column of a matrix."""
 MAX_PARTS = 8
 """Of one whole, the largest. The sums to try grow with their square."""
 MAX_PAIRED_DATES = 8
@@ -44,6 +40,9 @@ def are_comparable(first: Column, second: Column) -> bool:
 def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Within]:
     """Of the difference of two numbers, of their sum, and of their ratio."""
     if not are_comparable(first, second):
+        # A date of entry and a count of days may add up to a closing date.
+        if first.span and second.span and (rule := _bound({first.name: -1, second.name: -1}, real)):
+            yield rule
         return
     for smaller, larger in ((first, second), (second, first)):
         rule = _bound({smaller.name: -1, larger.name: 1}, real)
@@ -188,69 +187,3 @@ def _are_slips(margins: Array) -> bool:
         return False
     just_inside = count_true((margins >= 0) & (margins <= -np.median(exceptions)))
     return just_inside >= MIN_ROWS_PER_NEAR_SLIP * len(exceptions)
-
-
-def orders_within_states(
-    pairs: Sequence[tuple[Column, Column]], real: Evidence
-) -> Iterator[IfThen]:
-    """Where a state makes two numbers equal, or puts them in an order."""
-    conditions = [
-        (name, int(state), states == state)
-        for name, states in real.states.items()
-        for state in np.flatnonzero(np.bincount(states) >= real.min_people)
-    ]
-    conditions = sorted(conditions, key=lambda each: -count_true(each[2]))[:MAX_CONDITIONS]
-    members = stack([has_state for *_, has_state in conditions], real.rows).astype(np.float32)
-    for first, second in pairs:
-        if not (first.span and second.span and are_comparable(first, second)):
-            continue
-        margins = real.values[second.name] - real.values[first.name]
-        # Two counts that are both 0 are equal, but that is a matter of their states.
-        is_spike = np.isin(real.values[first.name], np.union1d(first.points, second.points))
-        margins[is_spike & (margins == 0)] = np.nan
-        signs = np.array([margins < 0, margins == 0, margins > 0], dtype=np.float32)
-        if np.count_nonzero(signs.sum(axis=1)) < 2:
-            continue
-        for place, ends in _clear_orders(signs @ members, signs.sum(axis=1), real):
-            name, state, has_state = conditions[place]
-            if name in (first.name, second.name):
-                continue
-            then = Within.ordering(first.name, second.name, **ends)
-            step = min(first.step, second.step)
-            rows = np.flatnonzero(has_state & ~np.isnan(margins))
-            inward = margins[rows] if "low" in ends else -margins[rows]
-            # Two groups that merely lie far apart are in an order too, but have no edge at 0.
-            edge = lower_edge(inward, rows, step, real)
-            rule = IfThen(when=[in_state(real.columns[name], state)], then=then)
-            is_kept = count_true(rule.broken(real.values)) <= most_slips(len(rows))
-            is_needed = real.are_many(then.broken(real.values))
-            if edge is not None and 0 <= edge <= step and is_kept and is_needed:
-                yield rule
-
-
-_ORDERS: list[tuple[list[int], dict[str, float | bool]]] = [
-    ([0, 2], {"low": 0, "high": 0}),
-    ([0, 1], {"low": 0, "strict": True}),
-    ([1, 2], {"high": 0, "strict": True}),
-    ([0], {"low": 0}),
-    ([2], {"high": 0}),
-]
-"""The signs of a difference that each order rules out, the strongest orders first."""
-
-
-def _clear_orders(
-    counts: Array, totals: Array, real: Evidence
-) -> Iterator[tuple[int, dict[str, float | bool]]]:
-    """For each condition, the strongest order that it clearly imposes. Counts are signs × these."""
-    sizes = counts.sum(axis=0).astype(int)
-    rows = int(totals.sum())
-    is_open = np.ones(len(sizes), dtype=bool)
-    for ruled_out, ends in _ORDERS:
-        if ends.get("strict") and not totals[1]:  # Then the plain order says as much.
-            continue
-        exceptions = counts[ruled_out].sum(axis=0)
-        expected = expected_meetings(sizes, int(totals[ruled_out].sum()), rows)
-        is_found = is_open & real.is_clear(exceptions, expected) & (exceptions <= most_slips(rows))
-        is_open &= ~is_found
-        for place in np.flatnonzero(is_found):
-            yield int(place), ends

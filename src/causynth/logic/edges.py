@@ -44,9 +44,14 @@ def lower_edge(quantity: Array, rows: Array, step: float, real: Evidence) -> flo
         return None
 
     near = slice(np.searchsorted(ranked, inner - band), np.searchsorted(ranked, inner + band))
+    candidates = [
+        (unit, _lowest_shared(ranked[near], rows[order[near]], unit, step, real))
+        for unit in _round_units(band, step)
+    ]
+    if real.are_many(rows[quantity == inner]):  # A heap, such as a closing date, need not be round.
+        candidates.append((FINEST_SHARE * band, float(f"{inner:.12g}")))
     exceptions = {}
-    for unit in _round_units(band, step):
-        edge = _lowest_shared(ranked[near], rows[order[near]], unit, step, real)
+    for unit, edge in candidates:
         if edge is None or edge in exceptions:
             continue
         marks = edge - ROUNDING_ERROR * unit + band * np.arange(-1, 3)

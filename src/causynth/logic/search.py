@@ -1,6 +1,7 @@
 """Finding a table's rules: what holds in every real row, and clearly would not by chance.
 
-`levels`, `comparisons` and `converses` propose rules, and `evidence` tests them all alike.
+`levels`, `comparisons`, `conditions` and `converses` propose rules, and `evidence` tests them
+all alike.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,9 +16,9 @@ from causynth.data.rules import Rule, Within
 from causynth.logic.comparisons import (
     bounds_between,
     days_within_dates,
-    orders_within_states,
     parts_within,
 )
+from causynth.logic.conditions import orders_within_states, states_at_bounds
 from causynth.logic.converses import converses
 from causynth.logic.evidence import Evidence, most_slips
 from causynth.logic.groups import Groups, by_group
@@ -55,11 +56,13 @@ def find_rules(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> l
         rules += _each_adding_something(candidates, first, second, sample)
         if key is None:
             of_single_rows.append((first, second))
+    of_sums = [*_sums_of_parts(rules, sample), *days_within_dates(sample)]
+    of_rows = [rule for rule in rules if groups.shared_key(*rule.columns) is None]
     of_more_columns = chain[Rule](
-        _sums_of_parts(rules, sample),
-        days_within_dates(sample),
+        of_sums,
+        states_at_bounds([*of_rows, *of_sums], sample),
         orders_within_states(of_single_rows, sample),
-        converses([rule for rule in rules if groups.shared_key(*rule.columns) is None], sample),
+        converses(of_rows, sample),
     )
     rules += [rule for rule in of_more_columns if is_sought(rule.columns)]
     if sample.rows < real.rows:

@@ -51,7 +51,7 @@ def in_words(rule: Rule, columns: Columns) -> str:
         return _ranges(rule, columns)
     if isinstance(rule, Among):
         return _among(rule, columns)
-    return _range(rule, columns) if len(rule.columns) == 1 else _comparison(rule)
+    return _range(rule, columns) if len(rule.columns) == 1 else _comparison(rule, columns)
 
 
 def _summary(summary: Summary) -> str:
@@ -128,7 +128,7 @@ def _range(rule: Within, columns: Columns) -> str:
     return f"{column.name} {' and '.join(phrases)}"
 
 
-def _comparison(rule: Within) -> str:
+def _comparison(rule: Within, columns: Columns) -> str:
     """There is one end, or both are the same."""
     terms = [
         (name if abs(weight) == 1 else f"{abs(weight):.12g} × {name}", weight)
@@ -142,7 +142,9 @@ def _comparison(rule: Within) -> str:
     elif not rule.strict:
         sign += "="
     if not right:
-        return f"{left} {sign} {-end + 0:.12g}"
+        dates = [columns[name] for name in rule.columns if columns[name].dtype.is_time]
+        total = _cell(dates[0], -end) if dates else f"{-end + 0:.12g}"
+        return f"{left} {sign} {total}"
     constant = f" {'-' if end > 0 else '+'} {abs(end):.12g}" if end else ""
     return f"{left} {sign} {right}{constant}"
 

@@ -4,7 +4,9 @@
 before rare codes are pooled and extremes pulled in.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Bands, Calculation, Relation, Values
@@ -98,10 +100,12 @@ def rules_of(
     }
 
     def is_sought(names: Sequence[Name]) -> bool:
-        """What holds between columns that share a source follows from their relations."""
-        nodes = [node for name in names for node in schema.sources[name]]
+        """If each column shares a source with another, what holds follows from their relations."""
+        sources = [schema.sources[name] for name in names]
+        uses = Counter(chain.from_iterable(sources))
+        has_own = any(all(uses[node] == 1 for node in nodes) for nodes in sources)
         is_open = frozenset(names) not in struck_out and of_groups.isdisjoint(names)
-        return is_open and not set(names).issubset(settled) and len(set(nodes)) == len(nodes)
+        return is_open and has_own and not set(names).issubset(settled)
 
     rules = find_rules(real, is_sought)
     if schema.nesting.is_flat:

@@ -10,17 +10,22 @@ import numpy as np
 
 from causynth.arrays import stack
 from causynth.data.relations import Arithmetic, Relation
-from causynth.data.rules import Clause, Room, Rule
+from causynth.data.rules import Clause, Room, Rule, Within
 from causynth.records import Array, Name, Record
 from causynth.synthesis.rows import Rows
 from causynth.synthesis.week import Week
 
 
 class Tie(Record):
-    """The number is that of another column, plus a constant."""
+    """The number is that of another column, or its negative, plus a constant."""
 
     column: Name
     plus: float = 0.0
+    sign: int = 1
+
+    def as_rule(self, tied: Name) -> Within:
+        names = (self.column, tied)
+        return Within(columns=names, weights=(-self.sign, 1), low=self.plus, high=self.plus)
 
 
 class Anchor(Record):

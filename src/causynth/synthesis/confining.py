@@ -57,7 +57,7 @@ def confinement_of(
     if column.span is None:
         return confinement
     values = real.values[name]
-    ties = _ties(column, inputs, real, people)
+    ties = _ties(column, inputs, rules, real, people)
     formulas = [
         formula.solved_for(name)
         for formula in real.schema.usual_formulas
@@ -115,7 +115,7 @@ def _signs(
 ) -> list[Clause]:
     """The ties among the inputs, and the ranges on which rules turn. Engines blur both."""
     signs: list[Clause] = [
-        Within.ordering(tie.column, tied, low=tie.plus, high=tie.plus)
+        tie.as_rule(tied)
         for tied in inputs
         if tied in earlier
         for tie in earlier[tied].ties
@@ -128,29 +128,36 @@ def _signs(
     return signs[:MAX_SIGNS]
 
 
-def _ties(column: Column, inputs: Sequence[Name], real: Rows, people: Array) -> list[Tie]:
+def _ties(
+    column: Column, inputs: Sequence[Name], rules: list[Rule], real: Rows, people: Array
+) -> list[Tie]:
     """The commonest first. Each is sought in the rows that the earlier ones leave."""
     values = real.values[column.name]
     is_open = column.in_span(column.states(values))
-    partners = [real.schema.named[name] for name in inputs]
-    partners = [
-        other
-        for other in partners
-        if other.is_numeric and other.span and other.dtype.is_time == column.dtype.is_time
-    ]
+    partners = _partners(column, [real.schema.named[name] for name in inputs], rules)
     ties: list[Tie] = []
     while partners and len(ties) < MAX_TIES:
         spikes = [
-            _spike_of_differences(column, values, real.values[other.name], is_open, people)
-            for other in partners
+            _spike_of_differences(column, values, sign * real.values[name], is_open, people)
+            for name, sign in partners
         ]
         best = int(np.argmax([np.count_nonzero(is_tied) for _, is_tied in spikes]))
         plus, is_tied = spikes[best]
         if not is_tied.any():
             break
-        ties.append(Tie(column=partners.pop(best).name, plus=plus))
+        name, sign = partners.pop(best)
+        ties.append(Tie(column=name, plus=plus, sign=sign))
         is_open &= ~is_tied
     return ties
+
+
+def _partners(column: Column, inputs: list[Column], rules: list[Rule]) -> list[tuple[Name, int]]:
+    """With their signs. A sum that has a bound, such as a closing date, may heap on it."""
+    numbers = [other for other in inputs if other.is_numeric and other.span]
+    alike = [other for other in numbers if other.dtype.is_time == column.dtype.is_time]
+    sums = [rule for rule in rules if isinstance(rule, Within) and rule.weights == (-1, -1)]
+    summed = [other for other in numbers if any(other.name in rule.columns for rule in sums)]
+    return [(other.name, 1) for other in alike] + [(other.name, -1) for other in summed]
 
 
 def _spike_of_differences(

@@ -147,7 +147,8 @@ class Options:
     def _tied_values(self) -> list[Array]:
         """Of each tie and formula. NaN where that is no number of the span."""
         known = self.rows.columns(self.confinement.followed)
-        tied = [self._if_on_grid(known[tie.column] + tie.plus) for tie in self.confinement.ties]
+        ties = self.confinement.ties
+        tied = [self._if_on_grid(tie.sign * known[tie.column] + tie.plus) for tie in ties]
         tied += [self.span.rounded(each.compute(known)) for each in self.confinement.formulas]
         return [self._if_in_span(values) for values in tied]
 

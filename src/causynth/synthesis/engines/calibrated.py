@@ -61,12 +61,14 @@ class Calibrated(NumberMechanism):
         return self.arm_shifts[arms]
 
     def warped(self, y: Array) -> Array:
-        """A draw past an end of the warp stays as far past it."""
+        """A draw past an end of the warp stays past it, by less if the warp narrows the range."""
         if self.warp is None:
             return y
         drawn, real = self.warp
-        within_ends = y.clip(drawn[0], drawn[-1])
-        return np.interp(y, drawn, real) + y - within_ends
+        overshoot = y - y.clip(drawn[0], drawn[-1])
+        if np.ptp(drawn) > np.ptp(real):
+            overshoot *= np.ptp(real) / np.ptp(drawn)
+        return np.interp(y, drawn, real) + overshoot
 
     def calibrated(self, request: FitRequest) -> Self:
         """With a warp if it needs one, and with each arm's real mean if that was chosen."""
