@@ -3,15 +3,36 @@
 import os
 import secrets
 import subprocess
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 import s3fs
-from support import BIN, QUICK, free_port, is_listening, wait_for
+from commands import run_command
+from support import QUICK, free_port, is_listening, wait_for
 
 from causynth.storage import read_bytes, write_bytes
 from causynth.studies.trial import simulate_trial
 from causynth_flows.server import prefect_server_process
+
+UNUSED_SERVICES = [
+    "CANCELLATION_CLEANUP",
+    "CLEANUP_RECONCILER",
+    "FOREMAN",
+    "LATE_RUNS",
+    "PAUSE_EXPIRATIONS",
+    "REPOSSESSOR",
+]
+"""Of Prefect's server. Their polling would take a tenth of a core."""
+FEW_COLUMNS = ["patient_id", "smoker", "treated", "sbp_12_weeks"]
+"""For tests of where a job runs, and not of what it makes."""
+
+
+def server_without_unused_services(stack, port):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in UNUSED_SERVICES:
+            patch.setenv(f"PREFECT_SERVER_SERVICES_{name}_ENABLED", "false")
+        return stack.enter_context(prefect_server_process(port))
 
 
 @pytest.fixture(scope="package")
@@ -25,8 +46,8 @@ def prefect_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_HOME", str(home))
         patch.setenv("PREFECT_API_URL", url)
-        with prefect_server_process(port) as server, temporary_settings({PREFECT_API_URL: url}):
-            server.await_start()
+        with ExitStack() as stack, temporary_settings({PREFECT_API_URL: url}):
+            server_without_unused_services(stack, port).await_start()
             yield home
             from prefect.events.worker import EventsWorker
             from prefect.logging.handlers import APILogWorker
@@ -44,11 +65,8 @@ def cli(prefect_home, tmp_path):
     """
 
     def run(line, *arguments, **variables):
-        command = [BIN / "causynth", *line.split(), *map(str, arguments)]
-        environment = os.environ | variables
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
-        )
+        words = [*line.split(), *map(str, arguments)]
+        return run_command(words, tmp_path, os.environ | variables)
 
     return run
 
@@ -57,6 +75,13 @@ def cli(prefect_home, tmp_path):
 def trial(tmp_path):
     path = tmp_path / "trial.csv"
     simulate_trial(400, np.random.default_rng(0)).to_csv(path, index=False)
+    return str(path)
+
+
+@pytest.fixture
+def narrow_trial(tmp_path):
+    path = tmp_path / "trial.csv"
+    simulate_trial(400, np.random.default_rng(0))[FEW_COLUMNS].to_csv(path, index=False)
     return str(path)
 
 
@@ -108,8 +133,8 @@ def s3(program, tmp_path_factory):
 
 
 @pytest.fixture
-def s3_job(s3, trial):
+def s3_job(s3, narrow_trial):
     """The settings of a quick job that reads the trial from a new bucket, and publishes to it."""
     bucket = s3.bucket()
-    write_bytes(f"{bucket}/input.csv", read_bytes(trial))
+    write_bytes(f"{bucket}/input.csv", read_bytes(narrow_trial))
     return {"input": f"{bucket}/input.csv", "out": bucket, **QUICK}

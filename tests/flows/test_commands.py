@@ -23,7 +23,8 @@ pytestmark = pytest.mark.usefixtures("prefect_home")
 def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     question = "--treatment Treated --outcome sbp_12_weeks --randomized"
     covariates = " ".join(f"--covariate {name}" for name in TRIAL["covariates"])
-    done = cli(f"run --out out {question} {covariates} --seed 918273", trial)
+    write_job(tmp_path, gate=QUICK["gate"])  # The tutorial's test has the default gate.
+    done = cli(f"run --config job.yaml --out out {question} {covariates} --seed 918273", trial)
     assert done.returncode == 0
     assert done.stderr == ""
     stages = re.findall(r"✓ (\w+)", done.stdout)

@@ -112,8 +112,8 @@ def cluster_in_this_process():
     )
 
 
-def test_an_etls_own_dask_client_gets_no_work(trial, tmp_path):
-    settings = {"input": trial, "out": str(tmp_path), **QUICK}
+def test_an_etls_own_dask_client_gets_no_work(narrow_trial, tmp_path):
+    settings = {"input": narrow_trial, "out": str(tmp_path), **QUICK}
     with (
         cluster_in_this_process() as named_cluster,
         cluster_in_this_process() as etl_cluster,

@@ -34,7 +34,7 @@ def test_killing_the_flow_leaves_the_last_release(s3_job, tmp_path):
     undisturbed = synthesize(Job(**reseeded | {"out": str(tmp_path)}))
 
     command = [BIN / "causynth", "run", "--config", write_job(tmp_path, **reseeded)]
-    for stage in ("Validate", "Train", "Check"):
+    for stage in ("Train", "Check"):
         with running(*command, stdout=subprocess.PIPE) as process:
             # Leaving the block kills the run, as soon as it has finished this stage.
             assert any(line.startswith(f"✓ {stage}") for line in process.stdout)

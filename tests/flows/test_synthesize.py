@@ -41,7 +41,7 @@ def test_users_suite_judges_both_tables(trial, tmp_path, monkeypatch):
     assert len(list(out.glob("private/*/refits/*"))) == 2
 
 
-def test_a_refusal_while_all_threads_refit_leaves_nothing(trial, tmp_path, monkeypatch):
+def test_a_refusal_while_all_threads_refit_leaves_nothing(narrow_trial, tmp_path, monkeypatch):
     out = tmp_path / "out"
     all_under_way = threading.Barrier(3, timeout=60)
     refit = Rehearsal.refit
@@ -64,16 +64,16 @@ def test_a_refusal_while_all_threads_refit_leaves_nothing(trial, tmp_path, monke
     monkeypatch.setattr(Rehearsal, "refit", refit_after_the_refusal)
     monkeypatch.setattr(Synthesizer, "train", refuse_the_whole_table)
     with pytest.raises(InputError, match="Refused"):
-        synthesize(Job(input=trial, out=str(out), compute={"workers": 3}, **QUICK))
+        synthesize(Job(input=narrow_trial, out=str(out), compute={"workers": 3}, **QUICK))
     wait_for(lambda: len(late_refits) == 2 and not any(map(threading.Thread.is_alive, late_refits)))
     assert not [path for path in out.rglob("*") if path.is_file()]
 
 
-def test_inconclusive_is_published_only_when_accepted(trial, tmp_path):
+def test_inconclusive_is_published_only_when_accepted(narrow_trial, tmp_path):
     """At these limits, one refit can prove neither that an AUC is low nor that it is high."""
     undecidable = {"refits": 1, "max_membership_auc": 0.51, "false_alarm": 1e-12}
     gate = undecidable | {"accept_inconclusive": True}
-    release = synthesize(Job(input=trial, out=str(tmp_path), gate=gate, stability_seconds=0))
+    release = synthesize(Job(input=narrow_trial, out=str(tmp_path), gate=gate, stability_seconds=0))
     assert release.verdict == "inconclusive"
     assert read_json(release.manifest)["accepted_inconclusive"] is True
 

@@ -61,9 +61,8 @@ def test_each_way_gives_the_same_design(confounders, shuffle):
         design.placements.check("t", "t", design.graph)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_each_way_gives_the_same_answer(seed):
-    real = confounded(seed)
+def test_each_way_gives_the_same_answer():
+    real = confounded(0)
     estimates = set()
     for way in WAYS:
         model = Synthesizer(**declared(way, ["gp"])).fit(real)

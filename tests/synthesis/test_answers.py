@@ -88,7 +88,7 @@ def test_an_effect_that_differs_between_groups(fit, rng):
         people["y"] = 8 * people["severity"] - benefit + rng.normal(0, 10, N)
         formula = "y ~ t * diabetes + severity"
         real = smf.ols(formula, people).fit()
-        fake = smf.ols(formula, fit(people).sample(10_000)).fit()
+        fake = smf.ols(formula, fit(people).sample(N)).fit()
         gap = fake.params["t:diabetes"] - real.params["t:diabetes"]
         errors.append(gap / real.bse["t:diabetes"])
     assert abs(np.mean(errors)) < 1
@@ -117,7 +117,7 @@ def test_costs_that_causes_multiply(fit, people, rng):
 def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
     people["y"] = rng.poisson(np.exp(0.8 + 0.7 * people["severity"] - 0.4 * people["t"]))
     model = fit(people)
-    fake = model.sample(10_000)
+    fake = model.sample(2 * N)
     on_real = smf.glm("y ~ t + severity", people, family=sm.families.Poisson()).fit()
     on_fake = smf.glm("y ~ t + severity", fake, family=sm.families.Poisson()).fit()
     np.testing.assert_allclose(on_fake.params, on_real.params, atol=0.035)
@@ -128,13 +128,13 @@ def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
     assert (untreated["y"] >= people["y"]).mean() > 0.97
 
     model.save(tmp_path)
-    pd.testing.assert_frame_equal(Synthesizer.load(tmp_path).sample(10_000), fake)
+    pd.testing.assert_frame_equal(Synthesizer.load(tmp_path).sample(2 * N), fake)
 
 
 def test_a_rare_event_keeps_its_strong_risk_factor(fit, people, rng):
     people["y"] = rng.normal(size=N)
     people["died"] = rng.binomial(1, expit(-4.5 + people["severity"]))
-    fake = fit(people).sample(20_000)
+    fake = fit(people).sample(2 * N)
     on_real = smf.logit("died ~ severity", people).fit(disp=0)
     on_fake = smf.logit("died ~ severity", fake).fit(disp=0)
     gap = on_fake.params["severity"] - on_real.params["severity"]

@@ -7,6 +7,7 @@ a statistic count as 1 / (1 + σ²). So the budget is a number of exact statisti
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,11 @@ THRESHOLDS = np.array([0, 1, 1.5, 2, 2.5, 3, 3.5, 4])
 """In standard deviations of a blurred slope. Past the last, chance selects next to none."""
 NOISES = np.arange(81) / 20
 """In standard errors. The steps are finer than anyone could tell."""
+BLURS = [
+    Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
+    for threshold in THRESHOLDS
+    for noise in NOISES
+]
 MIN_SMOOTHING = 0.5
 """In standard errors. A slope this near to the threshold might have fallen on its other side."""
 WEIGHT_OF_VISITS = 4
@@ -68,6 +74,11 @@ class Claim:
         kept = self.always_kept + chances.sum()
         error = kept * blur.noise**2 + (1 - chances) @ np.square(self.slopes)
         return kept + selection.sum(), error
+
+    @cached_property
+    def costs_of_all_blurs(self) -> Array:
+        """Those two × the `BLURS`."""
+        return np.array([self.costs(blur) for blur in BLURS]).T
 
     def clear_losses(self, blur: Blur) -> float:
         """How many clear slopes may be expected to be dropped, or to lose their significance."""
@@ -117,15 +128,12 @@ class Allowance:
 
         The favoured errors count `weight` times, and their blur is never the greater.
         """
-        blurs = [
-            Blur(noise=noise, threshold=threshold * np.hypot(1, noise))
-            for threshold in THRESHOLDS[least_threshold <= THRESHOLDS]
-            for noise in NOISES
-        ]
+        first_tried = np.searchsorted(THRESHOLDS, least_threshold) * len(NOISES)
+        blurs = BLURS[first_tried:]
         noises, thresholds = np.array([(blur.noise, blur.threshold) for blur in blurs]).T
         discounts = self.exposed_share + np.square(noises)
-        kept, errors = np.array([ordinary.costs(blur) for blur in blurs]).T
-        favoured_kept, favoured_errors = np.array([favoured.costs(blur) for blur in blurs]).T
+        kept, errors = ordinary.costs_of_all_blurs[:, first_tried:]
+        favoured_kept, favoured_errors = favoured.costs_of_all_blurs[:, first_tried:]
 
         # From here on, the ordinary blur × the favoured one.
         is_allowed = np.add.outer(kept / discounts, favoured_kept / discounts) <= self.statistics

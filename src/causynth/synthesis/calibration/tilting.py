@@ -63,8 +63,10 @@ def tilt(
         constant = parameters[0]
         weights = parameters[1:]
         tilted = log_odds + constant + features @ weights
-        chances = expit(tilted)
-        loss = np.logaddexp(0, tilted).sum() / count - constant + ridge * weights @ weights / 2
+        # log(1 + exp(tilted)), several times as quickly as by `logaddexp`.
+        log_totals = tilted.clip(0) + np.log1p(np.exp(-np.abs(tilted)))
+        chances = np.exp(tilted - log_totals)
+        loss = log_totals.sum() / count - constant + ridge * weights @ weights / 2
         slope = chances @ features / count + ridge * weights
         return loss, np.append(chances.sum() / count - 1, slope)
 
