@@ -65,10 +65,10 @@ def test_a_schedule_and_an_upstream_flow_each_publish_to_s3(s3_job):
     assert len(verified_table(latest(out))) == 400
 
 
-def test_the_example_etl(trial, tmp_path):
+def test_the_example_etl(narrow_trial, tmp_path):
     nightly = runpy.run_path(str(ROOT / "deployments" / "etl_example.py"))["nightly"]
     assert isinstance(nightly, Flow)
-    assert nightly(trial, str(tmp_path)) == 400
+    assert nightly(narrow_trial, str(tmp_path)) == 400
 
 
 def test_compose_file_has_no_default_password_and_no_open_port(program, tmp_path):
