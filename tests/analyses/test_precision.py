@@ -67,3 +67,14 @@ def test_a_width_fails_if_it_changes_the_conclusion(
     finding = result.finding("interval_widths")
     assert finding.verdict == verdict
     assert finding.detail.endswith(ending)
+
+
+def test_more_rows_of_the_same_randomized_regions_are_no_fault():
+    rng = np.random.default_rng(0)
+    region = np.arange(PEOPLE) % 12
+    real = pd.DataFrame({"region": np.take(list("ABCDEFGHIJKL"), region), "t": region % 2})
+    real["y"] = 2 * real.t + rng.normal(0, 0.7, 12)[region] + rng.normal(size=PEOPLE)
+    longer = pd.concat([real] * 9, ignore_index=True)
+    longer["y"] += rng.normal(0, 0.1, len(longer))
+    findings = assess(real, longer, **TRIAL).findings
+    assert "interval_widths" not in [each.id for each in findings if each.verdict == "fail"]

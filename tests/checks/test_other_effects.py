@@ -44,6 +44,13 @@ def test_only_a_clear_effect_must_be_in_both_tables(real, synthetic, verdict, wo
     assert words in result.detail
 
 
+def test_no_events_in_a_small_arm_are_no_clear_effect():
+    real, synthetic = (trial(seed).iloc[140:].assign(e1=0) for seed in range(2))
+    real.loc[200:225, "e1"] = 1
+    synthetic.loc[[*range(150, 153), *range(200, 223)], "e1"] = 1
+    assert finding(real, synthetic).verdict == "pass"
+
+
 def test_dropping_out_is_an_effect_too():
     real, synthetic = trial(0), trial(1)
     real.loc[: PEOPLE // 4, "e1"] = np.nan

@@ -105,7 +105,7 @@ FIDELITY = {
         "An answer looks more or less certain than it is, which changes its conclusion.",
     ),
     "other_effects": Question(
-        "Do the arms differ in the same other columns?",
+        "Does it agree on clear effects on other columns?",
         "A clear difference between the arms was lost or made up.",
     ),
     "undeclared_analyses": Question(

@@ -22,8 +22,8 @@ MAX_SPREAD_OF_A_REPEAT = 0.01
 """Within a person, of that of all rows. Draws that gathered so closely would point at them."""
 LEAST_CHANCE = 1e-12
 """Added to every chance, so that a state can be reached even where the model rules it out."""
-LEAST_QUANTILE = 1e-3
-"""Further out, a model's tails are guesses, which a small change of the inputs may move wildly."""
+LEAST_QUANTILE = 1e-9
+"""Keeps the quantile of a row beyond all the model's draws off 0 and 1, which are infinite."""
 
 Part = Literal["state", "number"]
 N = TypeVar("N", bound=NumberMechanism)
@@ -142,7 +142,7 @@ class OwnNoise:
     """Rows × states: exp(−Gumbel noise). The state with the largest chance / time wins."""
     quantiles: Array
     misfits: Array
-    """What the quantile leaves unexplained of a number that lies far out in a tail."""
+    """What the quantile leaves unexplained of a number that lies beyond the model's draws."""
 
     def state(self, model: CategoryMechanism, x: Array) -> Array:
         every_row = np.ones(len(x), dtype=bool)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from causynth.analyses.clusters import treated_group
 from causynth.analyses.compared import Compared
 from causynth.analyses.declared import analysed_rows
 from causynth.analyses.regressions import INTERCEPT
@@ -63,13 +64,24 @@ def _of_declared_answers(comparison: Comparison) -> Iterator[_Widths]:
     synthetic = comparison.synthetic_sample
     relative_rows = synthetic.n_rows / comparison.real_sample.n_rows
     overall = [effect for effect in comparison.effects if effect.subgroup is None]
-    yield from _widths(overall, "the treatment's effect", relative_rows)
+    if not _is_clustered_by_a_category(comparison):
+        yield from _widths(overall, "the treatment's effect", relative_rows)
     for settings, result in zip(comparison.declared.analyses, comparison.regressions, strict=True):
         real_rows = analysed_rows(comparison.real, settings.table).n_rows
         relative_rows = synthetic.table(settings.table).n_rows / real_rows
         slopes = [each for each in result.coefficients if each.term != INTERCEPT]
         # A term's name may quote a level, and findings go to the terminal and to Prefect.
         yield from _widths(slopes or result.coefficients, f'"{result.title}"', relative_rows)
+
+
+def _is_clustered_by_a_category(comparison: Comparison) -> bool:
+    """Further rows bring no further levels, so the widths of two tables do not compare."""
+    effect = comparison.treatment_effect
+    if effect is None:
+        return False
+    names = effect.treatment.name, effect.outcome.name
+    group = treated_group(comparison.real_sample, *names, effect.randomized)
+    return group not in (None, comparison.schema.nesting.cluster)
 
 
 def _widths(estimates: Sequence[Compared], where: str, relative_rows: float) -> Iterator[_Widths]:
