@@ -34,8 +34,9 @@ MIN_SMOOTHING = 0.5
 WEIGHT_OF_VISITS = 4
 """A panel is analysed by regressing what changes, so a squared error there counts as so many
 between traits. Such a statistic then varies about half as much as theirs."""
-WEIGHTS_OF_OUTCOME = (16, 4)
-"""The same for the outcome of a table without visits. A greater one only hurts the others."""
+WEIGHTS_OF_OUTCOME = (16, 4, 2)
+"""The same for the outcome of a table without visits, and for slopes on the treatment. A greater
+one only hurts the others."""
 CLEAR_SLOPE = 4
 SIGNIFICANT_SLOPE = 2
 """In standard errors. The gate wants clear ones to stay significant."""
