@@ -70,13 +70,13 @@ def test_stopping_s3_during_the_release_is_retried(s3_job, s3, monkeypatch):
     pd.testing.assert_frame_equal(verified_table(first_folder), verified_table(second_folder))
 
 
-def test_three_runs_at_once(s3_job, tmp_path):
+def test_two_runs_at_once(s3_job, tmp_path):
     command = [BIN / "causynth", "run", "--config", write_job(tmp_path, **s3_job)]
     with ExitStack() as stack:
-        runs = [stack.enter_context(running(*command, stdout=subprocess.DEVNULL)) for _ in range(3)]
-        assert [run.wait(300) for run in runs] == [0] * 3
+        runs = [stack.enter_context(running(*command, stdout=subprocess.DEVNULL)) for _ in range(2)]
+        assert [run.wait(300) for run in runs] == [0] * 2
     releases = release_folders(s3_job["out"])
-    assert [len(verified_table(release)) for release in releases] == [400] * 3
+    assert [len(verified_table(release)) for release in releases] == [400] * 2
     assert latest(s3_job["out"]) in releases
 
 

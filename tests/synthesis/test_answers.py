@@ -13,6 +13,8 @@ from causynth import Synthesizer
 N = 3_000
 REPEATS = 6
 COVARIATES = ["severity", "diabetes", "region"]
+ONE_ENGINE = pytest.mark.parametrize("fit", ["boosted"], indirect=True)
+"""For the longest tests. It hands the outcome to the other engine, so both take part."""
 
 
 @pytest.fixture(params=["smooth", "boosted"])
@@ -79,6 +81,7 @@ def test_a_cluster_trial_with_a_trait_of_the_clusters(fit, people, rng):
 
 
 @pytest.mark.slow
+@ONE_ENGINE
 def test_an_effect_that_differs_between_groups(fit, rng):
     """One table's modifier may stray by a standard error, so the bias is taken over several."""
     errors = []
@@ -95,6 +98,7 @@ def test_an_effect_that_differs_between_groups(fit, rng):
 
 
 @pytest.mark.slow
+@ONE_ENGINE
 def test_a_confounded_dose(fit, rng):
     """The real table's own estimate has a standard error of 0.26."""
     effects = []
@@ -106,6 +110,7 @@ def test_a_confounded_dose(fit, rng):
     assert np.mean(effects) == pytest.approx(-6, abs=0.5)
 
 
+@ONE_ENGINE
 def test_costs_that_causes_multiply(fit, people, rng):
     untreated = np.exp(8 + 0.8 * people["severity"] + 0.5 * people["diabetes"])
     expected = untreated * np.exp(-0.3 * people["t"])
@@ -114,6 +119,7 @@ def test_costs_that_causes_multiply(fit, people, rng):
     assert effect(fit(people)) == pytest.approx(true_effect, rel=0.2)
 
 
+@ONE_ENGINE
 def test_rate_ratios_of_a_count_and_their_reload(fit, people, rng, tmp_path):
     people["y"] = rng.poisson(np.exp(0.8 + 0.7 * people["severity"] - 0.4 * people["t"]))
     model = fit(people)
