@@ -90,11 +90,11 @@ def test_the_combined_interval_under_a_condition():
     rng = np.random.default_rng(0)
     rare = {"rare": True}
     covered = []
-    for _ in range(30):
+    for _ in range(60):
         model = Synthesizer().fit(subgroup_table(rng))
         tables = [model.sample(600, seed, given=rare)["y"] for seed in range(2)]
         means = [y.mean() for y in tables]
         errors = [y.sem() for y in tables]
         interval = combine(means, errors, 600, model.real_rows(given=rare))
         covered.append(interval.low < 2.3 < interval.high)
-    assert np.mean(covered) >= 0.8
+    assert np.mean(covered) >= 0.85
