@@ -189,10 +189,11 @@ def _fit(rows: Array, people: Array) -> _Fit | None:
     if fit is None:
         return None
     weights, inverse_information = fit
-    is_identity = np.var(y - x @ weights) <= MIN_RESIDUAL_SHARE * y.var()
+    residual_variance = np.var(y - x @ weights)
+    is_identity = residual_variance <= MIN_RESIDUAL_SHARE * y.var()
     leverages = np.square(np.linalg.qr(x).Q).sum(axis=1)
     errors = sandwich_errors(scores("linear", weights, sample, sample), inverse_information, people)
     # A small group without events adds nothing to a robust error, and so would look certain.
-    pooled_errors = np.sqrt(np.var(y - x @ weights) * inverse_information.diagonal())
+    pooled_errors = np.sqrt(residual_variance * inverse_information.diagonal())
     errors = np.maximum(errors, pooled_errors)
     return _Fit(weights[1:], errors[1:], bool(not is_identity and leverages.max() < MAX_LEVERAGE))

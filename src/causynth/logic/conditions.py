@@ -31,8 +31,9 @@ def states_at_bounds(rules: Iterable[Rule], real: Evidence) -> Iterator[IfThen]:
     """Where a state holds a sum at its bound, as the living are followed up to a closing date."""
     conditions = _conditions(real)
     for bound in rules:
-        is_plain_order = isinstance(bound, Within) and (bound.weights, bound.low) == ((-1, 1), 0)
-        if not isinstance(bound, Within) or is_plain_order:
+        if not isinstance(bound, Within):
+            continue
+        if (bound.weights, bound.low) == ((-1, 1), 0):  # `orders_within_states` has plain orders.
             continue
         then = bound.model_copy(update={"high": bound.low})
         is_on, is_off = then.holds(real.values), then.broken(real.values)

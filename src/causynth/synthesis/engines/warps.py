@@ -30,7 +30,7 @@ def needs_warp(y: Array, drawn: Array, shared: Array) -> bool:
 
 def fit_warp(y: Array, drawn: Array, shared: Array) -> tuple[Array, Array]:
     """Matching quantiles of the model's draws and of the real rows."""
-    marginal = Marginal.fit(np.sort(y), shared)
+    marginal = Marginal.fit(y, shared)
     half_a_row = 0.5 / len(y)
     shares = marginal.shares.clip(half_a_row, 1 - half_a_row)
     return np.quantile(drawn, shares), marginal.values
