@@ -122,3 +122,19 @@ def test_copied_people_are_held_whatever_their_ids(real, made):
     result = assess(moved(real, 0), moved(real, 5_000), holdout, linked=links)
     assert result.finding("trajectories").verdict == "fail"
     assert result.finding("table_trajectories").verdict == "fail"
+
+
+def test_a_parent_unlike_all_who_have_rows_has_none():
+    """Too few were never randomised to make a rule, and the visits repeat the arm in a code."""
+    rng = np.random.default_rng(0)
+    arms = [None] * 3 + ["placebo", "drug"] * 60
+    people = pd.DataFrame({"id": range(1000, 1123), "arm": arms, "age": rng.integers(20, 80, 123)})
+    randomised = people.dropna().sample(frac=0.8, random_state=0)
+    visits = randomised.loc[randomised.index.repeat(2), ["id"]]
+    visits["arm_code"] = people["arm"].map({"placebo": 1, "drug": 2})[visits.index].astype(int)
+    visits["pulse"] = rng.integers(50, 100, len(visits))
+    model = Synthesizer(linked={"visits": {"key": "id"}}).fit(people, {"visits": visits})
+    tables = model.sample_tables(people=1_500)
+    assert tables["synthetic"]["arm"].isna().any()
+    joined = tables["visits"].merge(tables["synthetic"])
+    assert joined["arm_code"].tolist() == joined["arm"].map({"placebo": 1, "drug": 2}).tolist()

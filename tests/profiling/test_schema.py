@@ -316,3 +316,12 @@ def test_a_rare_number_next_to_a_common_one_joins_it_on_an_uneven_scale():
 def test_a_rare_code_does_not_become_a_distant_one():
     codes = np.repeat([250, 401, 786, 272, 410, 493, 780], [140, 140, 100, 3, 3, 3, 3])
     assert infer_schema(pd.DataFrame({"code": codes})).named["code"].gaps
+
+
+@pytest.mark.parametrize("answers", [[0, 1], [False, True], ["no", "yes"]])
+@pytest.mark.parametrize(("people", "is_released"), [(4, False), (6, True)])
+def test_a_yes_or_no_needs_enough_people_who_answered(rng, answers, people, is_released):
+    cells = answers * (people // 2) + [None] * (200 - people)
+    real = pd.DataFrame({"third_try": cells, "age": rng.integers(20, 80, 200)}).convert_dtypes()
+    synthetic = Synthesizer().fit(real).sample(1_000)
+    assert synthetic["third_try"].isin(answers).any() == is_released

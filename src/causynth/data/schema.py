@@ -11,7 +11,7 @@ from causynth.data.columns import Column, without_marks
 from causynth.data.compositions import Composition
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting, occasions_of
 from causynth.data.people import People
-from causynth.data.relations import Arithmetic, Calculation, Relation, Values
+from causynth.data.relations import Arithmetic, Calculation, Lookup, Relation, Values
 from causynth.data.rules import Among, IfThen, Rule, Within
 from causynth.data.standings import Standing
 from causynth.data.summaries import Summary
@@ -182,6 +182,16 @@ class Schema(Record):
             if relation.total or relation.column not in fixed:
                 values[relation.column] = self.computed(relation, values)
         return values
+
+    def is_undefined(self, values: Values) -> Array:
+        """For each complete row, whether a computed column is empty as no real row's is."""
+        undefined = np.zeros(len(values[self.columns[0].name]), dtype=bool)
+        for name, relation in self.derivations.items():
+            if isinstance(relation, Lookup):
+                undefined |= pd.Index(relation.keys).get_indexer(values[relation.sources[0]]) < 0
+            elif not self.named[name].gaps:
+                undefined |= np.isnan(values[name])
+        return undefined
 
     def exact(self, values: Values) -> dict[Name, Array]:
         return {name: self.named[name].exact(cells) for name, cells in values.items()}

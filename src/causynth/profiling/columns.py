@@ -32,7 +32,10 @@ def fit_column(
     min_people: int,
     is_studied: bool,
 ) -> Column:
-    """A level needs `min_people`, but a treatment or an outcome keeps even its rare levels."""
+    """A level needs `min_people`, but a treatment or an outcome keeps even its rare levels.
+
+    So does a yes or no, if that many people have given either answer.
+    """
     gaps = bool(series.isna().any())
     blank = Column(
         name=series.name,
@@ -46,7 +49,7 @@ def fit_column(
 
     if dtype.family == "text":
         people = holders.count(series.astype(str))
-        keeps_all = is_studied or kind == "boolean"
+        keeps_all = is_studied or (kind == "boolean" and people.sum() >= min_people)
         return _fit_labels(blank, people, 1 if keeps_all else min_people)
 
     values = dtype.to_numbers(series)
@@ -62,7 +65,8 @@ def fit_column(
 
     # Levels on a scale say no more than that the scale has them. Odd ones are somebody's own.
     is_studied_scale = is_studied and len(people) > MAX_FLAG_LEVELS and _is_evenly_spaced(people)
-    keeps_all = is_studied_scale or kind == "boolean" or _is_flag(people, min_people)
+    is_yes_or_no = kind == "boolean" or _is_flag(people, min_people)
+    keeps_all = is_studied_scale or (is_yes_or_no and people.sum() >= min_people)
     return _fit_codes(blank, people, 1 if keeps_all else min_people)
 
 

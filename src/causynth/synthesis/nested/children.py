@@ -99,6 +99,10 @@ class Children:
             sound = take(values, ~is_unsound[values[UNIT]])
             both = concatenated([sound, again | {UNIT: places[again[UNIT]]}])
             values = take(both, np.argsort(both[UNIT], kind="stable"))
+        # A column that is computed from the parent's knows only parents like those who really
+        # have rows. Any other stays childless, as the real ones are.
+        is_undefined = self.summing.schema.is_undefined(values)
+        values = take(values, ~np.isin(values[UNIT], values[UNIT][is_undefined]))
         return values | {PERSON: codes_of(values[UNIT])}
 
     def _attempt(self, parents: Values) -> Cells:
