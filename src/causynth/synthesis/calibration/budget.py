@@ -68,6 +68,8 @@ class Claim:
     """In standard errors. They may be dropped."""
     always_kept: int
     """How many others there are."""
+    effects: int = 0
+    """How many of those are the treatment's effects."""
 
     def costs(self, blur: Blur) -> tuple[float, float]:
         """How many noisy statistics the blur leaves, and their squared error."""
@@ -87,6 +89,12 @@ class Claim:
         to_pass = Blur(noise=blur.noise, threshold=max(blur.threshold, SIGNIFICANT_SLOPE))
         chances, _ = _chances_of_keeping(clear, to_pass)
         return float((1 - chances).sum())
+
+    def stray_effects(self, blur: Blur) -> float:
+        """How many effects may be expected to leave their real 95% intervals."""
+        if not blur.noise:
+            return 0.0
+        return float(self.effects * 2 * ndtr(-SIGNIFICANT_SLOPE / blur.noise))
 
 
 @dataclass(frozen=True)
@@ -111,14 +119,18 @@ class Allowance:
     def blurs_sparing_the_outcome(
         self, ordinary: Claim, of_outcome: Claim, least_threshold: float
     ) -> tuple[Blur, Blur] | None:
-        """By the greatest weight that costs the other columns no clear slope."""
+        """By the greatest weight that costs no more clear slopes than it saves effects."""
+
+        def losses(blurs: tuple[Blur, Blur]) -> float:
+            return ordinary.clear_losses(blurs[0]) + of_outcome.stray_effects(blurs[1])
+
         even = self.least_harmful_blurs(ordinary, of_outcome, 1, least_threshold)
         if even is None:
             return None
-        most_losses = ordinary.clear_losses(even[0]) + MAX_FURTHER_LOSSES
+        most_losses = losses(even) + MAX_FURTHER_LOSSES
         for weight in WEIGHTS_OF_OUTCOME:
             blurs = self.least_harmful_blurs(ordinary, of_outcome, weight, least_threshold)
-            if blurs and ordinary.clear_losses(blurs[0]) <= most_losses:
+            if blurs and losses(blurs) <= most_losses:
                 return blurs
         return even
 

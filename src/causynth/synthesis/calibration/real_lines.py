@@ -127,7 +127,8 @@ class RealLines:
             return Claim(slopes, always_kept=statistics - len(slopes))
 
         moved = self.other_effects
-        return claim(~self.is_favoured, -moved), claim(self.is_favoured, moved)
+        favoured = replace(claim(self.is_favoured, moved), effects=moved)
+        return claim(~self.is_favoured, -moved), favoured
 
     @property
     def is_cut_short(self) -> bool:
