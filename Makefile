@@ -26,6 +26,8 @@ demo: install
 
 # The workers share two cores, so further threads would only wait for each other.
 quick test: export OMP_NUM_THREADS = 1
+# glibc keeps freed memory. Fetching it anew for each large array is slow in a virtual machine.
+quick test: export GLIBC_TUNABLES = glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=1073741824
 
 quick: install
 	$(BIN)/pytest --numprocesses 2 --ignore tests/flows -m "not slow"

@@ -11,6 +11,7 @@ import numpy as np
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.regression.linear_model import WLS
 
 from causynth.analyses.hazards import RiskSets
 from causynth.records import Array
@@ -64,6 +65,10 @@ def fit_model(
                 entry = None if sample.entry is None else np.nextafter(sample.entry, np.inf)
                 fit = PHReg(sample.y, x - x.mean(axis=0), sample.happened, entry).fit()
                 inverse = fit.cov_params()
+            elif model == "linear":
+                weights = 1.0 if sample.survey_weights is None else sample.survey_weights
+                fit = WLS(sample.y, x, weights, hasconst=False).fit()
+                inverse = fit.normalized_cov_params
             else:
                 family = FAMILIES[model]
                 fit = GLM(sample.y, x, family, var_weights=sample.survey_weights).fit(scale=1.0)

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from causynth.data.numerals import all_match
 from causynth.errors import InputError
 from causynth.records import Array
 
@@ -188,12 +189,12 @@ def _likely_spellings(text: pd.Series) -> list[str]:
     if text.empty:
         return []
     example = max(text, key=len)  # It has the finest unit.
-    are_clocks = text.str.fullmatch(TIME_OF_DAY).all()
+    are_clocks = all_match(text, TIME_OF_DAY)
     for pattern, spelling in _PLAIN_SPELLINGS.items():
-        if re.fullmatch(pattern, example) and (are_clocks or text.str.fullmatch(pattern).all()):
+        if re.fullmatch(pattern, example) and (are_clocks or all_match(text, pattern)):
             is_padded = not text.str.match(r"\d:").any()
             return [spelling if is_padded else spelling.replace("%", "%-", 1)]
-    if not text.str.fullmatch(DATE).all():
+    if not all_match(text, DATE):
         return []
 
     year_last = re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}(.*)", example)

@@ -44,6 +44,8 @@ class Misfit:
 
 def find_misfit(values: pd.Series) -> Misfit | None:
     """`values` are a column's distinct cells. None if they are labels, codes or free text."""
+    if len(values) <= MAX_LISTED_VALUES:
+        return None
     if _spellings(values.head(CELLS_SCREENED_BEFORE_PARSING)).notna().mean() < MIN_MEASURED_SHARE:
         return None
     spellings = _spellings(values)

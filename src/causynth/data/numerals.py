@@ -37,7 +37,9 @@ NUMBER = {mark: _number_pattern(mark) for mark in (".", ",")}
 
 def all_match(text: pd.Series, pattern: str) -> bool:
     """Whether there are cells, and all of them match."""
-    if text.empty or not text.head(QUICK_LOOK_CELLS).str.fullmatch(pattern).all():
+    # Python remembers a compiled pattern. Arrow takes a millisecond to compile it every time.
+    first_cells = text.head(QUICK_LOOK_CELLS).astype(object)
+    if text.empty or not first_cells.str.fullmatch(pattern, na=False).all():
         return False
     return bool(text.str.fullmatch(pattern).all())
 

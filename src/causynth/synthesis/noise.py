@@ -60,7 +60,10 @@ class BalancedNoise(UniformNoise):
         sizes = np.bincount(blocks)
         starts = np.cumsum(sizes) - sizes
         ranks = np.empty(self.rows)
-        ranks[np.lexsort((scores, blocks))] = np.arange(self.rows)
+        by_score = np.argsort(scores)
+        # Few blocks fit 16 bits, which are sorted by counting, and so several times as quickly.
+        by_block = np.argsort(blocks[by_score].astype(np.int16), kind="stable")
+        ranks[by_score[by_block]] = np.arange(self.rows)
         ranks_in_block = ranks - starts[blocks]
         return (ranks_in_block + super().draw(parents)) / sizes[blocks]
 

@@ -31,13 +31,13 @@ class Holders:
 
     def count(self, series: pd.Series) -> pd.Series:
         """The number of people for each distinct value, in the values' order."""
-        rows = pd.DataFrame({"value": series.to_numpy(), "person": self.person_of_row})
-        held = rows.dropna().drop_duplicates()["value"]
-        if self.weights is None:
-            return held.value_counts().sort_index()
-        weights = pd.Series(self.weights[held.index])
-        people = weights.groupby(held.to_numpy()).sum()
-        return people.round().clip(lower=1).astype(int)
+        codes, values = pd.factorize(series.to_numpy(), sort=True)
+        pairs = pd.Index(self.person_of_row.astype(np.int64) * len(values) + codes)
+        is_counted = codes >= 0
+        is_counted[is_counted] = ~pairs[is_counted].duplicated()
+        weights = None if self.weights is None else self.weights[is_counted]
+        people = np.bincount(codes[is_counted], weights, len(values))
+        return pd.Series(people.round().clip(1).astype(int), values)
 
     def of_levels(self, key: Key) -> Array:
         """The number of people for each of the key's levels."""

@@ -1,7 +1,6 @@
 """What a column's values show before any fit. `choice.py` acts on these signs."""
 
 import numpy as np
-from scipy.stats import skew
 
 from causynth.records import Array
 from causynth.synthesis.engines.base import FitRequest, Role
@@ -102,8 +101,10 @@ def is_skewed_amount(y: Array) -> bool:
     """Whether the number is never negative and has a long upper tail, as costs and counts have."""
     if len(y) < MIN_ROWS_FOR_SKEWNESS or y.min() < 0:
         return False
-    is_varying = y.std() > MIN_RELATIVE_SPREAD * y.mean()
-    return bool(is_varying and skew(y) > MIN_SKEWNESS)
+    if y.std() <= MIN_RELATIVE_SPREAD * y.mean():
+        return False
+    scores = (y - y.mean()) / y.std()
+    return bool(np.square(scores) @ scores / len(y) > MIN_SKEWNESS)
 
 
 def looks_like_count(y: Array) -> bool:

@@ -10,7 +10,6 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import qmc
 
@@ -158,14 +157,19 @@ def _joint(parts: Sequence[Array], size: int) -> Array:
     length = JOINT_LENGTH * np.sqrt(len(parts))
     n_frequencies = size // 2  # Each gives a cosine and a sine.
     frequencies = _frequencies(points.shape[1], n_frequencies)
-    angles = points @ frequencies / length
-    waves = np.hstack([np.cos(angles), np.sin(angles)])
+    # Single precision is ten times as quick, and its error is far below any fit's.
+    angles = (points @ frequencies / length).astype(np.float32)
+    waves = np.hstack([np.cos(angles), np.sin(angles)], dtype=float)
     return waves * np.sqrt(2 / size)
 
 
 def _matern(points: Array, knots: Array) -> Array:
-    distance = cdist(points, knots) * np.sqrt(3) / CURVE_LENGTH
-    return (1 + distance) * np.exp(-distance)
+    """Points × knots. It is worked out knot by knot, which is several times as quick."""
+    distances = np.abs(knots - points.T)
+    distances *= np.sqrt(3) / CURVE_LENGTH
+    kernel = np.exp(-distances)
+    kernel *= 1 + distances
+    return kernel.T
 
 
 @cache
