@@ -1,6 +1,6 @@
 """Rules that compare numbers: orders, margins and parts of a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 
 import numpy as np
@@ -40,17 +40,14 @@ def are_comparable(first: Column, second: Column) -> bool:
 def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Within]:
     """Of the difference of two numbers, of their sum, and of their ratio."""
     if not are_comparable(first, second):
-        # A date of entry and a count of days may add up to a closing date.
-        if first.span and second.span and (rule := _bound({first.name: -1, second.name: -1}, real)):
-            yield rule
         return
     for smaller, larger in ((first, second), (second, first)):
-        rule = _bound({smaller.name: -1, larger.name: 1}, real)
+        rule = bound_of_sum({smaller.name: -1, larger.name: 1}, real)
         if rule is None and first.dtype.is_time:
             rule = _order_of_dates(smaller.name, larger.name, real)
         if rule is not None:
             yield rule
-    if not first.dtype.is_time and (rule := _bound({first.name: -1, second.name: -1}, real)):
+    if not first.dtype.is_time and (rule := bound_of_sum({first.name: -1, second.name: -1}, real)):
         yield rule
     if first.span and second.span and not first.dtype.is_time:
         # A multiple that is round one way is not the other way.
@@ -104,7 +101,7 @@ def days_within_dates(real: Evidence) -> Iterator[Within]:
         for name in counts:
             if count_true(real.values[name] > between + 1) > most_slips(real.rows):
                 continue
-            rule = _bound({start: -1, end: 1, name: -1}, real, needs_edge=True)
+            rule = bound_of_sum({start: -1, end: 1, name: -1}, real, needs_edge=True)
             if rule is not None and rule.low in (0, -1):  # The first day is day 0, or day 1.
                 yield rule
 
@@ -118,7 +115,7 @@ def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator
         weights = {amounts.pop(0): -1, whole: 1}
         found = None
         for name in amounts:
-            rule = _bound({name: -1} | weights, real, needs_edge=True)
+            rule = bound_of_sum({name: -1} | weights, real, needs_edge=True)
             if rule is not None and rule.low >= 0:
                 weights = {name: -1} | weights
                 found = rule
@@ -127,7 +124,9 @@ def parts_within(whole: Name, parts: Sequence[Name], real: Evidence) -> Iterator
             amounts = [name for name in amounts if name not in weights]
 
 
-def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -> Within | None:
+def bound_of_sum(
+    weights: Mapping[Name, float], real: Evidence, needs_edge: bool = False
+) -> Within | None:
     """The least value of a sum of columns. Chance is what shuffling the last would give."""
     *others, last = (weight * real.values[name] for name, weight in weights.items())
     rest = np.sum(others, axis=0)
@@ -142,7 +141,7 @@ def _bound(weights: dict[Name, int], real: Evidence, needs_edge: bool = False) -
     if not real.is_clear(0, expected_reversals(inner - rest, last)):
         return None
 
-    step = min(real.columns[name].step for name in weights)
+    step = min(abs(weight) * real.columns[name].step for name, weight in weights.items())
     edge = lower_edge(total, rows, step, real)
     lows = [] if edge is None else [edge]
     if _are_slips(total) and (lows or not needs_edge):

@@ -8,13 +8,15 @@ from causynth.arrays import count_true, stack
 from causynth.data.columns import Column
 from causynth.data.rules import IfThen, Rule, Within
 from causynth.logic.comparisons import are_comparable
-from causynth.logic.edges import lower_edge
+from causynth.logic.edges import lower_edge, roundest_between
 from causynth.logic.evidence import Evidence, expected_meetings, most_slips
 from causynth.logic.levels import in_state
 from causynth.records import Array, Name
 
 MAX_CONDITIONS = 300
 """The commonest states that are tried as conditions. Each costs a column of a matrix."""
+MAX_ROUNDING_SHARE = 0.05
+"""Of a step. A bound is rounded outwards by up to so much, to be nobody's own value."""
 
 
 def _conditions(real: Evidence) -> list[tuple[Name, int, Array]]:
@@ -35,7 +37,7 @@ def states_at_bounds(rules: Iterable[Rule], real: Evidence) -> Iterator[IfThen]:
             continue
         if (bound.weights, bound.low) == ((-1, 1), 0):  # `orders_within_states` has plain orders.
             continue
-        then = bound.model_copy(update={"high": bound.low})
+        then = _at_the_bound(bound, real)
         is_on, is_off = then.holds(real.values), then.broken(real.values)
         if not (real.are_many(is_on) and real.are_many(is_off)):
             continue
@@ -47,6 +49,19 @@ def states_at_bounds(rules: Iterable[Rule], real: Evidence) -> Iterator[IfThen]:
                 continue
             if real.is_clear(exceptions, expected_meetings(size, count_true(is_off), rows)):
                 yield IfThen(when=[in_state(real.columns[name], state)], then=then)
+
+
+def _at_the_bound(bound: Within, real: Evidence) -> Within:
+    """That a sum is at its bound, but for the rounding of terms that are in different units."""
+    terms = list(zip(bound.columns, bound.weights, strict=True))
+    steps = [abs(weight) * real.columns[name].step for name, weight in terms]
+    if max(bound.weights) > 0 or min(steps) == max(steps):
+        return bound.model_copy(update={"high": bound.low})
+    totals = sum(weight * real.values[name] for name, weight in terms)
+    nearest = totals[totals >= bound.low].min()
+    furthest = nearest + sum(steps)
+    high = roundest_between(furthest, furthest + MAX_ROUNDING_SHARE * max(steps))
+    return bound.model_copy(update={"low": -np.inf, "high": high})
 
 
 def orders_within_states(

@@ -1,7 +1,7 @@
 """Finding a table's rules: what holds in every real row, and clearly would not by chance.
 
-`levels`, `comparisons`, `conditions` and `converses` propose rules, and `evidence` tests them
-all alike.
+`levels`, `comparisons`, `closing_dates`, `conditions` and `converses` propose rules, and
+`evidence` tests them all alike.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +13,7 @@ from scipy.stats import rankdata
 from causynth.arrays import count_true, frequent_levels, indicators
 from causynth.data.columns import Column
 from causynth.data.rules import Rule, Within
+from causynth.logic.closing_dates import closing_dates
 from causynth.logic.comparisons import (
     bounds_between,
     days_within_dates,
@@ -80,6 +81,8 @@ def _candidates(
     names = (first.name, second.name)
     witnesses = by_group(sample, key, names)
     yield from bounds_between(first, second, witnesses)
+    yield from closing_dates(first, second, witnesses)
+    yield from closing_dates(second, first, witnesses)
     yield from states_that_never_meet(
         first, second, real if key in names else by_group(real, key, names)
     )
