@@ -14,6 +14,8 @@ from causynth.records import Array, Name, Record
 Values: TypeAlias = Mapping[Name, Array]
 """Encoded columns by name, with NaN for a gap."""
 Operation: TypeAlias = Literal["sum", "product", "log", "exp", "max", "distance"]
+GapRule: TypeAlias = Literal["empty", "skipped", "prorated"]
+"""What an empty source does to a sum or a maximum. A prorated sum is scaled up to all its terms."""
 
 
 class _Relation(Record):
@@ -92,11 +94,25 @@ class Arithmetic(_Relation):
     """For each source: its weight, its power, or what is added to it before the logarithm."""
     times: float = 1.0
     plus: float = 0.0
+    gaps: GapRule = "empty"
 
     def compute(self, values: Values) -> Array:
+        sources = [values[name] for name in self.sources]
         with np.errstate(all="ignore"):
-            result = operate(self.form, [values[name] for name in self.sources], self.weights)
+            if self.gaps == "empty":
+                result = operate(self.form, sources, self.weights)
+            else:
+                result = self._of_those_present(np.column_stack(sources))
         return np.where(np.isfinite(result), self.times * result + self.plus, np.nan)
+
+    def _of_those_present(self, sources: Array) -> Array:
+        terms = sources * self.weights
+        if self.form == "max":
+            return np.fmax.reduce(terms, axis=1)
+        sizes = np.abs(self.weights)
+        present_share = ~np.isnan(terms) @ sizes / sizes.sum()
+        divisor = present_share if self.gaps == "prorated" else present_share > 0
+        return np.nansum(terms, axis=1) / divisor
 
     @property
     def divides(self) -> bool:

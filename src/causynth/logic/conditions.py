@@ -57,7 +57,7 @@ def _at_the_bound(bound: Within, real: Evidence) -> Within:
     steps = [abs(weight) * real.columns[name].step for name, weight in terms]
     if max(bound.weights) > 0 or min(steps) == max(steps):
         return bound.model_copy(update={"high": bound.low})
-    totals = sum(weight * real.values[name] for name, weight in terms)
+    totals = np.sum([weight * real.values[name] for name, weight in terms], axis=0)
     nearest = totals[totals >= bound.low].min()
     furthest = nearest + sum(steps)
     high = roundest_between(furthest, furthest + MAX_ROUNDING_SHARE * max(steps))

@@ -26,6 +26,7 @@ from causynth.logic.fractions import find_fractions
 from causynth.logic.paired_bands import find_paired_bands
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
 from causynth.logic.search import find_rules
+from causynth.logic.skipped_gaps import despite_gaps
 from causynth.logic.sums import find_sums, rounding_slack
 from causynth.logic.transforms import find_transforms
 from causynth.logic.usual_formulas import find_usual_formulas
@@ -66,6 +67,7 @@ def find_relations(
     relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank)
     relations += find_transforms(sources_first, numbers, slack, rank, relations)
     relations += find_fractions(sources_first, numbers, slack, rank, relations)
+    relations = [despite_gaps(each, numbers, slack.get(each.column, 0)) for each in relations]
     derived |= _results(relations)
 
     date_parts = _in_causal_order(find_date_parts(sources_first, encoded, derived), rank)

@@ -1,0 +1,73 @@
+"""Scores of whichever items were answered, and flags for an event within so many days."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from causynth import Synthesizer, assess
+
+ROWS = 800
+ITEMS = list("abcd")
+SCORES = {
+    "mean": lambda items: items.mean(axis=1).round(2),
+    "sum": lambda items: items.sum(axis=1),
+    "prorated": lambda items: (4 * items.mean(axis=1)).round(2),
+    "greatest": lambda items: items[ITEMS[:3]].max(axis=1),
+}
+
+
+def questionnaire(rng, score):
+    trait = rng.normal(size=(ROWS, 1))
+    answers = (50 + 10 * trait + 8 * rng.normal(size=(ROWS, 4))).round()
+    items = pd.DataFrame(answers, columns=ITEMS).mask(rng.random((ROWS, 4)) < 0.08)
+    return items.assign(score=SCORES[score](items))
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_a_score_is_of_the_items_that_are_there(score, tmp_path):
+    Synthesizer().fit(questionnaire(np.random.default_rng(0), score)).save(tmp_path)
+    synthetic = Synthesizer.load(tmp_path).sample(ROWS).dropna(subset=ITEMS[:3], how="all")
+    assert synthetic[ITEMS].isna().any(axis=1).mean() > 0.2
+    truth = SCORES[score](synthetic[ITEMS]).to_numpy(float)
+    assert synthetic["score"].to_numpy(float) == pytest.approx(truth, abs=0.011)
+
+
+def test_a_total_that_knew_the_empty_items_is_left_to_the_model():
+    real = questionnaire(np.random.default_rng(0), "sum")
+    real["score"] += real[ITEMS].isna().sum(axis=1) * (40 + real.index % 17)
+    (relation,) = Synthesizer().describe(real).relations
+    assert relation.gaps == "empty"
+
+
+def discharges(rng):
+    arm = rng.integers(2, size=ROWS)
+    left = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1_000, size=ROWS), "D")
+    days = np.ceil(rng.exponential(40 + 50 * arm))
+    back = pd.Series(left + pd.to_timedelta(days, "D")).where(rng.random(ROWS) < 0.7)
+    table = pd.DataFrame({"arm": arm, "left": left, "back": back})
+    return table.assign(soon=within_30_days(table))
+
+
+def within_30_days(table):
+    return ((table["back"] - table["left"]).dt.days <= 30).astype(int)
+
+
+@pytest.mark.parametrize("outcome", [None, "soon"])
+def test_a_readmission_within_30_days_follows_the_dates_and_keeps_its_effect(outcome):
+    real = discharges(np.random.default_rng(0))
+    model = Synthesizer(treatment="arm", outcome=outcome, randomized=True).fit(real)
+    plain = model.sample(ROWS)
+    arms = [model.sample(2_000, do={"arm": arm}) for arm in (0, 1)]
+    for table in (plain, *arms):
+        assert (table["soon"] != within_30_days(table)).mean() < 0.005  # The cut is between days.
+    shares = real.groupby("arm")["soon"].mean().tolist()
+    assert plain.groupby("arm")["soon"].mean().tolist() == pytest.approx(shares, abs=0.02)
+    assert [table["soon"].mean() for table in arms] == pytest.approx(shares, abs=0.03)
+
+
+def test_the_gate_holds_flags_that_their_dates_belie():
+    rng = np.random.default_rng(0)
+    real, other = discharges(rng), discharges(rng)
+    assert assess(real, other).finding("impossible_rows").verdict == "pass"
+    other["back"] += pd.to_timedelta(rng.integers(20, size=ROWS), "D")
+    assert assess(real, other).finding("impossible_rows").verdict == "fail"
