@@ -41,6 +41,26 @@ class Lookup(_Relation):
         return _looked_up(values[self.sources[0]], self.keys, self.results)
 
 
+class Score(_Relation):
+    """The sum of the points that each source's label is worth."""
+
+    form: Literal["score"] = "score"
+    points: list[Array]
+    """For each source: those of its labels, and last those of a gap. NaN gives no score."""
+    plus: float = 0.0
+
+    def compute(self, values: Values) -> Array:
+        terms = [
+            points[np.nan_to_num(values[name], nan=-1).astype(int)]
+            for name, points in zip(self.sources, self.points, strict=True)
+        ]
+        return np.sum(terms, axis=0) + self.plus
+
+    @property
+    def divides(self) -> bool:
+        return False
+
+
 class Choice(_Relation):
     """The first source is a category. Each of its `keys` picks one of the other sources."""
 
@@ -178,10 +198,10 @@ class Fraction(_Relation):
         return bool(self.divisor.powers.any())
 
 
-Calculation: TypeAlias = Arithmetic | Fraction
+Calculation: TypeAlias = Arithmetic | Fraction | Score
 """A relation whose result is rounded, and may lie outside the real range."""
 Relation: TypeAlias = Annotated[
-    Lookup | Choice | DatePart | Elapsed | Bands | Arithmetic | Fraction,
+    Lookup | Score | Choice | DatePart | Elapsed | Bands | Arithmetic | Fraction,
     Field(discriminator="form"),
 ]
 

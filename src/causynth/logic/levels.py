@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from causynth.arrays import count_true
 from causynth.data.columns import Column
@@ -32,6 +33,7 @@ def states_that_never_meet(first: Column, second: Column, real: Evidence) -> Ite
     never = is_sparse & real.is_clear(counts, expected)
     never |= _outside_closed_lists(counts, is_sparse, real)
     never |= _outside_closed_lists(counts.T, is_sparse.T, real).T
+    never |= _repeats(first, second, counts, real)
     if not never.any():
         return
     first_levels, first_places = _levels_and_places(first)
@@ -43,6 +45,21 @@ def states_that_never_meet(first: Column, second: Column, real: Evidence) -> Ite
         combinations=np.column_stack([first_places[first_states], second_places[second_states]]),
         negated=True,
     )
+
+
+def _repeats(first: Column, second: Column, counts: Array, real: Evidence) -> Array:
+    """The cells of one label in both columns, if a row never has that, as with two diagnoses."""
+    is_repeat = np.zeros(counts.shape, dtype=bool)
+    if not (first.labels and second.labels):
+        return is_repeat
+    rows = np.flatnonzero(np.isin(first.labels, second.labels))
+    rows = np.setdiff1d(rows, first.pooled_states)
+    columns = pd.Index(second.labels).get_indexer(first.labels)[rows]
+    is_repeat[rows, columns] = True
+    # Chance is judged among the rows that have both, since the gaps of such columns go together.
+    filled = counts[: len(first.labels), : len(second.labels)]
+    expected = filled.sum(axis=1)[rows] @ filled.sum(axis=0)[columns] / max(filled.sum(), 1)
+    return is_repeat & real.is_clear(counts[is_repeat].sum(), expected)
 
 
 def _outside_closed_lists(counts: Array, is_sparse: Array, real: Evidence) -> Array:

@@ -1,4 +1,4 @@
-"""Finding columns that are a power, a logarithm, a product, a maximum or a distance of others.
+"""Finding columns that are a power, a logarithm, a product or a distance of others.
 
 Each such term is screened against every column on some rows. The best are verified on all rows.
 """
@@ -127,8 +127,6 @@ def _terms(factors: list[Name], flags: list[Name], fine: list[Name]) -> Iterator
             continue
         for names in combinations(fine if size == 1 else factors, size):
             yield from (Term("product", names, powers) for powers in sorted(orders, reverse=True))
-            if size > 1:  # The greatest, and the least.
-                yield from (Term("max", names, (sign,) * size, sign) for sign in (1, -1))
             if size == 2:
                 yield Term("distance", names, (1, -1))
 
@@ -191,7 +189,7 @@ def _verified(
         line = verified_sum(name, term.sources[:1], pair, own + inherited)
     if line is None or verified_sum(name, term.sources, numbers, own):
         return None
-    if term.form in ("max", "distance") and (line.plus or line.weights[0] != 1):
+    if term.form == "distance" and (line.plus or line.weights[0] != 1):
         return None
 
     times = float(term.times * line.weights[0])

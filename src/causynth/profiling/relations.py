@@ -16,6 +16,7 @@ from causynth.logic.cells import settled_by_pairs
 from causynth.logic.date_parts import find_date_parts
 from causynth.logic.elapsed import find_elapsed
 from causynth.logic.evidence import Evidence
+from causynth.logic.extremes import find_extremes
 from causynth.logic.formulas import (
     closes_circle,
     computed_ranges,
@@ -25,6 +26,7 @@ from causynth.logic.formulas import (
 from causynth.logic.fractions import find_fractions
 from causynth.logic.paired_bands import find_paired_bands
 from causynth.logic.recodings import find_bands, find_lookups, find_lookups_by_number
+from causynth.logic.scores import find_scores
 from causynth.logic.search import find_rules
 from causynth.logic.skipped_gaps import despite_gaps
 from causynth.logic.sums import find_sums, rounding_slack
@@ -65,6 +67,11 @@ def find_relations(
 
     relations: list[Relation] = [*sums, *lookups, *formulas]
     relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank)
+    scores = find_scores(sources_first, encoded, numbers, _results(relations))
+    relations += [each for each in scores if may_be_computed(each.column, each.sources, rank)]
+    for relation in find_extremes(sources_first, numbers, rank, _results(relations)):
+        if not closes_circle(relation, relations):
+            relations.append(relation)
     relations += find_transforms(sources_first, numbers, slack, rank, relations)
     relations += find_fractions(sources_first, numbers, slack, rank, relations)
     relations = [despite_gaps(each, numbers, slack.get(each.column, 0)) for each in relations]

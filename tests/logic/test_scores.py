@@ -1,4 +1,4 @@
-"""Scores of whichever items were answered, and flags for an event within so many days."""
+"""Columns that sum up others in a row: scores, worst grades, and flags for an event within days."""
 
 import numpy as np
 import pandas as pd
@@ -71,3 +71,57 @@ def test_the_gate_holds_flags_that_their_dates_belie():
     assert assess(real, other).finding("impossible_rows").verdict == "pass"
     other["back"] += pd.to_timedelta(rng.integers(20, size=ROWS), "D")
     assert assess(real, other).finding("impossible_rows").verdict == "fail"
+
+
+@pytest.mark.parametrize("extreme", ["min", "max"])
+def test_the_worst_of_six_grades(extreme):
+    rng = np.random.default_rng(0)
+    grades = (2 + rng.normal(size=(ROWS, 1)) + rng.normal(size=(ROWS, 6))).round().clip(0, 4)
+    real = pd.DataFrame(grades.astype(int), columns=list("abcdef"))
+    real.insert(0, "worst", real.agg(extreme, axis=1))
+    synthetic = Synthesizer().fit(real).sample(ROWS)
+    assert (synthetic["worst"] == synthetic[list("abcdef")].agg(extreme, axis=1)).all()
+
+
+POINTS = {"not at all": 0, "some days": 1, "most days": 2, "daily": 3}
+
+
+def total_of(table, skips_gaps):
+    points = table[ITEMS].apply(lambda answers: answers.map(POINTS).astype(float))
+    return points.sum(axis=1, skipna=skips_gaps)
+
+
+def labelled_answers(rng, skips_gaps):
+    grades = (1 + rng.normal(size=(ROWS, 1)) + rng.normal(size=(ROWS, 4))).round().clip(0, 3)
+    answers = pd.DataFrame(np.array(list(POINTS))[grades.astype(int)], columns=ITEMS)
+    answers = answers.mask(rng.random((ROWS, 4)) < 0.04)
+    return answers.assign(total=total_of(answers, skips_gaps))
+
+
+@pytest.mark.parametrize("skips_gaps", [False, True])
+def test_a_total_adds_up_the_points_of_its_labels(skips_gaps, tmp_path):
+    rng = np.random.default_rng(0)
+    real = labelled_answers(rng, skips_gaps)
+    Synthesizer().fit(real).save(tmp_path)
+    synthetic = Synthesizer.load(tmp_path).sample(ROWS)
+    truth = total_of(synthetic, skips_gaps)
+    np.testing.assert_array_equal(synthetic["total"].astype(float), truth)
+
+    other = labelled_answers(rng, skips_gaps)
+    other.loc[:80, "total"] = rng.permutation(other.loc[:80, "total"])
+    assert assess(real, other).finding("impossible_rows").verdict == "fail"
+
+
+def test_a_number_that_labels_only_go_with_is_no_score():
+    rng = np.random.default_rng(0)
+    real = labelled_answers(rng, skips_gaps=True)
+    real["total"] += rng.random(ROWS) < 0.1
+    assert Synthesizer().describe(real).relations == []
+
+
+def test_no_diagnosis_is_listed_twice():
+    rng = np.random.default_rng(0)
+    codes = np.array([f"code {letter}" for letter in "abcdefghijklmnopqrst"])
+    listed = codes[rng.random((ROWS, len(codes))).argsort(axis=1)[:, :3]]
+    synthetic = Synthesizer().fit(pd.DataFrame(listed, columns=list("abc"))).sample(ROWS)
+    assert (synthetic.nunique(axis=1) == 3).all()
