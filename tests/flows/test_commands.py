@@ -23,7 +23,9 @@ pytestmark = pytest.mark.usefixtures("prefect_home")
 def test_run_publishes_a_checked_table(cli, trial, tmp_path):
     question = "--treatment Treated --outcome sbp_12_weeks --randomized"
     covariates = " ".join(f"--covariate {name}" for name in TRIAL["covariates"])
-    write_job(tmp_path, gate=QUICK["gate"])  # The tutorial's test has the default gate.
+    write_job(
+        tmp_path, gate=QUICK["gate"], stability_seconds=0.1
+    )  # The tutorial's test has the default gate.
     done = cli(f"run --config job.yaml --out out {question} {covariates} --seed 918273", trial)
     assert done.returncode == 0
     assert done.stderr == ""

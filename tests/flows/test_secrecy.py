@@ -29,7 +29,8 @@ SCRIPT = "<script>window.ran=1</script>|[x](y)"
 
 
 def trial_with_a_script_for_a_header():
-    return simulate_trial(400, np.random.default_rng(1)).rename(columns={"smoker": SCRIPT})
+    columns = ["patient_id", "age", "smoker", "sbp_baseline"]
+    return simulate_trial(400, np.random.default_rng(1))[columns].rename(columns={"smoker": SCRIPT})
 
 
 def quick_job(folder, **settings):

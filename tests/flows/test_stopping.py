@@ -18,7 +18,7 @@ MAX_SECONDS = 10
 
 
 @pytest.fixture
-def stopped(prefect_home, trial, tmp_path):
+def stopped(prefect_home, narrow_trial, tmp_path):
     """Runs a job on a temporary server until a stage has finished, and then calls `stop`."""
     home = tmp_path / "home"
     home.mkdir()
@@ -26,7 +26,7 @@ def stopped(prefect_home, trial, tmp_path):
         built.backup(sqlite3.connect(home / "prefect.db"))
     variables = os.environ | {"PREFECT_HOME": str(home)}
     del variables["PREFECT_API_URL"]
-    job = write_job(tmp_path, input=trial, out="out", compute={"workers": 2}, **QUICK)
+    job = write_job(tmp_path, input=narrow_trial, out="out", compute={"workers": 2}, **QUICK)
 
     def stopped(stage, stop):
         command = [BIN / "causynth", "run", "--config", job]
@@ -79,7 +79,7 @@ with stopping_promptly():
     assert ("Stopped." in ended.stderr) == (status == 130)
 
 
-def test_after_a_kill_the_rerun_resumes(stopped, trial, tmp_path):
+def test_after_a_kill_the_rerun_resumes(stopped, narrow_trial, tmp_path):
     def kill(process, children):
         (server,) = [each for each in children if "server_process" in " ".join(each.cmdline())]
         (port,) = [each.laddr.port for each in server.net_connections() if each.status == "LISTEN"]
@@ -92,6 +92,6 @@ def test_after_a_kill_the_rerun_resumes(stopped, trial, tmp_path):
     # A model that was trained again would lack the mark.
     marked = model.read_text().replace('"engine_reason": "', '"engine_reason": "Resumed. ')
     model.write_text(marked)
-    release = synthesize(Job(input=trial, out=str(tmp_path / "out"), **QUICK))
+    release = synthesize(Job(input=narrow_trial, out=str(tmp_path / "out"), **QUICK))
     assert "Resumed. " in Path(release.private, "report.html").read_text()
     assert len(verified_table(latest(tmp_path / "out"))) == 400

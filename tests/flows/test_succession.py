@@ -89,7 +89,7 @@ def test_a_corrected_job_runs_on_the_people_of_the_last_release(run):
 
 
 def test_a_blurred_table_keeps_its_noise_and_its_figures_hide_people(run):
-    wide = simulate_trial(200, np.random.default_rng(1))
+    wide = simulate_trial(200, np.random.default_rng(1))[[*COLUMNS, "sbp_12_weeks", "dizziness"]]
     first = run(wide)
     again = run(wide[::-1].drop(columns="dizziness"), seed=1)
     keys = [

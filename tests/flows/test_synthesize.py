@@ -18,18 +18,18 @@ from causynth_tasks.pruning import prune
 pytestmark = pytest.mark.usefixtures("prefect_home")
 
 
-def test_users_suite_judges_both_tables(trial, tmp_path, monkeypatch):
+def test_users_suite_judges_both_tables(narrow_trial, tmp_path, monkeypatch):
     out = tmp_path / "out"
     suite = tmp_path / "suite.json"
 
     def run_with_limit(**limit):
         expectation = {"type": "expect_column_values_to_be_between", "kwargs": limit}
         suite.write_text(json.dumps({"expectations": [expectation]}))
-        synthesize(Job(input=trial, out=str(out), expectations=str(suite), **QUICK))
+        synthesize(Job(input=narrow_trial, out=str(out), expectations=str(suite), **QUICK))
 
-    message = r'fails expect_column_values_to_be_between on "age". Correct'
+    message = r'fails expect_column_values_to_be_between on "sbp_12_weeks". Correct'
     with pytest.raises(InputError, match=message):
-        run_with_limit(column="age", max_value=40)
+        run_with_limit(column="sbp_12_weeks", max_value=40)
     assert not list(out.rglob("real.parquet"))
 
     # An audit that asks for a second round gets none, since the table is held whatever it finds.
@@ -94,17 +94,17 @@ def test_causal_questions_in_a_job(trial, tmp_path):
     assert not list((tmp_path / "release").rglob("counterfactual*"))
 
 
-def test_a_release_under_a_condition_is_rehearsed_under_it(trial, tmp_path):
-    release = synthesize(Job(input=trial, out=str(tmp_path), given={"sex": "female"}, **QUICK))
+def test_a_release_under_a_condition_is_rehearsed_under_it(narrow_trial, tmp_path):
+    release = synthesize(Job(input=narrow_trial, out=str(tmp_path), given={"treated": 1}, **QUICK))
     refit = read_json(f"{release.private}/refits/0000.json")
-    is_female = pd.read_csv(trial)["sex"] == "female"
-    assert len(refit["attacked"]["members"]) == is_female.sum()
+    is_treated = pd.read_csv(narrow_trial)["treated"] == 1
+    assert len(refit["attacked"]["members"]) == is_treated.sum()
 
 
 def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
     real = pd.DataFrame({"id": range(300), "x": np.random.default_rng(0).normal(size=300)})
     real.to_parquet(tmp_path / "t.parquet")
-    settings = {"input": str(tmp_path / "t.parquet"), "rows": 250_000, **QUICK}
+    settings = {"input": str(tmp_path / "t.parquet"), "rows": 210_000, **QUICK}
     on_one = synthesize(Job(**settings, out=str(tmp_path / "1"), compute={"workers": 1}))
     on_three = synthesize(Job(**settings, out=str(tmp_path / "3"), compute={"workers": 3}))
 
@@ -112,11 +112,13 @@ def test_parts_are_the_same_on_any_number_of_workers(tmp_path):
     assert len(parts) == 3
     table = pd.read_parquet(on_three.table)
     pd.testing.assert_frame_equal(pd.read_parquet(on_one.table), table)
-    assert table["id"].nunique() == 250_000
+    assert table["id"].nunique() == 210_000
 
 
-def test_unchanged_input_reuses_work_and_changed_input_does_not(trial, tmp_path, monkeypatch):
-    job = Job(input=trial, out=str(tmp_path), **QUICK)
+def test_unchanged_input_reuses_work_and_changed_input_does_not(
+    narrow_trial, tmp_path, monkeypatch
+):
+    job = Job(input=narrow_trial, out=str(tmp_path), **QUICK)
     train = Synthesizer.train
     trainings = []
 
@@ -130,10 +132,10 @@ def test_unchanged_input_reuses_work_and_changed_input_does_not(trial, tmp_path,
     assert not trainings
     assert Path(first.table).read_bytes() == Path(second.table).read_bytes()
 
-    pd.read_csv(trial).drop(columns="bmi").to_csv(trial, index=False)
+    pd.read_csv(narrow_trial).drop(columns="smoker").to_csv(narrow_trial, index=False)
     third = synthesize(job)
     assert trainings
-    assert "columns gone: &#34;bmi&#34;" in Path(third.report).read_text()
+    assert "columns gone: &#34;smoker&#34;" in Path(third.report).read_text()
 
     assert prune(str(tmp_path), keep_days=1) == []
     assert prune(str(tmp_path), keep_days=-1) == [first.private, second.private]
