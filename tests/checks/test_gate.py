@@ -203,3 +203,14 @@ def test_typing_errors_in_a_sum_are_no_findings_to_keep(rng):
     real = stays()
     mistyped = real.assign(exit=real.exit.mask(real.index == 7, 600))
     assert assess(mistyped, real).finding("undeclared_analyses").figure.value > 0.9
+
+
+def test_one_extreme_number_in_a_rare_level_is_no_dependence_to_keep():
+    rng = np.random.default_rng(0)
+    real, fresh = (
+        pd.DataFrame({"sbp": rng.normal(130, 15, 400).round(), "disease": ["flu", "cold"] * 200})
+        for _ in range(2)
+    )
+    real.loc[:1, "disease"] = "kuru"
+    real.loc[0, "sbp"] = 98_765
+    assert assess(real, fresh).finding("dependence").verdict == "pass"

@@ -24,8 +24,8 @@ def judge(comparison: Comparison) -> Iterator[Result]:
 
     The errors are root sums of squares over the pairs that clearly depend on each other.
     """
-    real, synthetic = comparison.likeness_matrices
     categorical = comparison.compared.categorical
+    real, synthetic = (_ranked(each, categorical) for each in comparison.likeness_matrices)
     shuffled = np.random.default_rng(0).permuted(real, axis=0)
     real_associations = associations(real, categorical)
     shuffled_errors = associations(shuffled, categorical) - real_associations
@@ -48,6 +48,11 @@ def judge(comparison: Comparison) -> Iterator[Result]:
         advice=f'The largest loss is between "{names[first]}" and "{names[second]}". '
         'Use the strategy "auto", or join them in the graph.',
     )
+
+
+def _ranked(rows: Array, categorical: Array) -> Array:
+    """Otherwise one extreme number would make its row's rare level look like a clear cause."""
+    return np.where(categorical, rows, pd.DataFrame(rows).rank())
 
 
 def _clearly_dependent(strengths: Array, real: Array, units: Array, synthetic_rows: int) -> Array:
