@@ -59,7 +59,7 @@ def test_a_readmission_within_30_days_follows_the_dates_and_keeps_its_effect(out
     plain = model.sample(ROWS)
     arms = [model.sample(2_000, do={"arm": arm}) for arm in (0, 1)]
     for table in (plain, *arms):
-        assert (table["soon"] != within_30_days(table)).mean() < 0.005  # The cut is between days.
+        assert (table["soon"] != within_30_days(table)).mean() < 0.005  # No real row may be at 31.
     shares = real.groupby("arm")["soon"].mean().tolist()
     assert plain.groupby("arm")["soon"].mean().tolist() == pytest.approx(shares, abs=0.02)
     assert [table["soon"].mean() for table in arms] == pytest.approx(shares, abs=0.03)
@@ -125,3 +125,58 @@ def test_no_diagnosis_is_listed_twice():
     listed = codes[rng.random((ROWS, len(codes))).argsort(axis=1)[:, :3]]
     synthetic = Synthesizer().fit(pd.DataFrame(listed, columns=list("abc"))).sample(ROWS)
     assert (synthetic.nunique(axis=1) == 3).all()
+
+
+def test_a_level_that_comes_only_in_both_columns_stays():
+    rng = np.random.default_rng(0)
+    places = np.array(["north", "south", "east"])[rng.random((1_400, 3)).argsort(axis=1)[:, :2]]
+    real = pd.DataFrame(places, columns=["origin", "destination"])
+    real.loc[:7] = "unknown"
+    synthetic = Synthesizer().fit(real).sample(4_000)
+    assert set(synthetic.query("origin == destination")["origin"]) == {"unknown"}
+
+
+@pytest.mark.parametrize("count", [4, 8, 9])
+def test_a_rounded_mean_of_a_few_grades_is_the_computed_column(count):
+    rng = np.random.default_rng(0)
+    grades = (3 + rng.normal(size=(ROWS, 1)) + rng.normal(size=(ROWS, count))).round().clip(1, 5)
+    items = pd.DataFrame(grades).add_prefix("item ").mask(rng.random(grades.shape) < 0.08)
+    (mean,) = Synthesizer().describe(items.assign(score=items.mean(axis=1).round(2))).relations
+    assert (mean.column, mean.gaps) == ("score", "prorated")
+
+
+def drugs(rng):
+    takes = rng.random((ROWS, 4)) < 0.22
+    real = pd.DataFrame(np.where(takes, "yes", "no"), columns=ITEMS)
+    return real.assign(drugs=takes.sum(axis=1), falls=2 * takes.sum(axis=1) + rng.normal(size=ROWS))
+
+
+def test_a_count_of_labels_can_be_set_as_a_treatment():
+    model = Synthesizer(treatment="drugs", outcome="falls", randomized=True)
+    model.fit(drugs(np.random.default_rng(0)))
+    none, two = (model.sample(1_000, do={"drugs": count})["falls"].mean() for count in (0, 2))
+    assert two - none == pytest.approx(4, abs=0.35)
+
+
+def test_a_rare_count_has_the_label_of_the_nearest_common_one():
+    real = drugs(np.random.default_rng(0)).drop(columns="falls")
+    real = real.drop(index=real.index[real["drugs"] == 4])
+    real.iloc[:3] = ["yes"] * 4 + [4]
+    real["risk"] = np.where(real["drugs"] > 1, "high", "low")
+    synthetic = Synthesizer().fit(real).sample(4_000)
+    assert (synthetic["drugs"] == 4).any()
+    assert (synthetic["risk"] == np.where(synthetic["drugs"] > 1, "high", "low")).all()
+
+
+def test_an_early_operation_can_be_set_and_its_date_follows():
+    rng = np.random.default_rng(0)
+    admitted = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=ROWS), "D")
+    wait = rng.integers(1, 9, ROWS)
+    real = pd.DataFrame({"admitted": admitted, "operated": admitted + pd.to_timedelta(wait, "D")})
+    real["early"] = (wait <= 3).astype(int)
+    real["stay"] = (9 - 2 * real["early"] + rng.normal(size=ROWS)).round(2)
+    model = Synthesizer(treatment="early", outcome="stay", covariates=["admitted"]).fit(real)
+    late, early = (model.sample(2_000, do={"early": level}) for level in (0, 1))
+    effect = real.groupby("early")["stay"].mean().diff()[1]
+    assert early["stay"].mean() - late["stay"].mean() == pytest.approx(effect, abs=0.12)
+    assert (early["operated"] - early["admitted"]).dt.days.max() == 3

@@ -325,3 +325,9 @@ def test_a_yes_or_no_needs_enough_people_who_answered(rng, answers, people, is_r
     real = pd.DataFrame({"third_try": cells, "age": rng.integers(20, 80, 200)}).convert_dtypes()
     synthetic = Synthesizer().fit(real).sample(1_000)
     assert synthetic["third_try"].isin(answers).any() == is_released
+
+
+def test_someone_who_gave_both_answers_counts_once(rng):
+    real = pd.DataFrame({"id": np.arange(400) // 4, "weight": rng.normal(80, 9, 400).round()})
+    real["third_try"] = [0, 1] * 6 + [None] * 388
+    assert Synthesizer(person="id").fit(real).sample(2_000)["third_try"].isna().all()

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from causynth.data.columns import Column, without_marks
+from causynth.data.columns import Column, nearest_point, without_marks
 from causynth.data.compositions import Composition
 from causynth.data.nesting import OF_CLUSTER, OF_PERSON, PERSON, UNIT, Nesting, occasions_of
 from causynth.data.people import People
@@ -183,12 +183,15 @@ class Schema(Record):
                 values[relation.column] = self.computed(relation, values)
         return values
 
-    def is_undefined(self, values: Values) -> Array:
-        """For each complete row, whether a computed column is empty as no real row's is."""
+    def is_undefined(self, values: Values, given: Collection[Name]) -> Array:
+        """For each complete row, whether what is computed from the `given` columns has no value
+        that a real row would have."""
         undefined = np.zeros(len(values[self.columns[0].name]), dtype=bool)
         for name, relation in self.derivations.items():
+            if not any(source in given for source in relation.sources):
+                continue
             if isinstance(relation, Lookup):
-                undefined |= pd.Index(relation.keys).get_indexer(values[relation.sources[0]]) < 0
+                undefined |= pd.Index(relation.keys).get_indexer(self._keys(relation, values)) < 0
             elif not self.named[name].gaps:
                 undefined |= np.isnan(values[name])
         return undefined
@@ -218,6 +221,8 @@ class Schema(Record):
 
     def computed(self, relation: Relation, values: Values) -> Array:
         """The relation's column. If the relation is partial, `values` has that as it was drawn."""
+        if isinstance(relation, Lookup):
+            values = {**values, relation.sources[0]: self._keys(relation, values)}
         computed = relation.compute(values)
         if isinstance(relation, Calculation):
             computed = self.named[relation.column].rounded(computed)
@@ -225,6 +230,15 @@ class Schema(Record):
             return computed
         drawn = values[relation.column]
         return np.where(np.isnan(computed) | np.isnan(drawn), drawn, computed)
+
+    def _keys(self, lookup: Lookup, values: Values) -> Array:
+        """A computed source may take a rare level, which counts as the nearest released one."""
+        source = self.named[lookup.sources[0]]
+        cells = values[source.name]
+        if not source.merge_rare:
+            return cells
+        nearest = source.points[nearest_point(source.points, cells)]
+        return np.where(np.isnan(cells), np.nan, nearest)
 
     def _nodes_behind(self, names: Iterable[Name]) -> list[Name]:
         nodes = []

@@ -12,9 +12,6 @@ from causynth.logic.formulas import may_be_computed
 from causynth.logic.recodings import SCREENED_ROWS
 from causynth.records import Array, Name
 
-MIN_MISSED_ALONE = 20
-"""Rows that no single source gives. With fewer, the column is a copy with exceptions."""
-
 
 def find_extremes(
     columns: Sequence[Column], numbers: Values, rank: Mapping[Name, int], taken: Collection[Name]
@@ -68,5 +65,5 @@ def _sources(table: Array, place: int, sign: int) -> list[int]:
     is_complete = ~np.isnan(complete + target)
     missed = count_true(is_complete & (complete != target))
     alone = min(count_true(is_complete & (terms[each] != target)) for each in chosen)
-    is_clear = alone >= MIN_MISSED_ALONE and missed <= min(slips, MAX_SLIPS_PER_EXPECTED * alone)
+    is_clear = alone >= MIN_WITNESSES and missed <= min(slips, MAX_SLIPS_PER_EXPECTED * alone)
     return sorted(chosen) if is_clear else []

@@ -55,6 +55,9 @@ def _repeats(first: Column, second: Column, counts: Array, real: Evidence) -> Ar
     rows = np.flatnonzero(np.isin(first.labels, second.labels))
     rows = np.setdiff1d(rows, first.pooled_states)
     columns = pd.Index(second.labels).get_indexer(first.labels)[rows]
+    # Both may be "unknown", though no place is its own destination.
+    is_sparse = counts[rows, columns] < real.min_people
+    rows, columns = rows[is_sparse], columns[is_sparse]
     is_repeat[rows, columns] = True
     # Chance is judged among the rows that have both, since the gaps of such columns go together.
     filled = counts[: len(first.labels), : len(second.labels)]

@@ -48,6 +48,8 @@ def verified_sum(
 
     fitted = _trimmed_fit(terms, target, slips)
     tidy = [fitted.round(decimals) for decimals in TIDY_DECIMALS]
+    if len(sources) > 1:  # A mean's weights, such as ninths, have no last decimal.
+        tidy.insert(1, np.full(len(sources), 1 / len(sources)))
     term_errors = FLOAT64_ERROR * np.abs(terms).max(axis=0)
     for weights in [*tidy, fitted]:
         reaches = (widths + term_errors @ np.abs(weights)) / 2

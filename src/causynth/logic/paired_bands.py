@@ -1,7 +1,6 @@
-"""Finding categories that are cut from two numbers or dates together, as a weight class is."""
+"""Finding categories that are cut from two numbers together, as a weight class is."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from causynth.arrays import codes_of, count_true
 from causynth.data.columns import Column
 from causynth.data.relations import Arithmetic, Bands, Operation, Values
-from causynth.logic.comparisons import MAX_PAIRED_DATES
 from causynth.logic.edges import cuts_between
 from causynth.logic.recodings import MIN_BANDED_ROWS, SCREENED_ROWS
 from causynth.records import Array, Name
@@ -40,39 +38,31 @@ def find_paired_bands(
     """`taken` columns are derived already."""
     free = [column for column in columns if column.name not in taken and column.varies]
     numbers = [column.name for column in free if column.span and not column.dtype.is_time]
-    dates = [column.name for column in free if column.span and column.dtype.is_time]
     categories = [each.name for each in free if each.span is None and each.n_states <= MAX_BANDS]
-    if not categories:
+    if len(numbers) < 2 or not categories:
         return []
-    stride = max(len(values[categories[0]]) // SCREENED_ROWS, 1)
-    screened = {name: values[name][::stride] for name in (*numbers, *dates, *categories)}
-    ranks = pd.DataFrame({name: screened[name] for name in numbers}).rank()
+    stride = max(len(values[numbers[0]]) // SCREENED_ROWS, 1)
+    screened = {name: values[name][::stride] for name in (*numbers, *categories)}
+    ranks = pd.DataFrame(dict(enumerate(screened[name] for name in numbers))).rank()
 
     found = []
     for name in categories:
-        for index in chain(_of_numbers(name, screened[name], ranks), _between_dates(name, dates)):
+        by_level = ranks.groupby(codes_of(screened[name]))
+        explained = by_level.transform("mean").var() / ranks.var()
+        if not explained.max() >= MIN_EXPLAINED_SHARE:
+            continue
+        first, *others = (numbers[j] for j in explained.nlargest(MAX_TRIED_NUMBERS).index)
+        for index in _indices(name, first, others):
             if _bands_of(index, screened) and (bands := _bands_of(index, values)):
                 found.append(bands)
                 break
     return found
 
 
-def _of_numbers(category: Name, levels: Array, ranks: pd.DataFrame) -> Iterator[Arithmetic]:
-    if len(ranks.columns) < 2:
-        return
-    explained = ranks.groupby(codes_of(levels)).transform("mean").var() / ranks.var()
-    if not explained.max() >= MIN_EXPLAINED_SHARE:
-        return
-    first, *others = explained.nlargest(MAX_TRIED_NUMBERS).index
+def _indices(category: Name, first: Name, others: list[Name]) -> Iterator[Arithmetic]:
     for second in others:
         for form, weights in FORMS:
             yield Arithmetic(column=category, sources=[first, second], form=form, weights=weights)
-
-
-def _between_dates(category: Name, dates: list[Name]) -> Iterator[Arithmetic]:
-    """As for a death within 30 days. Neither date need go with the category by itself."""
-    for pair in combinations(dates[:MAX_PAIRED_DATES], 2):
-        yield Arithmetic(column=category, sources=list(pair), form="sum", weights=(-1, 1))
 
 
 def _bands_of(index: Arithmetic, values: Values) -> Bands | None:
@@ -88,17 +78,13 @@ def _bands_of(index: Arithmetic, values: Values) -> Bands | None:
     alone = min(_cut(values[source][is_complete], levels)[2] for source in index.sources)
     if alone < max(MIN_MISPLACED_ALONE, MIN_GAIN * misplaced):
         return None
-    # Those who were never readmitted were not readmitted within 30 days either.
-    without_number = np.unique(cells[np.isnan(number)])
-    if_empty = without_number[0] if len(without_number) == 1 else np.nan
-    computed = np.where(np.isnan(number), if_empty, 0)
     return Bands(
         column=index.column,
         sources=index.sources,
         index=index,
         cuts=cuts,
-        results=np.append(results, if_empty),
-        total=np.array_equal(np.isnan(computed), np.isnan(cells)),
+        results=np.append(results, np.nan),
+        total=np.array_equal(np.isnan(number), np.isnan(cells)),
     )
 
 

@@ -1,6 +1,6 @@
 """Finding a table's rules: what holds in every real row, and clearly would not by chance.
 
-`levels`, `comparisons`, `closing_dates`, `conditions` and `converses` propose rules, and
+`levels`, `comparisons`, `closing_dates`, `conditions`, `windows` and `converses` propose rules, and
 `evidence` tests them all alike.
 """
 
@@ -28,6 +28,7 @@ from causynth.logic.levels import (
     states_parted_at_a_cut,
     states_that_never_meet,
 )
+from causynth.logic.windows import windows
 from causynth.records import Array, Name
 
 MAX_PAIRS = 2_000
@@ -63,6 +64,7 @@ def find_rules(real: Evidence, is_sought: Callable[[Sequence[Name]], bool]) -> l
         of_sums,
         states_at_bounds([*of_rows, *of_sums], sample),
         orders_within_states(of_single_rows, sample),
+        windows(of_single_rows, sample),
         converses(of_rows, sample),
     )
     rules += [rule for rule in of_more_columns if is_sought(rule.columns)]

@@ -69,8 +69,13 @@ def rounding_slack(column: Column, numbers: Array) -> float:
     is_single = column.dtype.name.lower() == "float32" or (fits_single and not column.step)
     relative_error = FLOAT32_ERROR if is_single else FLOAT64_ERROR
     arithmetic_error = relative_error * np.abs(present).max(initial=0)
-    if column.span and column.span.step < MAX_ROUNDING_SHARE * present.std():
-        return column.span.step + arithmetic_error
+    if column.span is None:
+        return arithmetic_error
+    # On a coarse grid, such as twelfths, cells are still rounded to their last decimal.
+    decimals = column.span.decimals
+    for rounding in (column.span.step, 0 if decimals is None else 10.0**-decimals):
+        if rounding < MAX_ROUNDING_SHARE * present.std():
+            return rounding + arithmetic_error
     return arithmetic_error
 
 

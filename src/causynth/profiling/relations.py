@@ -51,7 +51,7 @@ def find_relations(
     """The relations, with the declared `formulas`, in the order in which they are computed.
 
     Each search leaves alone the columns that an earlier one has derived. Where the choice is open,
-    a column of a later turn is the derived one.
+    a column of a later turn is the derived one. The first of the `studied` is the treatment.
     """
     rank = _ranks(columns, studied, causal_order)
     sources_first = sorted(columns.values(), key=lambda each: (turns[each.name], rank[each.name]))
@@ -67,9 +67,11 @@ def find_relations(
 
     relations: list[Relation] = [*sums, *lookups, *formulas]
     relations += _in_causal_order(find_elapsed(sources_first, numbers, relations), rank)
-    scores = find_scores(sources_first, encoded, numbers, _results(relations))
+    # A count of drugs or a worst grade is itself what a user would set by `do`.
+    treatment = list(studied)[:1]
+    scores = find_scores(sources_first, encoded, numbers, {*_results(relations), *treatment})
     relations += [each for each in scores if may_be_computed(each.column, each.sources, rank)]
-    for relation in find_extremes(sources_first, numbers, rank, _results(relations)):
+    for relation in find_extremes(sources_first, numbers, rank, {*_results(relations), *treatment}):
         if not closes_circle(relation, relations):
             relations.append(relation)
     relations += find_transforms(sources_first, numbers, slack, rank, relations)

@@ -101,7 +101,7 @@ class Children:
             values = take(both, np.argsort(both[UNIT], kind="stable"))
         # A column that is computed from the parent's knows only parents like those who really
         # have rows. Any other stays childless, as the real ones are.
-        is_undefined = self.summing.schema.is_undefined(values)
+        is_undefined = self.summing.schema.is_undefined(values, parents)
         values = take(values, ~np.isin(values[UNIT], values[UNIT][is_undefined]))
         return values | {PERSON: codes_of(values[UNIT])}
 
