@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from causynth import Synthesizer, assess
+from causynth.synthesis.calibration.budget import Allowance, Claim
 
 PEOPLE = 320
 TRIAL = {"treatment": "arm", "outcome": "y", "randomized": True}
@@ -72,3 +73,16 @@ def test_a_declared_effect_holds_under_any_blur():
     synthetic = Synthesizer(**TRIAL, analyses=[analysis]).fit(real).sample(len(real))
     truth, found = (table.groupby("arm").e0.mean().diff()[1] for table in (real, synthetic))
     assert found == pytest.approx(truth, abs=0.3 * ERROR)
+
+
+@pytest.mark.parametrize(("clear_slopes", "is_spared"), [(16, True), (2, False)])
+def test_some_of_many_clear_slopes_give_way_to_many_effects(clear_slopes, is_spared):
+    allowance = Allowance(people=235, per_person=0.11, statistics=25, exposed_share=1)
+    slopes = np.append(np.linspace(5, 9, clear_slopes), np.zeros(100))
+    ordinary = Claim(slopes, always_kept=60 - clear_slopes)
+
+    def noise_of(effects):
+        favoured = Claim(np.empty(0), always_kept=17, effects=effects)
+        return allowance.blurs_sparing_the_outcome(ordinary, favoured, 0)[1].noise
+
+    assert (noise_of(effects=17) < noise_of(effects=0)) == is_spared

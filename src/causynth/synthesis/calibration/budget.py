@@ -42,6 +42,8 @@ SIGNIFICANT_SLOPE = 2
 """In standard errors. The gate wants clear ones to stay significant."""
 MAX_FURTHER_LOSSES = 0.5
 """Of clear slopes, to spare the outcome. So none is likely to go."""
+MAX_TRADED_SHARE = 0.2
+"""Of the clear slopes, to spare effects. The gate lets a quarter go, and some go under any blur."""
 MAX_SHARE_OF_A_LINKED_TABLE = 0.5
 """Of the budget, unless the main table needs more. Such a need leaves room for the others."""
 
@@ -83,11 +85,14 @@ class Claim:
         """Those two × the `BLURS`."""
         return np.array([self.costs(blur) for blur in BLURS]).T
 
+    @property
+    def clear_slopes(self) -> Array:
+        return self.slopes[np.abs(self.slopes) >= CLEAR_SLOPE]
+
     def clear_losses(self, blur: Blur) -> float:
         """How many clear slopes may be expected to be dropped, or to lose their significance."""
-        clear = self.slopes[np.abs(self.slopes) >= CLEAR_SLOPE]
         to_pass = Blur(noise=blur.noise, threshold=max(blur.threshold, SIGNIFICANT_SLOPE))
-        chances, _ = _chances_of_keeping(clear, to_pass)
+        chances, _ = _chances_of_keeping(self.clear_slopes, to_pass)
         return float((1 - chances).sum())
 
     def stray_effects(self, blur: Blur) -> float:
@@ -120,17 +125,17 @@ class Allowance:
         self, ordinary: Claim, of_outcome: Claim, least_threshold: float
     ) -> tuple[Blur, Blur] | None:
         """By the greatest weight that costs no more clear slopes than it saves effects."""
-
-        def losses(blurs: tuple[Blur, Blur]) -> float:
-            return ordinary.clear_losses(blurs[0]) + of_outcome.stray_effects(blurs[1])
-
         even = self.least_harmful_blurs(ordinary, of_outcome, 1, least_threshold)
         if even is None:
             return None
-        most_losses = losses(even) + MAX_FURTHER_LOSSES
+        most_to_trade = MAX_TRADED_SHARE * len(ordinary.clear_slopes)
         for weight in WEIGHTS_OF_OUTCOME:
             blurs = self.least_harmful_blurs(ordinary, of_outcome, weight, least_threshold)
-            if blurs and losses(blurs) <= most_losses:
+            if blurs is None:
+                continue
+            lost = ordinary.clear_losses(blurs[0]) - ordinary.clear_losses(even[0])
+            saved = of_outcome.stray_effects(even[1]) - of_outcome.stray_effects(blurs[1])
+            if lost <= MAX_FURTHER_LOSSES or lost <= min(saved + MAX_FURTHER_LOSSES, most_to_trade):
                 return blurs
         return even
 
