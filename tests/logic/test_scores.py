@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from causynth import Synthesizer, assess
+from causynth.logic.lines import verified_sum
 
 ROWS = 800
 ITEMS = list("abcd")
@@ -180,3 +181,9 @@ def test_an_early_operation_can_be_set_and_its_date_follows():
     effect = real.groupby("early")["stay"].mean().diff()[1]
     assert early["stay"].mean() - late["stay"].mean() == pytest.approx(effect, abs=0.12)
     assert (early["operated"] - early["admitted"]).dt.days.max() == 3
+
+
+def test_a_sum_is_no_mean_just_because_its_slack_is_wide():
+    a, b = np.random.default_rng(0).normal(size=(2, ROWS))
+    line = verified_sum("y", ["a", "b"], {"a": a, "b": b, "y": 0.2 * a + 0.1 * b}, slack=10)
+    assert line.weights.tolist() == [0.2, 0.1]

@@ -15,6 +15,8 @@ FLOAT64_ERROR = 1e-11
 """Allowed for arithmetic, relative to the largest value. It covers a file of only 12 digits."""
 TIDY_DECIMALS = (0, 2, 5)
 """Weights are rounded to the fewest of these places that fit, as people's formulas have few."""
+MAX_ERROR_OF_A_MEAN = 0.01
+"""Of each weight, relative. Under a wide slack, any weights at all might fit."""
 TRIMMING_ROUNDS = 3
 """A gross error bends the first fit, and so may hide a smaller one."""
 GROUP_ROWS = 3
@@ -48,8 +50,9 @@ def verified_sum(
 
     fitted = _trimmed_fit(terms, target, slips)
     tidy = [fitted.round(decimals) for decimals in TIDY_DECIMALS]
-    if len(sources) > 1:  # A mean's weights, such as ninths, have no last decimal.
-        tidy.insert(1, np.full(len(sources), 1 / len(sources)))
+    of_mean = np.full(len(sources), 1 / len(sources))
+    if np.allclose(fitted, of_mean, rtol=MAX_ERROR_OF_A_MEAN):  # Ninths have no last decimal.
+        tidy.insert(0, of_mean)
     term_errors = FLOAT64_ERROR * np.abs(terms).max(axis=0)
     for weights in [*tidy, fitted]:
         reaches = (widths + term_errors @ np.abs(weights)) / 2
