@@ -7,7 +7,7 @@ import numpy as np
 from causynth.data.calendar import YEAR_DAYS
 from causynth.data.columns import Column
 from causynth.data.rules import Within
-from causynth.logic.comparisons import SCALE_LEVELS, bound_of_sum
+from causynth.logic.comparisons import bound_of_sum, is_scale
 from causynth.logic.evidence import Evidence, most_slips
 from causynth.records import Name
 
@@ -38,8 +38,7 @@ def _in_one_unit(entry: Column) -> list[tuple[float, float]]:
     """The factors of the entry and of the follow-up that may bring them to one."""
     if entry.dtype.is_time:
         return [(1, days) for days in DAYS_PER_UNIT] if entry.span else []
-    is_scale = entry.is_numeric and (entry.span is not None or len(entry.points) in SCALE_LEVELS)
-    return [(units, 1) for units in UNITS_PER_YEAR] if is_scale and entry.step == 1 else []
+    return [(units, 1) for units in UNITS_PER_YEAR] if is_scale(entry) and entry.step == 1 else []
 
 
 def _lie_along_the_bound(weights: dict[Name, float], real: Evidence) -> bool:

@@ -28,13 +28,14 @@ MIN_ROWS_PER_NEAR_SLIP = 10
 """Just inside a bound, for each exception. A tail that merely thins out has about one."""
 
 
+def is_scale(column: Column) -> bool:
+    """A number, a date, or levels that have an order."""
+    return column.is_numeric and (column.span is not None or len(column.points) in SCALE_LEVELS)
+
+
 def are_comparable(first: Column, second: Column) -> bool:
     """Both are dates, or both are other numbers or scales."""
-    are_scales = all(
-        column.is_numeric and (column.span is not None or len(column.points) in SCALE_LEVELS)
-        for column in (first, second)
-    )
-    return are_scales and first.dtype.is_time == second.dtype.is_time
+    return is_scale(first) and is_scale(second) and first.dtype.is_time == second.dtype.is_time
 
 
 def bounds_between(first: Column, second: Column, real: Evidence) -> Iterator[Within]:

@@ -24,7 +24,7 @@ def find_extremes(
     for place, name in enumerate(names):
         for sign in () if name in taken else (1, -1):
             sources = [names[each] for each in _sources(table, place, sign)]
-            if len(sources) > 1 and may_be_computed(name, sources, rank):
+            if sources and may_be_computed(name, sources, rank):
                 relation = Arithmetic(
                     form="max",
                     column=name,

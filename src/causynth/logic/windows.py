@@ -28,7 +28,7 @@ def windows(pairs: Sequence[tuple[Column, Column]], real: Evidence) -> Iterator[
             continue
         between = real.values[second.name] - real.values[first.name]
         rows = np.argsort(between)[: count_true(~np.isnan(between))]  # Gaps come last.
-        for flag in flags if len(rows) else ():
+        for flag in flags:
             states = real.states[flag.name][rows]
             for state in np.unique(states):
                 if end := _end_of(states == state, between[rows], rows, real):

@@ -47,10 +47,12 @@ def fit_column(
     if blank.is_replaced:
         return fit_replaced(blank, series.dropna())
 
-    is_answered = holders.count(series.notna()).get(True, 0) >= min_people
+    def is_answered() -> bool:
+        return bool(holders.count(series.notna()).get(True, 0) >= min_people)
+
     if dtype.family == "text":
         people = holders.count(series.astype(str))
-        keeps_all = is_studied or (kind == "boolean" and is_answered)
+        keeps_all = is_studied or (kind == "boolean" and is_answered())
         return _fit_labels(blank, people, 1 if keeps_all else min_people)
 
     values = dtype.to_numbers(series)
@@ -67,7 +69,7 @@ def fit_column(
     # Levels on a scale say no more than that the scale has them. Odd ones are somebody's own.
     is_studied_scale = is_studied and len(people) > MAX_FLAG_LEVELS and _is_evenly_spaced(people)
     is_yes_or_no = kind == "boolean" or _is_flag(people, min_people)
-    keeps_all = is_studied_scale or (is_yes_or_no and is_answered)
+    keeps_all = is_studied_scale or (is_yes_or_no and is_answered())
     return _fit_codes(blank, people, 1 if keeps_all else min_people)
 
 
